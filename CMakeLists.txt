@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.22)
+project(kerjit VERSION 0.1.0 DESCRIPTION "GPU and CPU kernels from C++ lambdas" LANGUAGES C CXX)
+
+option(KERJIT_CUDA "Build the CUDA back end" ON)
+option(KERJIT_CPU "Build the CPU back end" ON)
+option(KERJIT_TESTS "Build the tests and samples" ${PROJECT_IS_TOP_LEVEL})
+option(KERJIT_BENCHMARKS "Build the benchmarks" OFF)
+option(KERJIT_WERROR "Treat warnings as errors" ${PROJECT_IS_TOP_LEVEL})
+
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+include(cmake/targets.cmake)
+include(cmake/dependencies.cmake)
+
+add_library(kerjit SHARED)
+add_library(kerjit::kerjit ALIAS kerjit)
+kerjit_internal_target(kerjit)
+target_include_directories(kerjit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(kerjit PUBLIC cxx_std_20)
+target_compile_options(kerjit PRIVATE -fno-semantic-interposition -ffp-contract=off)
+target_link_options(kerjit PRIVATE LINKER:-Bsymbolic-functions)
+target_link_libraries(kerjit PUBLIC Boost::headers PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+set_target_properties(kerjit PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+add_subdirectory(dsl)
+add_subdirectory(jit)
+add_subdirectory(runtime)
+
+if(KERJIT_TESTS)
+  enable_testing()
+  add_subdirectory(samples)
+  add_subdirectory(tests)
+endif()

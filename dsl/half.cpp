@@ -1,0 +1,50 @@
+#include <kerjit/dsl/half.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace kerjit::detail {
+namespace {
+
+struct format {
+  explicit format(int exponent_bits)
+      : fraction_bits{15 - exponent_bits},
+        min_exponent{2 - (1 << (exponent_bits - 1))},
+        infinity{((1 << exponent_bits) - 1) << fraction_bits} {}
+
+  int fraction_bits;
+  int min_exponent;
+  int infinity;
+};
+
+constexpr int sign_bit = 0x8000;
+
+}  // namespace
+
+std::uint16_t round_to_16_bits(long double x, int exponent_bits) {
+  if (std::isnan(x)) return 0x7fff;
+  const format f{exponent_bits};
+  int bits = f.infinity;
+  if (std::isfinite(x)) {
+    const int exponent = std::max(std::ilogb(x), f.min_exponent);
+    const auto significand = std::lrint(std::scalbn(std::fabs(x), f.fraction_bits - exponent));
+    // The significand's leading bit, or its carry, adds to the exponent field.
+    bits = std::min(((exponent - f.min_exponent) << f.fraction_bits) + static_cast<int>(significand), bits);
+  }
+  return static_cast<std::uint16_t>(bits | (std::signbit(x) ? sign_bit : 0));
+}
+
+float widen_16_bits(std::uint16_t bits, int exponent_bits) {
+  const format f{exponent_bits};
+  const int magnitude = bits & ~sign_bit;
+  if (magnitude > f.infinity) return std::numeric_limits<float>::quiet_NaN();
+  const int steps = std::max((magnitude >> f.fraction_bits) - 1, 0);
+  const float result = magnitude == f.infinity
+                           ? std::numeric_limits<float>::infinity()
+                           : std::ldexp(static_cast<float>(magnitude - (steps << f.fraction_bits)),
+                                        f.min_exponent + steps - f.fraction_bits);
+  return (bits & sign_bit) != 0 ? -result : result;
+}
+
+}  // namespace kerjit::detail

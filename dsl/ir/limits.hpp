@@ -1,0 +1,14 @@
+// Bounds on a kernel. Past one, the kernel is refused.
+#pragma once
+
+#include <cstddef>
+
+namespace kerjit::ir::limits {
+
+inline constexpr std::size_t instructions = 4'000'000;
+inline constexpr std::size_t nesting = 250;
+inline constexpr std::size_t argument_bytes = 32'764;      ///< CUDA's, with `launch_values`.
+inline constexpr std::size_t private_bytes = 256UL << 10;  ///< Per item.
+inline constexpr std::size_t table_bytes = 1UL << 20;
+
+}  // namespace kerjit::ir::limits

@@ -1,0 +1,50 @@
+// The vocabulary that the front end's templates share with the IR.
+#pragma once
+
+#include <cstdint>
+
+namespace kerjit {
+
+enum class memory_order : std::uint8_t { relaxed, acquire, release, acq_rel, seq_cst };
+enum class memory_scope : std::uint8_t { sub_group, work_group, cluster, device, system };
+
+/// How long a loaded or stored line is worth keeping. A hint never changes a result.
+enum class cache_hint : std::uint8_t {
+  none,
+  streaming,  ///< Touched once: evict it first.
+  global,     ///< Keep it in the cache that all groups share, and out of the group's own.
+};
+
+namespace ir {
+
+enum class opcode : std::uint8_t {
+#define KJ_SCALAR(name, ...) name,
+#define KJ_SPECIAL(name, ...) name,
+#define KJ_ABSTRACT(name, ...) name,
+#include <kerjit/dsl/operations.def>
+};
+
+/// Only casts, selects, variables and memory operations take the types narrower than 32 bits.
+enum class type : std::uint8_t {
+  none,
+  boolean,
+  i8,
+  u8,
+  i16,
+  u16,
+  i32,
+  u32,
+  i64,
+  u64,
+  f16,
+  bf16,
+  f32,
+  f64,
+  pointer
+};
+
+/// The immediate of a scalar operation that may use a faster, less exact form.
+inline constexpr std::uint64_t fast_math_allowed = 1;
+
+}  // namespace ir
+}  // namespace kerjit

@@ -1,0 +1,91 @@
+// How a kernel's parameters are described, and how their arguments lie in the block that a launch passes.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace kerjit::ir {
+
+/// The start of every argument block: what the launcher tells the kernel. Arrays are indexed by axis.
+struct launch_values {
+  std::array<std::int64_t, 3> global_size{1, 1, 1};
+  std::array<std::int64_t, 3> global_offset{};
+  std::uint64_t fault_record = 0;  ///< Address of an ir::fault_record, for kernels that use `faults`.
+  std::uint32_t kernel_token = 0;  ///< Copied to the fault record, to tell which kernel wrote it.
+  std::uint32_t wait_mask = 0;     ///< The parameters that must not be touched before the dependency wait.
+  std::uint32_t scratch_bytes = 0;
+  std::uint16_t skew = 0;           ///< Items that a coarsened kernel's first thread lacks.
+  std::uint16_t release_early = 0;  ///< Nonzero lets the next kernel start while this one runs.
+
+  friend bool operator==(const launch_values&, const launch_values&) = default;
+};
+
+/// Each parameter's bit in `launch_values::wait_mask`. The last bit also stands for unknown memory.
+constexpr std::uint32_t wait_bit(std::size_t parameter) { return 1U << (parameter < 31 ? parameter : 31); }
+inline constexpr std::uint32_t unknown_memory_wait_bit = wait_bit(31);
+
+enum class parameter_kind : std::uint8_t {
+  value,     ///< var<T>: the bytes of a T.
+  constant,  ///< constant<T>: likewise.
+  span,      ///< span_argument.
+  pointer,   ///< ptr<T>: span_argument, whose size the kernel does not see; `unknown_size` for a raw address.
+  mdspan,    ///< mdspan_argument<rank>.
+  local_span,  ///< local_span_argument.
+};
+
+/// Sizes, extents and strides count elements.
+struct span_argument {
+  static constexpr std::int64_t unknown_size = -1;
+  std::uint64_t address;
+  std::int64_t size;
+};
+
+template <std::size_t Rank>
+struct mdspan_argument {
+  span_argument elements;  ///< From element zero to the last one that the strides reach.
+  std::array<std::int64_t, Rank> extents;
+  std::array<std::int64_t, Rank> strides;  ///< None is negative.
+};
+
+struct local_span_argument {
+  std::int64_t offset_bytes;  ///< From the start of scratch. The launcher fills it in.
+  std::int64_t size;
+};
+
+/// No element of work-group memory or of a constant table is aligned more strictly.
+inline constexpr std::size_t max_alignment = 128;
+
+struct parameter {
+  parameter_kind kind = parameter_kind::value;
+  std::uint32_t offset = 0;  ///< In the argument block; a multiple of 8.
+  std::uint32_t size_bytes = 0;
+  std::uint32_t element_bytes = 0;
+  std::uint32_t element_alignment = 0;
+  bool is_const = false;
+  bool no_alias = false;  ///< The user's promise that no other parameter reaches the same memory.
+  bool read = false;      ///< Whether the kernel may read the global memory behind it.
+  bool written = false;
+
+  [[nodiscard]] constexpr bool is_global_memory() const {
+    return kind == parameter_kind::span || kind == parameter_kind::pointer || kind == parameter_kind::mdspan;
+  }
+
+  friend bool operator==(const parameter&, const parameter&) = default;
+};
+
+enum class index_kind : std::uint8_t { range, nd_range };
+
+/// What a kernel's properties declare. Shapes are indexed by axis; 0 means "not declared".
+struct declared_properties {
+  std::uint32_t sub_group_size = 0;
+  std::array<std::uint32_t, 3> work_group_size{};
+  std::array<std::uint32_t, 3> max_work_group_size{};
+  std::uint32_t max_linear_work_group_size = 0;
+  bool fast_math = false;
+  bool contraction = true;
+
+  friend bool operator==(const declared_properties&, const declared_properties&) = default;
+};
+
+}  // namespace kerjit::ir

@@ -1,0 +1,60 @@
+// What each back end's compiler offers: lowered IR in, bytes out. Neither needs a device.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "dsl/ir/function.hpp"
+#include "jit/target.hpp"
+#include "jit/variant.hpp"
+
+namespace kerjit::jit {
+
+struct compile_input {
+  const ir::function* lowered;
+  launch_facts facts;
+  std::string symbol;  ///< A C identifier, unique in the program.
+};
+
+struct resource_usage {
+  std::uint32_t registers = 0;
+  std::uint32_t spill_bytes = 0;
+  std::uint32_t stack_bytes = 0;
+  /// Bytes that the launcher provides besides scratch and local_span arguments. On CUDA: dynamic shared
+  /// memory, for static work-group memory above 48 KiB. On the CPU: each group's working memory.
+  std::uint64_t launcher_bytes = 0;
+
+  friend bool operator==(const resource_usage&, const resource_usage&) = default;
+};
+
+struct compiled_kernel {
+  std::string generated_source;  ///< This kernel's alone, complete enough to compile.
+  resource_usage usage;
+  std::vector<std::string> messages;  ///< What a fault record's `message` indexes.
+};
+
+struct compiled_program {
+  std::vector<std::byte> image;  ///< A cubin or an object file.
+  std::vector<std::string> options;
+  std::vector<compiled_kernel> kernels;  ///< In the inputs' order.
+};
+
+/// Thread-safe. Constructing one loads nothing.
+class compiler {
+ public:
+  virtual ~compiler() = default;
+
+  /// Changes whenever the compiler's output may. Found without loading it; empty if it is not installed.
+  [[nodiscard]] virtual std::string identity() const = 0;
+
+  /// Compiles the kernels as one program. Needs a stack of several MiB. Throws errc::build with the log and
+  /// the source, or errc::feature_not_supported, naming what was looked for, if there is no compiler.
+  [[nodiscard]] virtual compiled_program compile(std::span<const compile_input> inputs,
+                                                 const target& for_target) const = 0;
+};
+
+}  // namespace kerjit::jit

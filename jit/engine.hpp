@@ -1,0 +1,72 @@
+// Compile or load: the one way from a kernel's variant to its bytes.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "jit/compiler.hpp"
+#include "jit/settings.hpp"
+#include "jit/source.hpp"
+
+namespace kerjit::jit {
+
+/// A cubin or an object file. Kernels that were compiled together share one, so it can be loaded once.
+struct image {
+  std::string id;  ///< Equal for equal bytes.
+  std::vector<std::byte> bytes;
+};
+
+/// One compiled variant.
+struct artifact {
+  std::shared_ptr<const jit::image> image;
+  std::string symbol;
+  /// What the code assumes: the request's facts, or fewer when a bundle holds only a more general variant.
+  launch_facts facts;
+  ir::metadata metadata;
+  resource_usage usage;
+  std::vector<std::string> messages;
+};
+
+struct request {
+  std::shared_ptr<const source> kernel;
+  jit::variant variant;
+  jit::target target;
+};
+
+/// Exactly one is set.
+struct outcome {
+  std::shared_ptr<const jit::artifact> artifact;
+  std::exception_ptr failure;
+};
+
+struct statistics {
+  std::uint64_t compiled = 0;
+  std::uint64_t disk_hits = 0;
+};
+
+/// Thread-safe. Threads that ask for one variant at once share one compilation.
+class engine {
+ public:
+  explicit engine(const settings& configuration);
+  engine(const engine&) = delete;
+  engine& operator=(const engine&) = delete;
+  ~engine();
+
+  /// Looks in memory, then on disk, then compiles what is missing, together. Blocks.
+  std::vector<outcome> get(std::span<const request> requests);
+  /// Likewise for one; throws its failure.
+  std::shared_ptr<const artifact> get(const request& one);
+
+  [[nodiscard]] statistics stats() const;
+
+ private:
+  struct state;
+  std::unique_ptr<state> state_;
+};
+
+}  // namespace kerjit::jit

@@ -1,0 +1,38 @@
+// The order of the passes.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "jit/source.hpp"
+
+namespace kerjit::jit {
+
+/// Switches that shape generated code, and so belong to a kernel's key.
+struct compile_options {
+  std::vector<std::string> disabled_passes;  ///< Names from `optional_passes()`, sorted.
+
+  friend bool operator==(const compile_options&, const compile_options&) = default;
+};
+
+/// The passes that only make code faster.
+std::vector<std::string_view> optional_passes();
+
+/// Sees the IR after each pass.
+using pass_observer = std::function<void(std::string_view pass, const ir::function&)>;
+
+/// The IR of one variant, as a back end takes it. In the result:
+///  - no KJ_ABSTRACT operation remains, and no `address` has a bound;
+///  - a range kernel guards its own range, so any kernel is simply run in whole work-groups;
+///  - sizes of memory and unroll counts are `constant` instructions, and the metadata is final;
+///  - nothing follows a `leave` or a `return_` in its region;
+///  - for the CPU there is no PTX, wide access, `wait_for_predecessor` or `release_dependents`, and
+///    `local_size` is folded;
+///  - for a target that can overlap, every path waits for the predecessor (see overlap.hpp).
+/// Throws errc::kernel_not_supported or errc::invalid, naming the kernel.
+ir::function lower(const source& kernel, const variant& wanted, const target& for_target,
+                   const compile_options& options = {}, const pass_observer& observe = {});
+
+}  // namespace kerjit::jit

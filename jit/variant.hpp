@@ -1,0 +1,43 @@
+// The facts about one launch that a compiled kernel may rely on.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace kerjit::jit {
+
+/// How the threads of a range kernel share its items, along axis 0.
+enum class coarsening : std::uint8_t {
+  none,    ///< One item each.
+  packed,  ///< Neighbouring items, moved 16 bytes at a time.
+  spread,  ///< Items a work-group's width apart: for arguments that are not aligned alike.
+};
+
+/// The defaults assume nothing about the arguments. Cheap to compare on every launch.
+struct launch_facts {
+  bool small = false;     ///< No global offset; every id, size and span is below 2^31.
+  bool disjoint = false;  ///< No parameter's written memory is reached through another parameter.
+  jit::coarsening coarsening = coarsening::none;
+  /// The groups are numbered linearly (x fastest) over a CUDA grid of any shape with at least that many
+  /// blocks, because their own shape exceeds the grid's limits.
+  bool folded_grid = false;
+  std::array<std::uint16_t, 3> local_size{};  ///< By axis; zeros for "any". The CPU always fixes it.
+
+  friend bool operator==(const launch_facts&, const launch_facts&) = default;
+};
+
+struct variant {
+  launch_facts facts;
+  /// The bytes of each `constant` parameter, in order, without padding between them.
+  std::vector<std::byte> constants;
+
+  friend bool operator==(const variant&, const variant&) = default;
+};
+
+/// Such as "small, packed" or "general".
+std::string describe(const launch_facts& facts);
+
+}  // namespace kerjit::jit
