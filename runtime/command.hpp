@@ -1,0 +1,55 @@
+// The work that a queue or a graph hands to a back end. A command has passed every check and owns nothing.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <variant>
+
+namespace kerjit::backend {
+
+class function;
+
+/// By axis: axis 0 is a range's last dimension. Unused axes are 1.
+using shape = std::array<std::uint32_t, 3>;
+using extents = std::array<std::int64_t, 3>;
+
+template <class T>
+constexpr std::uint64_t product(const std::array<T, 3>& sizes) {
+  return static_cast<std::uint64_t>(sizes[0]) * static_cast<std::uint64_t>(sizes[1]) *
+         static_cast<std::uint64_t>(sizes[2]);
+}
+
+struct launch_command {
+  const function* code = nullptr;  ///< Stays loaded until the launch has finished.
+  extents groups{1, 1, 1};         ///< None is 0.
+  shape local_size{1, 1, 1};
+  shape cluster{};  ///< In groups, dividing `groups`; zeros without `cluster_size`.
+  /// Scratch and local_span arguments, with their padding, but not the artifact's `launcher_bytes`.
+  /// Its start must be aligned to ir::max_alignment.
+  std::uint32_t local_bytes = 0;
+  bool root_sync = false;  ///< All groups must be able to wait for each other.
+  bool overlaps = false;   ///< May start before the preceding launch ends. Only if the target can overlap.
+  std::span<std::byte> arguments;  ///< The whole block, aligned to 8. Valid only during the call.
+};
+
+/// The two ranges are not empty and do not overlap.
+struct copy_command {
+  void* to = nullptr;
+  const void* from = nullptr;
+  std::size_t size_bytes = 0;
+  /// One side is the caller's ordinary memory: the stream must be done with it before `run` returns.
+  bool borrows_host_memory = false;
+};
+
+struct fill_command {
+  void* to = nullptr;               ///< Aligned to `pattern_bytes`.
+  std::size_t count = 0;            ///< Of patterns; not 0.
+  std::uint32_t pattern_bytes = 1;  ///< 1, 2, 4, 8 or 16.
+  std::array<std::byte, 16> pattern{};
+};
+
+using command = std::variant<launch_command, copy_command, fill_command>;
+
+}  // namespace kerjit::backend
