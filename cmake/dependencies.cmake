@@ -1,6 +1,7 @@
 find_package(Boost 1.74 REQUIRED)
 find_package(fmt 8 REQUIRED)
 find_package(Threads REQUIRED)
+find_path(KERJIT_XXHASH_INCLUDE_DIR xxhash.h REQUIRED) # Used as a header; it has no CMake package.
 
 if(KERJIT_CUDA)
   # Only headers: the driver and NVRTC are opened at run time.

@@ -19,3 +19,21 @@ function(kerjit_add_sources target)
   file(GLOB sources CONFIGURE_DEPENDS ${patterns})
   target_sources(${target} PRIVATE ${sources})
 endfunction()
+
+# Defines jit::build_id() from the sources that shape generated code. Editing one recompiles a single line.
+function(kerjit_add_build_id target)
+  set(root ${PROJECT_SOURCE_DIR})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${root}/dsl/ir/* ${root}/jit/*)
+  foreach(header opcode.hpp operations.def parameter.hpp)
+    list(APPEND sources ${root}/include/kerjit/dsl/${header})
+  endforeach()
+  set(output ${CMAKE_CURRENT_BINARY_DIR}/build_id.cpp)
+  add_custom_command(OUTPUT ${output} DEPENDS ${sources} ${root}/cmake/build_id.cmake VERBATIM
+    COMMAND ${CMAKE_COMMAND} "-DSOURCES=${sources}" -DVERSION=${PROJECT_VERSION} -DOUTPUT=${output}
+            -P ${root}/cmake/build_id.cmake)
+  add_library(kerjit_build_id OBJECT ${output})
+  target_include_directories(kerjit_build_id PRIVATE ${root})
+  target_compile_features(kerjit_build_id PRIVATE cxx_std_20)
+  set_target_properties(kerjit_build_id PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_sources(${target} PRIVATE $<TARGET_OBJECTS:kerjit_build_id>)
+endfunction()

@@ -10,8 +10,9 @@
 #include <vector>
 
 #include "jit/compiler.hpp"
+#include "jit/request.hpp"
 #include "jit/settings.hpp"
-#include "jit/source.hpp"
+#include "jit/toolchain.hpp"
 
 namespace kerjit::jit {
 
@@ -32,12 +33,6 @@ struct artifact {
   std::vector<std::string> messages;
 };
 
-struct request {
-  std::shared_ptr<const source> kernel;
-  jit::variant variant;
-  jit::target target;
-};
-
 /// Exactly one is set.
 struct outcome {
   std::shared_ptr<const jit::artifact> artifact;
@@ -52,15 +47,21 @@ struct statistics {
 /// Thread-safe. Threads that ask for one variant at once share one compilation.
 class engine {
  public:
+  /// Throws errc::invalid if one of the settings' bundles cannot be read.
   explicit engine(const settings& configuration);
+  engine(const settings& configuration, toolchain compilers);
   engine(const engine&) = delete;
   engine& operator=(const engine&) = delete;
   ~engine();
 
-  /// Looks in memory, then on disk, then compiles what is missing, together. Blocks.
+  /// Looks in memory, bundles and the disk cache, then compiles what is missing, together. Blocks. Throws
+  /// errc::invalid in a process that was forked while another thread was in here.
   std::vector<outcome> get(std::span<const request> requests);
   /// Likewise for one; throws its failure.
   std::shared_ptr<const artifact> get(const request& one);
+
+  /// Keeps the bundle's kernels at hand. Throws errc::invalid if it cannot be read.
+  void add_bundle(const std::filesystem::path& path);
 
   [[nodiscard]] statistics stats() const;
 

@@ -1,24 +1,44 @@
 // Everything that the environment can set.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include "jit/passes/pipeline.hpp"
 
 namespace kerjit::jit {
 
+enum class cache_mode : std::uint8_t { read_write, read_only, off };
+
+/// One setting, for people.
+struct setting_origin {
+  std::string variable;
+  std::string value;
+  std::string origin;  ///< The variable that gave the value, or "default".
+};
+
 struct settings {
   /// Throws errc::invalid, naming the variable, for a value that it cannot read.
   static settings from_environment();
 
-  std::string device;                     ///< KERJIT_DEVICE
-  std::string cpu_isa;                    ///< KERJIT_CPU_ISA
-  bool overlap = true;                    ///< KERJIT_OVERLAP
-  std::filesystem::path cache_directory;  ///< KERJIT_CACHE_DIR; empty for no disk cache.
-  std::filesystem::path dump_directory;   ///< KERJIT_DUMP
-  std::string nvrtc_library;              ///< KERJIT_NVRTC: a path that replaces the search.
-  compile_options compile;                ///< KERJIT_DISABLE_PASSES
+  std::string device;                                        ///< KERJIT_DEVICE
+  std::string cpu_isa;                                       ///< KERJIT_CPU_ISA
+  bool overlap = true;                                       ///< KERJIT_OVERLAP
+  jit::cache_mode cache_mode = jit::cache_mode::read_write;  ///< KERJIT_CACHE
+  std::filesystem::path cache_directory;                     ///< KERJIT_CACHE_DIR; empty for no disk cache.
+  std::uint64_t cache_max_bytes = 1UL << 30;                 ///< KERJIT_CACHE_MAX_SIZE
+  std::vector<std::filesystem::path> bundles;                ///< KERJIT_BUNDLE
+  std::filesystem::path dump_directory;                      ///< KERJIT_DUMP
+  std::string nvrtc_library;  ///< KERJIT_NVRTC: a path that replaces the search.
+  compile_options compile;    ///< KERJIT_DISABLE_PASSES
+  std::uint64_t memory_cache_bytes = 64UL << 20;
+
+  std::vector<setting_origin> origins;  ///< Filled by `from_environment`.
 };
+
+/// Empty if it is not set, or if the process has more privilege than its user.
+std::string environment_variable(const char* name);
 
 }  // namespace kerjit::jit

@@ -1,0 +1,74 @@
+// The stored fields of each record, by name. Files, keys and the cache tool all walk this one list.
+//
+// List members in their order of declaration: a struct that gains one stops compiling here. A reader skips
+// names that it does not know and leaves absent fields at their defaults, so adding a field keeps old
+// bundles readable. Renaming one, or renumbering an enumeration, does not.
+#pragma once
+
+#include <string_view>
+
+#include "jit/cache/program.hpp"
+
+namespace kerjit::jit::cache {
+
+template <class Record>
+struct fields;
+
+template <class T>
+concept record = requires { fields<T>::field_names; };
+
+/// Calls `visit(name, member)` for each member, given their names joined by ", ".
+template <class Visit, class... Members>
+void visit_named(std::string_view names, const Visit& visit, Members&... members) {
+  const auto next_name = [&names] {
+    const std::string_view name = names.substr(0, names.find(','));
+    names.remove_prefix(std::min(names.size(), name.size() + 2));
+    return name;
+  };
+  (visit(next_name(), members), ...);
+}
+
+#define KJ_FIELDS(type, ...)                                      \
+  template <>                                                     \
+  struct fields<type> {                                           \
+    static constexpr std::string_view field_names = #__VA_ARGS__; \
+    static void for_each(auto& whole, const auto& visit) {        \
+      auto& [__VA_ARGS__] = whole;                                \
+      visit_named(field_names, visit, __VA_ARGS__);               \
+    }                                                             \
+  }
+
+KJ_FIELDS(ir::parameter, kind, offset, size_bytes, element_bytes, element_alignment, is_const, no_alias, read,
+          written);
+KJ_FIELDS(ir::declared_properties, sub_group_size, work_group_size, max_work_group_size,
+          max_linear_work_group_size, fast_math, contraction);
+KJ_FIELDS(ir::used_features, scratch, sub_groups, group_barrier, clusters, root_barrier, atomics, inline_ptx,
+          print, faults, placed_wait, placed_release, reads_unknown, writes_unknown);
+KJ_FIELDS(ir::metadata, name, index, rank, parameters, argument_bytes, declared, uses, static_local_bytes,
+          private_bytes);
+KJ_FIELDS(ir::location, file, line);
+KJ_FIELDS(launch_facts, small, disjoint, coarsening, folded_grid, local_size);
+KJ_FIELDS(variant, facts, constants);
+KJ_FIELDS(target, backend, name, cuda_arch);
+KJ_FIELDS(compile_options, disabled_passes);
+KJ_FIELDS(resource_usage, registers, spill_bytes, stack_bytes, launcher_bytes);
+KJ_FIELDS(compiled_kernel, generated_source, usage, messages);
+KJ_FIELDS(digest, high, low);
+KJ_FIELDS(entry, key, canonical_ir, variant, symbol, metadata, code, replaced_compiler);
+KJ_FIELDS(program, target, options, build, compiler, compiler_options, created_us, compile_us, bundled, image,
+          entries);
+KJ_FIELDS(bundle, programs);
+
+/// The names of each stored enumeration's values, in order.
+constexpr auto value_names(ir::parameter_kind /*unused*/) {
+  return std::to_array<std::string_view>({"value", "constant", "span", "pointer", "mdspan", "local_span"});
+}
+constexpr auto value_names(ir::index_kind /*unused*/) {
+  return std::to_array<std::string_view>({"range", "nd_range"});
+}
+constexpr auto value_names(coarsening /*unused*/) {
+  return std::to_array<std::string_view>({"none", "packed", "spread"});
+}
+constexpr auto value_names(backend /*unused*/) { return std::to_array<std::string_view>({"cuda", "cpu"}); }
+
+}  // namespace kerjit::jit::cache

@@ -1,0 +1,99 @@
+#include "jit/cuda/compiler.hpp"
+
+#include <fmt/core.h>
+
+#include <kerjit/error.hpp>
+
+#include <charconv>
+#include <mutex>
+#include <optional>
+
+#include "dsl/ir/print.hpp"
+#include "jit/cuda/emit.hpp"
+#include "jit/cuda/nvrtc.hpp"
+
+namespace kerjit::jit::cuda {
+namespace {
+
+/// The number that precedes the first `label`.
+std::uint32_t number_before(std::string_view label, std::string_view report) {
+  const std::size_t end = report.find(label);
+  if (end == std::string_view::npos) return 0;
+  std::uint32_t number = 0;
+  std::from_chars(report.data() + (report.rfind(' ', end - 1) + 1), report.data() + end, number);
+  return number;
+}
+
+/// Reads the assembler's report:
+///     Function properties for SYMBOL
+///         0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads
+///     Used 10 registers, ...
+resource_usage usage_of(const compile_input& kernel, std::string_view log) {
+  const std::size_t start = log.find(fmt::format("Function properties for {}\n", kernel.symbol));
+  const std::string_view report = log.substr(std::min(start, log.size()));
+  return {.registers = number_before(" registers", report),
+          .spill_bytes = number_before(" bytes spill stores", report),
+          .stack_bytes = number_before(" bytes stack frame", report),
+          .launcher_bytes = launcher_bytes(kernel.lowered->metadata)};
+}
+
+class nvrtc_compiler final : public compiler {
+ public:
+  explicit nvrtc_compiler(std::string given) : given_{std::move(given)} {}
+
+  [[nodiscard]] std::string identity() const override { return location().identity; }
+
+  [[nodiscard]] compiled_program compile(std::span<const compile_input> inputs,
+                                         const target& for_target) const override {
+    const std::string source = emit(inputs, for_target);
+    nvrtc::output output = compile_naming(inputs.front().lowered->metadata.name, source, for_target);
+    const auto cubin = std::as_bytes(std::span{output.code});
+    compiled_program program{{cubin.begin(), cubin.end()}, std::move(output.options), {}};
+    for (const compile_input& kernel : inputs) {
+      program.kernels.push_back({inputs.size() == 1 ? source : emit({&kernel, 1}, for_target),
+                                 usage_of(kernel, output.log), kernel.lowered->strings});
+    }
+    return program;
+  }
+
+ private:
+  [[nodiscard]] nvrtc::output compile_naming(std::string_view kernel_name, const std::string& source,
+                                             const target& for_target) const {
+    try {
+      return library().compile(source, for_target, nvrtc::product::cubin);
+    } catch (const error& failure) {
+      throw error{failure.code(), fmt::format("kernel {}: {}", ir::quote(kernel_name), failure.what())};
+    }
+  }
+
+  const nvrtc_location& location() const {
+    const std::scoped_lock lock{location_mutex_};
+    if (!location_) location_ = find_nvrtc(given_);
+    return *location_;
+  }
+
+  const nvrtc& library() const {
+    const std::scoped_lock lock{library_mutex_};
+    if (!library_) library_.emplace(location());
+    return *library_;
+  }
+
+  std::string given_;
+  mutable std::mutex location_mutex_;
+  mutable std::optional<nvrtc_location> location_;
+  mutable std::mutex library_mutex_;
+  mutable std::optional<nvrtc> library_;
+};
+
+}  // namespace
+
+std::unique_ptr<compiler> make_compiler(std::string nvrtc_library) {
+  return std::make_unique<nvrtc_compiler>(std::move(nvrtc_library));
+}
+
+std::string to_ptx(const std::string& generated_source, const target& for_target,
+                   const std::string& nvrtc_library) {
+  return nvrtc{find_nvrtc(nvrtc_library)}.compile(generated_source, for_target, nvrtc::product::ptx).code;
+}
+
+}  // namespace kerjit::jit::cuda

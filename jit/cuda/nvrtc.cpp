@@ -1,0 +1,98 @@
+#include "jit/cuda/nvrtc.hpp"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+
+#include <kerjit/error.hpp>
+
+#include <algorithm>
+#include <memory>
+
+namespace kerjit::jit::cuda {
+namespace {
+
+/// Returns what dlopen or dlsym gave, unless it failed.
+void* loaded(void* result) {
+  if (result != nullptr) return result;
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the message per thread.
+  throw error{errc::feature_not_supported, fmt::format("cannot load NVRTC: {}", ::dlerror())};
+}
+
+}  // namespace
+
+nvrtc::nvrtc(const nvrtc_location& location) {
+  if (location.library.empty()) {
+    throw error{
+        errc::feature_not_supported,
+        fmt::format("compiling for CUDA needs NVRTC, which was not found. Looked for {}. Install the CUDA "
+                    "toolkit or the nvidia-cuda-nvrtc wheel, or set KERJIT_NVRTC to the library's path.",
+                    location.looked_for)};
+  }
+  void* library = loaded(::dlopen(location.library.c_str(), RTLD_LAZY | RTLD_LOCAL));
+#define KJ_RESOLVE(name) api_.name = reinterpret_cast<decltype(api_.name)>(loaded(::dlsym(library, #name)));
+  KJ_NVRTC_FUNCTIONS(KJ_RESOLVE)
+#undef KJ_RESOLVE
+  check(api_.nvrtcVersion(&major_, &minor_));
+  int count = 0;
+  check(api_.nvrtcGetNumSupportedArchs(&count));
+  architectures_.resize(static_cast<std::size_t>(count));
+  check(api_.nvrtcGetSupportedArchs(architectures_.data()));
+
+  // NVRTC opens this by name alone, which finds it only on the loader's path or if it is already loaded.
+  const std::string builtins = fmt::format("libnvrtc-builtins.so.{}.{}", major_, minor_);
+  ::dlopen((std::filesystem::canonical(location.library).parent_path() / builtins).c_str(), RTLD_LAZY);
+}
+
+void nvrtc::check(nvrtcResult result) const {
+  if (result != NVRTC_SUCCESS) {
+    throw error{errc::build, fmt::format("NVRTC failed: {}", api_.nvrtcGetErrorString(result))};
+  }
+}
+
+std::vector<std::string> nvrtc::options_for(const target& for_target) const {
+  if (std::ranges::find(architectures_, for_target.cuda_arch) == architectures_.end()) {
+    throw error{errc::feature_not_supported,
+                fmt::format("NVRTC {}.{} cannot compile for {}; it knows sm_{}", major_, minor_,
+                            for_target.name, fmt::join(architectures_, ", sm_"))};
+  }
+  std::vector<std::string> options{"--gpu-architecture=" + for_target.name, "--fmad=false",
+                                   "--modify-stack-limit=false", "--disable-warnings", "--ptxas-options=-v"};
+  const std::pair version{major_, minor_};
+  if (version >= std::pair{12, 4}) options.emplace_back("--minimal");
+  // NVRTC's own cache would store everything a second time, and its hits have no register counts.
+  if (version >= std::pair{12, 9}) options.emplace_back("--no-cache");
+  return options;
+}
+
+nvrtc::output nvrtc::compile(const std::string& source, const target& for_target, product wanted) const {
+  output result{.code = {}, .log = {}, .options = options_for(for_target)};
+  std::vector<const char*> arguments(result.options.size());
+  std::ranges::transform(result.options, arguments.begin(), &std::string::c_str);
+
+  nvrtcProgram program = nullptr;
+  check(api_.nvrtcCreateProgram(&program, source.c_str(), "kernel.cu", 0, nullptr, nullptr));
+  const std::unique_ptr<nvrtcProgram, decltype(api_.nvrtcDestroyProgram)> owner{&program,
+                                                                                api_.nvrtcDestroyProgram};
+  const auto fetch = [&](auto get_size, auto get) {
+    std::size_t size = 0;
+    check(get_size(program, &size));
+    std::string bytes(size, '\0');
+    check(get(program, bytes.data()));
+    return bytes;
+  };
+  const auto as_text = [](const std::string& bytes) { return bytes.substr(0, bytes.find('\0')); };
+
+  const nvrtcResult status =
+      api_.nvrtcCompileProgram(program, static_cast<int>(arguments.size()), arguments.data());
+  result.log = as_text(fetch(api_.nvrtcGetProgramLogSize, api_.nvrtcGetProgramLog));
+  if (status != NVRTC_SUCCESS) {
+    throw error{errc::build,
+                fmt::format("NVRTC failed for {} with {}:\n{}\nThe generated source:\n{}", for_target.name,
+                            api_.nvrtcGetErrorString(status), result.log, source)};
+  }
+  result.code = wanted == product::cubin ? fetch(api_.nvrtcGetCUBINSize, api_.nvrtcGetCUBIN)
+                                         : as_text(fetch(api_.nvrtcGetPTXSize, api_.nvrtcGetPTX));
+  return result;
+}
+
+}  // namespace kerjit::jit::cuda

@@ -1,0 +1,62 @@
+// NVRTC, opened at run time.
+#pragma once
+
+#include <nvrtc.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "jit/cuda/nvrtc_search.hpp"
+#include "jit/target.hpp"
+
+namespace kerjit::jit::cuda {
+
+#define KJ_NVRTC_FUNCTIONS(X)  \
+  X(nvrtcVersion)              \
+  X(nvrtcGetErrorString)       \
+  X(nvrtcCreateProgram)        \
+  X(nvrtcDestroyProgram)       \
+  X(nvrtcCompileProgram)       \
+  X(nvrtcGetProgramLogSize)    \
+  X(nvrtcGetProgramLog)        \
+  X(nvrtcGetCUBINSize)         \
+  X(nvrtcGetCUBIN)             \
+  X(nvrtcGetPTXSize)           \
+  X(nvrtcGetPTX)               \
+  X(nvrtcGetNumSupportedArchs) \
+  X(nvrtcGetSupportedArchs)
+
+/// Thread-safe. The library stays loaded until the process ends.
+class nvrtc {
+ public:
+  enum class product : std::uint8_t { cubin, ptx };
+
+  struct output {
+    std::string code;
+    std::string log;  ///< With the assembler's account of each kernel's resources.
+    std::vector<std::string> options;
+  };
+
+  /// Throws errc::feature_not_supported, naming what was looked for.
+  explicit nvrtc(const nvrtc_location& location);
+
+  /// Throws errc::build with the log and the source, or errc::feature_not_supported for an unknown target.
+  [[nodiscard]] output compile(const std::string& source, const target& for_target, product wanted) const;
+
+ private:
+  [[nodiscard]] std::vector<std::string> options_for(const target& for_target) const;
+  void check(nvrtcResult result) const;
+
+  struct functions {
+#define KJ_MEMBER(name) decltype(&::name) name = nullptr;  // NOLINT(bugprone-macro-parentheses)
+    KJ_NVRTC_FUNCTIONS(KJ_MEMBER)
+#undef KJ_MEMBER
+  } api_;
+  int major_ = 0;
+  int minor_ = 0;
+  std::vector<int> architectures_;
+};
+
+}  // namespace kerjit::jit::cuda

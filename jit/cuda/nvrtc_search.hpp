@@ -1,0 +1,18 @@
+// Finds NVRTC, and tells which one it is, without loading it.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace kerjit::jit::cuda {
+
+struct nvrtc_location {
+  std::filesystem::path library;  ///< Empty if there is none.
+  std::string identity;           ///< From the file's contents, so the same wherever it is installed.
+  std::string looked_for;         ///< For an error message.
+};
+
+/// `given` is the library or its folder; if it is empty, the usual places are searched.
+nvrtc_location find_nvrtc(const std::filesystem::path& given);
+
+}  // namespace kerjit::jit::cuda

@@ -1,0 +1,52 @@
+#include "jit/disk_cache.hpp"
+
+#include <fmt/core.h>
+
+#include <atomic>
+#include <cstdio>
+
+namespace kerjit::jit {
+namespace {
+
+void warn_once(std::string_view cause) {
+  static std::atomic_flag warned;
+  if (warned.test_and_set()) return;
+  const std::string line = fmt::format(
+      "kerjit: compiled kernels are not being saved to disk ({}). Set KERJIT_CACHE_DIR to a writable folder, "
+      "or KERJIT_CACHE=off.\n",
+      cause);
+  static_cast<void>(std::fputs(line.c_str(), stderr));
+}
+
+}  // namespace
+
+disk_cache::disk_cache(const settings& configuration)
+    : mode_{configuration.cache_mode}, max_bytes_{configuration.cache_max_bytes} {
+  if (!configuration.cache_directory.empty()) directory_.emplace(configuration.cache_directory);
+}
+
+std::optional<cache::program> disk_cache::find(const cache::digest& key) const {
+  if (!directory_ || mode_ == cache_mode::off) return std::nullopt;
+  try {
+    std::optional<cache::program> found = directory_->read(key);
+    if (found && mode_ == cache_mode::read_write) directory_->mark_used(key);
+    return found;
+  } catch (const std::exception&) {
+    return std::nullopt;
+  }
+}
+
+void disk_cache::store(const cache::program& compiled) const {
+  if (mode_ != cache_mode::read_write) return;
+  try {
+    if (!directory_) {
+      warn_once("neither XDG_CACHE_HOME nor HOME is set");
+    } else if (!directory_->write(compiled, max_bytes_)) {
+      warn_once("one is larger than KERJIT_CACHE_MAX_SIZE");
+    }
+  } catch (const std::exception& failure) {
+    warn_once(failure.what());
+  }
+}
+
+}  // namespace kerjit::jit

@@ -1,0 +1,27 @@
+// KERJIT_DUMP: a folder for each variant, with the IR after each pass and the generated code.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "jit/passes/pipeline.hpp"
+
+namespace kerjit::jit {
+
+/// Its functions do nothing if `root` is empty, and throw errc::invalid if they cannot write.
+class dump {
+ public:
+  dump(const std::filesystem::path& root, std::string_view symbol);
+
+  /// Writes `canonical` now. The observer writes the IR after each pass that changes it.
+  [[nodiscard]] pass_observer observer(const ir::function& canonical) const;
+  void write_source(const target& for_target, std::string_view generated_source) const;
+
+ private:
+  void write(const std::string& name, std::string_view text) const;
+
+  std::filesystem::path folder_;
+};
+
+}  // namespace kerjit::jit

@@ -1,0 +1,113 @@
+#include "jit/settings.hpp"
+
+#include <fmt/format.h>
+
+#include <kerjit/error.hpp>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "dsl/ir/print.hpp"
+#include "jit/quantity.hpp"
+
+namespace kerjit::jit {
+namespace {
+
+std::vector<std::string> split(std::string_view text, std::string_view separators) {
+  std::vector<std::string> words;
+  while (!text.empty()) {
+    const std::string_view word = text.substr(0, text.find_first_of(separators));
+    if (!word.empty()) words.emplace_back(word);
+    text.remove_prefix(std::min(text.size(), word.size() + 1));
+  }
+  return words;
+}
+
+bool is_one_of(const std::string& word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
+bool parse_switch(std::string_view text, std::string_view expected = "on or off") {
+  const std::string word = normalized(text);
+  if (is_one_of(word, {"1", "on", "yes", "true"})) return true;
+  if (is_one_of(word, {"0", "off", "no", "false"})) return false;
+  throw error{errc::invalid, fmt::format("{} is not {}", ir::quote(text), expected)};
+}
+
+cache_mode parse_cache_mode(std::string_view text) {
+  std::string word = normalized(text);
+  std::erase_if(word, [](char c) { return c == '-' || c == '_' || c == ' '; });
+  if (is_one_of(word, {"readonly", "ro"})) return cache_mode::read_only;
+  if (is_one_of(word, {"readwrite", "rw"})) return cache_mode::read_write;
+  return parse_switch(text, "on, read-only or off") ? cache_mode::read_write : cache_mode::off;
+}
+
+std::vector<std::string> parse_passes(std::string_view text) {
+  std::vector<std::string> passes = split(normalized(text), ", ");
+  const std::vector<std::string_view> known = optional_passes();
+  for (const std::string& pass : passes) {
+    if (std::ranges::find(known, pass) != known.end()) continue;
+    throw error{errc::invalid, fmt::format("{} is not a pass that can be disabled; these are: {}",
+                                           ir::quote(pass), fmt::join(known, ", "))};
+  }
+  std::ranges::sort(passes);
+  passes.erase(std::ranges::unique(passes).begin(), passes.end());
+  return passes;
+}
+
+/// Absolute, so that it outlasts a change of directory. Only a shell expands "~", and containers and service
+/// files set variables without one.
+std::filesystem::path parse_path(const std::string& text) {
+  const std::string home = environment_variable("HOME");
+  const bool from_home = !home.empty() && (text == "~" || text.starts_with("~/"));
+  std::error_code no_current_directory;
+  return std::filesystem::absolute(from_home ? home + text.substr(1) : text, no_current_directory);
+}
+
+/// Sets the cache directory from the XDG rules, and returns what decided it.
+setting_origin use_default_cache_directory(settings& s) {
+  const std::string xdg = environment_variable("XDG_CACHE_HOME");
+  const std::string home = environment_variable("HOME");
+  const bool from_xdg = xdg.starts_with('/');
+  if (!from_xdg && home.empty()) return {"KERJIT_CACHE_DIR", "", "default"};
+  s.cache_directory = (from_xdg ? parse_path(xdg) : parse_path(home) / ".cache") / "kerjit";
+  return {"KERJIT_CACHE_DIR", s.cache_directory, from_xdg ? "XDG_CACHE_HOME" : "HOME"};
+}
+
+}  // namespace
+
+std::string environment_variable(const char* name) {
+  const char* value = ::secure_getenv(name);
+  return value != nullptr ? value : "";
+}
+
+settings settings::from_environment() {
+  settings s;
+  const auto read = [&s](const char* variable, const std::string& otherwise, const auto& apply) {
+    const std::string text = environment_variable(variable);
+    s.origins.push_back({variable, text.empty() ? otherwise : text, text.empty() ? "default" : variable});
+    try {
+      if (!text.empty()) apply(text);
+    } catch (const error& unreadable) {
+      throw error{errc::invalid, fmt::format("{}: {}", variable, unreadable.what())};
+    }
+  };
+  using text = const std::string&;
+  read("KERJIT_CACHE_DIR", "", [&](text t) { s.cache_directory = parse_path(t); });
+  if (s.cache_directory.empty()) s.origins.back() = use_default_cache_directory(s);
+  read("KERJIT_CACHE", "on", [&](text t) { s.cache_mode = parse_cache_mode(t); });
+  read("KERJIT_CACHE_MAX_SIZE", format_size(s.cache_max_bytes),
+       [&](text t) { s.cache_max_bytes = parse_size(t); });
+  read("KERJIT_BUNDLE", "", [&](text t) {
+    for (text path : split(t, ":")) s.bundles.push_back(parse_path(path));
+  });
+  read("KERJIT_NVRTC", "", [&](text t) { s.nvrtc_library = parse_path(t); });
+  read("KERJIT_DEVICE", "", [&](text t) { s.device = normalized(t); });
+  read("KERJIT_CPU_ISA", "", [&](text t) { s.cpu_isa = normalized(t); });
+  read("KERJIT_OVERLAP", "on", [&](text t) { s.overlap = parse_switch(t); });
+  read("KERJIT_DUMP", "", [&](text t) { s.dump_directory = parse_path(t); });
+  read("KERJIT_DISABLE_PASSES", "", [&](text t) { s.compile.disabled_passes = parse_passes(t); });
+  return s;
+}
+
+}  // namespace kerjit::jit
