@@ -31,3 +31,7 @@ if(KERJIT_TESTS)
   add_subdirectory(samples)
   add_subdirectory(tests)
 endif()
+
+if(KERJIT_BENCHMARKS)
+  add_subdirectory(bench)
+endif()

@@ -37,3 +37,10 @@ function(kerjit_add_build_id target)
   set_target_properties(kerjit_build_id PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_sources(${target} PRIVATE $<TARGET_OBJECTS:kerjit_build_id>)
 endfunction()
+
+# Runs the program on the GPU. Without one the test is skipped, unless KERJIT_DEVICE asks for CUDA.
+function(kerjit_add_cuda_test name program)
+  add_test(NAME ${name} COMMAND $<TARGET_FILE:on_cuda> $<TARGET_FILE:${program}> ${ARGN})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77
+    ENVIRONMENT KERJIT_CACHE_DIR=${PROJECT_BINARY_DIR}/sample-caches/${name})
+endfunction()

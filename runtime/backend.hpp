@@ -49,6 +49,9 @@ class function {
   /// What its use of registers allows.
   [[nodiscard]] virtual std::uint32_t max_work_group_size() const = 0;
 
+  /// Static work-group memory as the compiler laid it out, where that can exceed the metadata's figure.
+  [[nodiscard]] virtual std::uint64_t static_local_bytes() const { return 0; }
+
   /// The size, up to `limit`, that keeps the most items running at once. A back end to which all sizes are
   /// alike returns `{limit, 0}`.
   [[nodiscard]] virtual occupancy best_occupancy(std::uint32_t limit, std::uint32_t local_bytes) const = 0;
@@ -119,7 +122,7 @@ class stream {
   [[nodiscard]] virtual void* native() const { return nullptr; }
   /// Whether other code is capturing this stream's work into a graph of its own.
   [[nodiscard]] virtual bool is_captured() const { return false; }
-  /// While captured: an event that completes when that graph and its copies are gone.
+  /// While captured: an event, one for each capture, that completes when that graph and its copies are gone.
   virtual std::shared_ptr<event> mark_end_of_captured_graph() { return nullptr; }
 };
 

@@ -21,6 +21,11 @@ constexpr std::uint64_t product(const std::array<T, 3>& sizes) {
          static_cast<std::uint64_t>(sizes[2]);
 }
 
+constexpr shape narrow(const extents& sizes) {
+  return {static_cast<std::uint32_t>(sizes[0]), static_cast<std::uint32_t>(sizes[1]),
+          static_cast<std::uint32_t>(sizes[2])};
+}
+
 struct launch_command {
   const function* code = nullptr;  ///< Stays loaded until the launch has finished.
   extents groups{1, 1, 1};         ///< None is 0.
@@ -31,6 +36,9 @@ struct launch_command {
   std::uint32_t local_bytes = 0;
   bool root_sync = false;  ///< All groups must be able to wait for each other.
   bool overlaps = false;   ///< May start before the preceding launch ends. Only if the target can overlap.
+  /// Has no hazard with any launch back to the last one without this flag, so a graph may run them side by
+  /// side. The command that follows such a run does not overlap.
+  bool concurrent = false;
   std::span<std::byte> arguments;  ///< The whole block, aligned to 8. Valid only during the call.
 };
 

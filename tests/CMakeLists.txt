@@ -1,0 +1,49 @@
+find_package(GTest REQUIRED)
+
+# Tests are built without optimisation: their time goes into the compiler, not into running them.
+function(kerjit_test_target target)
+  kerjit_internal_target(${target})
+  target_compile_options(${target} PRIVATE -O0 -ffp-contract=off)
+  target_link_libraries(${target} PRIVATE kerjit::kerjit GTest::gtest fmt::fmt Threads::Threads)
+endfunction()
+
+add_library(kerjit_test_support OBJECT support/main.cpp support/testing.cpp)
+kerjit_test_target(kerjit_test_support)
+
+# One program for each directory, as every process that uses CUDA pays 0.3 s for a context.
+function(kerjit_test_program target)
+  add_executable(${target})
+  kerjit_add_sources(${target} ${ARGN})
+  kerjit_test_target(${target})
+  target_link_libraries(${target} PRIVATE kerjit_test_support)
+endfunction()
+
+kerjit_test_program(unit_tests unit)
+if(KERJIT_CUDA)
+  kerjit_add_sources(unit_tests unit/cuda)
+  target_link_libraries(unit_tests PRIVATE kerjit_cuda_headers)
+endif()
+add_test(NAME unit COMMAND unit_tests)
+
+kerjit_test_program(behaviour_tests behaviour)
+target_link_libraries(behaviour_tests PRIVATE ${CMAKE_DL_LIBS})
+
+if(KERJIT_CPU)
+  add_test(NAME behaviour.cpu COMMAND behaviour_tests)
+  set_tests_properties(behaviour.cpu PROPERTIES FIXTURES_SETUP behaviour_caches
+    ENVIRONMENT "KERJIT_DEVICE=cpu;KERJIT_TEST_CACHES=${PROJECT_BINARY_DIR}/test-caches")
+  add_test(NAME behaviour.avx2 COMMAND behaviour_tests)
+  set_tests_properties(behaviour.avx2 PROPERTIES ENVIRONMENT "KERJIT_DEVICE=cpu;KERJIT_CPU_ISA=avx2")
+endif()
+
+if(KERJIT_CUDA)
+  add_executable(on_cuda support/on_cuda.cpp)
+  kerjit_test_target(on_cuda)
+  kerjit_add_cuda_test(behaviour.cuda behaviour_tests)
+endif()
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite ${suites})
+  cmake_path(GET suite PARENT_PATH directory)
+  add_subdirectory(${directory})
+endforeach()

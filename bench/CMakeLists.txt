@@ -1,0 +1,28 @@
+# Each program prints a table, writes it as JSON with --json FILE, and runs the cases that --filter TEXT names.
+find_package(nlohmann_json 3 REQUIRED)
+
+add_library(kerjit_bench_support OBJECT support/report.cpp)
+kerjit_internal_target(kerjit_bench_support)
+target_link_libraries(kerjit_bench_support PUBLIC kerjit::kerjit fmt::fmt PRIVATE nlohmann_json::nlohmann_json)
+
+function(kerjit_add_benchmark target)
+  add_executable(${target} ${ARGN})
+  kerjit_internal_target(${target})
+  target_link_libraries(${target} PRIVATE kerjit_bench_support)
+  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench/bin)
+endfunction()
+
+# The GPU's peers are hand-written CUDA, built by nvcc.
+if(KERJIT_CUDA)
+  set(CMAKE_CUDA_ARCHITECTURES "80;90" CACHE STRING "What the benchmarks' CUDA peers are built for")
+  find_package(CUDAToolkit REQUIRED)
+  set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
+  enable_language(CUDA)
+  set(CMAKE_CUDA_STANDARD 17)
+endif()
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite ${suites})
+  cmake_path(GET suite PARENT_PATH directory)
+  add_subdirectory(${directory})
+endforeach()

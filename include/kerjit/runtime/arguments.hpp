@@ -1,0 +1,176 @@
+// Checks the types of a launch's arguments and packs them into the block that the kernel receives.
+#pragma once
+
+#include <kerjit/dsl/half.hpp>
+#include <kerjit/dsl/parameter.hpp>
+#include <kerjit/dsl/signature.hpp>
+#include <kerjit/runtime/view.hpp>
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+namespace kerjit {
+
+class untyped_kernel;
+
+/// The argument for a `local_span<T>`: its elements in each work-group.
+struct local_count {
+  constexpr explicit local_count(std::integral auto elements) : count{static_cast<std::int64_t>(elements)} {}
+  std::int64_t count;
+};
+
+namespace detail {
+
+/// Throws errc::kernel_argument.
+[[noreturn]] void refuse_integer(const untyped_kernel& k, std::size_t parameter, long double value);
+
+/// One argument's place in the block.
+struct argument_slot {
+  const untyped_kernel& k;
+  std::size_t parameter;
+  std::byte* bytes;
+  counted*& owner;
+
+  template <class T>
+  void set(T value) const {
+#if __has_builtin(__builtin_clear_padding)
+    __builtin_clear_padding(&value);
+#endif
+    __builtin_memcpy(bytes, &value, sizeof value);
+  }
+
+  template <class T>
+  [[nodiscard]] ir::span_argument refer_to(const view<T>& memory) const {
+    owner = access::state(memory).erased();
+    return {reinterpret_cast<std::uintptr_t>(memory.data()), static_cast<std::int64_t>(memory.size())};
+  }
+};
+
+template <class T>
+concept real = std::is_floating_point_v<T> || std::is_same_v<T, half> || std::is_same_v<T, bfloat16>;
+
+template <class V, class T>
+concept view_of = device_range<V> && same_or_adds_const<typename V::element_type, T>;
+
+template <class T, class A>
+void pack_value(const argument_slot& slot, const A& argument) {
+  if constexpr (std::is_integral_v<T> && std::is_integral_v<A> && !std::is_same_v<T, A>) {
+    const auto converted = static_cast<T>(argument);
+    if (!std::cmp_equal(+converted, +argument)) refuse_integer(slot.k, slot.parameter, argument);
+    slot.set(converted);
+  } else if constexpr (real<T> && (real<A> || std::is_integral_v<A>) && !std::is_same_v<T, A>) {
+    slot.set(static_cast<T>(+argument));
+  } else if constexpr (std::is_convertible_v<A, T> && !(std::is_integral_v<T> && real<A>)) {
+    slot.set<T>(argument);
+  } else {
+    static_assert(sizeof(A) == 0, "kerjit: a var<T> or constant<T> parameter takes a value of type T");
+  }
+}
+
+template <class T, class A>
+void pack_span(const argument_slot& slot, const A& argument) {
+  static_assert(view_of<A, T>,
+                "kerjit: a span<T> parameter takes a buffer or a view of T, which is not const unless T is");
+  if constexpr (view_of<A, T>) slot.set(slot.refer_to(argument));
+}
+
+template <class T, class A>
+void pack_pointer(const argument_slot& slot, const A& argument) {
+  if constexpr (view_of<A, T>) {
+    slot.set(slot.refer_to(argument));
+  } else if constexpr (std::is_convertible_v<A, T*> && !std::is_array_v<A>) {
+    const auto address = reinterpret_cast<std::uintptr_t>(static_cast<T*>(argument));
+    slot.set(ir::span_argument{address, address == 0 ? 0 : ir::span_argument::unknown_size});
+  } else {
+    static_assert(sizeof(A) == 0,
+                  "kerjit: a ptr<T> parameter takes a buffer, a view or a device pointer of T");
+  }
+}
+
+template <class T, class Packed, class A>
+void pack_mdspan(const argument_slot& /*slot*/, Packed* /*type*/, const A& /*argument*/) {
+  static_assert(sizeof(A) == 0, "kerjit: an mdspan<T, N> parameter takes a strided_view<T, N>");
+}
+
+template <class T, same_or_adds_const<T> U, std::size_t Rank>
+void pack_mdspan(const argument_slot& slot, ir::mdspan_argument<Rank>* /*type*/,
+                 const strided_view<U, Rank>& argument) {
+  slot.set(
+      ir::mdspan_argument<Rank>{slot.refer_to(argument.elements()), argument.extents(), argument.strides()});
+}
+
+template <class P, class A>
+void pack_argument(const argument_slot& slot, const A& argument) {
+  using traits = parameter_traits<P>;
+  using element = typename traits::element;
+  if constexpr (traits::kind == ir::parameter_kind::span) {
+    pack_span<element>(slot, argument);
+  } else if constexpr (traits::kind == ir::parameter_kind::pointer) {
+    pack_pointer<element>(slot, argument);
+  } else if constexpr (traits::kind == ir::parameter_kind::mdspan) {
+    pack_mdspan<element>(slot, static_cast<typename traits::argument*>(nullptr), argument);
+  } else if constexpr (traits::kind == ir::parameter_kind::local_span) {
+    static_assert(std::is_same_v<A, local_count>, "kerjit: a local_span parameter takes a local_count{n}");
+    if constexpr (std::is_same_v<A, local_count>) slot.set(ir::local_span_argument{0, argument.count});
+  } else {
+    pack_value<std::remove_const_t<element>>(slot, argument);
+  }
+}
+
+template <class Signature>
+struct argument_block;
+
+template <class Index, class... Ps>
+struct argument_block<signature<Index, Ps...>> {
+  static constexpr auto layout = signature<Index, Ps...>::layout;
+
+  alignas(8) std::array<std::byte, layout.size_bytes> bytes{};
+  std::array<counted*, sizeof...(Ps)> owners{};  ///< Each parameter's allocation, if it has one.
+
+  template <class... As>
+  void pack([[maybe_unused]] const untyped_kernel& k, const As&... arguments) {
+    static_assert(sizeof...(As) == sizeof...(Ps),
+                  "kerjit: a launch needs one argument for each of the kernel's parameters after its index");
+    [[maybe_unused]] std::size_t n = 0;
+    if constexpr (sizeof...(As) == sizeof...(Ps)) (pack_argument<Ps>(slot(k, n++), arguments), ...);
+  }
+
+  /// Sets the `constant` parameters among `Next, Rest...`, which begin with the nth.
+  template <class Next, class... Rest, class A, class... As>
+  void pack_constants_from(const untyped_kernel& k, std::size_t n, const A& first, const As&... others) {
+    if constexpr (parameter_traits<Next>::kind != ir::parameter_kind::constant) {
+      pack_constants_from<Rest...>(k, n + 1, first, others...);
+    } else {
+      pack_argument<Next>(slot(k, n), first);
+      if constexpr (sizeof...(As) > 0) pack_constants_from<Rest...>(k, n + 1, others...);
+    }
+  }
+
+  template <class... As>
+  void pack_constants([[maybe_unused]] const untyped_kernel& k, const As&... values) {
+    constexpr bool complete =
+        sizeof...(As) == (0U + ... + (parameter_traits<Ps>::kind == ir::parameter_kind::constant ? 1U : 0U));
+    static_assert(complete,
+                  "kerjit: a query ends with one value for each of the kernel's constant parameters");
+    if constexpr (complete && sizeof...(As) > 0) pack_constants_from<Ps...>(k, 0, values...);
+  }
+
+ private:
+  argument_slot slot(const untyped_kernel& k, std::size_t n) {
+    return {k, n, bytes.data() + layout.parameters[n].offset, owners[n]};
+  }
+};
+
+template <class Signature, class... As>
+argument_block<Signature> pack_constants(const untyped_kernel& k, const As&... values) {
+  argument_block<Signature> block;
+  block.pack_constants(k, values...);
+  return block;
+}
+
+}  // namespace detail
+}  // namespace kerjit

@@ -1,0 +1,28 @@
+// Positions in a queue, for waiting, ordering queues and timing.
+#pragma once
+
+#include <kerjit/runtime/handle.hpp>
+
+namespace kerjit {
+
+/// From `queue::record_event`. Copyable and thread-safe. A default-constructed event is complete.
+class event {
+ public:
+  event() = default;
+
+  [[nodiscard]] bool is_complete() const;
+
+  /// Blocks. Throws errc::device_fault if a kernel of its queue has failed.
+  void wait() const;
+
+ private:
+  friend detail::access;
+  explicit event(detail::handle<runtime::event_state> state) : state_{std::move(state)} {}
+
+  detail::handle<runtime::event_state> state_;
+};
+
+/// By the device's clock. Waits for both. Throws errc::invalid unless they are of one device.
+double elapsed_seconds(const event& start, const event& end);
+
+}  // namespace kerjit

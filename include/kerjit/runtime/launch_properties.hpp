@@ -1,0 +1,86 @@
+// The properties of one launch: `q.launch(k, shape, properties{...}, arguments...)`.
+#pragma once
+
+#include <kerjit/runtime/device.hpp>  // First, or g++ says that its feature shadows the property of that name.
+#include <kerjit/runtime/range.hpp>
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+
+namespace kerjit {
+
+/// All that a launch says besides its arguments. Arrays are indexed by axis, fastest first.
+struct launch_options {
+  std::array<std::int64_t, 3> global_size{1, 1, 1};
+  std::array<std::int64_t, 3> local_size{1, 1, 1};  ///< Only for an nd_item kernel.
+  std::array<std::int64_t, 3> global_offset{};
+  std::array<std::int64_t, 3> cluster_size{1, 1, 1};
+  std::size_t scratch_bytes = 0;
+  bool has_scratch = false;
+  bool has_clusters = false;
+  bool root_sync = false;
+  bool independent = false;  ///< `opportunistic_queue_serialize`
+};
+
+namespace detail {
+
+template <class Key>
+struct launch_property {
+  using key = Key;
+  using subject = launch_options;
+};
+
+template <bool launch_options::* Flag>
+struct launch_flag : launch_property<launch_flag<Flag>> {
+  constexpr void apply(launch_options& options) const { options.*Flag = true; }
+};
+
+}  // namespace detail
+
+/// The bytes behind `get_work_group_scratch_memory`, in each work-group.
+class work_group_scratch_size : public detail::launch_property<work_group_scratch_size> {
+ public:
+  constexpr explicit work_group_scratch_size(std::integral auto size_bytes)
+      : size_bytes_{static_cast<std::size_t>(size_bytes)} {}
+
+  constexpr void apply(launch_options& options) const {
+    options.scratch_bytes = size_bytes_;
+    options.has_scratch = true;
+  }
+
+ private:
+  std::size_t size_bytes_;
+};
+
+/// Added to every global id.
+template <std::size_t Rank>
+struct global_offset : range<Rank>, detail::launch_property<global_offset<1>> {
+  using range<Rank>::range;
+  constexpr void apply(launch_options& options) const { options.global_offset = this->by_axis(0); }
+};
+
+template <std::integral... Offsets>
+global_offset(Offsets...) -> global_offset<sizeof...(Offsets)>;
+
+/// The work-groups in a cluster. It must divide their number in each dimension.
+template <std::size_t Rank>
+struct cluster_size : range<Rank>, detail::launch_property<cluster_size<1>> {
+  using range<Rank>::range;
+  constexpr void apply(launch_options& options) const {
+    options.cluster_size = this->by_axis();
+    options.has_clusters = true;
+  }
+};
+
+template <std::integral... Extents>
+cluster_size(Extents...) -> cluster_size<sizeof...(Extents)>;
+
+/// Allows the root group's barrier. The launch may have at most `kernel::max_work_groups` work-groups.
+inline constexpr detail::launch_flag<&launch_options::root_sync> use_root_sync{};
+
+/// The promise that this launch has no hazard with the one before it, even where their memory overlaps.
+inline constexpr detail::launch_flag<&launch_options::independent> opportunistic_queue_serialize{};
+
+}  // namespace kerjit

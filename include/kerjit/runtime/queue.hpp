@@ -1,0 +1,143 @@
+// Queues: where launches, copies and fills are given to a device.
+#pragma once
+
+#include <kerjit/dsl/properties.hpp>
+#include <kerjit/runtime/compilation.hpp>
+#include <kerjit/runtime/device.hpp>
+#include <kerjit/runtime/event.hpp>
+#include <kerjit/runtime/graph.hpp>
+#include <kerjit/runtime/kernel.hpp>
+#include <kerjit/runtime/launch_properties.hpp>
+#include <kerjit/runtime/range.hpp>
+#include <kerjit/runtime/view.hpp>
+
+#include <cstddef>
+#include <initializer_list>
+#include <type_traits>
+#include <vector>
+
+struct CUstream_st;
+
+namespace kerjit {
+
+/// Runs its work in order, without blocking the caller unless that is stated. Copies name the same queue.
+/// Thread-safe. Work that is refused throws before anything runs, and the queue stays usable. Destroying
+/// a queue neither waits for its work nor cancels it.
+class queue {
+ public:
+  /// On the default `device`.
+  queue();
+  explicit queue(const device& on);
+  /// Works on the caller's cudaStream_t, which may be null for the default stream, and must outlive the
+  /// queue and the graphs that it records. It may be captured: whatever a captured launch uses then lives as
+  /// long as the caller's graph.
+  queue(const device& on, CUstream_st* stream);
+
+  [[nodiscard]] device get_device() const;
+
+  /// The cudaStream_t, after the work so far. From now on the queue expects other code's work between its
+  /// own, so only launches inside a batch or a graph overlap. Throws errc::feature_not_supported on the CPU.
+  CUstream_st* native_stream();
+
+  /// `shape` is a range for an item<N> kernel, and an nd_range for an nd_item<N> kernel.
+  template <class Index, class... Ps, class Shape, class... Properties, class... As>
+  void launch(const kernel<void(Index, Ps...)>& k, const Shape& shape, const properties<Properties...>& list,
+              const As&... arguments) {
+    constexpr bool is_range = Index::index_kind == ir::index_kind::range;
+    constexpr bool fits =
+        std::is_same_v<Shape, std::conditional_t<is_range, range<Index::rank>, nd_range<Index::rank>>>;
+    constexpr bool are_launch_properties = properties<Properties...>::template all_set<launch_options>;
+    static_assert(fits || !is_range, "kerjit: an item<N> kernel is launched over a range of N dimensions");
+    static_assert(fits || is_range,
+                  "kerjit: an nd_item<N> kernel is launched over an nd_range of N dimensions");
+    static_assert(are_launch_properties,
+                  "kerjit: a kernel property belongs in the kernel's constructor, not in launch()");
+    static_assert(properties<Properties...>::template fit_rank<Index::rank>,
+                  "kerjit: global_offset and cluster_size need as many dimensions as the kernel's index");
+    launch_options options;
+    if constexpr (fits && is_range) {
+      options.global_size = shape.by_axis();
+    } else if constexpr (fits) {
+      options.global_size = shape.global.by_axis();
+      options.local_size = shape.local.by_axis();
+    }
+    if constexpr (are_launch_properties) list.apply(options);
+    detail::argument_block<detail::signature<Index, Ps...>> block;
+    block.pack(k, arguments...);
+    launch_untyped(k, options, block.bytes.data(), block.owners.data());
+  }
+
+  template <class Index, class... Ps, class Shape, class... As>
+  void launch(const kernel<void(Index, Ps...)>& k, const Shape& shape, const As&... arguments) {
+    launch(k, shape, properties<>{}, arguments...);
+  }
+
+  /// `block` is the kernel's whole argument block, aligned to 8, and is overwritten. `owners` has each
+  /// parameter's allocation, or null.
+  void launch_untyped(const untyped_kernel& k, const launch_options& options, std::byte* block,
+                      detail::counted* const* owners);
+
+  void launch(const graph& work);
+
+  template <class T>
+  void fill(const view<T>& to, const std::type_identity_t<T>& value) {
+    static_assert(!std::is_const_v<T>, "kerjit: a view of const elements cannot be written");
+    fill_bytes(detail::bytes_of(to), &value, sizeof value);
+  }
+
+  /// Each side is a buffer, a view or a contiguous host range. They must be of one size and must not
+  /// overlap, or this throws errc::invalid. A host source is consumed, and a host destination is written,
+  /// before this returns; so the latter waits, and so does a source of more than 1 MiB.
+  template <class From, class To>
+  void copy(const From& from, To&& to) {
+    static_assert(std::is_same_v<std::remove_const_t<detail::element_of<const From>>, detail::element_of<To>>,
+                  "kerjit: a copy needs one element type on both sides, and a destination that is not const");
+    copy_bytes(detail::bytes_of(from), detail::bytes_of(to));
+  }
+
+  /// Waits, and throws as `wait` does.
+  template <class T>
+  std::vector<std::remove_const_t<T>> read(const view<T>& from) {
+    if constexpr (std::is_same_v<const T, const bool>) {
+      std::vector<char> flags(from.size());
+      copy_bytes(detail::bytes_of(from), detail::bytes_of(flags));
+      return {flags.begin(), flags.end()};
+    } else {
+      std::vector<std::remove_const_t<T>> elements(from.size());
+      copy(from, elements);
+      return elements;
+    }
+  }
+
+  /// Blocks until the work so far is done. Throws errc::device_fault if a kernel failed.
+  void wait();
+
+  /// Completes after the work so far.
+  event record_event();
+  /// Later work waits for the event, which may be of any queue. Blocks only between CPU and GPU.
+  void wait_for(const event& other);
+
+  /// Does what `body()` does, faster: kernels are compiled together, and work that was seen before is
+  /// replayed as a graph. A wait, a read, an event or `native_stream` inside it first runs what came before.
+  void batch(detail::callback body);
+
+  /// Runs nothing of what `body`, on this thread, gives to this queue. A wait, a read, an event or
+  /// `native_stream` inside it throws errc::invalid. Host ranges are read now, once.
+  graph record(detail::callback body);
+
+  /// Compiles, together and in the background, just the variants that `body`'s launches need. Runs nothing.
+  compilation precompile(detail::callback body);
+
+  /// Likewise, for launches on aligned buffers that do not overlap and are below 2^31 elements. Throws
+  /// errc::invalid for a kernel with a `constant` parameter.
+  compilation precompile(const std::vector<untyped_kernel>& kernels);
+
+ private:
+  friend detail::access;
+  void fill_bytes(const detail::bytes& to, const void* pattern, std::size_t pattern_bytes);
+  void copy_bytes(const detail::bytes& from, const detail::bytes& to);
+
+  detail::handle<runtime::queue_state> state_;
+};
+
+}  // namespace kerjit

@@ -1,0 +1,167 @@
+// Memory as the host names it: what is passed for a span, a ptr or an mdspan.
+#pragma once
+
+#include <kerjit/runtime/handle.hpp>
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+namespace kerjit {
+namespace detail {
+
+using allocation_handle = handle<runtime::allocation>;
+
+/// Each throws errc::invalid.
+void check_subspan(std::size_t offset, std::size_t count, std::size_t size);
+std::size_t strided_reach(const std::int64_t* extents, const std::int64_t* strides, std::size_t rank,
+                          std::size_t size);
+
+/// Fills in the strides of a dense array whose last dimension varies fastest.
+void dense_strides(const std::int64_t* extents, std::int64_t* strides, std::size_t rank);
+
+template <class From, class To>
+concept same_or_adds_const = std::is_same_v<From, To> || std::is_same_v<const From, To>;
+
+}  // namespace detail
+
+/// Contiguous elements that kernels can reach. Copies name the same memory, and each keeps it alive.
+/// As with std::span, it is `view<const T>` that forbids writing, not `const view<T>`.
+template <class T>
+class view {
+  static_assert(std::is_trivially_copyable_v<T>, "kerjit: only trivially copyable types can be on a device");
+
+ public:
+  using element_type = T;
+  using value_type = std::remove_const_t<T>;
+
+  view() = default;
+
+  /// Memory that the caller owns, that the device can reach, and that outlives the work that uses it.
+  view(T* device_pointer, std::integral auto count)
+      : data_{device_pointer}, size_{static_cast<std::size_t>(count)} {}
+
+  template <detail::same_or_adds_const<T> U>
+  view(const view<U>& other) : view{detail::access::state(other), other.data(), other.size()} {}
+
+  view(const view&) = default;
+  view& operator=(const view&) = default;
+  /// Moving leaves `other` empty.
+  view(view&& other) noexcept { *this = std::move(other); }
+  view& operator=(view&& other) noexcept {
+    state_ = std::move(other.state_);
+    data_ = std::exchange(other.data_, nullptr);
+    size_ = std::exchange(other.size_, 0);
+    return *this;
+  }
+  ~view() = default;
+
+  /// The device's address, which the host may not be able to follow.
+  [[nodiscard]] T* data() const { return data_; }
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] std::size_t size_bytes() const { return size_ * sizeof(T); }
+  [[nodiscard]] bool empty() const { return size_ == 0; }
+
+  /// Throws errc::invalid if it reaches past the end.
+  [[nodiscard]] view subspan(std::size_t offset, std::size_t count) const {
+    detail::check_subspan(offset, count, size_);
+    return {state_, data_ + offset, count};
+  }
+  [[nodiscard]] view subspan(std::size_t offset) const {
+    return subspan(offset, offset < size_ ? size_ - offset : 0);
+  }
+
+ private:
+  friend detail::access;
+  view(detail::allocation_handle owner, T* first, std::size_t count)
+      : state_{std::move(owner)}, data_{first}, size_{count} {}
+
+  detail::allocation_handle state_;
+  T* data_ = nullptr;
+  std::size_t size_ = 0;
+};
+
+/// A view with extents and strides, for an `mdspan<T, Rank>`: `strided_view{b, {rows, columns}}`.
+template <class T, std::size_t Rank>
+class strided_view {
+ public:
+  /// One number for each dimension, of any integer types.
+  struct numbers : std::array<std::int64_t, Rank> {
+    template <std::integral... Ns>
+      requires(sizeof...(Ns) == Rank)
+    numbers(Ns... ns) : std::array<std::int64_t, Rank>{static_cast<std::int64_t>(ns)...} {}
+    numbers(const std::array<std::int64_t, Rank>& all) : std::array<std::int64_t, Rank>{all} {}
+  };
+
+  /// Strides count elements. Throws errc::invalid for a negative number, or if they reach past the view.
+  strided_view(const view<T>& memory, numbers sizes, numbers steps)
+      : elements_{memory.subspan(0, detail::strided_reach(sizes.data(), steps.data(), Rank, memory.size()))},
+        extents_{sizes},
+        strides_{steps} {}
+
+  /// Dense, with the last dimension varying fastest.
+  strided_view(const view<T>& memory, numbers sizes) : strided_view{memory, sizes, dense(sizes)} {}
+
+  /// From the first element to the last one that the strides reach.
+  [[nodiscard]] const view<T>& elements() const { return elements_; }
+  [[nodiscard]] const std::array<std::int64_t, Rank>& extents() const { return extents_; }
+  [[nodiscard]] const std::array<std::int64_t, Rank>& strides() const { return strides_; }
+
+ private:
+  static numbers dense(const numbers& sizes) {
+    numbers steps = sizes;
+    detail::dense_strides(sizes.data(), steps.data(), Rank);
+    return steps;
+  }
+
+  view<T> elements_;
+  std::array<std::int64_t, Rank> extents_;
+  std::array<std::int64_t, Rank> strides_;
+};
+
+template <class T, std::integral Extent, std::size_t Rank>
+strided_view(const view<T>&, const Extent (&)[Rank]) -> strided_view<T, Rank>;
+template <class T, std::integral Extent, std::integral Stride, std::size_t Rank>
+strided_view(const view<T>&, const Extent (&)[Rank], const Stride (&)[Rank]) -> strided_view<T, Rank>;
+
+namespace detail {
+
+template <class T>
+const view<T>& as_view(const view<T>& memory) {
+  return memory;
+}
+
+/// A view, a buffer or a pinned_buffer.
+template <class V>
+concept device_range = requires(const V& memory) { detail::as_view(memory); };
+
+/// Contiguous elements in the caller's ordinary memory: a vector, an array, a std::span.
+template <class R>
+concept host_range = !device_range<std::remove_cvref_t<R>> && requires(R& elements) {
+  std::data(elements);
+  std::size(elements);
+};
+
+template <class R>
+using element_of = std::remove_pointer_t<decltype(std::data(std::declval<R&>()))>;
+
+/// Either kind of range, without its type.
+struct bytes {
+  counted* owner;  ///< Its allocation, if the library made it.
+  void* data;
+  std::size_t size;
+  bool is_host_range;
+};
+
+template <class R>
+bytes bytes_of(const R& elements) {
+  bytes erased{nullptr, const_cast<void*>(static_cast<const void*>(std::data(elements))),
+               std::size(elements) * sizeof(*std::data(elements)), !device_range<R>};
+  if constexpr (device_range<R>) erased.owner = access::state(as_view(elements)).erased();
+  return erased;
+}
+
+}  // namespace detail
+}  // namespace kerjit

@@ -1,0 +1,61 @@
+// The memory behind buffers and views, and which queues have used it.
+#pragma once
+
+#include <kerjit/runtime/view.hpp>
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "runtime/device_state.hpp"
+
+namespace kerjit::runtime {
+
+/// Thread-safe. Its destructor never waits: the memory goes once the work that uses it has finished.
+class allocation final : public detail::counted {
+ public:
+  /// Both throw errc::memory_allocation.
+  static detail::allocation_handle on_device(timeline& home, std::size_t size_bytes);
+  static detail::allocation_handle pinned(device_state& device, std::size_t size_bytes);
+  /// Another library's memory, which `release` gives back.
+  static detail::allocation_handle borrowed(device_state& device, bool is_pinned,
+                                            std::function<void()> release);
+
+  ~allocation() override;
+
+  [[nodiscard]] device_state& device() const { return device_; }
+  [[nodiscard]] void* data() const { return data_; }
+  [[nodiscard]] bool is_pinned() const { return is_pinned_; }
+  [[nodiscard]] bool is_reachable_from(const device_state& user) const {
+    return &user == &device_ || (is_pinned_ && (user.is_cpu() || !device_.is_cpu()));
+  }
+
+  /// Call it before giving `user` work on this memory. The first time, `user` is ordered after whatever the
+  /// allocating queue has been given so far.
+  void note_use(timeline& user) {
+    if (&user != home_address_) note_guest(user);
+  }
+
+ private:
+  allocation(device_state& device, bool is_pinned) : device_{device}, is_pinned_{is_pinned} {}
+
+  void note_guest(timeline& guest);
+
+  device_state& device_;
+  bool is_pinned_;
+  void* data_ = nullptr;
+  std::size_t size_bytes_ = 0;
+  std::function<void()> release_;  ///< For when nothing uses the memory.
+
+  /// An expired timeline has no work left. While `home_` is held, no other can have its address.
+  std::weak_ptr<timeline> home_;
+  const timeline* home_address_ = nullptr;
+  std::mutex mutex_;
+  std::vector<std::weak_ptr<timeline>> guests_;
+};
+
+inline allocation* as_allocation(detail::counted* owner) { return static_cast<allocation*>(owner); }
+
+}  // namespace kerjit::runtime

@@ -1,0 +1,121 @@
+#include "runtime/context.hpp"
+
+#include <kerjit/error.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <optional>
+
+#include "runtime/device_state.hpp"
+#if __has_include("runtime/cpu/device.hpp")
+#include "runtime/cpu/device.hpp"
+#else
+#undef KJ_WITH_CPU
+#define KJ_WITH_CPU 0
+#endif
+#if KJ_WITH_CUDA
+#include "runtime/cuda/device.hpp"
+#endif
+
+namespace kerjit::runtime {
+namespace {
+
+using device_list = std::vector<std::unique_ptr<backend::device>>;
+
+[[maybe_unused]] error left_out(std::string_view name) {
+  return {errc::feature_not_supported, fmt::format("kerjit was built with KERJIT_{}=OFF", name)};
+}
+
+device_list find_cuda_devices() {
+#if KJ_WITH_CUDA
+  return backend::cuda::open_all(backend::cuda::driver::open("libcuda.so.1"));
+#else
+  throw left_out("CUDA");
+#endif
+}
+
+device_list find_cpu([[maybe_unused]] const jit::settings& settings) {
+#if KJ_WITH_CPU
+  device_list one;
+  one.push_back(backend::cpu::open(settings));
+  return one;
+#else
+  throw left_out("CPU");
+#endif
+}
+
+struct selection {
+  device_kind kind;
+  std::size_t ordinal = 0;
+};
+
+selection parse_selector(std::string_view selector) {
+  std::string text;
+  for (const char c : selector) {
+    if (c != ' ') text += c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  }
+  if (text == "cpu") return {device_kind::cpu};
+  selection chosen{device_kind::cuda};
+  if (text == "cuda" || text == "gpu") return chosen;
+  if (text.starts_with("cuda:")) {
+    const char* const end = text.data() + text.size();
+    const auto [stop, failure] = std::from_chars(text.data() + 5, end, chosen.ordinal);
+    if (failure == std::errc{} && stop == end) return chosen;
+  }
+  throw error{errc::invalid,
+              fmt::format("'{}' names no device: KERJIT_DEVICE and kerjit::device take cpu, cuda or cuda:N",
+                          selector)};
+}
+
+}  // namespace
+
+context::context(jit::settings configuration, device_finder find_gpus)
+    : settings_{std::move(configuration)}, engine_{settings_} {
+  families_[static_cast<int>(device_kind::cuda)].find = find_gpus ? std::move(find_gpus) : find_cuda_devices;
+  families_[static_cast<int>(device_kind::cpu)].find = [this] { return find_cpu(settings_); };
+}
+
+context::~context() = default;
+
+context& context::shared() {
+  static auto* const instance = new context{jit::settings::from_environment()};
+  return *instance;
+}
+
+context::family& context::search(device_kind kind) {
+  family& members = families_[static_cast<int>(kind)];
+  std::call_once(members.searched, [&] {
+    try {
+      for (auto& each : members.find()) {
+        members.found.push_back(std::make_unique<device_state>(*this, std::move(each)));
+      }
+    } catch (const error&) {
+      members.absence = std::current_exception();
+    }
+  });
+  return members;
+}
+
+device_state& context::select(std::string_view selector) {
+  if (selector.empty()) return select(search(device_kind::cuda).found.empty() ? "cpu" : "cuda");
+  const auto [kind, ordinal] = parse_selector(selector);
+  const family& members = search(kind);
+  if (members.found.empty()) std::rethrow_exception(members.absence);
+  for (const auto& each : members.found) {
+    if (std::cmp_equal(each->limits().ordinal, ordinal)) return *each;
+  }
+  throw error{errc::feature_not_supported,
+              fmt::format("there is no device cuda:{}: the driver shows {}", ordinal, members.found.size())};
+}
+
+std::vector<device_state*> context::devices() {
+  std::vector<device_state*> all;
+  for (const device_kind kind : {device_kind::cuda, device_kind::cpu}) {
+    for (const auto& each : search(kind).found) all.push_back(each.get());
+  }
+  return all;
+}
+
+}  // namespace kerjit::runtime

@@ -1,0 +1,57 @@
+// The root of the runtime: the settings, the compiler engine and the devices.
+#pragma once
+
+#include <kerjit/runtime/device.hpp>
+
+#include <array>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string_view>
+#include <vector>
+
+#include "jit/engine.hpp"
+#include "runtime/backend.hpp"
+
+namespace kerjit::runtime {
+
+/// Thread-safe. It must outlive whatever was made on its devices.
+class context {
+ public:
+  /// Throws errc::feature_not_supported, naming what was looked for, if it finds none.
+  using device_finder = std::function<std::vector<std::unique_ptr<backend::device>>()>;
+
+  /// `find_gpus` replaces the search for the CUDA driver.
+  explicit context(jit::settings configuration, device_finder find_gpus = {});
+  context(const context&) = delete;
+  context& operator=(const context&) = delete;
+  ~context();
+
+  /// The one behind the public interface, set up from the environment. It is never destroyed.
+  static context& shared();
+
+  [[nodiscard]] const jit::settings& settings() const { return settings_; }
+  jit::engine& engine() { return engine_; }
+
+  /// As the public `device` constructor; an empty selector gives the best one.
+  device_state& select(std::string_view selector);
+  std::vector<device_state*> devices();
+
+ private:
+  /// The devices of one kind, looked for when first wanted.
+  struct family {
+    device_finder find;
+    std::once_flag searched;
+    std::vector<std::unique_ptr<device_state>> found;
+    std::exception_ptr absence;
+  };
+
+  family& search(device_kind kind);
+
+  jit::settings settings_;
+  jit::engine engine_;
+  std::array<family, 2> families_;
+};
+
+}  // namespace kerjit::runtime

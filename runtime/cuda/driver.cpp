@@ -1,0 +1,90 @@
+#include "runtime/cuda/driver.hpp"
+
+#include <kerjit/error.hpp>
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+namespace kerjit::backend::cuda {
+namespace {
+
+errc classify(CUresult result) {
+  switch (result) {
+    case CUDA_ERROR_OUT_OF_MEMORY: return errc::memory_allocation;
+    case CUDA_ERROR_ECC_UNCORRECTABLE:
+    case CUDA_ERROR_NVLINK_UNCORRECTABLE:
+    case CUDA_ERROR_ILLEGAL_ADDRESS:
+    case CUDA_ERROR_LAUNCH_TIMEOUT:
+    case CUDA_ERROR_ASSERT:
+    case CUDA_ERROR_HARDWARE_STACK_ERROR:
+    case CUDA_ERROR_ILLEGAL_INSTRUCTION:
+    case CUDA_ERROR_MISALIGNED_ADDRESS:
+    case CUDA_ERROR_INVALID_ADDRESS_SPACE:
+    case CUDA_ERROR_INVALID_PC:
+    case CUDA_ERROR_LAUNCH_FAILED:
+    case CUDA_ERROR_MPS_CLIENT_TERMINATED:
+    case CUDA_ERROR_EXTERNAL_DEVICE: return errc::device_fault;
+    case CUDA_ERROR_INVALID_IMAGE:
+    case CUDA_ERROR_NO_BINARY_FOR_GPU:
+    case CUDA_ERROR_UNSUPPORTED_PTX_VERSION: return errc::kernel_not_supported;
+    case CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES:
+    case CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE:
+    case CUDA_ERROR_INVALID_CLUSTER_SIZE: return errc::nd_range;
+    case CUDA_ERROR_NO_DEVICE:
+    case CUDA_ERROR_STUB_LIBRARY:
+    case CUDA_ERROR_DEVICE_UNAVAILABLE:
+    case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
+    case CUDA_ERROR_JIT_COMPILER_NOT_FOUND:
+    case CUDA_ERROR_NOT_SUPPORTED: return errc::feature_not_supported;
+    default: return errc::invalid;
+  }
+}
+
+}  // namespace
+
+driver driver::open(const std::string& library) {
+  // Never closed: the driver's threads run until the process ends.
+  void* const opened = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (opened == nullptr) {
+    throw error{errc::feature_not_supported,
+                fmt::format("no CUDA driver: cannot open {} ({})", library,
+                            dlerror())};  // NOLINT(concurrency-mt-unsafe): glibc's is per thread
+  }
+  const auto too_old = [&](const char* name) {
+    return error{
+        errc::feature_not_supported,
+        fmt::format("the CUDA driver {} lacks {}: kerjit needs one for CUDA 12.3 or later", library, name)};
+  };
+  const auto find = reinterpret_cast<PFN_cuGetProcAddress_v12000>(dlsym(opened, "cuGetProcAddress_v2"));
+  if (find == nullptr) throw too_old("cuGetProcAddress_v2");
+  const auto resolve = [&](const char* name, int version) {
+    void* address = nullptr;
+    // A missing function is reported as success with a null address.
+    if (find(name, &address, version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr) != CUDA_SUCCESS ||
+        address == nullptr) {
+      throw too_old(name);
+    }
+    return address;
+  };
+  driver api;
+#define KJ_DRIVER_FUNCTION(member, name, version) \
+  api.member = reinterpret_cast<PFN_##name##_v##version>(resolve(#name, version));
+#include "runtime/cuda/driver.def"
+  return api;
+}
+
+void driver::fail(CUresult result, std::string_view action) const {
+  const char* name = nullptr;
+  const char* meaning = nullptr;
+  get_error_name(result, &name);
+  get_error_string(result, &meaning);
+  const errc code = classify(result);
+  throw error{code,
+              fmt::format("CUDA cannot {}: {} ({}){}", action, meaning != nullptr ? meaning : "unknown error",
+                          name != nullptr ? name : std::to_string(result),
+                          code == errc::device_fault ? ". A kernel has faulted and the CUDA context is lost: "
+                                                       "this process cannot use the device again"
+                                                     : "")};
+}
+
+}  // namespace kerjit::backend::cuda

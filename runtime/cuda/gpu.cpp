@@ -1,0 +1,133 @@
+#include "runtime/cuda/gpu.hpp"
+
+#include <array>
+
+namespace kerjit::backend::cuda {
+namespace {
+
+// PTX, so that filling a buffer needs no NVRTC.
+constexpr const char* wide_fill_ptx = R"(
+.version 7.0
+.target sm_75
+.address_size 64
+.visible .entry kerjit_fill(.param .align 8 .b8 fill[32]) {
+  .reg .b32 group, size, item;
+  .reg .b64 to, words, even, odd, i, t;
+  .reg .pred p;
+  mov.u32 group, %ctaid.x;
+  mov.u32 size, %ntid.x;
+  mov.u32 item, %tid.x;
+  cvt.u64.u32 t, item;
+  mad.wide.u32 i, group, size, t;
+  ld.param.b64 words, [fill + 8];
+  setp.ge.u64 p, i, words;
+  @p ret;
+  ld.param.b64 to, [fill];
+  ld.param.b64 even, [fill + 16];
+  ld.param.b64 odd, [fill + 24];
+  and.b64 t, i, 1;
+  setp.eq.u64 p, t, 0;
+  selp.b64 t, even, odd, p;
+  mad.lo.u64 to, i, 8, to;
+  st.global.b64 [to], t;
+  ret;
+})";
+
+}  // namespace
+
+context_scope::context_scope(const gpu& on) noexcept : api_{on.api()} {
+  CUcontext current = nullptr;
+  if (api_.ctx_get_current(&current) == CUDA_SUCCESS && current != on.context()) {
+    pushed_ = api_.ctx_push_current(on.context()) == CUDA_SUCCESS;
+  }
+}
+
+context_scope::~context_scope() {
+  CUcontext popped = nullptr;
+  if (pushed_) api_.ctx_pop_current(&popped);
+}
+
+relaxed_scope::relaxed_scope(const gpu& on) noexcept : context_scope{on}, api_{on.api()} {
+  api_.thread_exchange_stream_capture_mode(&other_mode_);
+}
+
+relaxed_scope::~relaxed_scope() { api_.thread_exchange_stream_capture_mode(&other_mode_); }
+
+gpu::gpu(const driver& functions, int ordinal) : api_{functions} {
+  api_.check(api_.device_get(&device_, ordinal), "open a device");
+  std::array<char, 256> name{};
+  api_.check(api_.device_get_name(name.data(), name.size() - 1, device_), "name a device");
+  std::size_t memory_bytes = 0;
+  api_.check(api_.device_total_mem(&memory_bytes, device_), "query a device");
+  const auto size = [&](CUdevice_attribute which) { return static_cast<std::uint32_t>(attribute(which)); };
+  const int major = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+  // Clusters of 16 exist only on the data-centre parts; `max_resident_groups` has the last word.
+  const std::uint32_t cluster_limit = major == 9 || major == 10 ? 16 : 8;
+  limits_ = {
+      .name = name.data(),
+      .target = jit::target::cuda(10 * major + attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)),
+      .ordinal = ordinal,
+      .compute_units = size(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+      .global_memory_bytes = memory_bytes,
+      .local_memory_bytes = size(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+      .sub_group_sizes = {size(CU_DEVICE_ATTRIBUTE_WARP_SIZE)},
+      .max_work_group_size = size(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+      .max_work_item_sizes = {size(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X),
+                              size(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y),
+                              size(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)},
+      .max_groups = {attribute(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X),
+                     attribute(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y),
+                     attribute(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)},
+      .max_cluster_size = attribute(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) != 0 ? cluster_limit : 0,
+      .root_sync = attribute(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH) != 0};
+}
+
+gpu::~gpu() {
+  fill_module_.reset();
+  pool_.reset();
+  if (context_ != nullptr) api_.device_primary_ctx_release(device_);
+}
+
+int gpu::attribute(CUdevice_attribute which) const {
+  int value = 0;
+  api_.check(api_.device_get_attribute(&value, which, device_), "query a device");
+  return value;
+}
+
+void gpu::start() {
+  std::call_once(started_, [this] {
+    if (context_ == nullptr)
+      api_.check(api_.device_primary_ctx_retain(&context_, device_), "create a context");
+    if (attribute(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) == 0) return;
+    const relaxed_scope scope{*this};
+    // A pool of its own, because the default one's settings belong to the application.
+    CUmemPoolProps properties{};
+    properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
+    properties.location = {CU_MEM_LOCATION_TYPE_DEVICE, limits_.ordinal};
+    CUmemoryPool created = nullptr;
+    api_.check(api_.mem_pool_create(&created, &properties), "create a memory pool");
+    pool_.reset(created);
+    cuuint64_t kept_bytes = limits_.global_memory_bytes / 4;
+    api_.check(api_.mem_pool_set_attribute(created, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &kept_bytes),
+               "set up a memory pool");
+  });
+}
+
+owned_module gpu::load(const void* image) const {
+  const relaxed_scope scope{*this};
+  CUmodule loaded = nullptr;
+  api_.check(api_.module_load_data(&loaded, image), "load compiled code");
+  return {loaded, {this}};
+}
+
+CUfunction gpu::wide_fill_kernel() const {
+  const std::scoped_lock lock{fill_mutex_};
+  if (fill_kernel_ == nullptr) {
+    const relaxed_scope scope{*this};
+    fill_module_ = load(wide_fill_ptx);
+    api_.check(api_.module_get_function(&fill_kernel_, fill_module_.get(), "kerjit_fill"), "load a kernel");
+  }
+  return fill_kernel_;
+}
+
+}  // namespace kerjit::backend::cuda

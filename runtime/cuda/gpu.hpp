@@ -1,0 +1,106 @@
+// One GPU's primary context, and the scopes in which the driver may be called for it.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <type_traits>
+
+#include "runtime/backend.hpp"
+#include "runtime/cuda/driver.hpp"
+
+namespace kerjit::backend::cuda {
+
+class gpu;
+
+/// Makes the GPU's context current, and leaves the thread as it was found.
+class context_scope {
+ public:
+  /// A failure to switch shows in the call that follows.
+  explicit context_scope(const gpu& on) noexcept;
+  context_scope(const context_scope&) = delete;
+  context_scope& operator=(const context_scope&) = delete;
+  ~context_scope();
+
+ private:
+  const driver& api_;
+  bool pushed_ = false;
+};
+
+/// Also allows the calls that a capture of some other stream would forbid, and be ruined by.
+class relaxed_scope : context_scope {
+ public:
+  explicit relaxed_scope(const gpu& on) noexcept;
+  relaxed_scope(const relaxed_scope&) = delete;
+  relaxed_scope& operator=(const relaxed_scope&) = delete;
+  ~relaxed_scope();
+
+ private:
+  const driver& api_;
+  CUstreamCaptureMode other_mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+};
+
+/// Failures are ignored: they mean that the context is lost or the driver has shut down.
+template <auto Destroy>
+struct destroyer {
+  const gpu* owner;
+  template <class Handle>
+  void operator()(Handle handle) const noexcept;
+};
+
+template <class Handle, auto Destroy>
+using owned = std::unique_ptr<std::remove_pointer_t<Handle>, destroyer<Destroy>>;
+
+using owned_module = owned<CUmodule, &driver::module_unload>;
+
+/// Thread-safe. Making one creates no context; `start` does.
+class gpu {
+ public:
+  gpu(const driver& functions, int ordinal);
+  gpu(const gpu&) = delete;
+  gpu& operator=(const gpu&) = delete;
+  ~gpu();
+
+  /// Must come before any scope or other use of the context.
+  void start();
+
+  [[nodiscard]] const driver& api() const { return api_; }
+  [[nodiscard]] const device_limits& limits() const { return limits_; }
+  [[nodiscard]] CUcontext context() const { return context_; }
+  /// Null if the device has no stream-ordered allocator.
+  [[nodiscard]] CUmemoryPool pool() const { return pool_.get(); }
+
+  [[nodiscard]] owned_module load(const void* image) const;
+  /// Takes a `wide_fill`.
+  [[nodiscard]] CUfunction wide_fill_kernel() const;
+
+ private:
+  [[nodiscard]] int attribute(CUdevice_attribute which) const;
+
+  driver api_;
+  CUdevice device_ = 0;
+  device_limits limits_;
+  std::once_flag started_;
+  CUcontext context_ = nullptr;
+  owned<CUmemoryPool, &driver::mem_pool_destroy> pool_{nullptr, {this}};
+
+  mutable std::mutex fill_mutex_;
+  mutable owned_module fill_module_{nullptr, {this}};
+  mutable CUfunction fill_kernel_ = nullptr;
+};
+
+template <auto Destroy>
+template <class Handle>
+void destroyer<Destroy>::operator()(Handle handle) const noexcept {
+  const relaxed_scope scope{*owner};
+  (owner->api().*Destroy)(handle);
+}
+
+/// The driver's own fills stop at patterns of four bytes. This one writes `even` and `odd` words in turn.
+struct wide_fill {
+  void* to;
+  std::uint64_t words;
+  std::uint64_t even;
+  std::uint64_t odd;
+};
+
+}  // namespace kerjit::backend::cuda

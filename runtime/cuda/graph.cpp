@@ -1,0 +1,172 @@
+#include "runtime/cuda/graph.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "runtime/cuda/kernel_call.hpp"
+
+namespace kerjit::backend::cuda {
+namespace {
+
+/// More branches gain nothing: the device then starts kernels as fast as it can.
+constexpr std::size_t branches = 8;
+
+CUDA_MEMCPY3D describe(const copy_command& copy) {
+  CUDA_MEMCPY3D described{};
+  described.srcMemoryType = described.dstMemoryType = CU_MEMORYTYPE_UNIFIED;
+  described.srcDevice = reinterpret_cast<CUdeviceptr>(copy.from);
+  described.dstDevice = reinterpret_cast<CUdeviceptr>(copy.to);
+  described.WidthInBytes = copy.size_bytes;
+  described.Height = described.Depth = 1;
+  return described;
+}
+
+CUDA_MEMSET_NODE_PARAMS describe(const fill_command& fill) {
+  unsigned value = 0;
+  std::memcpy(&value, fill.pattern.data(), fill.pattern_bytes);
+  return {reinterpret_cast<CUdeviceptr>(fill.to), 0, value, fill.pattern_bytes, fill.count, 1};
+}
+
+/// Whether a node, with its attributes and edges, can be patched from one to the other.
+bool is_same_node(const command& a, const command& b) {
+  if (a.index() != b.index()) return false;
+  if (const auto* fill = std::get_if<fill_command>(&a)) {
+    return kernel_call::is_kernel(*fill) == kernel_call::is_kernel(std::get<fill_command>(b));
+  }
+  const auto* x = std::get_if<launch_command>(&a);
+  const auto* y = std::get_if<launch_command>(&b);
+  return x == nullptr || (x->cluster == y->cluster && x->root_sync == y->root_sync &&
+                          x->overlaps == y->overlaps && x->concurrent == y->concurrent);
+}
+
+/// Copies and fills never count as unchanged: their addresses may have been freed and mapped anew.
+bool is_unchanged(const command& a, const command& b) {
+  const auto* x = std::get_if<launch_command>(&a);
+  const auto* y = std::get_if<launch_command>(&b);
+  return x != nullptr && x->code == y->code && x->groups == y->groups && x->local_size == y->local_size &&
+         x->local_bytes == y->local_bytes &&
+         std::memcmp(x->arguments.data(), y->arguments.data(), x->arguments.size()) == 0;
+}
+
+}  // namespace
+
+graph::graph(const gpu& on, std::span<const command> commands)
+    : gpu_{on}, api_{on.api()}, source_{nullptr, {&on}}, executable_{nullptr, {&on}} {
+  const relaxed_scope scope{on};
+  CUgraph source = nullptr;
+  api_.check(api_.graph_create(&source, 0), "create a graph");
+  source_.reset(source);
+  for (const command& each : commands)
+    nodes_.push_back(std::visit([&](const auto& c) { return add(c); }, each));
+  connect(commands);
+  CUgraphExec executable = nullptr;
+  api_.check(api_.graph_instantiate_with_flags(&executable, source, 0), "instantiate a graph");
+  executable_.reset(executable);
+}
+
+CUgraphNode graph::add(const launch_command& launch) {
+  kernel_call call{gpu_, launch};
+  const CUDA_KERNEL_NODE_PARAMS parameters = call.node();
+  CUgraphNode node = nullptr;
+  api_.check(api_.graph_add_kernel_node(&node, source_.get(), nullptr, 0, &parameters),
+             "add a launch to a graph");
+  for (const CUlaunchAttribute& attribute : std::span{call.config().attrs, call.config().numAttrs}) {
+    if (attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
+      continue;  // Here it is an edge.
+    api_.check(api_.graph_kernel_node_set_attribute(node, attribute.id, &attribute.value),
+               "add a launch to a graph");
+  }
+  return node;
+}
+
+CUgraphNode graph::add(const copy_command& copy) {
+  const CUDA_MEMCPY3D parameters = describe(copy);
+  CUgraphNode node = nullptr;
+  api_.check(api_.graph_add_memcpy_node(&node, source_.get(), nullptr, 0, &parameters, gpu_.context()),
+             "add a copy to a graph");
+  return node;
+}
+
+CUgraphNode graph::add(const fill_command& fill) {
+  CUgraphNode node = nullptr;
+  if (kernel_call::is_kernel(fill)) {
+    kernel_call call{gpu_, fill};
+    const CUDA_KERNEL_NODE_PARAMS parameters = call.node();
+    api_.check(api_.graph_add_kernel_node(&node, source_.get(), nullptr, 0, &parameters),
+               "add a fill to a graph");
+  } else {
+    const CUDA_MEMSET_NODE_PARAMS parameters = describe(fill);
+    api_.check(api_.graph_add_memset_node(&node, source_.get(), nullptr, 0, &parameters, gpu_.context()),
+               "add a fill to a graph");
+  }
+  return node;
+}
+
+void graph::connect(std::span<const command> commands) {
+  std::vector<CUgraphNode> from;
+  std::vector<CUgraphNode> to;
+  std::vector<CUgraphEdgeData> kinds;
+  std::vector<CUgraphNode> ends;    // The last node of each open branch.
+  std::vector<CUgraphNode> before;  // What the branches start after.
+  std::size_t position = 0;         // In the current run of concurrent launches.
+  for (std::size_t n = 0; n < commands.size(); ++n) {
+    const auto follow = [&](std::span<const CUgraphNode> predecessors, bool overlaps) {
+      CUgraphEdgeData kind{};
+      if (overlaps) {
+        kind.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
+        kind.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
+      }
+      from.insert(from.end(), predecessors.begin(), predecessors.end());
+      to.resize(from.size(), nodes_[n]);
+      kinds.resize(from.size(), kind);
+    };
+    const auto* launch = std::get_if<launch_command>(&commands[n]);
+    position = launch != nullptr && launch->concurrent ? position + 1 : 0;
+    if (position == 0) before = std::exchange(ends, {});
+    if (position < branches) {
+      follow(before, position == 0 && launch != nullptr && launch->overlaps);
+      ends.push_back(nodes_[n]);
+    } else {
+      follow({&ends[position % branches], 1}, true);
+      ends[position % branches] = nodes_[n];
+    }
+  }
+  if (from.empty()) return;
+  api_.check(api_.graph_add_dependencies(source_.get(), from.data(), to.data(), kinds.data(), from.size()),
+             "order a graph");
+}
+
+bool graph::update(std::span<const command> before, std::span<const command> after) {
+  if (!std::ranges::equal(before, after, is_same_node)) return false;
+  const relaxed_scope scope{gpu_};
+  for (std::size_t n = 0; n < after.size(); ++n) {
+    if (is_unchanged(before[n], after[n])) continue;
+    if (std::visit([&](const auto& c) { return patch(nodes_[n], c); }, after[n]) != CUDA_SUCCESS)
+      return false;
+  }
+  return true;
+}
+
+CUresult graph::patch(CUgraphNode node, const launch_command& launch) {
+  kernel_call call{gpu_, launch};
+  const CUDA_KERNEL_NODE_PARAMS parameters = call.node();
+  return api_.graph_exec_kernel_node_set_params(executable(), node, &parameters);
+}
+
+CUresult graph::patch(CUgraphNode node, const copy_command& copy) {
+  const CUDA_MEMCPY3D parameters = describe(copy);
+  return api_.graph_exec_memcpy_node_set_params(executable(), node, &parameters, gpu_.context());
+}
+
+CUresult graph::patch(CUgraphNode node, const fill_command& fill) {
+  if (kernel_call::is_kernel(fill)) {
+    kernel_call call{gpu_, fill};
+    const CUDA_KERNEL_NODE_PARAMS parameters = call.node();
+    return api_.graph_exec_kernel_node_set_params(executable(), node, &parameters);
+  }
+  const CUDA_MEMSET_NODE_PARAMS parameters = describe(fill);
+  return api_.graph_exec_memset_node_set_params(executable(), node, &parameters, gpu_.context());
+}
+
+}  // namespace kerjit::backend::cuda

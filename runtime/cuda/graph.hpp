@@ -1,0 +1,38 @@
+// Commands as an executable CUDA graph.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "runtime/cuda/gpu.hpp"
+
+namespace kerjit::backend::cuda {
+
+/// A chain, whose overlapping launches are joined by programmatic edges. Concurrent launches are dealt out
+/// to several such chains.
+class graph final : public backend::graph {
+ public:
+  graph(const gpu& on, std::span<const command> commands);
+
+  bool update(std::span<const command> before, std::span<const command> after) override;
+
+  [[nodiscard]] CUgraphExec executable() const { return executable_.get(); }
+
+ private:
+  CUgraphNode add(const launch_command& launch);
+  CUgraphNode add(const copy_command& copy);
+  CUgraphNode add(const fill_command& fill);
+  void connect(std::span<const command> commands);
+
+  CUresult patch(CUgraphNode node, const launch_command& launch);
+  CUresult patch(CUgraphNode node, const copy_command& copy);
+  CUresult patch(CUgraphNode node, const fill_command& fill);
+
+  const gpu& gpu_;
+  const driver& api_;
+  owned<CUgraph, &driver::graph_destroy> source_;  ///< Patches name their node through it.
+  owned<CUgraphExec, &driver::graph_exec_destroy> executable_;
+  std::vector<CUgraphNode> nodes_;
+};
+
+}  // namespace kerjit::backend::cuda

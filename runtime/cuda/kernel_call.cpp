@@ -1,0 +1,74 @@
+#include "runtime/cuda/kernel_call.hpp"
+
+#include <kerjit/error.hpp>
+
+#include <cstring>
+#include <string>
+
+#include "runtime/cuda/module.hpp"
+
+namespace kerjit::backend::cuda {
+namespace {
+
+std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+
+/// The groups' own shape if that fits; else a grid with a few more blocks, for a `folded_grid` variant.
+shape grid_for(const extents& groups, const extents& limit) {
+  if (groups[0] <= limit[0] && groups[1] <= limit[1] && groups[2] <= limit[2]) return narrow(groups);
+  const auto total = static_cast<std::int64_t>(product(groups));
+  const std::int64_t rows = divide_up(total, limit[0]);
+  const std::int64_t planes = divide_up(rows, limit[1]);
+  if (planes > limit[2]) throw error{errc::nd_range, "no CUDA grid has " + std::to_string(total) + " blocks"};
+  const std::int64_t height = divide_up(rows, planes);
+  return narrow({divide_up(total, height * planes), height, planes});
+}
+
+}  // namespace
+
+kernel_call::kernel_call(const gpu& on, const launch_command& launch)
+    : function_{static_cast<const function*>(launch.code)->handle()}, parameter_{launch.arguments.data()} {
+  const auto [x, y, z] = grid_for(launch.groups, on.limits().max_groups);
+  const auto [width, height, depth] = launch.local_size;
+  const std::uint32_t shared_bytes =
+      static_cast<const function*>(launch.code)->dynamic_bytes(launch.local_bytes);
+  config_ = {x, y, z, width, height, depth, shared_bytes, nullptr, attributes_.data(), 0};
+  if (launch.cluster[0] != 0) {
+    add_attribute(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim = {launch.cluster[0], launch.cluster[1],
+                                                                       launch.cluster[2]};
+  }
+  if (launch.root_sync) add_attribute(CU_LAUNCH_ATTRIBUTE_COOPERATIVE).cooperative = 1;
+  if (launch.overlaps) {
+    add_attribute(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
+        .programmaticStreamSerializationAllowed = 1;
+  }
+}
+
+kernel_call::kernel_call(const gpu& on, const fill_command& fill)
+    : function_{on.wide_fill_kernel()},
+      parameter_{&fill_},
+      fill_{fill.to, fill.count * fill.pattern_bytes / 8, 0, 0} {
+  constexpr unsigned threads = 256;
+  std::memcpy(&fill_.even, fill.pattern.data(), 8);
+  std::memcpy(&fill_.odd, fill.pattern.data() + fill.pattern_bytes - 8, 8);
+  const auto blocks = static_cast<unsigned>(divide_up(static_cast<std::int64_t>(fill_.words), threads));
+  config_ = {blocks, 1, 1, threads, 1, 1, 0, nullptr, nullptr, 0};
+}
+
+CUlaunchAttributeValue& kernel_call::add_attribute(CUlaunchAttributeID id) {
+  CUlaunchAttribute& added = attributes_[config_.numAttrs++];
+  added.id = id;
+  return added.value;
+}
+
+CUDA_KERNEL_NODE_PARAMS kernel_call::node() {
+  return {function_,         config_.gridDimX,  config_.gridDimY,  config_.gridDimZ,
+          config_.blockDimX, config_.blockDimY, config_.blockDimZ, config_.sharedMemBytes,
+          &parameter_,       nullptr,           nullptr,           nullptr};
+}
+
+CUresult kernel_call::launch(const driver& api, CUstream stream) {
+  config_.hStream = stream;
+  return api.launch_kernel_ex(&config_, function_, &parameter_, nullptr);
+}
+
+}  // namespace kerjit::backend::cuda

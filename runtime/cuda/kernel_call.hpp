@@ -1,0 +1,36 @@
+// A command that runs as a kernel, in the driver's terms: the same for a stream and for a graph.
+#pragma once
+
+#include <array>
+
+#include "runtime/cuda/gpu.hpp"
+
+namespace kerjit::backend::cuda {
+
+/// Borrows a launch's arguments.
+class kernel_call {
+ public:
+  kernel_call(const gpu& on, const launch_command& launch);
+  /// Only if `is_kernel`.
+  kernel_call(const gpu& on, const fill_command& fill);
+  kernel_call(const kernel_call&) = delete;
+  kernel_call& operator=(const kernel_call&) = delete;
+  ~kernel_call() = default;
+
+  static bool is_kernel(const fill_command& fill) { return fill.pattern_bytes > 4; }
+
+  [[nodiscard]] const CUlaunchConfig& config() const { return config_; }
+  [[nodiscard]] CUDA_KERNEL_NODE_PARAMS node();
+  CUresult launch(const driver& api, CUstream stream);
+
+ private:
+  CUlaunchAttributeValue& add_attribute(CUlaunchAttributeID id);
+
+  CUfunction function_;
+  void* parameter_;
+  wide_fill fill_{};
+  CUlaunchConfig config_{};
+  std::array<CUlaunchAttribute, 3> attributes_{};
+};
+
+}  // namespace kerjit::backend::cuda

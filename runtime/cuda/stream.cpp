@@ -1,0 +1,152 @@
+#include "runtime/cuda/stream.hpp"
+
+#include <kerjit/error.hpp>
+
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "runtime/cuda/event.hpp"
+#include "runtime/cuda/graph.hpp"
+#include "runtime/cuda/kernel_call.hpp"
+
+namespace kerjit::backend::cuda {
+namespace {
+
+using owned_stream = owned<CUstream, &driver::stream_destroy>;
+
+CUdeviceptr address(const void* memory) { return reinterpret_cast<CUdeviceptr>(memory); }
+
+class stream final : public backend::stream {
+ public:
+  stream(const gpu& on, CUstream native, owned_stream ownership)
+      : gpu_{on}, api_{on.api()}, handle_{native}, ownership_{std::move(ownership)} {}
+
+  void run(const launch_command& launch) override {
+    const context_scope scope{gpu_};
+    api_.check(kernel_call{gpu_, launch}.launch(api_, handle_), "launch a kernel");
+  }
+
+  void run(const copy_command& copy) override {
+    const relaxed_scope scope{gpu_};
+    api_.check(api_.memcpy_async(address(copy.to), address(copy.from), copy.size_bytes, handle_), "copy");
+    if (copy.borrows_host_memory) wait();
+  }
+
+  void run(const fill_command& fill) override {
+    const context_scope scope{gpu_};
+    api_.check(enqueue(fill), "fill");
+  }
+
+  void* allocate(std::size_t size_bytes) override {
+    const relaxed_scope scope{gpu_};
+    CUdeviceptr memory = 0;
+    CUresult result = CUDA_ERROR_OUT_OF_MEMORY;
+    if (size_bytes <= gpu_.limits().global_memory_bytes) {
+      result = gpu_.pool() != nullptr
+                   ? api_.mem_alloc_from_pool_async(&memory, size_bytes, gpu_.pool(), handle_)
+                   : api_.mem_alloc(&memory, size_bytes);
+    }
+    if (result != CUDA_SUCCESS) {
+      api_.fail(result, fmt::format("allocate {} bytes on a device that has {}", size_bytes,
+                                    gpu_.limits().global_memory_bytes));
+    }
+    return reinterpret_cast<void*>(memory);
+  }
+
+  void free(void* memory, std::size_t /*size_bytes*/) override {
+    const relaxed_scope scope{gpu_};
+    if (gpu_.pool() == nullptr) wait();
+    api_.check(gpu_.pool() != nullptr ? api_.mem_free_async(address(memory), handle_)
+                                      : api_.mem_free(address(memory)),
+               "free memory");
+  }
+
+  std::shared_ptr<backend::event> mark(bool timed) override {
+    return std::make_shared<event>(gpu_, handle_, timed);
+  }
+
+  void wait_for(std::shared_ptr<const backend::event> other) override {
+    const context_scope scope{gpu_};
+    if (const auto* recorded = dynamic_cast<const event*>(other.get())) {
+      api_.check(api_.stream_wait_event(handle_, recorded->handle(), 0), "order a queue after an event");
+    }
+  }
+
+  void wait() override {
+    const relaxed_scope scope{gpu_};
+    api_.check(api_.stream_synchronize(handle_), "finish a queue's work");
+  }
+
+  void replay(backend::graph& commands) override {
+    const context_scope scope{gpu_};
+    api_.check(api_.graph_launch(static_cast<graph&>(commands).executable(), handle_), "launch a graph");
+  }
+
+  [[nodiscard]] void* native() const override { return handle_; }
+
+  [[nodiscard]] bool is_captured() const override {
+    const context_scope scope{gpu_};
+    CUstreamCaptureStatus status{};
+    api_.check(api_.stream_is_capturing(handle_, &status), "query a stream");
+    return status != CU_STREAM_CAPTURE_STATUS_NONE;
+  }
+
+  std::shared_ptr<backend::event> mark_end_of_captured_graph() override {
+    const context_scope scope{gpu_};
+    CUstreamCaptureStatus status{};
+    cuuint64_t capture = 0;
+    CUgraph captured = nullptr;
+    api_.check(api_.stream_get_capture_info(handle_, &status, &capture, &captured, nullptr, nullptr, nullptr),
+               "query a capture");
+    if (status != CU_STREAM_CAPTURE_STATUS_ACTIVE)
+      api_.fail(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, "add to a capture");
+    if (!capture_end_ || capture != capture_) capture_end_ = mark_end_of(gpu_, captured);
+    capture_ = capture;
+    return capture_end_;
+  }
+
+ private:
+  CUresult enqueue(const fill_command& fill) {
+    std::uint32_t value = 0;
+    std::memcpy(&value, fill.pattern.data(), sizeof value);
+    switch (fill.pattern_bytes) {
+      case 1:
+        return api_.memset_d8_async(address(fill.to), static_cast<std::uint8_t>(value), fill.count, handle_);
+      case 2:
+        return api_.memset_d16_async(address(fill.to), static_cast<std::uint16_t>(value), fill.count,
+                                     handle_);
+      case 4: return api_.memset_d32_async(address(fill.to), value, fill.count, handle_);
+      default: return kernel_call{gpu_, fill}.launch(api_, handle_);
+    }
+  }
+
+  const gpu& gpu_;
+  const driver& api_;
+  CUstream handle_;
+  owned_stream ownership_;
+  cuuint64_t capture_ = 0;
+  std::shared_ptr<backend::event> capture_end_;
+};
+
+}  // namespace
+
+std::unique_ptr<backend::stream> make_stream(const gpu& on) {
+  const relaxed_scope scope{on};
+  CUstream created = nullptr;
+  on.api().check(on.api().stream_create(&created, CU_STREAM_NON_BLOCKING), "create a stream");
+  return std::make_unique<stream>(on, created, owned_stream{created, {&on}});
+}
+
+std::unique_ptr<backend::stream> adopt_stream(const gpu& on, CUstream native) {
+  const context_scope scope{on};
+  CUcontext context = nullptr;
+  on.api().check(on.api().stream_get_ctx(native, &context), "adopt a stream");
+  if (context != on.context()) {
+    throw error{errc::invalid,
+                fmt::format("this stream is not of the primary context of cuda:{}", on.limits().ordinal)};
+  }
+  return std::make_unique<stream>(on, native, owned_stream{nullptr, {&on}});
+}
+
+}  // namespace kerjit::backend::cuda

@@ -1,0 +1,67 @@
+#include "runtime/device_state.hpp"
+
+#include <kerjit/error.hpp>
+
+#include "runtime/context.hpp"
+#include "runtime/timeline.hpp"
+
+namespace kerjit::runtime {
+
+device_state::device_state(context& owner, std::unique_ptr<backend::device> opened)
+    : owner_{owner},
+      backend_{std::move(opened)},
+      limits_{backend_->limits()},
+      overlaps_{owner.settings().overlap && limits_.target.can_overlap()},
+      pinned_{*backend_},
+      code_{*this} {}
+
+device_state::~device_state() {
+  while (garbage_.drain()) {
+  }
+  try {
+    if (spare_stream_) spare_stream_->wait();
+  } catch (const error&) {  // NOLINT(bugprone-empty-catch): a lost device has no work left
+  }
+}
+
+void device_state::refuse_child() const {
+  throw error{errc::invalid, "the device '" + limits_.name +
+                                 "' was opened before a fork, so this child cannot use it: fork before the "
+                                 "first use of a device, or exec after the fork"};
+}
+
+std::shared_ptr<timeline> device_state::open_timeline(std::unique_ptr<backend::stream> adopted) {
+  const bool is_shared = adopted != nullptr;
+  auto opened =
+      std::make_shared<timeline>(*this, is_shared ? std::move(adopted) : backend_->make_stream(), is_shared);
+  const std::scoped_lock lock{mutex_};
+  std::erase_if(timelines_, [](const auto& each) { return each.expired(); });
+  timelines_.push_back(opened);
+  return opened;
+}
+
+std::vector<std::shared_ptr<timeline>> device_state::timelines() {
+  const std::scoped_lock lock{mutex_};
+  return lock_all(timelines_);
+}
+
+backend::stream& device_state::spare_stream() {
+  if (!spare_stream_) spare_stream_ = backend_->make_stream();
+  return *spare_stream_;
+}
+
+void* device_state::allocate_now(std::size_t size_bytes) {
+  const std::scoped_lock lock{mutex_};
+  void* const memory = spare_stream().allocate(size_bytes);
+  spare_stream_->wait();
+  return memory;
+}
+
+void device_state::free_now(void* memory, std::size_t size_bytes) {
+  const std::scoped_lock lock{mutex_};
+  spare_stream().free(memory, size_bytes);
+  // The stream is otherwise idle. Until it has been waited for, other streams might not reuse the memory.
+  spare_stream_->wait();
+}
+
+}  // namespace kerjit::runtime

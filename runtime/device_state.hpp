@@ -1,0 +1,70 @@
+// A back end's device, with what all of its queues share.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "runtime/backend.hpp"
+#include "runtime/loader.hpp"
+#include "runtime/pinned_pool.hpp"
+#include "runtime/process.hpp"
+#include "runtime/reclaimer.hpp"
+
+namespace kerjit::runtime {
+
+class context;
+
+/// Thread-safe.
+class device_state {
+ public:
+  device_state(context& owner, std::unique_ptr<backend::device> opened);
+  device_state(const device_state&) = delete;
+  device_state& operator=(const device_state&) = delete;
+  ~device_state();
+
+  [[nodiscard]] context& owner() const { return owner_; }
+  [[nodiscard]] backend::device& backend() const { return *backend_; }
+  [[nodiscard]] const backend::device_limits& limits() const { return limits_; }
+  [[nodiscard]] bool is_cpu() const { return limits_.target.backend == jit::backend::cpu; }
+  /// Whether launches are made to overlap.
+  [[nodiscard]] bool overlaps() const { return overlaps_; }
+
+  pinned_pool& pinned() { return pinned_; }
+  loader& code() { return code_; }
+  reclaimer& garbage() { return garbage_; }
+
+  /// Throws errc::invalid in a child that was forked after the device was opened.
+  void check_process() const {
+    if (process_ != process_generation()) refuse_child();
+  }
+
+  /// On the caller's stream if `adopted` is set.
+  std::shared_ptr<timeline> open_timeline(std::unique_ptr<backend::stream> adopted = nullptr);
+  /// Those that are open or still have work.
+  std::vector<std::shared_ptr<timeline>> timelines();
+
+  /// For a queue that cannot allocate in its own order. The memory is usable at once.
+  void* allocate_now(std::size_t size_bytes);
+  /// No work may be using the memory.
+  void free_now(void* memory, std::size_t size_bytes);
+
+ private:
+  [[noreturn]] void refuse_child() const;
+  backend::stream& spare_stream();
+
+  context& owner_;
+  std::unique_ptr<backend::device> backend_;
+  const backend::device_limits& limits_;
+  bool overlaps_;
+  unsigned process_ = process_generation();
+  pinned_pool pinned_;
+  loader code_;
+
+  std::mutex mutex_;
+  std::vector<std::weak_ptr<timeline>> timelines_;
+  std::unique_ptr<backend::stream> spare_stream_;
+  reclaimer garbage_;
+};
+
+}  // namespace kerjit::runtime

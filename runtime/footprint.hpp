@@ -1,0 +1,54 @@
+// The memory that launches read and write, as ranges of addresses.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "dsl/ir/metadata.hpp"
+
+namespace kerjit::runtime {
+
+/// What a launch does through one parameter. Memory of unknown extent is every address.
+struct memory_access {
+  std::uint64_t begin;
+  std::uint64_t end;
+  std::uint32_t wait_bit;
+  bool writes;
+};
+
+/// Replaces `accesses` by those of one launch.
+void list_accesses(const ir::metadata& kernel, std::span<const std::byte> arguments,
+                   std::vector<memory_access>& accesses);
+
+/// The union of some launches' accesses, in a bounded number of ranges.
+class footprint {
+ public:
+  explicit footprint(std::size_t capacity);
+
+  /// The wait bits of the accesses that must not overtake what is here.
+  [[nodiscard]] std::uint32_t hazards(std::span<const memory_access> accesses) const;
+
+  [[nodiscard]] bool has_room_for(std::size_t accesses) const {
+    return read_.size() + written_.size() + accesses <= capacity_;
+  }
+  void add(std::span<const memory_access> accesses);
+  void clear();
+
+ private:
+  struct interval {
+    std::uint64_t begin;
+    std::uint64_t end;
+  };
+  using intervals = std::vector<interval>;  ///< Sorted; no two touch.
+
+  static bool meets(const intervals& set, const memory_access& access);
+  static void insert(intervals& set, const memory_access& access);
+
+  std::size_t capacity_;
+  intervals read_;
+  intervals written_;
+};
+
+}  // namespace kerjit::runtime

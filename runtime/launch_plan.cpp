@@ -1,0 +1,112 @@
+#include "runtime/launch_plan.hpp"
+
+#include <new>
+
+#include "runtime/argument_block.hpp"
+#include "runtime/group_size.hpp"
+#include "runtime/launch_checks.hpp"
+
+namespace kerjit::runtime {
+namespace {
+
+void check_barriers_once(const jit::source& source, const loaded_variant& variant,
+                         const backend::shape& local) {
+  const std::uint64_t shape = local[0] | std::uint64_t{local[1]} << 20U | std::uint64_t{local[2]} << 40U;
+  if (!source.menu.checks_barriers || variant.approved_shape.load(std::memory_order_relaxed) == shape) return;
+  jit::check_barriers(source, local);
+  variant.approved_shape.store(shape, std::memory_order_relaxed);
+}
+
+}  // namespace
+
+jit::launch_facts general_facts(const backend::shape& local_size, const backend::device_limits& device) {
+  jit::launch_facts facts;
+  if (device.fixes_local_size) {
+    for (std::size_t axis = 0; axis < 3; ++axis)
+      facts.local_size[axis] = static_cast<std::uint16_t>(local_size[axis]);
+  }
+  return facts;
+}
+
+launch_plan::launch_plan(device_state& device, kernel_state& kernel, const launch_options& options,
+                         std::byte* block, detail::counted* const* owners)
+    : device_{&device},
+      kernel_{&kernel},
+      options_{options},
+      range_group_size_{device.limits().range_work_group_size} {
+  const ir::metadata& metadata = kernel.metadata();
+  const backend::device_limits& limits = device.limits();
+  command_.arguments = {block, metadata.argument_bytes};
+  check_declarations(metadata, limits);
+  check_options(metadata, options, limits);
+  check_memory(metadata, command_.arguments, owners, device);
+  command_.local_bytes = place_local_memory(metadata, options.scratch_bytes, command_.arguments, limits);
+  if (is_empty()) return;
+
+  new (block) ir::launch_values{.global_size = options.global_size,
+                                .global_offset = options.global_offset,
+                                .scratch_bytes = static_cast<std::uint32_t>(options.scratch_bytes)};
+  command_.root_sync = options.root_sync;
+  if (options.has_clusters) command_.cluster = backend::narrow(options.cluster_size);
+  // The limit that `max_work_groups` gave must hold for any arguments, so it and the launch share one
+  // variant.
+  if (!options.root_sync) facts_ = jit::choose_facts(kernel.source(), limits.target, command_.arguments);
+  lay_out_groups(metadata);
+}
+
+void launch_plan::lay_out_groups(const ir::metadata& metadata) {
+  const backend::device_limits& limits = device_->limits();
+  backend::extents threads = options_.global_size;
+  if (metadata.index == ir::index_kind::range) {
+    threads[0] = jit::threads_needed(kernel_->source(), facts_, values_in(command_.arguments));
+    command_.local_size = shape_group(threads, range_group_size_, metadata, limits);
+  } else {
+    command_.local_size = backend::narrow(options_.local_size);
+  }
+  facts_.local_size = general_facts(command_.local_size, limits).local_size;
+  facts_.folded_grid = false;
+  for (std::size_t axis = 0; axis < metadata.rank; ++axis) {
+    command_.groups[axis] = (threads[axis] + command_.local_size[axis] - 1) / command_.local_size[axis];
+    facts_.folded_grid |= command_.groups[axis] > limits.max_groups[axis];
+  }
+}
+
+backend::launch_command& launch_plan::bind(variant_pointer& variant) {
+  const backend::device_limits& limits = device_->limits();
+  check_needs(*variant, options_, command_.local_bytes, limits);
+  const ir::metadata& metadata = variant->metadata();
+  const bool is_redeclared = metadata.declared != kernel_->metadata().declared;
+  if (is_redeclared) check_declarations(metadata, limits);
+
+  const jit::launch_facts asked = facts_;
+  bool needs_layout = is_redeclared;
+  if (metadata.index == ir::index_kind::range) {
+    const std::uint32_t preferred =
+        std::max(1U, preferred_group_size(*variant, command_.local_bytes, limits));
+    needs_layout |= std::exchange(range_group_size_, preferred) != preferred;
+  } else {
+    if (is_redeclared) check_group(metadata, options_.local_size, limits);
+    // A faster variant may need more registers than the one that `info` described.
+    if (backend::product(command_.local_size) > variant->max_work_group_size) {
+      facts_ = {};
+      needs_layout = true;
+    }
+  }
+  if (variant->artifact->facts.coarsening != facts_.coarsening) {
+    facts_.coarsening = variant->artifact->facts.coarsening;
+    values_in(command_.arguments).skew = 0;
+    needs_layout = true;
+  }
+  if (needs_layout) {
+    lay_out_groups(metadata);
+    if (facts_ != asked && facts_ != variant->artifact->facts) variant = kernel_->get(query());
+  }
+
+  check_fit(*variant, command_);
+  check_barriers_once(kernel_->source(), *variant, command_.local_size);
+  command_.code = variant->code.get();
+  if (variant->reports_faults) values_in(command_.arguments).kernel_token = variant->token;
+  return command_;
+}
+
+}  // namespace kerjit::runtime

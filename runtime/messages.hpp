@@ -1,0 +1,28 @@
+// The wording that the runtime's errors share.
+#pragma once
+
+#include <kerjit/error.hpp>
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "jit/engine.hpp"
+#include "runtime/command.hpp"
+
+namespace kerjit::runtime {
+
+/// "kernel 'name': problem".
+error kernel_error(errc code, const ir::metadata& kernel, std::string_view problem);
+
+/// "{8, 4, 2}", in the order of the user's range.
+std::string describe(const backend::extents& by_axis, std::uint32_t rank);
+inline std::string describe(const backend::shape& by_axis, std::uint32_t rank) {
+  return describe(backend::extents{by_axis[0], by_axis[1], by_axis[2]}, rank);
+}
+
+/// `culprit` may be null.
+std::string describe_fault(const ir::fault_record& fault, const jit::artifact* culprit);
+
+}  // namespace kerjit::runtime

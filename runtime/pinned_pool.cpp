@@ -1,0 +1,48 @@
+#include "runtime/pinned_pool.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace kerjit::runtime {
+namespace {
+
+constexpr std::size_t max_idle_bytes = std::size_t{256} << 20;
+
+/// Eight classes to each power of two, so that little is wasted and similar sizes share blocks.
+std::size_t size_class(std::size_t size_bytes) {
+  const std::size_t step = std::max<std::size_t>(256, std::bit_floor(size_bytes) / 8);
+  return (size_bytes + step - 1) / step * step;
+}
+
+}  // namespace
+
+pinned_pool::~pinned_pool() {
+  for (const auto& [size, memory] : idle_) source_.free_pinned(memory);
+}
+
+void* pinned_pool::allocate(std::size_t size_bytes) {
+  const std::size_t size = size_class(size_bytes);
+  {
+    const std::scoped_lock lock{mutex_};
+    if (auto block = idle_.extract(size)) {
+      idle_bytes_ -= size;
+      return block.mapped();
+    }
+  }
+  return source_.allocate_pinned(size);
+}
+
+void pinned_pool::free(void* memory, std::size_t size_bytes) noexcept {
+  const std::size_t size = size_class(size_bytes);
+  {
+    const std::scoped_lock lock{mutex_};
+    if (idle_bytes_ + size <= max_idle_bytes) {
+      idle_.emplace(size, memory);
+      idle_bytes_ += size;
+      return;
+    }
+  }
+  source_.free_pinned(memory);
+}
+
+}  // namespace kerjit::runtime

@@ -1,0 +1,135 @@
+#include "runtime/queue_state.hpp"
+
+#include <kerjit/error.hpp>
+
+#include <algorithm>
+#include <string>
+
+namespace kerjit::runtime {
+namespace {
+
+/// A longer batch runs in pieces, which bounds its memory and lets the device start.
+constexpr std::size_t longest_batch = 4096;
+
+/// Runs `body` and returns what it threw, if anything.
+std::exception_ptr attempt(detail::callback body) {
+  try {
+    body();
+    return nullptr;
+  } catch (...) {
+    return std::current_exception();
+  }
+}
+
+void rethrow(const std::exception_ptr& failure) {
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace
+
+queue_state::~queue_state() { stream_->close(); }
+
+timeline& queue_state::stream() const {
+  stream_->device().check_process();
+  return *stream_;
+}
+
+sequence* queue_state::own_recording() {
+  const auto own = std::find_if(recordings_.rbegin(), recordings_.rend(), [](const recording& each) {
+    return each.thread == std::this_thread::get_id();
+  });
+  return own == recordings_.rend() ? nullptr : own->work;
+}
+
+bool queue_state::is_recording() {
+  if (!is_deferring()) return false;
+  const std::scoped_lock lock{mutex_};
+  return own_recording() != nullptr;
+}
+
+template <class Add>
+bool queue_state::defer(memory_list memory, Add add) {
+  if (!is_deferring()) return false;
+  const std::scoped_lock lock{mutex_};
+  sequence* work = own_recording();
+  if (work == nullptr && open_batches_ > 0) work = &batch_;
+  if (work == nullptr) return false;
+  add(*work);
+  for (detail::counted* const each : memory) work->hold(each);
+  if (batch_.size() >= longest_batch) run_batch();
+  return true;
+}
+
+void queue_state::launch(launch_plan& plan, memory_list memory) {
+  // A promise about an empty launch says nothing about the one before that.
+  if (skipped_launch_.load(std::memory_order_relaxed)) plan.drop_promise();
+  skipped_launch_.store(plan.is_empty(), std::memory_order_relaxed);
+  if (plan.is_empty() || defer(memory, [&](sequence& work) { work.add_launch(plan); })) return;
+  variant_pointer variant = plan.kernel().get(plan.query());
+  backend::launch_command& command = plan.bind(variant);
+  note_uses(*stream_, memory);
+  if (stream_->is_captured()) stream_->keep_for_capture(variant);
+  stream_->launch(command, *variant, plan.is_independent());
+}
+
+void queue_state::run(const backend::command& command, memory_list memory) {
+  if (defer(memory, [&](sequence& work) { work.add(command); })) return;
+  note_uses(*stream_, memory);
+  stream_->run({&command, 1});
+}
+
+void queue_state::run(replay& graph) {
+  if (!defer({}, [&](sequence& work) { work.append(graph.work()); })) graph.run(*stream_);
+}
+
+void queue_state::run_batch() {
+  // What came before a launch that fails to compile still runs, as it would outside a batch.
+  const std::exception_ptr refusal = batch_.compile(stream_->device());
+  const std::exception_ptr failure = attempt([&] {
+    if (batch_.size() == 0) return;
+    batch_.plan(*stream_);
+    batches_.run(batch_, *stream_);
+  });
+  batch_.clear();
+  rethrow(failure ? failure : refusal);
+}
+
+void queue_state::batch(detail::callback body) {
+  if (is_recording()) return body();
+  std::unique_lock lock{mutex_};
+  ++open_batches_;
+  ++scopes_;
+  lock.unlock();
+  const std::exception_ptr thrown = attempt(body);
+  lock.lock();
+  const std::exception_ptr failure = --open_batches_ == 0 ? attempt([&] { run_batch(); }) : nullptr;
+  --scopes_;
+  rethrow(failure ? failure : thrown);
+}
+
+sequence queue_state::collect(detail::callback body) {
+  sequence work;
+  std::unique_lock lock{mutex_};
+  recordings_.push_back({std::this_thread::get_id(), &work});
+  ++scopes_;
+  lock.unlock();
+  const std::exception_ptr thrown = attempt(body);
+  lock.lock();
+  std::erase_if(recordings_, [&](const recording& each) { return each.work == &work; });
+  --scopes_;
+  rethrow(thrown);
+  return work;
+}
+
+void queue_state::flush(std::string_view action) {
+  stream_->device().check_process();
+  if (!is_deferring()) return;
+  const std::scoped_lock lock{mutex_};
+  if (own_recording() != nullptr) {
+    throw error{errc::invalid, "a queue cannot " + std::string{action} +
+                                   " inside record, update or precompile, where nothing runs"};
+  }
+  run_batch();
+}
+
+}  // namespace kerjit::runtime

@@ -1,0 +1,69 @@
+// A queue's one decision: whether work runs now, joins a batch or is recorded.
+#pragma once
+
+#include <kerjit/runtime/handle.hpp>
+
+#include <atomic>
+#include <mutex>
+#include <span>
+#include <string_view>
+#include <thread>
+#include <vector>
+
+#include "runtime/replay.hpp"
+
+namespace kerjit::runtime {
+
+/// Thread-safe. A batch takes in every thread's work, so that the order stays; a recording only its own
+/// thread's.
+class queue_state final : public detail::counted {
+ public:
+  using memory_list = std::span<detail::counted* const>;
+
+  explicit queue_state(std::shared_ptr<timeline> stream) : stream_{std::move(stream)} {}
+  ~queue_state() override;
+
+  /// Both throw in a forked child.
+  [[nodiscard]] timeline& stream() const;
+  [[nodiscard]] device_state& device() const { return stream().device(); }
+
+  void launch(launch_plan& plan, memory_list memory);
+  /// A copy or a fill.
+  void run(const backend::command& command, memory_list memory);
+  void run(replay& graph);
+
+  void batch(detail::callback body);
+  /// The result has not been compiled.
+  sequence collect(detail::callback body);
+
+  /// Hands the open batch, if any, to the stream, for something that must follow it. Throws errc::invalid,
+  /// naming the `action`, if this thread is recording.
+  void flush(std::string_view action);
+
+  [[nodiscard]] bool is_recording();
+
+ private:
+  struct recording {
+    std::thread::id thread;
+    sequence* work;
+  };
+
+  [[nodiscard]] bool is_deferring() const { return scopes_.load(std::memory_order_acquire) != 0; }
+  /// Calls `add` with the sequence that takes this thread's work. Returns false if there is none.
+  template <class Add>
+  bool defer(memory_list memory, Add add);
+  sequence* own_recording();
+  void run_batch();
+
+  std::shared_ptr<timeline> stream_;
+  std::atomic<int> scopes_{0};  ///< Open batches and recordings.
+  std::atomic<bool> skipped_launch_{false};
+
+  std::mutex mutex_;
+  std::vector<recording> recordings_;
+  int open_batches_ = 0;
+  sequence batch_;
+  batch_cache batches_;
+};
+
+}  // namespace kerjit::runtime

@@ -1,0 +1,50 @@
+// The one mechanism behind graphs and batches: a sequence, and the device's graph of it.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "runtime/sequence.hpp"
+
+namespace kerjit::runtime {
+
+/// Not thread-safe.
+class replay {
+ public:
+  /// Exchanges its work for `planned`, patching the device's graph where it can and rebuilding it otherwise.
+  /// If that throws, both keep their work.
+  void exchange(sequence& planned, backend::device& device);
+
+  void run(timeline& stream);
+
+  sequence& work() { return work_; }
+
+ private:
+  sequence work_;
+  std::unique_ptr<backend::graph> graph_;
+};
+
+/// The replays of a queue's recent batches, found by their shape. It owns no memory between runs.
+class batch_cache {
+ public:
+  /// Runs the planned sequence, leaving in its place one that is fit only to be cleared.
+  void run(sequence& planned, timeline& stream);
+
+ private:
+  struct entry {
+    std::uint64_t shape = 0;
+    std::uint64_t last_use = 0;
+    runtime::replay replay;
+  };
+
+  /// Null unless a graph is likely to pay.
+  entry* find(std::uint64_t shape);
+
+  std::vector<entry> entries_;
+  std::deque<std::uint64_t> seen_;
+  std::uint64_t batches_ = 0;
+};
+
+}  // namespace kerjit::runtime

@@ -1,0 +1,104 @@
+// Copies and fills.
+#include <kerjit/error.hpp>
+#include <kerjit/runtime/queue.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "runtime/allocation.hpp"
+#include "runtime/queue_state.hpp"
+
+namespace kerjit {
+namespace {
+
+using runtime::allocation;
+
+/// Up to this, copying the host's data twice costs less than waiting for the queue.
+constexpr std::size_t max_staged_bytes = std::size_t{1} << 20U;
+
+std::uintptr_t address(const detail::bytes& memory) { return reinterpret_cast<std::uintptr_t>(memory.data); }
+
+void check_reachable(const detail::bytes& memory, const runtime::device_state& device,
+                     std::string_view verb) {
+  const allocation* const owner = runtime::as_allocation(memory.owner);
+  if (owner == nullptr || owner->is_reachable_from(device)) return;
+  throw error{errc::invalid, fmt::format("a queue of {} cannot {} memory of {}: use a queue of that device",
+                                         device.limits().name, verb, owner->device().limits().name)};
+}
+
+/// To a GPU, the CPU device's buffers are ordinary host memory.
+bool is_ordinary_memory(const detail::bytes& memory, const runtime::device_state& device) {
+  const allocation* const owner = runtime::as_allocation(memory.owner);
+  return memory.is_host_range || (owner != nullptr && owner->device().is_cpu() && !device.is_cpu());
+}
+
+/// The fewest bytes, up to 16, that the pattern repeats after and that the memory is aligned to; else 0.
+std::uint32_t period_of(const std::byte* pattern, std::size_t size, std::uintptr_t start) {
+  for (std::uint32_t period = 1; period <= 16 && size % period == 0 && start % period == 0; period *= 2) {
+    if (std::equal(pattern + period, pattern + size, pattern)) return period;
+  }
+  return 0;
+}
+
+}  // namespace
+
+void queue::copy_bytes(const detail::bytes& from, const detail::bytes& to) {
+  runtime::device_state& device = state_->device();
+  if (from.size != to.size) {
+    throw error{errc::invalid,
+                fmt::format("a copy's source has {} bytes, but its destination has {}", from.size, to.size)};
+  }
+  if (address(from) != address(to) && address(from) < address(to) + to.size &&
+      address(to) < address(from) + from.size) {
+    throw error{errc::invalid, "a copy's source and destination overlap"};
+  }
+  if (device.is_cpu()) {
+    check_reachable(from, device, "copy");
+    check_reachable(to, device, "copy");
+  }
+  const bool reads_back = is_ordinary_memory(to, device);
+  backend::copy_command copy{to.data, from.data, from.size, reads_back || is_ordinary_memory(from, device)};
+  if (from.size == 0 || from.data == to.data) return reads_back ? wait() : void();
+  if (!copy.borrows_host_memory) return state_->run(copy, std::array{from.owner, to.owner});
+
+  runtime::timeline& stream = state_->stream();
+  if (!reads_back && from.is_host_range &&
+      (from.size <= max_staged_bytes || state_->is_recording() || stream.is_captured())) {
+    const detail::allocation_handle staged = allocation::pinned(device, from.size);
+    std::memcpy(staged->data(), from.data, from.size);
+    return state_->run(backend::copy_command{to.data, staged->data(), to.size},
+                       std::array{staged.erased(), to.owner});
+  }
+  state_->flush("copy to or from ordinary host memory");
+  if (stream.is_captured()) {
+    throw error{errc::invalid,
+                "a queue cannot read into ordinary host memory while its stream is being captured"};
+  }
+  runtime::note_uses(stream, std::array{from.owner, to.owner});
+  stream.run(std::array{backend::command{copy}});
+  if (reads_back) stream.wait();
+}
+
+void queue::fill_bytes(const detail::bytes& to, const void* pattern, std::size_t pattern_bytes) {
+  check_reachable(to, state_->device(), "fill");
+  if (to.size == 0) return;
+  const auto* const first = static_cast<const std::byte*>(pattern);
+  if (const std::uint32_t period = period_of(first, pattern_bytes, address(to))) {
+    backend::fill_command fill{to.data, to.size / period, period};
+    std::copy_n(first, period, fill.pattern.begin());
+    return state_->run(fill, std::array{to.owner});
+  }
+  // Any other pattern is written once, then doubled.
+  auto* const start = static_cast<std::byte*>(to.data);
+  copy_bytes({nullptr, const_cast<void*>(pattern), pattern_bytes, true},
+             {to.owner, start, pattern_bytes, false});
+  for (std::size_t done = pattern_bytes; done < to.size; done *= 2) {
+    state_->run(backend::copy_command{start + done, start, std::min(done, to.size - done)},
+                std::array{to.owner});
+  }
+}
+
+}  // namespace kerjit
