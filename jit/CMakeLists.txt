@@ -9,3 +9,7 @@ if(KERJIT_CUDA)
   set_property(SOURCE cuda/nvrtc_search.cpp TARGET_DIRECTORY kerjit
                PROPERTY COMPILE_DEFINITIONS KJ_CUDA_ROOT="${cuda_root}")
 endif()
+
+if(KERJIT_CPU)
+  add_subdirectory(cpu)
+endif()

@@ -1,0 +1,21 @@
+// The instruction sets that the CPU back end compiles for.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace kerjit::jit::cpu {
+
+enum class isa_level : std::uint8_t { baseline, avx2, avx512 };
+
+struct isa {
+  isa_level level;
+  std::string_view name;      ///< Of its `jit::target`.
+  std::string_view llvm_cpu;  ///< An x86-64 microarchitecture level.
+  std::uint32_t register_bytes;
+};
+
+/// Throws errc::invalid if there is none of that name.
+const isa& isa_named(std::string_view name);
+
+}  // namespace kerjit::jit::cpu

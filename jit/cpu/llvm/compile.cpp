@@ -1,0 +1,95 @@
+#include "jit/cpu/llvm/compile.hpp"
+
+#include <llvm-c/Analysis.h>
+#include <llvm-c/Linker.h>
+#include <llvm-c/TargetMachine.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+
+#include <string>
+#include <utility>
+
+#include "jit/cpu/llvm/emit.hpp"
+#include "jit/cpu/llvm/handles.hpp"
+
+namespace kerjit::jit::cpu {
+namespace {
+
+constexpr const char* triple = "x86_64-unknown-linux-gnu";
+
+/// The code is vector code already, so a short list does nearly all that -O2 would, in much less time.
+constexpr const char* passes =
+    "function(lower-expect,sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
+    "loop-mssa(loop-rotate,licm),loop(indvars,loop-unroll-full),"
+    "early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,adce,loop-mssa(licm))";
+
+using module_owner = owned<LLVMModuleRef, LLVMDisposeModule>;
+using machine_owner = owned<LLVMTargetMachineRef, LLVMDisposeTargetMachine>;
+
+machine_owner make_machine(const isa& set) {
+  return machine_owner{LLVMCreateTargetMachine(LLVMGetTargetFromName("x86-64"), triple,
+                                               std::string{set.llvm_cpu}.c_str(), "", LLVMCodeGenLevelDefault,
+                                               LLVMRelocPIC, LLVMCodeModelSmall)};
+}
+
+module_owner make_module(LLVMContextRef context, LLVMTargetMachineRef machine) {
+  module_owner module{LLVMModuleCreateWithNameInContext("kerjit", context)};
+  LLVMSetTarget(module.get(), triple);
+  LLVMSetModuleDataLayout(
+      module.get(),
+      owned<LLVMTargetDataRef, LLVMDisposeTargetData>{LLVMCreateTargetDataLayout(machine)}.get());
+  return module;
+}
+
+compiled_kernel build_kernel(LLVMModuleRef module, LLVMTargetMachineRef machine, const kernel_plan& plan,
+                             const isa& set) {
+  compiled_kernel kernel;
+  kernel.usage.launcher_bytes = emit_kernel(module, plan, set);
+  kernel.messages = plan.function.strings;
+
+  char* report = nullptr;
+  const bool is_broken = LLVMVerifyModule(module, LLVMReturnStatusAction, &report) != 0;
+  const std::string defects = take_message(report);
+  if (is_broken)
+    throw error{errc::build,
+                "LLVM refused a kernel:\n" + defects + take_message(LLVMPrintModuleToString(module))};
+
+  const owned<LLVMPassBuilderOptionsRef, LLVMDisposePassBuilderOptions> options{
+      LLVMCreatePassBuilderOptions()};
+  check(LLVMRunPasses(module, passes, machine, options.get()), "optimise a kernel");
+  kernel.generated_source = take_message(LLVMPrintModuleToString(module));
+  return kernel;
+}
+
+std::vector<std::byte> emit_object(LLVMModuleRef module, LLVMTargetMachineRef machine) {
+  char* failure = nullptr;
+  LLVMMemoryBufferRef buffer = nullptr;
+  if (LLVMTargetMachineEmitToMemoryBuffer(machine, module, LLVMObjectFile, &failure, &buffer) != 0) {
+    throw error{errc::build, "LLVM could not generate code: " + take_message(failure)};
+  }
+  const owned<LLVMMemoryBufferRef, LLVMDisposeMemoryBuffer> owner{buffer};
+  const auto* first = reinterpret_cast<const std::byte*>(LLVMGetBufferStart(buffer));
+  return {first, first + LLVMGetBufferSize(buffer)};
+}
+
+}  // namespace
+
+compiled_program compile_object(std::span<const kernel_plan> plans, const isa& set) {
+  const owned<LLVMContextRef, LLVMContextDispose> context{LLVMContextCreate()};
+  const machine_owner machine = make_machine(set);
+  compiled_program program;
+  program.options = {"-mcpu=" + std::string{set.llvm_cpu}};
+  module_owner whole;
+  for (const kernel_plan& plan : plans) {
+    module_owner one = make_module(context.get(), machine.get());
+    program.kernels.push_back(build_kernel(one.get(), machine.get(), plan, set));
+    if (!whole) {
+      whole = std::move(one);
+    } else if (LLVMLinkModules2(whole.get(), one.release()) != 0) {
+      throw error{errc::internal, "two kernels of one program share the symbol " + plan.symbol};
+    }
+  }
+  if (whole) program.image = emit_object(whole.get(), machine.get());
+  return program;
+}
+
+}  // namespace kerjit::jit::cpu

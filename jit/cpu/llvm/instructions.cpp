@@ -1,0 +1,197 @@
+#include "jit/cpu/llvm/instructions.hpp"
+
+#include <kerjit/error.hpp>
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <string>
+
+#include "jit/cpu/abi.hpp"
+#include "jit/cpu/llvm/arithmetic.hpp"
+#include "jit/cpu/llvm/memory.hpp"
+#include "jit/cpu/llvm/vectors.hpp"
+
+namespace kerjit::jit::cpu {
+
+using ir::opcode;
+using ir::type;
+using ir::value;
+
+instruction_emitter::instruction_emitter(code& c, const kernel_plan& plan, const surroundings& here)
+    : c_{c}, plan_{plan}, f_{plan.function}, here_{here}, uses_{ir::count_uses(f_)}, values_(f_.size()) {}
+
+void instruction_emitter::emit(value v) {
+  values_[v] = {plan_.shapes.of[v], f_[v].type, plan_.packets.width, {}};
+  if (uses_[v] != 0 || ir::describe(f_[v].op).effect >= ir::effect::assign) values_[v].parts = compute(v);
+}
+
+std::vector<term> instruction_emitter::compact_operands(value v) const {
+  std::vector<term> terms;
+  for (const value each : f_.operands(v)) terms.push_back(values_[each].compact());
+  return terms;
+}
+
+std::vector<term> instruction_emitter::compute(value v) {
+  const ir::instruction& in = f_[v];
+  const opcode op = in.op;
+  if (op == opcode::variable || op == opcode::read || op == opcode::write) return variable_access(v);
+  if (op == opcode::load) return {load_lanes(in, operand(v, 0), here_.mask)};
+  if (ir::is_atomic(op)) return {atomic_lanes(in, compact_operands(v), here_.mask, uses_[v] != 0)};
+  if (op == opcode::shuffle) return {shuffle_lanes(v)};
+  if (op == opcode::ballot) return {mask_bits(here_.mask & operand(v, 0).compact()).resized(64, false)};
+  if (op == opcode::store) {
+    store_lanes(in, operand(v, 0), operand(v, 1), here_.mask);
+  } else if (op == opcode::fence) {
+    fence(c_, in.as<ir::access>());
+  } else if (op == opcode::print) {
+    print(v);
+  } else if (op == opcode::barrier) {
+    c_.call(context_field(offsetof(group_context, barrier), c_.pointer_type()),
+            std::array{here_.context, c_.integer(32, static_cast<std::int64_t>(in.immediate))});
+  } else {
+    return in.operand_count == 0 ? std::vector{source(in)} : pure(v);
+  }
+  return {};
+}
+
+term instruction_emitter::context_field(std::size_t offset_bytes, LLVMTypeRef t, std::uint64_t index) {
+  const std::uint64_t bytes = offset_bytes + (index * c_.zero(t).element_bits() / 8);
+  return c_.load(t, offset(here_.context, c_.integer(64, static_cast<std::int64_t>(bytes))));
+}
+
+term instruction_emitter::source(const ir::instruction& in) {
+  const opcode op = in.op;
+  const unsigned bits = 8 * size_of(in.type);
+  const auto immediate = static_cast<std::int64_t>(in.immediate);
+  if (op == opcode::constant) return bit_cast(c_.integer(bits, immediate), in.type);
+  if (op == opcode::argument) {
+    LLVMTypeRef stored = c_.type_of(in.type == type::boolean ? type::u8 : in.type);
+    return bit_cast(c_.load(stored, offset(here_.arguments, c_.integer(64, immediate)), 1), in.type);
+  }
+  if (op == opcode::lane) return c_.integer(64, 0);
+  if (op == opcode::sub_group_id) return here_.packet;
+  if (op == opcode::private_memory) return here_.memory;
+  if (op == opcode::dynamic_memory) return here_.dynamic_memory;
+  if (op == opcode::table) return c_.constant_bytes(f_.strings[in.immediate]);
+  if (op == opcode::group_count)
+    return context_field(offsetof(group_context, group_count), c_.type_of(in.type), in.immediate);
+  if (op == opcode::cluster_size)
+    return context_field(offsetof(group_context, cluster_size), c_.type_of(in.type), in.immediate);
+  if (op == opcode::group_id) {
+    const term first = context_field(offsetof(group_context, group_id), c_.type_of(in.type), in.immediate);
+    return in.immediate == 0 ? first + here_.group : first;
+  }
+  throw error{errc::internal, "the CPU back end was given " + std::string{ir::describe(op).name}};
+}
+
+std::vector<term> instruction_emitter::pure(value v) {
+  const packet_value& result = values_[v];
+  if (result.has_runs()) {
+    std::vector<term> leads;
+    for (std::uint32_t lane = 0; lane < result.width; lane += result.shape.run)
+      leads.push_back(lead_at(v, lane));
+    return leads;
+  }
+  if (const term mask = lanes_below(v)) return {mask};
+
+  // These take scalars beside vectors, which lets LLVM see a gather's base or a uniform choice.
+  const bool mixes = f_[v].op == opcode::address || f_[v].op == opcode::select;
+  std::vector<term> x;
+  for (const value each : f_.operands(v)) {
+    const packet_value& input = values_[each];
+    if (result.is_uniform()) {
+      x.push_back(input.shape.is_varying() ? element_at(input.vector(), 0) : input.scalar_at(0));
+    } else {
+      x.push_back(mixes ? input.compact() : input.vector());
+    }
+  }
+  return {splat(pure_on(v, x), result.is_uniform() ? 0 : result.width)};
+}
+
+term instruction_emitter::pure_on(value v, std::span<const term> x) {
+  const ir::instruction& in = f_[v];
+  const type from = operand(v, 0).type;
+  if (in.op == opcode::cast) return cast(x[0], from, in.type);
+  if (in.op == opcode::bit_cast) return bit_cast(x[0], in.type);
+  if (in.op == opcode::select) return select(x[0], x[1], x[2]);
+  if (in.op == opcode::address) return offset(x[0], to_lead(x[1], operand(v, 1).type), in.immediate);
+  if (in.op == opcode::peer_address) {
+    const term ranks = x[1] - context_field(offsetof(group_context, cluster_rank), c_.integer_type(32));
+    return offset(x[0], ranks.resized(64, true) *
+                            context_field(offsetof(group_context, peer_stride_bytes), c_.integer_type(64)));
+  }
+  if (!ir::describe(in.op).scalar)
+    throw error{errc::internal, "the CPU back end was given " + std::string{ir::describe(in.op).name}};
+  const term result = scalar_operation(in.op, from, x);
+  // Only here does an active lane vouch that nothing overflows.
+  if (is_signed_linear(in) && values_[v].is_uniform() && !here_.may_be_empty && !result.is_constant())
+    LLVMSetNSW(result.ref, 1);
+  return result;
+}
+
+term instruction_emitter::lead_at(value v, std::uint32_t lane) {
+  const ir::instruction& in = f_[v];
+  if (in.op == opcode::cast && size_of(in.type) == 8 && is_integer(operand(v, 0).type) &&
+      in.type != type::pointer)
+    return operand(v, 0).wide_at(lane);
+  const bool in_64_bits = is_signed_linear(in) || in.op == opcode::address || in.op == opcode::select;
+  std::vector<term> x;
+  for (const value each : f_.operands(v)) {
+    const packet_value& input = values_[each];
+    x.push_back(in_64_bits && input.type != type::boolean ? input.wide_at(lane) : input.scalar_at(lane));
+  }
+  return to_lead(pure_on(v, x), in.type);
+}
+
+/// `id < bound` on 64 bits would take twice the registers that the mask's count of lanes does.
+term instruction_emitter::lanes_below(value v) {
+  const opcode op = f_[v].op;
+  if ((op != opcode::less && op != opcode::less_equal) || values_[v].is_uniform()) return {};
+  const packet_value& id = operand(v, op == opcode::less ? 0 : 1);
+  const packet_value& bound = operand(v, op == opcode::less ? 1 : 0);
+  if (id.type != type::i64 || !id.has_runs() || id.parts.size() != 1 || id.shape.stride != 1 ||
+      !id.shape.non_negative || !bound.is_uniform()) {
+    return {};
+  }
+  const term first = id.parts[0];
+  const term count =
+      apply("llvm.umin", {apply("llvm.smax", {bound.parts[0], first}) - first, first.like(id.width)});
+  const term below = compare("slt", lane_numbers(c_, 32, id.width), count.resized(32, false));
+  return op == opcode::less ? below : ~below;
+}
+
+term instruction_emitter::shuffle_lanes(value v) {
+  const packet_value& values = operand(v, 0);
+  const packet_value& sources = operand(v, 1);
+  if (values.is_uniform()) return values.parts[0];
+  if (!sources.is_uniform()) return shuffle(values.vector(), sources.vector());
+  return element_at(values.vector(), sources.parts[0] & sources.parts[0].like(values.width - 1));
+}
+
+std::vector<term> instruction_emitter::variable_access(value v) {
+  const packet_value& variable = f_[v].op == opcode::variable ? values_[v] : operand(v, 0);
+  const std::vector<LLVMTypeRef> types = variable.part_types(c_);
+  std::vector<term> parts =
+      f_[v].op == opcode::write ? operand(v, 1).parts_for(variable.shape) : std::vector<term>(types.size());
+  for (std::size_t n = 0; n < types.size(); ++n) {
+    if (f_[v].op == opcode::variable) {
+      parts[n] = c_.slot(types[n]);
+    } else if (f_[v].op == opcode::read) {
+      parts[n] = c_.load(types[n], variable.parts[n]);
+    } else {
+      if (plan_.shapes.diverges[v])
+        parts[n] = select(here_.mask, parts[n], c_.load(types[n], variable.parts[n]));
+      c_.store(parts[n], variable.parts[n]);
+    }
+  }
+  return parts;
+}
+
+void instruction_emitter::print(value v) {
+  std::vector<term> inputs = compact_operands(v);
+  inputs.insert(inputs.begin(), c_.constant_bytes(f_.strings[f_[v].immediate]));
+  for_each_lane(here_.mask, inputs, {}, [this](std::span<const term> lane) { return c_.call_printf(lane); });
+}
+
+}  // namespace kerjit::jit::cpu

@@ -1,0 +1,56 @@
+// Emits the instructions that are not control flow, and keeps what each value became.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "jit/cpu/llvm/code.hpp"
+#include "jit/cpu/llvm/packet_value.hpp"
+#include "jit/cpu/plan.hpp"
+
+namespace kerjit::jit::cpu {
+
+/// What the code at the point of emission can see.
+struct surroundings {
+  term arguments, context, memory, dynamic_memory;  ///< As in `kernel_entry`.
+  term group;                                       ///< Its number in the run.
+  term packet;
+  term mask;                  ///< The active lanes.
+  bool may_be_empty = false;  ///< Whether no lane may be active. Only arithmetic is emitted then.
+};
+
+class instruction_emitter {
+ public:
+  instruction_emitter(code& c, const kernel_plan& plan, const surroundings& here);
+
+  void emit(ir::value v);
+
+  /// A variable's parts are the addresses of its parts.
+  [[nodiscard]] const packet_value& operator[](ir::value v) const { return values_[v]; }
+
+ private:
+  [[nodiscard]] const packet_value& operand(ir::value v, std::size_t n) const {
+    return values_[f_.operand(v, n)];
+  }
+  [[nodiscard]] std::vector<term> compact_operands(ir::value v) const;
+
+  std::vector<term> compute(ir::value v);
+  std::vector<term> pure(ir::value v);
+  term pure_on(ir::value v, std::span<const term> x);
+  term lead_at(ir::value v, std::uint32_t lane);
+  term lanes_below(ir::value v);
+  term source(const ir::instruction& in);
+  term context_field(std::size_t offset_bytes, LLVMTypeRef t, std::uint64_t index = 0);
+  term shuffle_lanes(ir::value v);
+  std::vector<term> variable_access(ir::value v);
+  void print(ir::value v);
+
+  code& c_;
+  const kernel_plan& plan_;
+  const ir::function& f_;
+  const surroundings& here_;
+  std::vector<std::uint32_t> uses_;
+  std::vector<packet_value> values_;
+};
+
+}  // namespace kerjit::jit::cpu

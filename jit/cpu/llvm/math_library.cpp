@@ -1,0 +1,65 @@
+#include <algorithm>
+#include <array>
+#include <string>
+
+#include "jit/cpu/llvm/math.hpp"
+#include "jit/cpu/llvm/vectors.hpp"
+
+namespace kerjit::jit::cpu {
+namespace {
+
+/// Where a function differs from "SLEEF, within 1 ULP, everywhere".
+struct exception {
+  std::string_view name;
+  std::string_view accuracy;  ///< SLEEF's suffix; empty if only the C library is exact.
+  double float_limit = 0;     ///< SLEEF overflows early on larger operands; 0 for no limit.
+  double double_limit = 0;
+};
+
+constexpr auto exceptions = std::to_array<exception>({{"fmod", ""},
+                                                      {"remainder", ""},
+                                                      {"hypot", "u05"},
+                                                      {"erfc", "u15"},
+                                                      {"sinh", "u10", 88, 709},
+                                                      {"cosh", "u10", 88, 709},
+                                                      {"asinh", "u10", 1e18, 1e153},
+                                                      {"acosh", "u10", 1e18, 1e153},
+                                                      {"log1p", "u10", 1e37, 1e306}});
+
+/// The "finz" and "cinz" forms treat each lane by itself.
+term call_sleef(std::string_view name, std::string_view accuracy, std::span<const term> operands) {
+  code& c = *operands[0].owner;
+  const std::string_view extension = c.has(isa_level::avx512) ? "avx512f"
+                                     : c.has(isa_level::avx2) ? "avx2"
+                                                              : "sse2";
+  return by_register(operands, [&](std::span<const term> x) {
+    std::string symbol = c.has(isa_level::avx2) ? "Sleef_finz_" : "Sleef_cinz_";
+    symbol.append(name).append(x[0].element_bits() == 32 ? "f" : "d").append(std::to_string(x[0].lanes()));
+    return c.call_pure(symbol.append("_").append(accuracy).append(extension), x);
+  });
+}
+
+/// Replaces the chosen lanes of `others`.
+term call_libm(std::string_view name, std::span<const term> operands, term chosen, term others) {
+  code& c = *others.owner;
+  const std::string symbol = std::string{name} + (others.element_bits() == 32 ? "f" : "");
+  const auto call = [&](std::span<const term> x) { return c.call_pure(symbol, x); };
+  if (others.lanes() != 0) return for_each_lane(chosen, operands, others, call);
+  return c.choose(~chosen, [&] { return others; }, [&] { return call(operands); });
+}
+
+}  // namespace
+
+term library_function(std::string_view name, std::span<const term> operands) {
+  const term x = operands[0];
+  const auto* row = std::ranges::find(exceptions, name, &exception::name);
+  if (row == exceptions.end()) return call_sleef(name, "u10", operands);
+  if (row->accuracy.empty()) return call_libm(name, operands, splat(x.owner->integer(1, 1), x.lanes()), x);
+  const term usual = call_sleef(name, row->accuracy, operands);
+  const double limit = x.element_bits() == 32 ? row->float_limit : row->double_limit;
+  return limit == 0
+             ? usual
+             : call_libm(name, operands, compare("olt", x.like_real(limit), apply("llvm.fabs", {x})), usual);
+}
+
+}  // namespace kerjit::jit::cpu

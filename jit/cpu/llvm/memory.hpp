@@ -1,0 +1,21 @@
+// Loads, stores and atomics by the lanes of a packet. An inactive lane touches no memory.
+//
+// At least one lane of the mask is active. A result is a scalar if the shape analysis finds it uniform.
+#pragma once
+
+#include <span>
+
+#include "dsl/ir/function.hpp"
+#include "jit/cpu/llvm/packet_value.hpp"
+
+namespace kerjit::jit::cpu {
+
+term load_lanes(const ir::instruction& in, const packet_value& pointers, term mask);
+void store_lanes(const ir::instruction& in, const packet_value& pointers, const packet_value& values,
+                 term mask);
+
+/// `operands` starts with the pointers. The result may be empty if it is not `used`.
+term atomic_lanes(const ir::instruction& in, std::span<const term> operands, term mask, bool used);
+void fence(code& c, ir::access access);
+
+}  // namespace kerjit::jit::cpu

@@ -1,0 +1,242 @@
+#include "jit/cpu/phases.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <unordered_set>
+#include <utility>
+#include <vector>
+
+#include "dsl/ir/builder.hpp"
+#include "jit/cpu/schedule.hpp"
+#include "jit/cpu/spine.hpp"
+
+namespace kerjit::jit::cpu {
+namespace {
+
+using ir::no_value;
+using ir::opcode;
+using ir::type;
+using ir::value;
+
+/// An item's status is one of these, or else names the region at whose end it waits.
+constexpr std::int64_t running = 0;
+constexpr std::int64_t returned = -1;
+std::int64_t waiting_at(value region) { return std::int64_t{region} + 1; }
+
+class phase_splitter : public ir::rewriter {
+ public:
+  phase_splitter(const ir::function& f, const packet_layout& packets)
+      : rewriter{f}, spine_{f}, schedule_{f, spine_}, packets_{packets}, kept_in_(f.size(), no_value) {}
+
+  ir::function run() {
+    if (std::ranges::any_of(source->values(), [this](value v) { return changes_status(v); })) {
+      status_ = declare(type::i32, storage::status);
+      phase([this] { set_status(running); });
+    }
+    for (const value v : source->values()) {
+      switch (schedule_.place_of[v]) {
+        case place::phase: pending_.push_back(v); break;
+        case place::group: copy_for_group(v); break;
+        case place::between:
+          flush();
+          copy_cut(v);
+          break;
+      }
+    }
+    flush();
+    return std::move(result);
+  }
+
+ private:
+  [[nodiscard]] opcode op_of(value v) const { return (*source)[v].op; }
+
+  [[nodiscard]] bool changes_status(value v) const {
+    return (op_of(v) == opcode::leave || op_of(v) == opcode::return_) && spine_.varies[v] &&
+           v < schedule_.last_cut;
+  }
+
+  value declare(type t, storage where) {
+    return emit(opcode::variable, t, {}, static_cast<std::uint64_t>(where));
+  }
+  void set_status(std::int64_t status) { write(status_, number(type::i32, status)); }
+  value status_is(opcode comparison, std::int64_t status) {
+    return apply(comparison, number(type::i32, status), read(status_));
+  }
+
+  template <class Body>
+  void when(value condition, Body body) {
+    open_if(condition);
+    body();
+    close();
+  }
+
+  template <class Body>
+  void phase(Body body, std::optional<value> item_limit = {}) {
+    phase_ = item_limit ? emit(opcode::block, type::none, {*item_limit}, phase_marker)
+                        : emit(opcode::block, type::none, {}, phase_marker);
+    body();
+    close();
+  }
+
+  /// Runs a phase, and gives whether any item called the function that `body` is passed.
+  template <class Body>
+  value vote(Body body) {
+    const value any = declare(type::boolean, storage::group);
+    write(any, number(type::boolean, 0));
+    phase([&] { body([&] { write(any, number(type::boolean, 1)); }); });
+    return read(any);
+  }
+
+  /// Skips to the next place at which items may be waiting.
+  void go_on_if(value any_running, value position) {
+    when(logical_not(any_running), [&] {
+      const value region = spine_.parted_around[position];
+      region == no_value ? void(emit(opcode::return_)) : leave(became[region]);
+    });
+  }
+
+  void copy_for_group(value v) {
+    if (op_of(v) == opcode::variable) {
+      became[v] = declare((*source)[v].type, storage::group);
+    } else {
+      copy(v);
+    }
+  }
+
+  void copy_cut(value v) {
+    if (op_of(v) == opcode::barrier) {
+      if (spine_.parted_around[v] != no_value) check_attendance(v);
+      if (memory_scope((*source)[v].immediate) != memory_scope::work_group) copy(v);
+      return;
+    }
+    copy(v);
+    if (ir::opens_region(op_of(v))) open_regions_.push_back(v);
+    if (op_of(v) != opcode::end) return;
+    const value region = open_regions_.back();
+    open_regions_.pop_back();
+    if (spine_.parted[region]) rejoin(region);
+  }
+
+  void rejoin(value region) {
+    const value any_running = vote([&](auto count_item) {
+      when(status_is(opcode::equal, waiting_at(region)), [&] { set_status(running); });
+      when(status_is(opcode::equal, running), count_item);
+    });
+    go_on_if(any_running, region);
+  }
+
+  void check_attendance(value barrier) {
+    location = (*source)[barrier].location;
+    const value any_missing = vote([&](auto count_item) {
+      when(status_is(opcode::less, running), [&] {
+        emit(opcode::fault, type::none, {},
+             result.add_string("skipped a barrier that other items of its work-group reached"));
+        count_item();
+      });
+    });
+    when(any_missing, [&] { emit(opcode::return_); });
+  }
+
+  void flush() {
+    if (pending_.empty()) return;
+    for (const value v : pending_) {
+      if (!schedule_.is_kept[v]) continue;
+      kept_in_[v] =
+          declare((*source)[v].type, op_of(v) == opcode::variable ? storage::item : storage::result);
+    }
+    if (std::ranges::any_of(pending_, [this](value v) { return changes_status(v); })) {
+      const value any_running = vote([this](auto count_item) {
+        copy_pending();
+        const opcode last = result.instructions.back().op;
+        if (last != opcode::leave && last != opcode::return_) count_item();
+      });
+      go_on_if(any_running, pending_.front());
+    } else {
+      phase([this] { copy_pending(); }, item_limit());
+    }
+    pending_.clear();
+  }
+
+  void copy_pending() {
+    if (status_ != no_value) when(status_is(opcode::not_equal, running), [this] { stop_item(); });
+    // What earlier phases left is fetched first, where the whole phase can see it.
+    fetched_.clear();
+    for (const value v : pending_) {
+      for (const value used : source->operands(v)) {
+        if (used < pending_.front()) fetch(used);
+      }
+    }
+    for (const value v : pending_) copy_for_item(v);
+  }
+
+  /// Lanes that never come back need no care, so a return is cheaper than a leave.
+  void stop_item() {
+    spine_.parted_around[pending_.front()] == no_value ? void(emit(opcode::return_)) : leave(phase_);
+  }
+
+  void fetch(value v) {
+    if (schedule_.place_of[v] != place::phase || op_of(v) == opcode::variable || !fetched_.insert(v).second)
+      return;
+    if (schedule_.is_kept[v]) {
+      became[v] = read(kept_in_[v]);
+      return;
+    }
+    for (const value used : source->operands(v)) fetch(used);
+    copy(v);
+  }
+
+  void copy_for_item(value v) {
+    if (changes_status(v)) {
+      set_status(op_of(v) == opcode::leave ? waiting_at(source->operand(v, 0)) : returned);
+      op_of(v) == opcode::leave ? leave(phase_) : void(emit(opcode::return_));
+    } else if (op_of(v) == opcode::variable && schedule_.is_kept[v]) {
+      became[v] = kept_in_[v];
+    } else if (op_of(v) != opcode::barrier) {
+      copy(v);
+      if (schedule_.is_kept[v]) write(kept_in_[v], became[v]);
+    }
+  }
+
+  /// A phase that is all under `if (local id < n)`, as in a tree reduction, needs only its first packets.
+  std::optional<value> item_limit() {
+    const auto matters = [this](value v) {
+      return schedule_.is_kept[v] || ir::describe(op_of(v)).effect >= ir::effect::assign;
+    };
+    const auto guard = std::ranges::find_if(pending_, matters);
+    if (packets_.rows() > 1 || guard == pending_.end() || op_of(*guard) != opcode::if_ ||
+        spine_.regions.else_of[*guard] != no_value ||
+        std::any_of(std::ranges::find(pending_, spine_.regions.end[*guard]) + 1, pending_.end(), matters)) {
+      return std::nullopt;
+    }
+    const value test = source->operand(*guard, 0);
+    if (op_of(test) != opcode::less && op_of(test) != opcode::equal) return std::nullopt;
+    value id = source->operand(test, 0);
+    const value bound = source->operand(test, 1);
+    if (op_of(id) == opcode::cast && is_integer((*source)[id].type)) id = source->operand(id, 0);
+    if (op_of(id) != opcode::local_id || (*source)[id].immediate != 0 || (*source)[bound].type == type::u64 ||
+        schedule_.place_of[bound] != place::group) {
+      return std::nullopt;
+    }
+    if (op_of(test) == opcode::less) return cast(type::i64, became[bound]);
+    return source->integer(bound) == 0 ? std::optional{number(type::i64, 1)} : std::nullopt;
+  }
+
+  spine spine_;
+  schedule schedule_;
+  packet_layout packets_;
+  std::vector<value> kept_in_;
+  std::vector<value> pending_;  ///< The source instructions of the phase that is being gathered.
+  std::vector<value> open_regions_;
+  std::unordered_set<value> fetched_;
+  value status_ = no_value;
+  value phase_ = no_value;
+};
+
+}  // namespace
+
+ir::function split_into_phases(const ir::function& f, const packet_layout& packets) {
+  const ir::function prepared = branches_to_leaves(f);
+  return phase_splitter{prepared, packets}.run();
+}
+
+}  // namespace kerjit::jit::cpu

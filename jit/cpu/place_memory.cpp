@@ -1,0 +1,115 @@
+#include "jit/cpu/place_memory.hpp"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "dsl/ir/builder.hpp"
+#include "jit/analysis/origins.hpp"
+#include "jit/cpu/phases.hpp"
+
+namespace kerjit::jit::cpu {
+namespace {
+
+using ir::opcode;
+using ir::type;
+using ir::value;
+
+constexpr std::uint32_t not_interleaved = ~0U;
+constexpr std::uint64_t cache_line_bytes = 64;
+
+/// By root: the size of all accesses to it, 0 if there are none, or `not_interleaved`.
+std::vector<std::uint32_t> element_sizes(const ir::function& f, const origins& pointers) {
+  std::vector<std::uint32_t> sizes(f.size());
+  for (const value v : f.values()) {
+    const ir::instruction& in = f[v];
+    if (pointers.escapes[v]) sizes[v] = not_interleaved;
+    if (in.op != opcode::load && in.op != opcode::store && !ir::is_atomic(in.op)) continue;
+    const origin& from = pointers.of[f.operand(v, 0)];
+    if (from.space != memory_space::item || from.root == ir::no_value) continue;
+    const std::uint32_t size = size_of(in.type != type::none ? in.type : f[f.operand(v, 1)].type);
+    std::uint32_t& known = sizes[from.root];
+    const bool fits = (known == 0 || known == size) && in.as<ir::access>().alignment >= size &&
+                      f[from.root].immediate >= size;
+    known = fits ? size : not_interleaved;
+  }
+  return sizes;
+}
+
+class placement : public ir::rewriter {
+ public:
+  placement(const ir::function& f, const packet_layout& packets)
+      : rewriter{f},
+        pointers_{f},
+        element_bytes_{element_sizes(f, pointers_)},
+        width_{packets.width},
+        // Without barriers, each packet is done before the next one starts.
+        live_packets_{std::ranges::any_of(f.instructions, is_group_barrier) ? packets.count : 1} {}
+
+  placed_memory run() {
+    ir::function placed = rewrite([this](value v) { return replace(v); });
+    return {std::move(placed), round_up(local_bytes_, ir::max_alignment), private_bytes_};
+  }
+
+ private:
+  value replace(value v) {
+    const ir::instruction& in = (*source)[v];
+    if (in.op == opcode::local_memory) return place_local(v);
+    if (in.op == opcode::private_memory) return place_private(v);
+    if (in.op == opcode::assume_aligned) return operand(v, 0);
+    const value copied = copy(v);
+    std::uint64_t& immediate = result.instructions[copied].immediate;
+    if (in.op == opcode::address && is_interleaved(pointers_.of[v].root)) immediate *= width_;
+    if (ir::is_atomic(in.op)) {
+      const memory_space space = pointers_.of[source->operand(v, 0)].space;
+      const bool one_thread =
+          space == memory_space::local || space == memory_space::cluster || space == memory_space::item;
+      auto access = in.as<ir::access>();
+      access.scope = one_thread ? memory_scope::sub_group : memory_scope::device;
+      immediate = ir::encode(access);
+    }
+    return copied;
+  }
+
+  [[nodiscard]] bool is_interleaved(value root) const {
+    return root != ir::no_value && element_bytes_[root] != 0 && element_bytes_[root] != not_interleaved;
+  }
+
+  [[nodiscard]] std::uint64_t bytes_of(value v) const {
+    return static_cast<std::uint64_t>(source->integer(source->operand(v, 0)).value_or(0));
+  }
+
+  value place_local(value v) {
+    local_bytes_ = round_up(local_bytes_ + bytes_of(v), std::max((*source)[v].immediate, cache_line_bytes));
+    return offset_bytes(emit(opcode::dynamic_memory, type::pointer),
+                        -static_cast<std::int64_t>(local_bytes_));
+  }
+
+  value place_private(value v) {
+    const std::uint64_t item_bytes =
+        round_up(bytes_of(v), std::max<std::uint64_t>((*source)[v].immediate, 1));
+    const auto step = [this](value base, opcode index, std::uint64_t stride) {
+      return emit(opcode::address, type::pointer, {base, emit(index, type::i32)}, stride);
+    };
+    value start =
+        offset_bytes(emit(opcode::private_memory, type::pointer), static_cast<std::int64_t>(private_bytes_));
+    if (live_packets_ > 1) start = step(start, opcode::sub_group_id, item_bytes * width_);
+    private_bytes_ = round_up(private_bytes_ + (item_bytes * width_ * live_packets_), ir::max_alignment);
+    return step(start, opcode::lane, is_interleaved(v) ? element_bytes_[v] : item_bytes);
+  }
+
+  origins pointers_;
+  std::vector<std::uint32_t> element_bytes_;
+  std::uint64_t width_;
+  std::uint64_t live_packets_;
+  std::uint64_t local_bytes_ = 0;
+  std::uint64_t private_bytes_ = 0;
+};
+
+}  // namespace
+
+placed_memory place_memory(const ir::function& f, const packet_layout& packets) {
+  return placement{f, packets}.run();
+}
+
+}  // namespace kerjit::jit::cpu

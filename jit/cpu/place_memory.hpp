@@ -1,0 +1,27 @@
+// Gives private and static work-group memory their places in the group's memory.
+//
+// A private array that is always accessed in elements of one size, and whose address does not escape, is
+// interleaved: element j of all the lanes lies together, so a uniform index is one vector access.
+// Atomics on memory that only this group's thread reaches are narrowed to sub-group scope.
+#pragma once
+
+#include <cstdint>
+
+#include "dsl/ir/function.hpp"
+#include "jit/cpu/packets.hpp"
+
+namespace kerjit::jit::cpu {
+
+struct placed_memory {
+  ir::function function;
+  std::uint64_t static_local_bytes = 0;
+  std::uint64_t private_bytes = 0;
+};
+
+constexpr std::uint64_t round_up(std::uint64_t n, std::uint64_t multiple) {
+  return (n + multiple - 1) / multiple * multiple;
+}
+
+placed_memory place_memory(const ir::function& f, const packet_layout& packets);
+
+}  // namespace kerjit::jit::cpu

@@ -1,0 +1,46 @@
+// How each value varies across the lanes of a packet, and where the lanes part.
+//
+// What is the same in all lanes is computed once, and an address that steps evenly is one vector access.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "dsl/ir/function.hpp"
+
+namespace kerjit::jit::cpu {
+
+/// The lanes fall into runs. In each, a lane's value is that of the first lane, the *lead*, plus `stride`
+/// for each step, modulo the type's range. Only 32- and 64-bit integers and pointers have a stride or
+/// several runs. Nothing is said of inactive lanes.
+struct shape {
+  std::uint32_t run = 1;  ///< In lanes: a power of two, and 1 if nothing is known.
+  std::int64_t stride = 0;
+  std::uint32_t zero_bits = 0;  ///< The low bits that are zero in every lead.
+  /// No run wraps around: with leads kept in 64 bits, lead plus steps is the value as a whole number.
+  bool exact = false;
+  bool non_negative = false;  ///< Implies `exact`.
+  /// `run` and `stride` hold for most packets, as for a clamped index. Worth a test before a gather.
+  bool guessed = false;
+
+  [[nodiscard]] bool is_varying() const { return run == 1 || guessed; }
+  [[nodiscard]] bool is_uniform(std::uint32_t width) const { return run == width && stride == 0 && !guessed; }
+
+  friend bool operator==(const shape&, const shape&) = default;
+};
+
+struct shape_analysis {
+  std::vector<shape> of;  ///< By value and variable.
+  /// By `if_`, `else_`, `loop` and `block`: whether some lanes may wait at its end while others run in it.
+  /// By `write`: whether lanes that are inactive now will read their old value.
+  /// By `return_`: whether other lanes may stay.
+  std::vector<bool> diverges;
+};
+
+/// Takes a planned function. `small` is the launch's fact.
+shape_analysis analyse_shapes(const ir::function& f, std::uint32_t width, bool small);
+
+/// Whether the operation never overflows, so that it can be applied to leads in 64 bits.
+bool is_signed_linear(const ir::instruction& in);
+
+}  // namespace kerjit::jit::cpu

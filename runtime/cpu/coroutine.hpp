@@ -1,0 +1,47 @@
+// A work-group that can stop at a cluster or root barrier, to let other groups have its thread.
+#pragma once
+
+#include <ucontext.h>
+
+#include <cstddef>
+#include <optional>
+
+#include "jit/cpu/abi.hpp"
+
+namespace kerjit::backend::cpu {
+
+class group_coroutine : jit::cpu::group_context {
+ public:
+  /// Maps a stack. Throws errc::memory_allocation.
+  group_coroutine();
+  group_coroutine(const group_coroutine&) = delete;
+  group_coroutine& operator=(const group_coroutine&) = delete;
+  ~group_coroutine();
+
+  struct call {
+    jit::cpu::kernel_entry* entry;
+    const std::byte* arguments;
+    std::byte* memory;
+    std::byte* dynamic_memory;
+  };
+
+  /// Runs nothing yet: the group waits as if at a cluster barrier.
+  void prepare(const call& kernel, const group_context& place);
+  /// Runs the group, on any thread, up to its next barrier or its end.
+  void resume();
+  /// The scope of the barrier at which it waits; nothing once it has ended.
+  [[nodiscard]] std::optional<memory_scope> waits_at() const { return waits_at_; }
+
+ private:
+  static void run(unsigned high_bits, unsigned low_bits);
+  static void suspend(const group_context* self, std::int32_t scope);
+
+  void* stack_;
+  call kernel_{};
+  // The kernel sees only its context, and that as constant.
+  mutable std::optional<memory_scope> waits_at_;
+  mutable ucontext_t own_{};
+  ucontext_t resumer_{};
+};
+
+}  // namespace kerjit::backend::cpu

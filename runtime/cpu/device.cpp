@@ -1,0 +1,81 @@
+#include "runtime/cpu/device.hpp"
+
+#include <unistd.h>
+
+#include <cstdlib>
+#include <fstream>
+#include <string>
+
+#include "jit/cpu/compiler.hpp"
+#include "jit/cpu/llvm_module.hpp"
+#include "jit/workers.hpp"
+#include "runtime/cpu/launch.hpp"
+#include "runtime/cpu/stream.hpp"
+
+namespace kerjit::backend::cpu {
+namespace {
+
+std::string processor_name() {
+  std::ifstream description{"/proc/cpuinfo"};
+  for (std::string line; std::getline(description, line);) {
+    if (line.starts_with("model name")) return line.substr(line.find(':') + 2);
+  }
+  return "CPU";
+}
+
+device_limits find_limits(const jit::settings& configuration) {
+  device_limits limits;
+  limits.name = processor_name();
+  limits.target = jit::cpu::host_target(configuration.cpu_isa);
+  limits.compute_units = static_cast<std::uint32_t>(jit::usable_cores());
+  limits.global_memory_bytes =
+      static_cast<std::uint64_t>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE));
+  limits.local_memory_bytes = std::uint64_t{1} << 20;
+  limits.sub_group_sizes = {8, 16, 32, 64};
+  limits.max_work_group_size = largest_work_group;
+  limits.max_cluster_size = 16;
+  limits.root_sync = true;
+  // A group costs next to nothing, and small ones spread a short range of slow items over the cores.
+  limits.range_work_group_size = 64;
+  limits.fixes_local_size = true;
+  return limits;
+}
+
+class object_module final : public module {
+ public:
+  explicit object_module(const jit::image& image)
+      : object_{jit::cpu::llvm_module::open().load(image.bytes)} {}
+
+  std::unique_ptr<function> find(const jit::artifact& variant) override {
+    return std::make_unique<kernel_function>(object_->find(variant.symbol), variant);
+  }
+
+ private:
+  std::unique_ptr<jit::cpu::loaded_object> object_;
+};
+
+class cpu_device final : public device {
+ public:
+  explicit cpu_device(const jit::settings& configuration)
+      : limits_{find_limits(configuration)}, pool_{limits_.compute_units} {}
+
+  [[nodiscard]] const device_limits& limits() const override { return limits_; }
+  std::unique_ptr<stream> make_stream() override { return cpu::make_stream(pool_); }
+  std::unique_ptr<module> load(const jit::image& image) override {
+    return std::make_unique<object_module>(image);
+  }
+  void* allocate_pinned(std::size_t size_bytes) override { return allocate_memory(size_bytes); }
+  void free_pinned(void* memory) noexcept override { std::free(memory); }
+
+ private:
+  device_limits limits_;
+  pool pool_;
+};
+
+}  // namespace
+
+std::unique_ptr<device> open(const jit::settings& configuration) {
+  return std::make_unique<cpu_device>(configuration);
+}
+
+}  // namespace kerjit::backend::cpu

@@ -1,0 +1,14 @@
+// The host's cores as a device.
+#pragma once
+
+#include <memory>
+
+#include "jit/settings.hpp"
+#include "runtime/backend.hpp"
+
+namespace kerjit::backend::cpu {
+
+/// Uses the cores that the calling thread's affinity allows. Loads no LLVM and starts no thread.
+std::unique_ptr<device> open(const jit::settings& configuration);
+
+}  // namespace kerjit::backend::cpu

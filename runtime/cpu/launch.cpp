@@ -1,0 +1,171 @@
+#include "runtime/cpu/launch.hpp"
+
+#include <xmmintrin.h>
+
+#include <algorithm>
+
+#include "jit/cpu/place_memory.hpp"
+
+namespace kerjit::backend::cpu {
+namespace {
+
+/// All the groups of a launch with a root barrier hold their memory and a stack at once.
+constexpr std::uint64_t most_resident_groups = 256;
+constexpr std::uint64_t most_resident_bytes = std::uint64_t{4} << 30;
+/// Keeps one thread's prefetcher away from the next thread's memory.
+constexpr std::size_t page_bytes = 4096;
+
+/// The thread may be the user's, which -ffast-math sets to flush subnormal numbers.
+class ieee_arithmetic {
+ public:
+  ieee_arithmetic() {
+    if (differs()) _mm_setcsr(_MM_MASK_MASK);
+  }
+  ieee_arithmetic(const ieee_arithmetic&) = delete;
+  ieee_arithmetic& operator=(const ieee_arithmetic&) = delete;
+  ~ieee_arithmetic() {
+    if (differs()) _mm_setcsr(before_);
+  }
+
+ private:
+  [[nodiscard]] bool differs() const { return (before_ & ~_MM_EXCEPT_MASK) != _MM_MASK_MASK; }
+
+  unsigned before_ = _mm_getcsr();
+};
+
+extents position_in(const extents& sizes, std::uint64_t index) {
+  const auto n = static_cast<std::int64_t>(index);
+  return {n % sizes[0], n / sizes[0] % sizes[1], n / sizes[0] / sizes[1]};
+}
+
+class launch_run {
+ public:
+  launch_run(const launch_command& launch, work_queue& queue, workspace& space)
+      : code_{static_cast<const kernel_function&>(*launch.code)},
+        arguments_{launch.arguments.data()},
+        queue_{queue},
+        space_{space},
+        group_bytes_{code_.group_bytes(launch.local_bytes)} {
+    place_.group_count = launch.groups;
+    place_.peer_stride_bytes = static_cast<std::int64_t>(group_bytes_);
+    place_.barrier = [](const jit::cpu::group_context* /*self*/, std::int32_t /*scope*/) {};
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      cluster_[axis] = place_.cluster_size[axis] =
+          static_cast<std::int32_t>(std::max(launch.cluster[axis], 1U));
+      clusters_[axis] = launch.groups[axis] / cluster_[axis];
+    }
+  }
+
+  void run() {
+    const ir::used_features& uses = code_.artifact.metadata.uses;
+    const loop_order order = uses.atomics ? loop_order::ascending : loop_order::any;
+    if (uses.root_barrier) {
+      run_together();
+    } else if (uses.clusters && product(cluster_) > 1) {
+      reserve(queue_.seats() * product(cluster_), true);
+      queue_.parallel_for(product(clusters_), order,
+                          [this](std::uint64_t begin, std::uint64_t end, std::uint32_t seat) {
+                            for (std::uint64_t n = begin; n < end; ++n) advance(seat, n, true);
+                          });
+    } else {
+      reserve(queue_.seats(), false);
+      queue_.parallel_for(product(place_.group_count), order,
+                          [this](auto... batch) { run_groups(batch...); });
+    }
+    space_.memory.release_if_large();
+  }
+
+ private:
+  void reserve(std::size_t groups, bool with_stacks) {
+    space_.memory.reserve(groups * group_bytes_);
+    while (with_stacks && space_.coroutines.size() < groups) space_.coroutines.emplace_back();
+  }
+
+  [[nodiscard]] group_coroutine::call call_in(std::size_t slot) const {
+    std::byte* memory = space_.memory.data() + (slot * group_bytes_);
+    return {code_.entry, arguments_, memory, memory + code_.artifact.usage.launcher_bytes};
+  }
+
+  void run_groups(std::uint64_t begin, std::uint64_t end, std::uint32_t seat) const {
+    const ieee_arithmetic mode;
+    const group_coroutine::call kernel = call_in(seat);
+    jit::cpu::group_context place = place_;
+    auto& [x, y, z] = place.group_id = position_in(place.group_count, begin);
+    for (auto left = static_cast<std::int64_t>(end - begin); left > 0; x = 0) {
+      const std::int64_t count = std::min(left, place.group_count[0] - x);
+      kernel.entry(kernel.arguments, &place, kernel.memory, kernel.dynamic_memory, count);
+      left -= count;
+      if (++y == place.group_count[1]) {
+        y = 0;
+        ++z;
+      }
+    }
+  }
+
+  /// Each step takes every cluster to the next root barrier.
+  void run_together() {
+    const std::uint64_t groups = product(place_.group_count);
+    reserve(groups, true);
+    const auto waits = [](const group_coroutine& group) { return group.waits_at().has_value(); };
+    const auto first = space_.coroutines.begin();
+    for (bool starts = true; starts || std::any_of(first, first + static_cast<std::ptrdiff_t>(groups), waits);
+         starts = false) {
+      queue_.parallel_for(product(clusters_), loop_order::any,
+                          [&](std::uint64_t begin, std::uint64_t end, std::uint32_t /*seat*/) {
+                            for (std::uint64_t n = begin; n < end; ++n) advance(n, n, starts);
+                          });
+    }
+  }
+
+  void start_group(std::size_t slot, std::uint64_t cluster, std::size_t rank) const {
+    jit::cpu::group_context place = place_;
+    place.cluster_rank = static_cast<std::int32_t>(rank);
+    const extents outer = position_in(clusters_, cluster);
+    const extents inner = position_in(cluster_, rank);
+    for (std::size_t axis = 0; axis < 3; ++axis)
+      place.group_id[axis] = (outer[axis] * cluster_[axis]) + inner[axis];
+    space_.coroutines[slot].prepare(call_in(slot), place);
+  }
+
+  /// Runs a cluster's groups in turn until each has ended or waits at the root barrier.
+  void advance(std::size_t home, std::uint64_t cluster, bool starts) const {
+    const ieee_arithmetic mode;
+    const std::size_t size = product(cluster_);
+    for (std::size_t rank = 0; starts && rank < size; ++rank)
+      start_group((home * size) + rank, cluster, rank);
+    for (bool first_round = true, any_waits = true; any_waits; first_round = false) {
+      any_waits = false;
+      for (std::size_t rank = 0; rank < size; ++rank) {
+        group_coroutine& group = space_.coroutines[(home * size) + rank];
+        if (group.waits_at() == memory_scope::cluster || (first_round && group.waits_at())) group.resume();
+        any_waits = any_waits || group.waits_at() == memory_scope::cluster;
+      }
+    }
+  }
+
+  const kernel_function& code_;
+  const std::byte* arguments_;
+  work_queue& queue_;
+  workspace& space_;
+  std::size_t group_bytes_;
+  jit::cpu::group_context place_;
+  extents cluster_{};
+  extents clusters_{};
+};
+
+}  // namespace
+
+std::size_t kernel_function::group_bytes(std::uint32_t local_bytes) const {
+  return jit::cpu::round_up(artifact.usage.launcher_bytes + local_bytes, page_bytes);
+}
+
+std::uint64_t kernel_function::max_resident_groups(shape /*local_size*/, shape /*cluster*/,
+                                                   std::uint32_t local_bytes) const {
+  return std::min(most_resident_groups, most_resident_bytes / std::max(group_bytes(local_bytes), page_bytes));
+}
+
+void run_launch(const launch_command& launch, work_queue& queue, workspace& space) {
+  launch_run{launch, queue, space}.run();
+}
+
+}  // namespace kerjit::backend::cpu

@@ -1,0 +1,46 @@
+// Runs a launch's work-groups on the pool.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+
+#include "jit/cpu/abi.hpp"
+#include "runtime/backend.hpp"
+#include "runtime/cpu/coroutine.hpp"
+#include "runtime/cpu/memory.hpp"
+#include "runtime/cpu/work_queue.hpp"
+
+namespace kerjit::backend::cpu {
+
+inline constexpr std::uint32_t largest_work_group = 1024;
+
+class kernel_function final : public function {
+ public:
+  kernel_function(jit::cpu::kernel_entry* code, const jit::artifact& variant)
+      : entry{code}, artifact{variant} {}
+
+  [[nodiscard]] std::uint32_t max_work_group_size() const override { return largest_work_group; }
+  [[nodiscard]] occupancy best_occupancy(std::uint32_t limit, std::uint32_t /*local_bytes*/) const override {
+    return {limit, 0};
+  }
+  [[nodiscard]] std::uint64_t max_resident_groups(shape local_size, shape cluster,
+                                                  std::uint32_t local_bytes) const override;
+
+  /// All the memory of one running group.
+  [[nodiscard]] std::size_t group_bytes(std::uint32_t local_bytes) const;
+
+  jit::cpu::kernel_entry* entry;
+  const jit::artifact& artifact;
+};
+
+/// What a stream's launches use in turn.
+struct workspace {
+  reusable_memory memory;
+  std::deque<group_coroutine> coroutines;
+};
+
+/// Call it from a task of `queue`. Throws errc::memory_allocation before any group has run.
+void run_launch(const launch_command& launch, work_queue& queue, workspace& space);
+
+}  // namespace kerjit::backend::cpu

@@ -1,0 +1,26 @@
+// Host memory for buffers, and for what work-groups use while they run.
+#pragma once
+
+#include <cstddef>
+#include <cstdlib>
+#include <memory>
+
+namespace kerjit::backend::cpu {
+
+/// Aligned to 256 bytes; give it back with std::free. Throws errc::memory_allocation.
+void* allocate_memory(std::size_t size_bytes);
+
+/// Memory that is used again from launch to launch, unless it is large.
+class reusable_memory {
+ public:
+  /// The contents are not kept.
+  void reserve(std::size_t size_bytes);
+  void release_if_large();
+  [[nodiscard]] std::byte* data() const { return static_cast<std::byte*>(data_.get()); }
+
+ private:
+  std::unique_ptr<void, decltype(&std::free)> data_{nullptr, std::free};
+  std::size_t size_bytes_ = 0;
+};
+
+}  // namespace kerjit::backend::cpu

@@ -1,0 +1,120 @@
+#include "runtime/cpu/stream.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cstring>
+#include <utility>
+#include <vector>
+
+#include "runtime/cpu/launch.hpp"
+
+namespace kerjit::backend::cpu {
+namespace {
+
+/// The least of a copy or a fill that is worth another core.
+constexpr std::size_t piece_bytes = std::size_t{256} << 10;
+
+struct position final : event {
+  explicit position(std::shared_ptr<work_queue> in) : queue{std::move(in)}, point{queue->last()} {}
+
+  [[nodiscard]] bool is_complete() const override { return queue->has_reached(point); }
+  void wait() const override { queue->wait(point); }
+  [[nodiscard]] double seconds_since(const event& start) const override {
+    return std::chrono::duration<double>{time - static_cast<const position&>(start).time}.count();
+  }
+
+  std::shared_ptr<work_queue> queue;
+  work_queue::ticket point;
+  std::chrono::steady_clock::time_point time;
+};
+
+/// `to` is a whole number of patterns past the fill's start.
+void fill_bytes(std::byte* to, std::size_t size_bytes, const fill_command& fill) {
+  std::array<std::byte, cache_line_bytes> line{};
+  for (std::size_t n = 0; n < line.size(); ++n) line[n] = fill.pattern[n % fill.pattern_bytes];
+  for (; size_bytes >= line.size(); size_bytes -= line.size(), to += line.size())
+    std::memcpy(to, line.data(), line.size());
+  std::memcpy(to, line.data(), size_bytes);
+}
+
+class cpu_stream final : public stream {
+ public:
+  explicit cpu_stream(pool& threads) : pool_{threads}, queue_{std::make_shared<work_queue>(threads)} {
+    pool_.add(queue_);
+  }
+  cpu_stream(const cpu_stream&) = delete;
+  cpu_stream& operator=(const cpu_stream&) = delete;
+  ~cpu_stream() override {
+    queue_->wait(queue_->last());
+    pool_.remove(*queue_);
+  }
+
+  void run(const launch_command& launch) override {
+    queue_->submit([this, command = launch,
+                    arguments = std::vector(launch.arguments.begin(), launch.arguments.end())]() mutable {
+      command.arguments = arguments;
+      run_launch(command, *queue_, workspace_);
+    });
+  }
+
+  void run(const copy_command& copy) override {
+    const work_queue::ticket done = in_pieces(copy.size_bytes, [copy](std::size_t offset, std::size_t size) {
+      std::memcpy(static_cast<std::byte*>(copy.to) + offset,
+                  static_cast<const std::byte*>(copy.from) + offset, size);
+    });
+    if (copy.borrows_host_memory) {
+      queue_->wait(done);
+      queue_->rethrow_failure();
+    }
+  }
+
+  void run(const fill_command& fill) override {
+    in_pieces(fill.count * fill.pattern_bytes, [fill](std::size_t offset, std::size_t size) {
+      fill_bytes(static_cast<std::byte*>(fill.to) + offset, size, fill);
+    });
+  }
+
+  void* allocate(std::size_t size_bytes) override { return allocate_memory(size_bytes); }
+
+  void free(void* memory, std::size_t /*size_bytes*/) override {
+    const auto release = [memory] { std::free(memory); };  // NOLINT(cppcoreguidelines-no-malloc)
+    queue_->has_reached(queue_->last()) ? release() : void(queue_->submit(release));
+  }
+
+  std::shared_ptr<event> mark(bool timed) override {
+    auto here = std::make_shared<position>(queue_);
+    if (timed) here->point = queue_->submit([here] { here->time = std::chrono::steady_clock::now(); });
+    return here;
+  }
+
+  void wait_for(std::shared_ptr<const event> other) override {
+    if (!other->is_complete()) queue_->submit([other = std::move(other)] { other->wait(); });
+  }
+
+  void wait() override {
+    queue_->wait(queue_->last());
+    queue_->rethrow_failure();
+  }
+
+ private:
+  template <class Body>
+  work_queue::ticket in_pieces(std::size_t size_bytes, Body body) {
+    return queue_->submit([this, size_bytes, body] {
+      const std::size_t pieces = (size_bytes + piece_bytes - 1) / piece_bytes;
+      queue_->parallel_for(
+          pieces, loop_order::any, [&](std::uint64_t begin, std::uint64_t end, std::uint32_t /*seat*/) {
+            body(begin * piece_bytes, std::min(end * piece_bytes, size_bytes) - (begin * piece_bytes));
+          });
+    });
+  }
+
+  pool& pool_;
+  std::shared_ptr<work_queue> queue_;
+  workspace workspace_;
+};
+
+}  // namespace
+
+std::unique_ptr<stream> make_stream(pool& threads) { return std::make_unique<cpu_stream>(threads); }
+
+}  // namespace kerjit::backend::cpu
