@@ -67,7 +67,7 @@ launch_options typical_options(const ir::metadata& kernel, const backend::device
 
 compilation queue::precompile(detail::callback body) {
   runtime::device_state& device = state_->device();
-  return detail::access::make<compilation>(detail::handle<runtime::compilation_state>{
+  return detail::access::make<compilation>(detail::shared<runtime::compilation_state>{
       new runtime::compilation_state{device, state_->collect(body)}});
 }
 

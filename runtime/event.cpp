@@ -25,7 +25,7 @@ class runtime::event_state final : public detail::counted {
 event queue::record_event() {
   state_->flush("record an event");
   return detail::access::make<event>(
-      detail::handle<runtime::event_state>{new runtime::event_state{state_->stream()}});
+      detail::shared<runtime::event_state>{new runtime::event_state{state_->stream()}});
 }
 
 void queue::wait_for(const event& other) {

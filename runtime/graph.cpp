@@ -9,7 +9,7 @@ namespace kerjit {
 
 class runtime::graph_state final : public detail::counted {
  public:
-  explicit graph_state(detail::handle<queue_state> recorder) : recorder_{std::move(recorder)} {}
+  explicit graph_state(detail::shared<queue_state> recorder) : recorder_{std::move(recorder)} {}
 
   void record(detail::callback body) {
     timeline& stream = recorder_->stream();
@@ -34,7 +34,7 @@ class runtime::graph_state final : public detail::counted {
   }
 
  private:
-  detail::handle<queue_state> recorder_;
+  detail::shared<queue_state> recorder_;
   std::mutex mutex_;
   replay replay_;
 };
@@ -51,7 +51,7 @@ runtime::graph_state& recorded(const graph& work) {
 
 graph queue::record(detail::callback body) {
   auto work =
-      detail::access::make<graph>(detail::handle<runtime::graph_state>{new runtime::graph_state{state_}});
+      detail::access::make<graph>(detail::shared<runtime::graph_state>{new runtime::graph_state{state_}});
   work.update(body);
   return work;
 }

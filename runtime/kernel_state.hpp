@@ -1,7 +1,7 @@
 // A kernel's source, and its variants that are loaded.
 #pragma once
 
-#include <kerjit/runtime/handle.hpp>
+#include <kerjit/runtime/shared.hpp>
 
 #include <cstdint>
 #include <memory>

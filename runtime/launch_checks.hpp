@@ -2,8 +2,8 @@
 // naming the kernel and the numbers, and otherwise does not allocate.
 #pragma once
 
-#include <kerjit/runtime/handle.hpp>
 #include <kerjit/runtime/launch_properties.hpp>
+#include <kerjit/runtime/shared.hpp>
 
 #include <cstddef>
 #include <cstdint>

@@ -1,6 +1,6 @@
 #include "runtime/process.hpp"
 
-#include <kerjit/runtime/handle.hpp>
+#include <kerjit/runtime/shared.hpp>
 
 #include <pthread.h>
 
@@ -32,11 +32,11 @@ namespace kerjit::detail {
 
 counted::counted() noexcept : process_{runtime::process_generation()} {}
 
-void counted::retain() noexcept { std::atomic_ref{handles_}.fetch_add(1, std::memory_order_relaxed); }
+void counted::retain() noexcept { std::atomic_ref{owners_}.fetch_add(1, std::memory_order_relaxed); }
 
 void counted::release() noexcept {
   // A child has neither the threads nor the driver state that its parent's objects need in order to end.
-  if (std::atomic_ref{handles_}.fetch_sub(1, std::memory_order_acq_rel) == 1 &&
+  if (std::atomic_ref{owners_}.fetch_sub(1, std::memory_order_acq_rel) == 1 &&
       process_ == runtime::process_generation()) {
     delete this;
   }

@@ -27,7 +27,7 @@ queue::queue(const device& on, CUstream_st* stream) {
   runtime::device_state& device = usable(on);
   std::unique_ptr<backend::stream> adopted = device.backend().adopt_stream(stream);
   if (!adopted) throw no_native_stream(device);
-  state_ = detail::handle<runtime::queue_state>{
+  state_ = detail::shared<runtime::queue_state>{
       new runtime::queue_state{device.open_timeline(std::move(adopted))}};
 }
 

@@ -1,7 +1,7 @@
 // A queue's one decision: whether work runs now, joins a batch or is recorded.
 #pragma once
 
-#include <kerjit/runtime/handle.hpp>
+#include <kerjit/runtime/shared.hpp>
 
 #include <atomic>
 #include <mutex>

@@ -34,7 +34,7 @@ void sequence::add_launch(launch_plan& launch) {
   if (note.variant) {
     commands_.emplace_back(launch.bind(note.variant));
   } else {
-    waiting_.push_back({size(), detail::handle<kernel_state>{&launch.kernel()}, launch});
+    waiting_.push_back({size(), detail::shared<kernel_state>{&launch.kernel()}, launch});
     commands_.emplace_back();
   }
   notes_.push_back(std::move(note));

@@ -57,7 +57,7 @@ class sequence {
 
   struct waiting_launch {
     std::size_t position;
-    detail::handle<kernel_state> kernel;
+    detail::shared<kernel_state> kernel;
     launch_plan plan;
   };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <kerjit/error.hpp>
-#include <kerjit/runtime/handle.hpp>
+#include <kerjit/runtime/shared.hpp>
 
 #include <gtest/gtest.h>
 

@@ -1,7 +1,7 @@
 // Compiling ahead of the first launch.
 #pragma once
 
-#include <kerjit/runtime/handle.hpp>
+#include <kerjit/runtime/shared.hpp>
 
 #include <string_view>
 
@@ -24,9 +24,9 @@ class compilation {
 
  private:
   friend detail::access;
-  explicit compilation(detail::handle<runtime::compilation_state> state) : state_{std::move(state)} {}
+  explicit compilation(detail::shared<runtime::compilation_state> state) : state_{std::move(state)} {}
 
-  detail::handle<runtime::compilation_state> state_;
+  detail::shared<runtime::compilation_state> state_;
 };
 
 }  // namespace kerjit

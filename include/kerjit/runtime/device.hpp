@@ -1,7 +1,7 @@
 // Devices, and what they can do.
 #pragma once
 
-#include <kerjit/runtime/handle.hpp>
+#include <kerjit/runtime/shared.hpp>
 
 #include <cstddef>
 #include <cstdint>

@@ -1,7 +1,7 @@
 // Positions in a queue, for waiting, ordering queues and timing.
 #pragma once
 
-#include <kerjit/runtime/handle.hpp>
+#include <kerjit/runtime/shared.hpp>
 
 namespace kerjit {
 
@@ -17,9 +17,9 @@ class event {
 
  private:
   friend detail::access;
-  explicit event(detail::handle<runtime::event_state> state) : state_{std::move(state)} {}
+  explicit event(detail::shared<runtime::event_state> state) : state_{std::move(state)} {}
 
-  detail::handle<runtime::event_state> state_;
+  detail::shared<runtime::event_state> state_;
 };
 
 /// By the device's clock. Waits for both. Throws errc::invalid unless they are of one device.

@@ -1,7 +1,7 @@
 // Recorded work that can be launched many times.
 #pragma once
 
-#include <kerjit/runtime/handle.hpp>
+#include <kerjit/runtime/shared.hpp>
 
 #include <cstddef>
 
@@ -23,9 +23,9 @@ class graph {
 
  private:
   friend detail::access;
-  explicit graph(detail::handle<runtime::graph_state> state) : state_{std::move(state)} {}
+  explicit graph(detail::shared<runtime::graph_state> state) : state_{std::move(state)} {}
 
-  detail::handle<runtime::graph_state> state_;
+  detail::shared<runtime::graph_state> state_;
 };
 
 }  // namespace kerjit

@@ -5,8 +5,8 @@
 #include <kerjit/dsl/signature.hpp>
 #include <kerjit/runtime/arguments.hpp>
 #include <kerjit/runtime/device.hpp>
-#include <kerjit/runtime/handle.hpp>
 #include <kerjit/runtime/range.hpp>
+#include <kerjit/runtime/shared.hpp>
 
 #include <array>
 #include <cstddef>
@@ -50,7 +50,7 @@ class untyped_kernel {
 
  private:
   friend detail::access;
-  detail::handle<runtime::kernel_state> state_;
+  detail::shared<runtime::kernel_state> state_;
 };
 
 template <class Signature>
@@ -98,18 +98,17 @@ class kernel<void(Index, Ps...)> : public untyped_kernel {
 namespace detail {
 
 template <class Index, class... Ps>
-auto function_type_of(signature<Index, Ps...>*) -> void (*)(Index, Ps...);
+auto prototype_of(signature<Index, Ps...>*) -> void (*)(Index, Ps...);
 
 template <class Lambda>
-using function_type =
-    std::remove_pointer_t<decltype(function_type_of(std::add_pointer_t<signature_of<Lambda>>{}))>;
+using prototype = std::remove_pointer_t<decltype(prototype_of(std::add_pointer_t<signature_of<Lambda>>{}))>;
 
 }  // namespace detail
 
 template <class Lambda>
-kernel(std::string_view, const Lambda&) -> kernel<detail::function_type<Lambda>>;
+kernel(std::string_view, const Lambda&) -> kernel<detail::prototype<Lambda>>;
 template <class Lambda, class... Properties>
 kernel(std::string_view, const properties<Properties...>&, const Lambda&)
-    -> kernel<detail::function_type<Lambda>>;
+    -> kernel<detail::prototype<Lambda>>;
 
 }  // namespace kerjit

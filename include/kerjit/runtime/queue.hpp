@@ -137,7 +137,7 @@ class queue {
   void fill_bytes(const detail::bytes& to, const void* pattern, std::size_t pattern_bytes);
   void copy_bytes(const detail::bytes& from, const detail::bytes& to);
 
-  detail::handle<runtime::queue_state> state_;
+  detail::shared<runtime::queue_state> state_;
 };
 
 }  // namespace kerjit

@@ -1,7 +1,7 @@
 // Memory as the host names it: what is passed for a span, a ptr or an mdspan.
 #pragma once
 
-#include <kerjit/runtime/handle.hpp>
+#include <kerjit/runtime/shared.hpp>
 
 #include <array>
 #include <concepts>
@@ -12,7 +12,7 @@
 namespace kerjit {
 namespace detail {
 
-using allocation_handle = handle<runtime::allocation>;
+using allocation_handle = shared<runtime::allocation>;
 
 /// Each throws errc::invalid.
 void check_subspan(std::size_t offset, std::size_t count, std::size_t size);

@@ -19,7 +19,7 @@ class queue_state;
 
 namespace detail {
 
-/// Deletes itself when its last handle goes, unless that is in a forked child.
+/// Deletes itself when its last `shared` goes, unless that is in a forked child.
 class counted {
  public:
   counted() noexcept;
@@ -31,25 +31,25 @@ class counted {
   void release() noexcept;
 
  private:
-  std::size_t handles_ = 0;
+  std::size_t owners_ = 0;
   unsigned process_;
 };
 
 /// T derives from `counted`. Only `get` and `->` need its definition.
 template <class T>
-class handle {
+class shared {
  public:
-  handle() = default;
-  explicit handle(counted* object) noexcept : object_{object} {
+  shared() = default;
+  explicit shared(counted* object) noexcept : object_{object} {
     if (object_ != nullptr) object_->retain();
   }
-  handle(const handle& other) noexcept : handle{other.object_} {}
-  handle(handle&& other) noexcept : object_{std::exchange(other.object_, nullptr)} {}
-  handle& operator=(handle other) noexcept {
+  shared(const shared& other) noexcept : shared{other.object_} {}
+  shared(shared&& other) noexcept : object_{std::exchange(other.object_, nullptr)} {}
+  shared& operator=(shared other) noexcept {
     std::swap(object_, other.object_);
     return *this;
   }
-  ~handle() {
+  ~shared() {
     if (object_ != nullptr) object_->release();
   }
 
