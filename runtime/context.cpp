@@ -9,11 +9,8 @@
 #include <optional>
 
 #include "runtime/device_state.hpp"
-#if __has_include("runtime/cpu/device.hpp")
+#if KJ_WITH_CPU
 #include "runtime/cpu/device.hpp"
-#else
-#undef KJ_WITH_CPU
-#define KJ_WITH_CPU 0
 #endif
 #if KJ_WITH_CUDA
 #include "runtime/cuda/device.hpp"
