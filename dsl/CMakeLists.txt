@@ -1,1 +1,1 @@
-kerjit_add_sources(kerjit . ir trace)
+kerjit_add_sources(kerjit . ir trace library)

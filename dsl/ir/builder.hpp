@@ -31,6 +31,7 @@ class builder {
   value apply(opcode op, value a, value b);
   value apply_number(opcode op, value a, std::int64_t b) { return apply(op, a, number(type_of(a), b)); }
   value cast(type t, value v) { return type_of(v) == t ? v : emit(opcode::cast, t, {v}); }
+  value bit_cast(type t, value v) { return type_of(v) == t ? v : emit(opcode::bit_cast, t, {v}); }
   value logical_not(value v) { return apply_number(opcode::bit_xor, v, 1); }
   value offset_bytes(value pointer, std::int64_t bytes);
   value argument(type t, std::size_t offset) { return emit(opcode::argument, t, {}, offset); }

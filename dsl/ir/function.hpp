@@ -38,6 +38,15 @@ struct assembly {
   std::uint32_t outputs;
 };
 
+/// The immediate of `local_memory` and `private_memory`. Lowering leaves only the alignment.
+struct allocation {
+  std::uint32_t alignment;
+  std::uint32_t identity;  ///< `local_memory` instructions that share one name the same storage.
+};
+
+/// The immediate of a `dynamic_memory` that the user asked for as scratch; 0 for a local_span's.
+inline constexpr std::uint64_t scratch_tag = 1;
+
 template <class Immediate>
 constexpr std::uint64_t encode(const Immediate& immediate) {
   return std::bit_cast<std::uint64_t>(immediate);

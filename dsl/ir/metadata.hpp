@@ -43,6 +43,20 @@ struct metadata {
   friend bool operator==(const metadata&, const metadata&) = default;
 };
 
+constexpr std::uint64_t round_up(std::uint64_t n, std::uint64_t multiple) {
+  return (n + multiple - 1) / multiple * multiple;
+}
+
+/// The same on every device, so that results are too.
+inline std::uint32_t sub_group_size(const metadata& kernel) {
+  return kernel.declared.sub_group_size != 0 ? kernel.declared.sub_group_size : 32;
+}
+
+/// The parameter whose argument holds this byte of the block, or null.
+const parameter* parameter_around(const metadata& kernel, std::uint64_t offset);
+/// The parameter whose argument starts at this byte, or null.
+const parameter* parameter_at(const metadata& kernel, std::uint64_t offset);
+
 /// Host-visible memory in which the first failing item reports itself. The host clears it.
 struct fault_record {
   std::uint32_t claimed;

@@ -55,6 +55,15 @@ constexpr bool is_atomic(opcode op) { return op >= opcode::atomic_load && op <= 
 constexpr bool opens_region(opcode op) {
   return op == opcode::if_ || op == opcode::loop || op == opcode::block;
 }
+/// Whether the first operand is an address that is read or written.
+constexpr bool accesses_memory(opcode op) {
+  return op == opcode::load || op == opcode::store || is_atomic(op);
+}
+/// Whether the low half of the immediate indexes `function::strings`.
+constexpr bool has_text(opcode op) {
+  return op == opcode::table || op == opcode::print || op == opcode::fault || op == opcode::inline_ptx ||
+         op == opcode::pure_ptx;
+}
 
 std::string_view name_of(type t);
 std::uint32_t size_of(type t);

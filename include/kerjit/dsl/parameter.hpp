@@ -7,6 +7,9 @@
 
 namespace kerjit::ir {
 
+/// When a kernel lets its successor start, if before its own end.
+enum early_release : std::uint8_t { release_at_start = 1, release_after_wait = 2 };
+
 /// The start of every argument block: what the launcher tells the kernel. Arrays are indexed by axis.
 struct launch_values {
   std::array<std::int64_t, 3> global_size{1, 1, 1};
@@ -16,7 +19,7 @@ struct launch_values {
   std::uint32_t wait_mask = 0;     ///< The parameters that must not be touched before the dependency wait.
   std::uint32_t scratch_bytes = 0;
   std::uint16_t skew = 0;           ///< Items that a coarsened kernel's first thread lacks.
-  std::uint16_t release_early = 0;  ///< Nonzero lets the next kernel start while this one runs.
+  std::uint16_t release_early = 0;  ///< An `early_release`, or 0.
 
   friend bool operator==(const launch_values&, const launch_values&) = default;
 };

@@ -105,10 +105,14 @@ struct signature {
   }
 
  private:
+  template <std::size_t... N>
+  static boost::hana::basic_tuple<Index, Ps...> declare(std::index_sequence<N...> /*positions*/) {
+    return boost::hana::basic_tuple<Index, Ps...>{Index{}, parameter_traits<Ps>::declare(N)...};
+  }
+
   template <class Lambda>
   static void run(const void* erased) {
-    [[maybe_unused]] std::size_t n = 0;
-    boost::hana::basic_tuple<Index, Ps...> values{Index{}, parameter_traits<Ps>::declare(n++)...};
+    auto values = declare(std::index_sequence_for<Ps...>{});
     Lambda lambda = *static_cast<const Lambda*>(erased);
     static_assert(std::is_void_v<decltype(boost::hana::unpack(values, lambda))>,
                   "kerjit: a kernel returns nothing; write its results to a span");

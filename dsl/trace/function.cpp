@@ -1,0 +1,89 @@
+// A function is a graph of its own, which each call appends to the caller's.
+#include <kerjit/dsl/function.hpp>
+
+#include "dsl/trace/tracer.hpp"
+
+namespace kerjit::detail {
+
+using ir::opcode;
+using trace::node_id;
+using trace::role;
+using trace::tracer;
+
+struct function_body {
+  trace::graph graph;
+  std::vector<tracer::formal> formals;
+  std::vector<node_id> results;
+};
+
+std::shared_ptr<const function_body> trace_function(void (*run)(void* lambda), void* lambda) {
+  tracer t{nullptr};
+  run(lambda);
+  t.finish();
+  std::vector<node_id> results;
+  for (const handle result : t.function_result) results.push_back(result.node);
+  return std::make_shared<const function_body>(
+      function_body{std::move(t.graph), std::move(t.formals), std::move(results)});
+}
+
+void begin_function(const snapshot& result) {
+  tracer& t = tracer::current();
+  t.function_result = result.handles;
+  t.function_block = t.open(opcode::block);
+}
+
+void end_function(const snapshot& result) {
+  tracer& t = tracer::current();
+  // A function without statements leaves none in its caller, so the order of its calls does not matter.
+  const bool is_pure = t.epoch() == t[t.function_block].epoch + 1;
+  for (std::size_t n = 0; n < result.handles.size(); ++n) {
+    if (is_pure) {
+      t.function_result[n] = result.handles[n];
+    } else {
+      assign(t.function_result[n], result.handles[n]);
+    }
+  }
+  t.close();
+  if (is_pure) t.retract(t.function_block);
+}
+
+snapshot call_function(const function_body& body, const std::vector<handle>& arguments) {
+  tracer& t = tracer::current();
+  const trace::graph& callee = body.graph;
+  std::vector<node_id> became(callee.nodes.size(), trace::no_node);
+  auto argument = arguments.begin();
+  for (const tracer::formal& formal : body.formals) {
+    const node_id actual = became[formal.node] = t.storage(formal.captured ? *formal.captured : *argument++);
+    t[actual].is_written |= callee.nodes[formal.node].is_written;
+    t[actual].is_addressed |= callee.nodes[formal.node].is_addressed;
+  }
+
+  std::vector<std::uint32_t> locations;
+  for (const ir::location& place : callee.locations) locations.push_back(t.location_index(place));
+  const auto first_string = static_cast<std::uint32_t>(t.graph.strings.size());
+  t.graph.strings.insert(t.graph.strings.end(), callee.strings.begin(), callee.strings.end());
+
+  // Formals keep their slots, so that distances between nodes stay as they are.
+  const auto first = static_cast<node_id>(t.graph.nodes.size());
+  for (node_id n = 0; n < became.size(); ++n) {
+    if (became[n] == trace::no_node) became[n] = first + n;
+  }
+  for (node_id n = 0; n < became.size(); ++n) {
+    const node_id slot = t.add(role::expression, opcode::constant, ir::type::none, callee.operands(n));
+    for (node_id& operand : t.graph.operands(slot)) operand = became[operand];
+    trace::node made = callee.nodes[n];
+    made.first_operand = t[slot].first_operand;
+    made.epoch += t[slot].epoch;
+    made.region = t[slot].region;
+    made.location = locations[made.location];
+    if (made.text != 0) made.text += first_string;
+    t[slot] = made;
+  }
+  for (const node_id statement : callee.statements) t.graph.statements.push_back(became[statement]);
+
+  snapshot result;
+  for (const node_id n : body.results) result.add(t.handle_for(became[n]), callee.nodes[n].type);
+  return result;
+}
+
+}  // namespace kerjit::detail

@@ -1,0 +1,120 @@
+// The state of one kernel or function while its lambda runs.
+#pragma once
+
+#include <kerjit/dsl/trace.hpp>
+
+#include <map>
+#include <memory_resource>
+#include <optional>
+#include <set>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "dsl/trace/graph.hpp"
+
+namespace kerjit::trace {
+
+using detail::handle;
+
+/// Constructing one makes it the thread's current tracer, until it is destroyed.
+class tracer {
+ public:
+  struct open_region {
+    node_id opener;
+    std::uint32_t id;
+  };
+  struct open_loop {
+    node_id loop;
+    node_id body = no_node;
+    std::set<std::tuple<const char*, int, int>> exits{};  ///< The $break and $continue seen so far.
+  };
+  struct open_guard {
+    node_id opener;
+    node_id second_arm = no_node;
+    std::vector<node_id> first_values{};
+  };
+  /// A function's parameter, or with `captured`, an object of the code around it.
+  struct formal {
+    node_id node;
+    std::optional<handle> captured;
+  };
+
+  /// `kernel` is null for a function.
+  explicit tracer(ir::metadata* kernel);
+  tracer(const tracer&) = delete;
+  tracer& operator=(const tracer&) = delete;
+  ~tracer();
+
+  static tracer& current();
+  /// The current tracer if it has this serial number, else null.
+  static tracer* current_if(std::uint32_t serial);
+
+  [[nodiscard]] std::uint32_t serial() const { return serial_; }
+  [[nodiscard]] handle handle_for(node_id n) const { return {n, serial_}; }
+  [[nodiscard]] std::uint32_t epoch() const { return static_cast<std::uint32_t>(graph.statements.size()); }
+  node& operator[](node_id n) { return graph.nodes[n]; }
+
+  /// Makes a node here and now. It is a statement if its role says so.
+  node_id add(role as, ir::opcode op, ir::type type, std::span<const node_id> operands,
+              std::uint64_t immediate = 0);
+  node_id add(role as, ir::opcode op, ir::type type, std::initializer_list<node_id> operands = {},
+              std::uint64_t immediate = 0) {
+    return add(as, op, type, std::span{operands.begin(), operands.size()}, immediate);
+  }
+  node_id add_formal(ir::type type, std::optional<handle> captured);
+
+  /// The storage that a handle names, after checking that it exists here.
+  node_id storage(handle h);
+  /// A node for what the storage holds now.
+  node_id value(handle h);
+  node_id read(node_id from);
+  node_id cast(ir::type type, node_id n);
+  /// Whether the storage still holds its node's own result, and nothing else can change that before now.
+  [[nodiscard]] bool is_fresh(node_id n) const;
+
+  node_id open(ir::opcode op, std::initializer_list<node_id> operands = {});
+  node_id close();
+  /// Forgets the statements from `opener` on, which opened regions and did nothing in them.
+  void retract(node_id opener);
+  /// Closes regions that C++ control flow jumped out of. The trace goes on, to be refused at its end.
+  void abandon(std::size_t depth, detail::site where) noexcept;
+  /// Throws if the lambda left a region open.
+  void finish() const;
+
+  void locate(detail::site where);
+  std::uint32_t location_index(const ir::location& place);
+  void* allocate(std::size_t size_bytes, std::size_t alignment) {
+    return objects_.allocate(size_bytes, alignment);
+  }
+
+  /// Throws errc::invalid, naming the kernel and the current line.
+  [[noreturn]] void refuse(std::string_view problem) const;
+
+  trace::graph graph;
+  ir::metadata* const kernel;
+  std::vector<open_region> regions;
+  std::vector<open_loop> loops;
+  std::vector<open_guard> guards;
+  std::optional<handle> next_unroll;
+  std::set<std::tuple<std::uint32_t, const char*, int>> empty_branches;  ///< By region, file and line.
+
+  std::vector<formal> formals;
+  node_id function_block = no_node;
+  std::vector<handle> function_result;
+
+ private:
+  node_id capture(handle h);
+
+  std::uint32_t serial_;
+  tracer* outer_;
+  std::vector<bool> region_is_open_;
+  std::map<std::pair<std::uint32_t, std::uint32_t>, node_id> captures_;
+  std::map<std::pair<const char*, int>, std::uint32_t> site_indices_;
+  std::map<std::pair<std::string, std::uint32_t>, std::uint32_t> location_indices_;
+  std::uint32_t location_ = 0;
+  std::optional<detail::site> abandoned_;
+  std::pmr::monotonic_buffer_resource objects_;
+};
+
+}  // namespace kerjit::trace

@@ -1,0 +1,180 @@
+// Arrays in an item's private memory, and objects in work-group memory.
+#pragma once
+
+#include <kerjit/dsl/control.hpp>
+#include <kerjit/dsl/span.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <type_traits>
+
+namespace kerjit {
+
+/// Asks for an array whose elements are not zeroed first.
+inline constexpr struct uninitialized_t {
+} uninitialized;
+
+namespace detail {
+
+/// Elements that lie in memory, of any kind.
+template <class T>
+class array_storage {
+ public:
+  var<T>& operator[](const index& i) { return element_at<T>(base_.node, i, &size_.node, element_alignment_); }
+  const var<T>& operator[](const index& i) const {
+    return element_at<T>(base_.node, i, &size_.node, element_alignment_);
+  }
+
+  [[nodiscard]] ptr<T> data() { return base_; }
+  [[nodiscard]] ptr<const T> data() const { return base_; }
+  operator ptr<T>() { return base_; }
+  operator ptr<const T>() const { return base_; }
+  operator span<T>() { return {base_, size_}; }
+  operator span<const T>() const { return {base_, size_}; }
+  ptr<T> operator+(const index& i) { return base_ + i; }
+  ptr<const T> operator+(const index& i) const { return base_ + i; }
+
+  /// What a `function` needs to refer to the array.
+  [[nodiscard]] handle kj_address() const { return base_.node; }
+
+ protected:
+  array_storage(const source& place, const var<std::int64_t>& count)
+      : base_{place.address},
+        size_{count},
+        element_alignment_{place.alignment < alignof(T) ? place.alignment : alignof(T)} {}
+
+  static source reserve(ir::opcode where, const var<std::int64_t>& count) {
+    static_assert(alignof(T) <= ir::max_alignment, "kerjit: an array is aligned to at most 128 bytes");
+    return memory_source(allocate(where, count.node, sizeof(T), alignof(T)), alignof(T));
+  }
+
+  /// Traces `action(i)` for every element, in a loop that the compiler unrolls when it is short.
+  template <class Action>
+  void for_each_index(Action action) const {
+    for (const auto i : loop(0, size_)) action(i);
+  }
+
+  void clear() {
+    for_each_index([&](const auto& i) { (*this)[i] = var<T>{}; });
+  }
+
+  ptr<T> base_;
+  var<std::int64_t> size_;
+  std::size_t element_alignment_;
+};
+
+}  // namespace detail
+
+/// An array is a value: a copy has its own elements. It lives in registers if every index is known when the
+/// kernel is compiled, and in private memory otherwise.
+template <class T, std::size_t N>
+class var<T[N]> : public detail::array_storage<T> {
+  using storage = detail::array_storage<T>;
+
+ public:
+  using kj_host_type = T[N];
+
+  explicit var(uninitialized_t /*tag*/) : storage{storage::reserve(ir::opcode::private_memory, N), N} {}
+  var() : var{uninitialized} { this->clear(); }
+  var(const var& other) : var{uninitialized} { *this = other; }
+  var(std::initializer_list<var<T>> first_elements) : var{} {
+    if (first_elements.size() > N) detail::refuse("an array has more initialisers than elements");
+    std::size_t n = 0;
+    for (const var<T>& x : first_elements) (*this)[n++] = x;
+  }
+
+  explicit var(const detail::source& from)
+      : storage{
+            detail::refers(from) ? detail::rebased(from) : storage::reserve(ir::opcode::private_memory, N),
+            N} {
+    if (detail::refers(from)) return;
+    if (from.from == detail::source::kind::zero) {
+      this->clear();
+      return;
+    }
+    for (std::size_t n = 0; n < N; ++n) (*this)[n] = var<T>(from.at(n * sizeof(T)));
+  }
+
+  var& operator=(const var& other) & {
+    this->for_each_index([&](const auto& i) { (*this)[i] = other[i]; });
+    return *this;
+  }
+
+  [[nodiscard]] static constexpr std::size_t size() { return N; }
+  ptr<T[N]> operator&() & { return reinterpret<T[N]>(this->data()); }
+  ptr<const T[N]> operator&() const& { return reinterpret<T[N]>(this->data()); }
+
+  template <class Visit, class... Arrays>
+  static void kj_zip(Visit visit, Arrays&... arrays) {
+    for (std::size_t n = 0; n < N; ++n) visit(arrays[n]...);
+  }
+};
+
+/// The extent of a private_array that its constructor is given.
+inline constexpr std::size_t constant_extent = 0;
+
+/// `T[N]`, zeroed.
+template <class T, std::size_t N = constant_extent>
+class private_array : public var<T[N]> {
+ public:
+  using var<T[N]>::var;
+  private_array() = default;
+  private_array(const var<T[N]>& other) : var<T[N]>(other) {}
+};
+
+/// An array whose extent is an expression over `constant` parameters. It cannot be copied.
+template <class T>
+class private_array<T, constant_extent> : public detail::array_storage<T> {
+  using storage = detail::array_storage<T>;
+
+ public:
+  private_array(const var<std::int64_t>& count, uninitialized_t /*tag*/)
+      : storage{storage::reserve(ir::opcode::private_memory, count), count} {}
+  explicit private_array(const var<std::int64_t>& count) : private_array{count, uninitialized} {
+    this->clear();
+  }
+  private_array(const private_array&) = delete;
+  private_array& operator=(const private_array&) = delete;
+
+  [[nodiscard]] var<std::int64_t> size() const { return this->size_; }
+};
+
+/// One T for each work-group, unwritten at first. Each one that is constructed while tracing has its own
+/// storage.
+template <class T>
+class work_group_static : public var<T> {
+  static_assert(alignof(T) <= ir::max_alignment, "kerjit: work-group memory is aligned to at most 128 bytes");
+
+ public:
+  explicit work_group_static(detail::site where = KJ_HERE)
+      : var<T>((detail::locate(where),
+                detail::memory_source(
+                    detail::allocate(ir::opcode::local_memory, detail::literal(1), sizeof(T), alignof(T)),
+                    alignof(T)))) {}
+
+  /// As with any variable, `auto copy = x;` reads it.
+  work_group_static(const work_group_static& other, detail::site where = KJ_HERE)
+      : var<T>((detail::locate(where), static_cast<const var<T>&>(other))) {
+    static_assert(!std::is_array_v<T>,
+                  "kerjit: pass a work_group_static array by reference, or as a span or a ptr");
+  }
+  work_group_static& operator=(const work_group_static& other) = default;
+  using var<T>::operator=;
+};
+
+/// An array of work-group memory whose first extent is an expression over `constant` parameters.
+template <class T>
+class work_group_static<T[]> : public detail::array_storage<T> {
+  using storage = detail::array_storage<T>;
+
+ public:
+  explicit work_group_static(const var<std::int64_t>& count, detail::site where = KJ_HERE)
+      : storage{(detail::locate(where), storage::reserve(ir::opcode::local_memory, count)), count} {}
+  work_group_static(const work_group_static&) = delete;
+  work_group_static& operator=(const work_group_static&) = delete;
+
+  [[nodiscard]] var<std::int64_t> size() const { return this->size_; }
+};
+
+}  // namespace kerjit

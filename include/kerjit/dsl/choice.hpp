@@ -1,0 +1,169 @@
+// Expressions that evaluate only one of their operands: &&, ||, $cond and where.
+#pragma once
+
+#include <kerjit/dsl/operators.hpp>
+
+#include <cstdint>
+#include <type_traits>
+#include <vector>
+
+namespace kerjit {
+namespace detail {
+
+/// Anything that C++ would take in an `if`.
+struct condition {
+  template <class V>
+    requires(std::is_base_of_v<leaf, V> || scalar<V>)
+  condition(const V& x, site where = KJ_HERE) : at{where} {
+    locate(where);
+    value = convert(ir::type::boolean, handle_of(x));
+  }
+
+  handle value;
+  site at;
+};
+
+/// The two arms of a conditional expression while they are traced. What an arm traces runs only if it is
+/// taken.
+class guard {
+ public:
+  explicit guard(const condition& test);
+
+  /// Each takes an arm's scalars and ends the arm. The second's have the results' types, and become the
+  /// results.
+  void end_first(list<const handle> values) const;
+  void end_second(list<handle> values) const;
+
+ private:
+  std::uint32_t index_;
+};
+
+/// Like a guard, for arms that have been traced already. The results replace `if_false`.
+void choose(handle test, list<const handle> if_true, list<handle> if_false);
+
+/// Converting the left operand of && or || to this opens the guard, before C++ evaluates the right one.
+template <bool IsAnd>
+struct short_circuit {
+  template <class V>
+    requires std::is_constructible_v<condition, const V&>
+  short_circuit(const V& x, site where = KJ_HERE) : arms{condition{x, where}} {
+    if constexpr (!IsAnd) {
+      const handle yes = literal(true);
+      arms.end_first({&yes, 1});
+    }
+  }
+
+  guard arms;
+};
+
+template <class A, class B>
+struct either_of {
+  static_assert(std::is_convertible_v<B, var<host<A>>>,
+                "kerjit: the two arms of where or $cond have no common type");
+  using type = host<A>;
+};
+template <scalar_operand A, scalar_operand B>
+struct either_of<A, B> {
+  using type = std::conditional_t<std::is_same_v<host<A>, host<B>>, host<A>, common<A, B>>;
+};
+template <class A, traced B>
+  requires(!scalar_operand<B> && !std::is_convertible_v<B, var<host<A>>>)
+struct either_of<A, B> {
+  static_assert(std::is_convertible_v<A, var<host<B>>>,
+                "kerjit: the two arms of where or $cond have no common type");
+  using type = host<B>;
+};
+template <traced B>
+struct either_of<std::nullptr_t, B> {
+  using type = host<B>;
+};
+
+/// The type of `c ? a : b`.
+template <class A, class B>
+using either = var<typename either_of<A, B>::type>;
+
+/// What an object's scalars hold now.
+struct snapshot {
+  snapshot() = default;
+  template <class V>
+  explicit snapshot(const V& x) {
+    if constexpr (std::is_null_pointer_v<V>) {
+      add(literal(ir::type::pointer, 0), ir::type::pointer);
+    } else if constexpr (traced<V>) {
+      for_each_leaf([&]<class T>(const var<T>& part) { add(part.node, type_of<T>); }, x);
+    } else {
+      *this = snapshot{var<V>{x}};
+    }
+  }
+
+  void add(handle value, ir::type type);
+  [[nodiscard]] list<const handle> values() const { return {handles.data(), handles.size()}; }
+  [[nodiscard]] list<handle> values() { return {handles.data(), handles.size()}; }
+
+  template <traced V>
+  [[nodiscard]] V as() const {
+    V result;
+    std::size_t n = 0;
+    for_each_leaf([&](leaf& part) { assign(part.node, handles[n++]); }, result);
+    return result;
+  }
+
+  std::vector<handle> handles;
+  std::vector<ir::type> types;
+};
+
+template <class A>
+struct first_arm {
+  template <class B>
+  either<A, B> otherwise(const B& b) && {
+    snapshot result{static_cast<const either<A, B>&>(b)};
+    arms.end_second(result.values());
+    return result.as<either<A, B>>();
+  }
+
+  guard arms;
+};
+
+struct conditional {
+  template <class A>
+  first_arm<A> then(const A& a) && {
+    const snapshot first{a};
+    arms.end_first(first.values());
+    return {arms};
+  }
+
+  guard arms;
+};
+
+struct selection {
+  template <class C, class A, class B>
+  either<A, B> operator()(const C& test, const A& a, const B& b) const {
+    const snapshot if_true{static_cast<const either<A, B>&>(a)};
+    snapshot result{static_cast<const either<A, B>&>(b)};
+    choose(condition{test}.value, if_true.values(), result.values());
+    return result.as<either<A, B>>();
+  }
+};
+
+}  // namespace detail
+
+var<bool> operator&&(detail::short_circuit<true> a, const detail::condition& b);
+var<bool> operator||(detail::short_circuit<false> a, const detail::condition& b);
+
+/// `test ? a : b`, for values of any type, or for each element when `test` has elements. Memory is read only
+/// for the arm that is taken, but statements that a helper traces in either argument always run.
+template <class C, class A, class B>
+auto where(C test, A a, B b) {
+  if constexpr (std::is_constructible_v<detail::condition, C>) {
+    return detail::selection{}(test, a, b);
+  } else {
+    return lift(detail::selection{}, test, a, b);
+  }
+}
+
+}  // namespace kerjit
+
+/// `test ? a : b`. Whatever an arm traces runs only when that arm is taken.
+#define KJ_COND(test, a, ...) \
+  (::kerjit::detail::conditional{::kerjit::detail::guard{(test)}}.then(a).otherwise(__VA_ARGS__))
+#define $cond KJ_COND

@@ -1,0 +1,110 @@
+// function: a device function that is traced once and may return early.
+#pragma once
+
+#include <kerjit/dsl/array.hpp>
+#include <kerjit/dsl/item.hpp>
+
+#include <boost/hana/basic_tuple.hpp>
+#include <boost/hana/unpack.hpp>
+
+#include <memory>
+#include <type_traits>
+#include <vector>
+
+namespace kerjit {
+namespace detail {
+
+struct function_body;
+
+std::shared_ptr<const function_body> trace_function(void (*run)(void* lambda), void* lambda);
+/// Opens the function's body. `result` holds a first value for each scalar that it returns.
+void begin_function(const snapshot& result);
+void end_function(const snapshot& result);
+/// Inlines the body. `arguments` are the objects that its formal parameters stand for.
+snapshot call_function(const function_body& body, const std::vector<handle>& arguments);
+
+/// An item or a group carries nothing: any other one would do.
+template <class P>
+concept stateless = index_parameter<P> || requires { P::fence_scope; };
+
+template <class P>
+P formal() {
+  if constexpr (stateless<P>) {
+    return P{};
+  } else {
+    return P(source{.from = source::kind::formal});
+  }
+}
+
+template <class P>
+void collect_storage(const P& x, std::vector<handle>& storage) {
+  if constexpr (stateless<P>) {
+    return;
+  } else if constexpr (std::is_base_of_v<leaf, P>) {
+    storage.push_back(x.node);
+  } else if constexpr (requires { x.kj_address(); }) {
+    storage.push_back(x.kj_address());
+  } else {
+    P::kj_zip([&](const auto& part) { collect_storage(part, storage); }, x);
+  }
+}
+
+template <class Lambda, class... Ps>
+auto function_type(parameter_list<Ps...>)
+    -> std::invoke_result_t<Lambda&, std::remove_cvref_t<Ps>&...> (*)(Ps...);
+
+}  // namespace detail
+
+template <class Signature>
+class function;
+
+/// `function f{[](var<int> x, var<int>& count) { ... }}`. Inside, `$return;` or `$return_value(v);` leaves
+/// it; the plain `return` at the lambda's end gives the result's type and its value on every other path.
+///
+/// It may be made outside any kernel and called from many, on any thread. All calls in one kernel share its
+/// work_group_static objects.
+template <class Result, class... Ps>
+class function<Result(Ps...)> {
+ public:
+  using result_type = std::conditional_t<std::is_void_v<Result>, void, var<detail::host<Result>>>;
+
+  template <class Lambda>
+    requires(!std::is_same_v<Lambda, function>)
+  explicit function(Lambda lambda) : body_{detail::trace_function(&run<Lambda>, &lambda)} {}
+
+  result_type operator()(Ps... arguments) const {
+    std::vector<detail::handle> storage;
+    (detail::collect_storage(arguments, storage), ...);
+    [[maybe_unused]] const detail::snapshot result = detail::call_function(*body_, storage);
+    if constexpr (!std::is_void_v<Result>) return result.template as<result_type>();
+  }
+
+ private:
+  // Constructed in place: a copy would be a new variable, not the caller's.
+  template <class P>
+  struct formal_of {
+    std::remove_cvref_t<P> object = detail::formal<std::remove_cvref_t<P>>();
+  };
+
+  template <class Lambda>
+  static void run(void* erased) {
+    boost::hana::basic_tuple<formal_of<Ps>...> formals{};
+    const auto call = [&](auto&... each) { return (*static_cast<Lambda*>(erased))(each.object...); };
+    if constexpr (std::is_void_v<Result>) {
+      detail::begin_function({});
+      boost::hana::unpack(formals, call);
+      detail::end_function({});
+    } else {
+      detail::begin_function(detail::snapshot{result_type{}});
+      detail::end_function(detail::snapshot{boost::hana::unpack(formals, call)});
+    }
+  }
+
+  std::shared_ptr<const detail::function_body> body_;
+};
+
+template <class Lambda>
+function(Lambda) -> function<
+    std::remove_pointer_t<decltype(detail::function_type<Lambda>(detail::parameters_of<Lambda>()))>>;
+
+}  // namespace kerjit

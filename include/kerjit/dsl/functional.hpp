@@ -1,0 +1,54 @@
+// The built-in operators of reductions and scans.
+#pragma once
+
+#include <kerjit/dsl/math.hpp>
+
+#include <limits>
+#include <type_traits>
+
+namespace kerjit {
+
+/// An operator that gives the same bits for (a, b) and (b, a), and has an identity for each number type.
+template <class Op>
+concept builtin_operator = requires { Op::template identity<int>(); };
+
+namespace detail {
+
+template <class T>
+T extreme(bool highest) {
+  if constexpr (real<T>) {
+    return T(highest ? std::numeric_limits<float>::infinity() : -std::numeric_limits<float>::infinity());
+  } else {
+    return highest ? std::numeric_limits<T>::max() : std::numeric_limits<T>::min();
+  }
+}
+
+}  // namespace detail
+
+#define KJ_BUILTIN_OPERATOR(name, result, neutral)  \
+  struct name {                                     \
+    template <class A, class B>                     \
+    auto operator()(const A& a, const B& b) const { \
+      return result;                                \
+    }                                               \
+    template <class T>                              \
+    static T identity() {                           \
+      return static_cast<T>(neutral);               \
+    }                                               \
+  };
+
+// clang-format off
+KJ_BUILTIN_OPERATOR(plus, a + b, 0)
+KJ_BUILTIN_OPERATOR(multiplies, a * b, 1)
+KJ_BUILTIN_OPERATOR(minimum, min(a, b), detail::extreme<T>(true))
+KJ_BUILTIN_OPERATOR(maximum, max(a, b), detail::extreme<T>(false))
+KJ_BUILTIN_OPERATOR(bit_and, a & b, -1)
+KJ_BUILTIN_OPERATOR(bit_or, a | b, 0)
+KJ_BUILTIN_OPERATOR(bit_xor, a ^ b, 0)
+KJ_BUILTIN_OPERATOR(logical_and, a && b, 1)
+KJ_BUILTIN_OPERATOR(logical_or, a || b, 0)
+// clang-format on
+
+#undef KJ_BUILTIN_OPERATOR
+
+}  // namespace kerjit

@@ -1,0 +1,62 @@
+// The host types that a kernel can hold in one register, and what the IR calls them.
+#pragma once
+
+#include <kerjit/dsl/half.hpp>
+#include <kerjit/dsl/trace.hpp>
+
+#include <cstdint>
+#include <type_traits>
+
+namespace kerjit {
+
+template <class T>
+concept half_precision = std::is_same_v<T, half> || std::is_same_v<T, bfloat16>;
+
+template <class T>
+concept real = std::is_same_v<T, float> || std::is_same_v<T, double> || half_precision<T>;
+
+/// bool, an integer of up to 64 bits, an enumeration or a `real`.
+template <class T>
+concept scalar = ((std::is_integral_v<T> || std::is_enum_v<T>) && sizeof(T) <= 8) || real<T>;
+
+namespace detail {
+
+template <class...>
+inline constexpr bool never = false;
+
+template <class T>
+struct number_of {
+  using type = T;
+};
+template <class T>
+  requires std::is_enum_v<T>
+struct number_of<T> : std::underlying_type<T> {};
+
+/// An enumeration computes as its underlying type.
+template <class T>
+using number = typename number_of<T>::type;
+
+template <class T>
+inline constexpr ir::type type_of = [] {
+  using enum ir::type;
+  if (std::is_pointer_v<T>) return pointer;
+  if (std::is_same_v<number<T>, bool>) return boolean;
+  if (std::is_same_v<T, half>) return f16;
+  if (std::is_same_v<T, bfloat16>) return bf16;
+  if (real<T>) return sizeof(T) == 4 ? f32 : f64;
+  constexpr bool sign = std::is_signed_v<number<T>>;
+  if (sizeof(T) == 1) return sign ? i8 : u8;
+  if (sizeof(T) == 2) return sign ? i16 : u16;
+  if (sizeof(T) == 4) return sign ? i32 : u32;
+  return sign ? i64 : u64;
+}();
+
+template <scalar T>
+handle literal(T x) {
+  std::uint64_t bits = 0;
+  __builtin_memcpy(&bits, &x, sizeof x);
+  return literal(type_of<T>, bits);
+}
+
+}  // namespace detail
+}  // namespace kerjit

@@ -1,0 +1,167 @@
+// Memory that knows its extent: span, local_span, mdspan and constant tables.
+#pragma once
+
+#include <kerjit/dsl/pointer.hpp>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+namespace kerjit {
+
+/// Contiguous elements. Like std::span it is a view: a copy refers to the same memory.
+template <class T>
+class span {
+ public:
+  span() = default;
+  span(const ptr<T>& first, const var<std::int64_t>& count) : data_{first}, size_{count} {}
+  template <class U>
+    requires(std::is_same_v<const U, T> && !std::is_same_v<U, T>)
+  span(const span<U>& other) : span{other.data(), other.size()} {}
+  explicit span(const detail::source& from)
+      : data_{from.at(offsetof(ir::span_argument, address))},
+        size_{from.at(offsetof(ir::span_argument, size))} {}
+
+  detail::element<T>& operator[](const detail::index& i) const {
+    return detail::element_at<T>(data_.node, i, &size_.node);
+  }
+
+  [[nodiscard]] ptr<T> data() const { return data_; }
+  [[nodiscard]] var<std::int64_t> size() const { return size_; }
+  [[nodiscard]] var<bool> empty() const { return size_ == 0; }
+  [[nodiscard]] span subspan(const var<std::int64_t>& offset, const var<std::int64_t>& count) const {
+    return {data_ + offset, count};
+  }
+  [[nodiscard]] span subspan(const var<std::int64_t>& offset) const {
+    return subspan(offset, size_ - offset);
+  }
+
+  template <class Visit, class... Spans>
+  static void kj_zip(Visit visit, Spans&... spans) {
+    visit(spans.data_...);
+    visit(spans.size_...);
+  }
+
+ private:
+  ptr<T> data_;
+  var<std::int64_t> size_;
+};
+
+/// A parameter that is work-group memory, sized at each launch by `local_count{n}`. It starts unwritten.
+template <class T>
+class local_span : public span<T> {
+  static_assert(alignof(T) <= ir::max_alignment, "kerjit: work-group memory is aligned to at most 128 bytes");
+
+ public:
+  using span<T>::span;
+};
+
+/// The whole elements of another type that the same bytes hold.
+template <class To, class From>
+auto reinterpret(const span<From>& s) {
+  using element = std::conditional_t<std::is_const_v<From>, const To, To>;
+  return span<element>{reinterpret<To>(s.data()),
+                       s.size() * std::int64_t{sizeof(From)} / std::int64_t{sizeof(To)}};
+}
+
+/// A strided array of any rank: `m(row, column)`, or `m[it]` with an item of that rank.
+template <class T, std::size_t Rank>
+class mdspan {
+  static_assert(Rank >= 1, "kerjit: an mdspan has at least one dimension");
+  using sizes = std::array<var<std::int64_t>, Rank>;
+
+ public:
+  /// Row-major, without gaps.
+  mdspan(const ptr<T>& first, const sizes& extents) : data_{first}, extents_{extents} {
+    strides_[Rank - 1] = 1;
+    for (std::size_t d = Rank - 1; d > 0; --d) strides_[d - 1] = strides_[d] * extents_[d];
+  }
+  mdspan(const ptr<T>& first, const sizes& extents, const sizes& strides)
+      : data_{first}, extents_{extents}, strides_{strides} {}
+  template <class U>
+    requires(std::is_same_v<const U, T> && !std::is_same_v<U, T>)
+  mdspan(const mdspan<U, Rank>& other) : mdspan{other.data(), other.extents(), other.strides()} {}
+  explicit mdspan(const detail::source& from) : mdspan{from, std::make_index_sequence<Rank>{}} {}
+
+  template <class... Rest>
+  detail::element<T>& operator()(const detail::index& first, const Rest&... rest) const {
+    static_assert(1 + sizeof...(Rest) == Rank, "kerjit: an mdspan takes one index for each dimension");
+    detail::handle address = data_.node;
+    std::size_t d = 0;
+    for (const detail::index& i : {first, detail::index{rest}...}) {
+      address = detail::strided_address(address, i.value, strides_[d].node, extents_[d].node, sizeof(T));
+      ++d;
+    }
+    return detail::object_at<T>(detail::memory_source(address, alignof(T)));
+  }
+
+  template <detail::index_parameter Item>
+  detail::element<T>& operator[](const Item& it) const {
+    return [&]<std::size_t... D>(std::index_sequence<D...>) -> decltype(auto) {
+      return (*this)(it.get_id(D)...);
+    }(std::make_index_sequence<Item::rank>{});
+  }
+
+  [[nodiscard]] ptr<T> data() const { return data_; }
+  [[nodiscard]] var<std::int64_t> extent(std::size_t dimension) const { return extents_.at(dimension); }
+  [[nodiscard]] var<std::int64_t> stride(std::size_t dimension) const { return strides_.at(dimension); }
+  [[nodiscard]] const sizes& extents() const { return extents_; }
+  [[nodiscard]] const sizes& strides() const { return strides_; }
+
+  template <class Visit, class... Views>
+  static void kj_zip(Visit visit, Views&... views) {
+    visit(views.data_...);
+    for (std::size_t d = 0; d < Rank; ++d) visit(views.extents_[d]...);
+    for (std::size_t d = 0; d < Rank; ++d) visit(views.strides_[d]...);
+  }
+
+ private:
+  using argument = ir::mdspan_argument<Rank>;
+
+  template <std::size_t... D>
+  mdspan(const detail::source& from, std::index_sequence<D...> /*dimensions*/)
+      : data_{from},
+        extents_{var<std::int64_t>{from.at(offsetof(argument, extents) + (8 * D))}...},
+        strides_{var<std::int64_t>{from.at(offsetof(argument, strides) + (8 * D))}...} {}
+
+  ptr<T> data_;
+  sizes extents_;
+  sizes strides_;
+};
+
+/// Copies a contiguous host range into the kernel, as read-only memory.
+template <class Range>
+auto constant_table(const Range& values) {
+  using element = std::remove_cvref_t<decltype(*std::data(values))>;
+  static_assert(alignof(element) <= ir::max_alignment, "kerjit: a table is aligned to at most 128 bytes");
+  const std::string_view bytes{reinterpret_cast<const char*>(std::data(values)),
+                               std::size(values) * sizeof(element)};
+  return span<const element>{
+      ptr<const element>{detail::emit_with_text(ir::opcode::table, ir::type::pointer, {}, bytes)},
+      std::size(values)};
+}
+
+/// The launch's `work_group_scratch_size` bytes, aligned to 128. Every call gives the same address.
+template <class T = void>
+ptr<T> get_work_group_scratch_memory() {
+  return ptr<T>{detail::scratch_address()};
+}
+
+namespace detail {
+
+template <class T>
+struct parameter_traits<span<T>> : basic_parameter<span<T>, ir::parameter_kind::span, T, ir::span_argument> {
+};
+
+template <class T, std::size_t Rank>
+struct parameter_traits<mdspan<T, Rank>>
+    : basic_parameter<mdspan<T, Rank>, ir::parameter_kind::mdspan, T, ir::mdspan_argument<Rank>> {};
+
+template <class T>
+struct parameter_traits<local_span<T>>
+    : basic_parameter<local_span<T>, ir::parameter_kind::local_span, T, ir::local_span_argument> {};
+
+}  // namespace detail
+}  // namespace kerjit

@@ -1,0 +1,154 @@
+// var<T>: a T inside a kernel.
+//
+// A var is a typed node of the kernel's expression graph. Building one emits nothing; it takes its place in
+// the program when a statement needs it, with the value that it had when it was built.
+#pragma once
+
+#include <kerjit/dsl/scalar.hpp>
+#include <kerjit/dsl/signature.hpp>
+
+#include <new>
+#include <type_traits>
+
+namespace kerjit {
+
+/// Copies, assigns and converts like a T. It starts as zero, and belongs to the block that declares it.
+template <class T>
+class var {
+  static_assert(
+      detail::never<T>,
+      "kerjit: a kernel holds only numbers, pointers, arrays, vec and structs described by KJ_STRUCT");
+};
+
+namespace detail {
+
+/// What scalars and pointers share.
+struct leaf {
+  handle node;
+};
+
+}  // namespace detail
+
+/// A var, or a class derived from one.
+template <class V>
+concept traced = requires { typename V::kj_host_type; };
+
+/// A traced number.
+template <class V>
+concept traced_scalar = requires { typename V::scalar_type; };
+
+/// A number, traced or not.
+template <class V>
+concept scalar_operand = scalar<V> || traced_scalar<V>;
+
+namespace detail {
+
+template <class V>
+struct host_of {
+  using type = V;
+};
+template <traced V>
+struct host_of<V> {
+  using type = typename V::kj_host_type;
+};
+
+/// T for var<T> and for T.
+template <class V>
+using host = typename host_of<V>::type;
+
+template <class V>
+concept integer_operand = scalar_operand<V> && std::is_integral_v<number<host<V>>>;
+
+inline handle handle_of(const leaf& x) { return x.node; }
+template <scalar T>
+handle handle_of(T x) {
+  return literal(x);
+}
+
+/// `const var<T>` for a const T.
+template <class T>
+using element =
+    std::conditional_t<std::is_const_v<T>, const var<std::remove_const_t<T>>, var<std::remove_const_t<T>>>;
+
+/// The object at a place in memory. The trace owns it, so `auto&` aliases it and `auto` copies it.
+template <class T>
+element<T>& object_at(const source& place) {
+  using object = var<std::remove_const_t<T>>;
+  return *::new (trace_storage(sizeof(object), alignof(object))) object(place);
+}
+
+/// Calls `visit` on the matching scalars and pointers of several objects of one type.
+template <class Visit, class V, class... Others>
+void for_each_leaf(Visit&& visit, V& first, Others&... others) {
+  if constexpr (std::is_base_of_v<leaf, V>) {
+    visit(first, others...);
+  } else {
+    V::kj_zip([&](auto&... parts) { for_each_leaf(visit, parts...); }, first, others...);
+  }
+}
+
+template <class T>
+constexpr void refuse_assignment() {
+  static_assert(
+      never<T>,
+      "kerjit: cannot assign to a temporary or to a const value, such as an element of span<const T>");
+}
+
+}  // namespace detail
+
+template <class V>
+var(V) -> var<detail::host<V>>;
+
+template <scalar T>
+class var<T> : public detail::leaf {
+ public:
+  using scalar_type = T;
+  using kj_host_type = T;
+
+  var() : leaf{detail::literal(detail::type_of<T>, 0)} {}
+  var(const var& other, detail::site where = KJ_HERE) : leaf{detail::copy(other.node, where)} {}
+  template <scalar_operand V>
+  var(const V& x) : leaf{detail::convert(detail::type_of<T>, detail::handle_of(x))} {}
+
+  explicit var(detail::handle made) : leaf{made} {}
+  explicit var(const detail::source& from) : leaf{detail::bind(from, detail::type_of<T>)} {}
+
+  // By value, so that the right side is read before the left side is evaluated, as C++ requires.
+  var& operator=(var x) & {
+    detail::assign(node, x.node);
+    return *this;
+  }
+  template <class V = T>
+  void operator=(std::type_identity_t<var<V>> /*x*/) const& {
+    detail::refuse_assignment<V>();
+  }
+
+  var<T*> operator&() & { return var<T*>{detail::address_of(node)}; }
+  var<const T*> operator&() const& { return var<const T*>{detail::address_of(node)}; }
+};
+
+/// A parameter whose value is compiled in: each distinct value makes a variant of the kernel. Expressions
+/// over constants can size arrays and work-groups and count unrolled iterations.
+template <class T>
+class constant : public var<T> {
+ public:
+  using var<T>::var;
+};
+
+namespace detail {
+
+template <class P, ir::parameter_kind Kind, class Element, class Argument>
+struct basic_parameter {
+  static constexpr ir::parameter_kind kind = Kind;
+  using element = Element;
+  using argument = Argument;
+  static P declare(std::size_t n) { return P(parameter_source(n)); }
+};
+
+template <class T>
+struct parameter_traits<var<T>> : basic_parameter<var<T>, ir::parameter_kind::value, T, T> {};
+template <class T>
+struct parameter_traits<constant<T>> : basic_parameter<constant<T>, ir::parameter_kind::constant, T, T> {};
+
+}  // namespace detail
+}  // namespace kerjit
