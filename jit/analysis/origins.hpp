@@ -38,6 +38,9 @@ struct origins {
   std::vector<origin> of;  ///< By value; a pointer `variable` has the origin of all that it is given.
   /// By root: whether a pointer to it is stored, converted, handed to PTX or merged with another root's.
   std::vector<bool> escapes;
+
+ private:
+  std::vector<bool> no_alias_;
 };
 
 }  // namespace kerjit::jit

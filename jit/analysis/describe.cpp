@@ -1,0 +1,66 @@
+#include "jit/analysis/describe.hpp"
+
+namespace kerjit::jit {
+namespace {
+
+using ir::opcode;
+
+bool is_fault_record(const ir::function& f, ir::value v) {
+  return v != ir::no_value && f[v].op == opcode::argument &&
+         f[v].immediate == offsetof(ir::launch_values, fault_record);
+}
+
+void note_features(const ir::function& f, ir::value v, ir::used_features& uses) {
+  const ir::instruction& in = f[v];
+  const auto is_barrier = [&](memory_scope scope) {
+    return in.op == opcode::barrier && in.immediate == static_cast<std::uint64_t>(scope);
+  };
+  uses.scratch |= in.op == opcode::dynamic_memory && in.immediate == ir::scratch_tag;
+  uses.sub_groups |= in.op == opcode::lane || in.op == opcode::sub_group_id ||
+                     in.op == opcode::sub_group_size || ir::describe(in.op).effect == ir::effect::converge ||
+                     is_barrier(memory_scope::sub_group);
+  uses.group_barrier |= in.op == opcode::barrier && !is_barrier(memory_scope::sub_group);
+  uses.clusters |=
+      in.op == opcode::cluster_size || in.op == opcode::peer_address || is_barrier(memory_scope::cluster);
+  uses.root_barrier |= is_barrier(memory_scope::device);
+  uses.atomics |= ir::is_atomic(in.op);
+  uses.inline_ptx |= in.op == opcode::inline_ptx || in.op == opcode::pure_ptx;
+  uses.print |= in.op == opcode::print;
+  uses.faults |= in.op == opcode::fault || is_fault_record(f, v);
+  uses.placed_wait |= in.op == opcode::wait_for_predecessor;
+  uses.placed_release |= in.op == opcode::release_dependents;
+}
+
+}  // namespace
+
+global_access global_access_of(const ir::function& f, const origins& pointers, ir::value v) {
+  const opcode op = f[v].op;
+  if (op == opcode::inline_ptx) {
+    const bool has_address = f.strings[f[v].as<ir::assembly>().text].find('[') != std::string::npos;
+    return {-1, has_address, has_address};
+  }
+  if (!ir::accesses_memory(op)) return {};
+  const origin& from = pointers.of[f.operand(v, 0)];
+  if ((from.space != memory_space::global && from.space != memory_space::unknown) ||
+      is_fault_record(f, from.root))
+    return {};
+  return {from.parameter, op != opcode::store && op != opcode::atomic_store,
+          op != opcode::load && op != opcode::atomic_load};
+}
+
+void describe_body(ir::function& f) {
+  const origins pointers{f};
+  ir::used_features uses;
+  for (ir::parameter& p : f.metadata.parameters) p.read = p.written = false;
+  for (const ir::value v : f.values()) {
+    note_features(f, v, uses);
+    const global_access access = global_access_of(f, pointers, v);
+    (access.parameter < 0 ? uses.reads_unknown : f.metadata.parameters[access.parameter].read) |=
+        access.reads;
+    (access.parameter < 0 ? uses.writes_unknown : f.metadata.parameters[access.parameter].written) |=
+        access.writes;
+  }
+  f.metadata.uses = uses;
+}
+
+}  // namespace kerjit::jit

@@ -1,0 +1,100 @@
+#include "jit/analysis/rules.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+namespace kerjit::jit {
+namespace {
+
+using ir::opcode;
+using ir::value;
+
+std::optional<std::string> contradicting_sizes(const ir::declared_properties& declared) {
+  std::uint64_t items = 1;
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const std::uint32_t most = declared.max_work_group_size.at(axis);
+    if (most != 0 && declared.work_group_size.at(axis) > most)
+      return "its work_group_size exceeds its max_work_group_size";
+    items = std::min<std::uint64_t>(items * declared.work_group_size.at(axis), ~0U);
+  }
+  if (declared.max_linear_work_group_size != 0 && items > declared.max_linear_work_group_size) {
+    return "its work_group_size exceeds its max_linear_work_group_size";
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> groups_in_range_kernel(const ir::function& f) {
+  if (f.metadata.index != ir::index_kind::range) return std::nullopt;
+  for (const value v : f.values()) {
+    const opcode op = f[v].op;
+    const bool is_group_query = op >= opcode::local_id && op <= opcode::sub_group_id;
+    if (is_group_query || op == opcode::barrier || op == opcode::require_local_size ||
+        op == opcode::peer_address || ir::describe(op).effect == ir::effect::converge) {
+      return fmt::format("at {} it uses a group, which only a kernel over an nd_item has", f.where(v));
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> return_before_root_barrier(const ir::function& f) {
+  const ir::region_map regions{f};
+  value first_return = ir::no_value;
+  value reaches_back_to = ir::no_value;
+  value loop = 0;
+  value loop_end = 0;
+  for (const value v : f.values()) {
+    if (f[v].op == opcode::loop && v >= loop_end) loop_end = regions.end[loop = v];
+    if (f[v].op != opcode::return_) continue;
+    first_return = v;
+    reaches_back_to = v < loop_end ? loop : v;
+    break;
+  }
+  for (value v = reaches_back_to; v < f.size(); ++v) {
+    if (f[v].op == opcode::barrier && f[v].immediate == static_cast<std::uint64_t>(memory_scope::device)) {
+      return fmt::format("the root group's barrier at {} needs every item, but one may $return at {} first",
+                         f.where(v), f.where(first_return));
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> path_without_wait(const ir::function& f) {
+  if (!f.metadata.uses.placed_wait) return std::nullopt;
+  struct region {
+    value opener;
+    bool on_entry;
+    bool on_other_paths;  ///< To the region's end: the leaves, or the other arm.
+  };
+  std::vector<region> open;
+  bool waited = false;  // On every path to here; so true where no path leads.
+  for (const value v : f.values()) {
+    const opcode op = f[v].op;
+    if (op == opcode::return_ && !waited)
+      return fmt::format("the $return at {} can come before wait_for_predecessor()", f.where(v));
+    if (op == opcode::leave)
+      std::ranges::find(open, f.operand(v, 0), &region::opener)->on_other_paths &= waited;
+    if (op == opcode::wait_for_predecessor || op == opcode::return_ || op == opcode::leave) waited = true;
+    if (ir::opens_region(op)) open.push_back({v, waited, op != opcode::if_ || waited});
+    if (op == opcode::else_) open.back().on_other_paths = std::exchange(waited, open.back().on_entry);
+    if (op == opcode::end) {
+      waited = open.back().on_other_paths && (waited || f[open.back().opener].op == opcode::loop);
+      open.pop_back();
+    }
+  }
+  if (!waited) return "some path through it skips wait_for_predecessor(); call it outside any branch or loop";
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<std::string> find_broken_rule(const ir::function& f) {
+  for (const auto check : {groups_in_range_kernel, return_before_root_barrier, path_without_wait}) {
+    if (auto broken = check(f)) return broken;
+  }
+  return contradicting_sizes(f.metadata.declared);
+}
+
+}  // namespace kerjit::jit

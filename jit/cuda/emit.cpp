@@ -1,0 +1,87 @@
+#include "jit/cuda/emit.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "dsl/ir/limits.hpp"
+#include "dsl/ir/print.hpp"
+#include "jit/cuda/body.hpp"
+#include "jit/cuda/prelude.hpp"
+
+namespace kerjit::jit::cuda {
+namespace {
+
+constexpr std::uint64_t max_static_shared_bytes = 48UL << 10;
+
+/// The argument block, with a member for each value that the kernel reads.
+std::string argument_struct(const ir::function& f, std::string_view symbol) {
+  std::map<std::uint64_t, ir::type> members;
+  for (const ir::instruction& in : f.instructions) {
+    if (in.op == ir::opcode::argument) members.emplace(in.immediate, in.type);
+  }
+  std::string text = fmt::format("struct __align__(8) {}_arguments {{\n", symbol);
+  std::uint64_t next = 0;
+  const auto skip_to = [&](std::uint64_t offset) {
+    if (offset > next) text += fmt::format("  char unused{}[{}];\n", next, offset - next);
+  };
+  for (const auto& [offset, type] : members) {
+    skip_to(offset);
+    text += fmt::format("  {} {};\n", ir::name_of(type), argument_name(f.metadata, offset));
+    next = offset + ir::size_of(type);
+  }
+  skip_to(f.metadata.argument_bytes);
+  return text + "};\n";
+}
+
+std::string tables(const ir::function& f, std::string_view symbol) {
+  std::set<std::uint64_t> used;
+  for (const ir::instruction& in : f.instructions) {
+    if (in.op == ir::opcode::table) used.insert(in.immediate);
+  }
+  std::string text;
+  for (const std::uint64_t n : used) {
+    text += fmt::format("static __device__ const __align__({}) char {}[] = {};\n", ir::max_alignment,
+                        table_name(symbol, n), ir::quote(f.strings[n]));
+  }
+  return text;
+}
+
+/// CUDA can only state a bound on the product. The launcher checks the rest.
+std::string launch_bounds(const ir::declared_properties& declared) {
+  std::uint64_t most = ~std::uint64_t{0};
+  const auto bound_by = [&](std::uint64_t items) {
+    most = items == 0 ? most : std::min<std::uint64_t>({most, items, ir::limits::work_group_items});
+  };
+  for (const auto& shape : {declared.work_group_size, declared.max_work_group_size}) {
+    std::uint64_t items = 1;
+    for (const std::uint32_t size : shape) items *= std::min(size, ir::limits::work_group_items);
+    bound_by(items);
+  }
+  bound_by(declared.max_linear_work_group_size);
+  return most > ir::limits::work_group_items ? "" : fmt::format("__launch_bounds__({}) ", most);
+}
+
+}  // namespace
+
+std::uint64_t launcher_bytes(const ir::metadata& metadata) {
+  const std::uint64_t padded = ir::round_up(metadata.static_local_bytes, ir::max_alignment);
+  return padded > max_static_shared_bytes ? padded : 0;
+}
+
+std::string emit(std::span<const compile_input> inputs, const target& for_target) {
+  std::string kernels;
+  for (const compile_input& input : inputs) {
+    const ir::function& f = *input.lowered;
+    kernels += fmt::format("\n// {}: {}\n{}{}", ir::quote(f.metadata.name), describe(input.facts),
+                           tables(f, input.symbol), argument_struct(f, input.symbol));
+    kernels += fmt::format("extern \"C\" __global__ void {0}{1}(const {1}_arguments in) {{\n{2}}}\n",
+                           launch_bounds(f.metadata.declared), input.symbol,
+                           emit_body(f, input.symbol, for_target.cuda_arch));
+  }
+  return prelude_for(kernels, for_target.cuda_arch) + kernels;
+}
+
+}  // namespace kerjit::jit::cuda

@@ -1,0 +1,12 @@
+// The few definitions that generated CUDA needs in place of headers.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace kerjit::jit::cuda {
+
+/// The type names, and each helper that `kernels` mentions.
+std::string prelude_for(std::string_view kernels, int arch);
+
+}  // namespace kerjit::jit::cuda

@@ -1,0 +1,159 @@
+#include "jit/passes/pipeline.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "dsl/ir/print.hpp"
+#include "dsl/ir/verify.hpp"
+#include "jit/analysis/describe.hpp"
+#include "jit/passes/passes.hpp"
+
+namespace kerjit::jit {
+namespace {
+
+using ir::opcode;
+using namespace passes;
+
+/// Loops this short are unrolled unasked. A CPU's code is already a sub-group wide.
+constexpr std::uint32_t cuda_unroll_budget = 768;
+constexpr std::uint32_t cpu_unroll_budget = 256;
+constexpr int max_unrolled_depth = 6;
+
+bool contains(const ir::function& f, opcode op) {
+  return std::ranges::find(f.instructions, op, &ir::instruction::op) != f.instructions.end();
+}
+
+class lowering {
+ public:
+  lowering(const source& kernel, const variant& wanted, const target& for_target,
+           const compile_options& options, const pass_observer& observe)
+      : f_{kernel.function},
+        menu_{kernel.menu},
+        wanted_{wanted},
+        facts_{wanted.facts},
+        target_{for_target},
+        options_{options},
+        observe_{observe},
+        is_cuda_{for_target.backend == backend::cuda} {}
+
+  ir::function run() && {
+    specialize_variant();
+    optimize_item();
+    map_items_to_threads();
+    if (is_cuda_) optimize_memory();
+    const bool tells_sub_groups = f_.metadata.uses.sub_groups;
+    describe_body(f_);
+    f_.metadata.uses.sub_groups = tells_sub_groups;
+    if (!is_cuda_ && f_.metadata.uses.inline_ptx) {
+      refuse(f_, errc::kernel_not_supported,
+             "it has inline PTX without a fallback, which the CPU cannot run");
+    }
+    if (target_.can_overlap()) pass("place_waits", place_waits);
+    if (const auto defect = ir::find_defect(f_)) refuse(f_, errc::internal, "after lowering, " + *defect);
+    return std::move(f_);
+  }
+
+ private:
+  void specialize_variant() {
+    pass("specialize", specialize, wanted_, target_);
+    if (contains(f_, opcode::fault)) pass("lower_faults", lower_faults);
+    pass("fix_launch_shape", fix_launch_shape, facts_);
+    if (contains(f_, opcode::may_have_returned)) pass("resolve_returns", resolve_returns);
+  }
+
+  void optimize_item() {
+    optional("flatten_branches", flatten_branches);
+    optional("narrow_integers", narrow_integers, facts_.small);
+    for (int depth = 0; depth < max_unrolled_depth && contains(f_, opcode::loop); ++depth) {
+      const std::vector<ir::instruction> before = f_.instructions;
+      optional("unroll_loops", unroll_loops, is_cuda_ ? cuda_unroll_budget : cpu_unroll_budget, facts_.small);
+      if (std::ranges::equal(before, f_.instructions, {}, &ir::instruction::op, &ir::instruction::op)) break;
+      optional("narrow_integers", narrow_integers, facts_.small);
+    }
+    if (contains(f_, opcode::private_memory)) {
+      optional("promote_private_memory", promote_private_memory);
+      optional("flatten_branches", flatten_branches);
+    }
+    pass("lay_out_memory", lay_out_memory);
+  }
+
+  void map_items_to_threads() {
+    const bool coarsens = facts_.coarsening != coarsening::none;
+    if (coarsens && (menu_.items_per_thread == 1 || !facts_.small))
+      refuse(f_, errc::invalid, "it has no such coarsened variant");
+    if (coarsens && contains(f_, opcode::return_)) {
+      pass("remove_returns", remove_returns);
+      optional("flatten_branches", flatten_branches);
+    }
+    if (coarsens) {
+      pass("coarsen", coarsen, menu_, facts_.coarsening, is_enabled("coarsen"));
+    } else if (f_.metadata.index == ir::index_kind::range) {
+      pass("guard_range", guard_range, facts_.small);
+    }
+    if (is_cuda_) optional("split_addresses", split_addresses, facts_.small, true);
+    // These two go together: ids are made of sizes that may be known.
+    pass(
+        "lower_ids",
+        [](const ir::function& f, const launch_facts& facts) {
+          return fix_launch_shape(lower_ids(drop_bounds(f), facts), facts);
+        },
+        facts_);
+    if (facts_.folded_grid) pass("unfold_grid", unfold_grid, coarsens ? menu_.items_per_thread : 1);
+  }
+
+  void optimize_memory() {
+    describe_body(f_);
+    optional("delay_stores", delay_stores, facts_.disjoint);
+    if (target_.can_overlap()) optional("hoist_independent_loads", hoist_independent_loads);
+    optional("merge_accesses", merge_accesses, facts_.disjoint);
+  }
+
+  [[nodiscard]] bool is_enabled(std::string_view name) const {
+    return std::ranges::count(options_.disabled_passes, name) == 0;
+  }
+
+  template <class Pass, class... Arguments>
+  void pass(std::string_view name, Pass rewrite, const Arguments&... arguments) {
+    f_ = simplify(rewrite(f_, arguments...));
+    if (observe_) observe_(name, f_);
+  }
+
+  template <class Pass, class... Arguments>
+  void optional(std::string_view name, Pass rewrite, const Arguments&... arguments) {
+    if (is_enabled(name)) pass(name, rewrite, arguments...);
+  }
+
+  ir::function f_;
+  const variant_menu& menu_;
+  const variant& wanted_;
+  const launch_facts& facts_;
+  const target& target_;
+  const compile_options& options_;
+  const pass_observer& observe_;
+  bool is_cuda_;
+};
+
+}  // namespace
+
+std::vector<std::string_view> optional_passes() {
+  return {"coarsen",        "delay_stores",    "flatten_branches",       "hoist_independent_loads",
+          "merge_accesses", "narrow_integers", "promote_private_memory", "split_addresses",
+          "unroll_loops"};
+}
+
+ir::function lower(const source& kernel, const variant& wanted, const target& for_target,
+                   const compile_options& options, const pass_observer& observe) {
+  const std::uint32_t lanes = ir::sub_group_size(kernel.function.metadata);
+  if (for_target.backend == backend::cuda && lanes != 32) {
+    refuse(kernel.function, errc::kernel_not_supported,
+           fmt::format("it requires sub-groups of {}, and CUDA supports only 32", lanes));
+  }
+  return lowering{kernel, wanted, for_target, options, observe}.run();
+}
+
+void passes::refuse(const ir::function& f, errc code, std::string_view problem) {
+  throw error{code, fmt::format("kernel {}: {}", ir::quote(f.metadata.name), problem)};
+}
+
+}  // namespace kerjit::jit

@@ -1,0 +1,67 @@
+#include <cstddef>
+
+#include "dsl/ir/builder.hpp"
+#include "jit/analysis/describe.hpp"
+#include "jit/passes/passes.hpp"
+
+namespace kerjit::jit::passes {
+
+using ir::opcode;
+using ir::value;
+
+namespace {
+
+/// The bits of the wait mask that must have been honoured before `v`.
+std::uint32_t needs(const ir::function& f, const origins& pointers, value v) {
+  const global_access access = global_access_of(f, pointers, v);
+  if (access.parameter >= 0) return ir::wait_bit(access.parameter);
+  return access.reads || access.writes || f[v].op == opcode::print ? ~0U : 0U;
+}
+
+void release_if(ir::rewriter& out, ir::early_release moment) {
+  if (out.source->metadata.uses.placed_release) return;
+  const value asked =
+      out.cast(ir::type::u32, out.argument(ir::type::u16, offsetof(ir::launch_values, release_early)));
+  out.open_if(out.apply_number(opcode::equal, asked, moment));
+  out.emit(opcode::release_dependents);
+  out.close();
+}
+
+void wait_if(ir::rewriter& out, std::uint32_t bits) {
+  const value mask = out.argument(ir::type::u32, offsetof(ir::launch_values, wait_mask));
+  out.open_if(out.apply_number(opcode::not_equal, out.apply_number(opcode::bit_and, mask, bits), 0));
+  out.emit(opcode::wait_for_predecessor);
+  release_if(out, ir::release_after_wait);
+  out.close();
+}
+
+}  // namespace
+
+ir::function place_waits(const ir::function& f) {
+  const origins pointers{f};
+  const ir::region_map regions{f};
+  ir::rewriter out{f};
+  release_if(out, ir::release_at_start);
+  // For each open region, the bits that every path into it has honoured; last, those honoured by now.
+  std::vector<std::uint32_t> honoured{0};
+  value loop_end = 0;
+  for (const value v : f.values()) {
+    const opcode op = f[v].op;
+    std::uint32_t needed = needs(f, pointers, v);
+    if (op == opcode::loop && v >= loop_end) {
+      loop_end = regions.end[v];
+      for (value inside = v; inside < loop_end; ++inside) needed |= needs(f, pointers, inside);
+    }
+    if ((needed & ~honoured.back()) != 0) wait_if(out, needed & ~honoured.back());
+    honoured.back() |= op == opcode::wait_for_predecessor ? ~0U : needed;
+    if (op == opcode::return_) out.emit(opcode::wait_for_predecessor);
+    out.copy(v);
+    if (op == opcode::else_ || op == opcode::end) honoured.pop_back();
+    if (op == opcode::else_ || ir::opens_region(op)) honoured.push_back(honoured.back());
+  }
+  // So that this kernel's end implies its predecessor's.
+  if (f.size() == 0 || f[f.size() - 1].op != opcode::return_) out.emit(opcode::wait_for_predecessor);
+  return std::move(out.result);
+}
+
+}  // namespace kerjit::jit::passes

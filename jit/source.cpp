@@ -1,0 +1,33 @@
+#include "jit/source.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "dsl/ir/verify.hpp"
+#include "jit/analysis/describe.hpp"
+#include "jit/analysis/menu.hpp"
+#include "jit/analysis/rules.hpp"
+#include "jit/passes/passes.hpp"
+
+namespace kerjit::jit {
+
+source source::from_trace(const ir::function& traced) {
+  if (const auto defect = ir::find_defect(traced))
+    passes::refuse(traced, errc::internal, "as traced, " + *defect);
+  ir::function canonical = passes::simplify(passes::apply_properties(traced));
+  canonical.metadata.uses.sub_groups =
+      std::ranges::count(traced.instructions, ir::opcode::sub_group_size, &ir::instruction::op) != 0;
+  return from_canonical(std::move(canonical));
+}
+
+source source::from_canonical(ir::function canonical) {
+  // The sub-group size has been folded, but the kernel can still tell it.
+  const bool asked_for_size = canonical.metadata.uses.sub_groups;
+  describe_body(canonical);
+  canonical.metadata.uses.sub_groups |= asked_for_size;
+  if (const auto broken = find_broken_rule(canonical)) passes::refuse(canonical, errc::invalid, *broken);
+  variant_menu menu = find_menu(canonical);
+  return {std::move(canonical), std::move(menu)};
+}
+
+}  // namespace kerjit::jit
