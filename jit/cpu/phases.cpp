@@ -129,9 +129,9 @@ class phase_splitter : public ir::rewriter {
     location = (*source)[barrier].location;
     const value any_missing = vote([&](auto count_item) {
       when(status_is(opcode::less, running), [&] {
+        count_item();
         emit(opcode::fault, type::none, {},
              result.add_string("skipped a barrier that other items of its work-group reached"));
-        count_item();
       });
     });
     when(any_missing, [&] { emit(opcode::return_); });

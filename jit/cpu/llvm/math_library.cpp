@@ -12,7 +12,7 @@ namespace {
 struct exception {
   std::string_view name;
   std::string_view accuracy;  ///< SLEEF's suffix; empty if only the C library is exact.
-  double float_limit = 0;     ///< SLEEF overflows early on larger operands; 0 for no limit.
+  double float_limit = 0;     ///< SLEEF overflows or underflows wrongly past it; 0 for no limit.
   double double_limit = 0;
 };
 
@@ -24,7 +24,8 @@ constexpr auto exceptions = std::to_array<exception>({{"fmod", ""},
                                                       {"cosh", "u10", 88, 709},
                                                       {"asinh", "u10", 1e18, 1e153},
                                                       {"acosh", "u10", 1e18, 1e153},
-                                                      {"log1p", "u10", 1e37, 1e306}});
+                                                      {"log1p", "u10", 1e37, 1e306},
+                                                      {"tgamma", "u10", 30, 160}});
 
 /// The "finz" and "cinz" forms treat each lane by itself.
 term call_sleef(std::string_view name, std::string_view accuracy, std::span<const term> operands) {
