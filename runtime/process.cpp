@@ -32,6 +32,8 @@ namespace kerjit::detail {
 
 counted::counted() noexcept : process_{runtime::process_generation()} {}
 
+counted::~counted() noexcept = default;
+
 void counted::retain() noexcept { std::atomic_ref{owners_}.fetch_add(1, std::memory_order_relaxed); }
 
 void counted::release() noexcept {
