@@ -18,10 +18,6 @@ device_state::device_state(context& owner, std::unique_ptr<backend::device> open
 device_state::~device_state() {
   while (garbage_.drain()) {
   }
-  try {
-    if (spare_stream_) spare_stream_->wait();
-  } catch (const error&) {  // NOLINT(bugprone-empty-catch): a lost device has no work left
-  }
 }
 
 void device_state::refuse_child() const {
@@ -61,7 +57,7 @@ void device_state::free_now(void* memory, std::size_t size_bytes) {
   const std::scoped_lock lock{mutex_};
   spare_stream().free(memory, size_bytes);
   // The stream is otherwise idle. Until it has been waited for, other streams might not reuse the memory.
-  spare_stream_->wait();
+  wait_quietly(*spare_stream_);
 }
 
 }  // namespace kerjit::runtime

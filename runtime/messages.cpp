@@ -2,22 +2,12 @@
 
 #include <fmt/core.h>
 
+#include "dsl/ir/print.hpp"
+
 namespace kerjit::runtime {
-namespace {
-
-std::string label(const ir::metadata& kernel) {
-  std::string text = "kernel '";
-  for (const char c : kernel.name) {
-    const auto byte = static_cast<unsigned char>(c);
-    text += byte < 0x20 || byte == 0x7f ? fmt::format("\\x{:02x}", byte) : std::string{c};
-  }
-  return text + "'";
-}
-
-}  // namespace
 
 error kernel_error(errc code, const ir::metadata& kernel, std::string_view problem) {
-  return {code, fmt::format("{}: {}", label(kernel), problem)};
+  return {code, fmt::format("kernel {}: {}", ir::quote(kernel.name), problem)};
 }
 
 std::string describe(const backend::extents& by_axis, std::uint32_t rank) {
@@ -33,7 +23,7 @@ std::string describe_fault(const ir::fault_record& fault, const jit::artifact* c
     if (const auto at = message.find("{}"); at != std::string::npos)
       message.replace(at, 2, std::to_string(value));
   }
-  return fmt::format("{}, work-item {}: {}", label(culprit->metadata),
+  return fmt::format("kernel {}, work-item {}: {}", ir::quote(culprit->metadata.name),
                      describe(fault.global_id, culprit->metadata.rank), message);
 }
 

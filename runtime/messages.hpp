@@ -13,7 +13,7 @@
 
 namespace kerjit::runtime {
 
-/// "kernel 'name': problem".
+/// The problem, after the kernel's name.
 error kernel_error(errc code, const ir::metadata& kernel, std::string_view problem);
 
 /// "{8, 4, 2}", in the order of the user's range.

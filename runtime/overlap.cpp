@@ -33,17 +33,17 @@ void overlap_planner::plan(backend::launch_command& launch, const ir::metadata& 
   follows_launch_ = !launch.root_sync;
 
   // Releasing before a wait would fill the device with groups that can only wait in turn.
-  const release when = mask == 0 ? release::at_start : release::after_wait;
+  const std::uint16_t when = mask == 0 ? ir::release_at_start : ir::release_after_wait;
   ir::launch_values& values = values_in(launch.arguments);
   values.wait_mask = mask;
-  values.release_early = static_cast<std::uint16_t>(early_release_pays(launch) ? when : release::at_end);
+  values.release_early = early_release_pays(launch) ? when : 0;
 }
 
 void overlap_planner::plan_among_strangers(backend::launch_command& launch) {
   launch.overlaps = std::exchange(follows_launch_, !launch.root_sync) && !launch.root_sync;
   ir::launch_values& values = values_in(launch.arguments);
   values.wait_mask = ~std::uint32_t{0};
-  values.release_early = static_cast<std::uint16_t>(release::at_end);
+  values.release_early = 0;
 }
 
 }  // namespace kerjit::runtime

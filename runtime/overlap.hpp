@@ -10,9 +10,6 @@
 
 namespace kerjit::runtime {
 
-/// The values of `launch_values::release_early`.
-enum class release : std::uint16_t { at_end, at_start, after_wait };
-
 /// Follows one stream. A launch is in flight from the last full ordering point on, whatever the clock says.
 class overlap_planner {
  public:

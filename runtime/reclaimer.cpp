@@ -9,27 +9,34 @@
 
 namespace kerjit::runtime {
 
+namespace {
+
+/// A lost device runs nothing any more, so its work counts as done. After any other failure, ask again later.
+template <class Question>
+bool is_done(Question ask) noexcept {
+  try {
+    return ask();
+  } catch (const error& failure) {
+    return failure.code() == errc::device_fault;
+  }
+}
+
+}  // namespace
+
 bool reclaimer::entry::is_due(bool may_block) noexcept {
-  // A device that fails here is lost or shut down, and runs nothing any more. Its users hear of it when they
-  // wait.
-  const auto or_lost = [](auto is_done) {
-    return [is_done](const auto& each) {
-      try {
-        return is_done(each);
-      } catch (const error&) {
-        return true;
-      }
-    };
-  };
-  std::erase_if(unmarked, or_lost([&](const std::shared_ptr<timeline>& user) {
-                  auto mark = user->mark_unless_captured();
-                  if (mark) marks.push_back(mark);
-                  return mark != nullptr;
-                }));
-  std::erase_if(marks, or_lost([&](const std::shared_ptr<backend::event>& mark) {
-                  if (may_block) mark->wait();
-                  return mark->is_complete();
-                }));
+  std::erase_if(unmarked, [&](const std::shared_ptr<timeline>& user) {
+    return is_done([&] {
+      auto mark = user->mark_unless_captured();
+      if (mark) marks.push_back(mark);
+      return mark != nullptr;
+    });
+  });
+  std::erase_if(marks, [&](const std::shared_ptr<backend::event>& mark) {
+    return is_done([&] {
+      if (may_block) mark->wait();
+      return mark->is_complete();
+    });
+  });
   return unmarked.empty() && marks.empty();
 }
 
@@ -58,12 +65,7 @@ bool reclaimer::sweep(bool may_block) noexcept {
 
   std::vector<entry> kept;
   for (entry& each : taken) {
-    bool is_released = true;
-    try {
-      is_released = each.is_due(may_block) && each.release();
-    } catch (const error&) {  // NOLINT(bugprone-empty-catch): as in is_due
-    }
-    if (!is_released) kept.push_back(std::move(each));
+    if (!each.is_due(may_block) || !is_done(std::cref(each.release))) kept.push_back(std::move(each));
   }
   const bool released_any = kept.size() < taken.size();
   taken.clear();

@@ -40,7 +40,7 @@ class reclaimer {
   static constexpr std::size_t few = 32;
 
   struct entry {
-    std::vector<std::shared_ptr<timeline>> unmarked;  ///< They were being captured.
+    std::vector<std::shared_ptr<timeline>> unmarked;  ///< They could not be marked yet.
     std::vector<std::shared_ptr<backend::event>> marks;
     action release;
 

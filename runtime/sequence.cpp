@@ -155,8 +155,7 @@ void sequence::plan_overlap(const backend::device_limits& device) {
     planner.plan(*launch, notes_[n].variant->metadata(), notes_[n].independent);
     launch->overlaps |= launch->concurrent;
     if (is_in_run) planner.interrupt();
-    if (n + 1 == size())
-      values_in(launch->arguments).release_early = static_cast<std::uint16_t>(release::at_end);
+    if (n + 1 == size()) values_in(launch->arguments).release_early = 0;
   }
 }
 

@@ -155,7 +155,8 @@ void timeline::close() noexcept {
   std::shared_ptr<backend::event> end;
   try {
     end = mark_unless_captured();
-  } catch (const error&) {  // NOLINT(bugprone-empty-catch): a lost device has no work left
+  } catch (const error&) {
+    wait_quietly(*stream_);
   }
   {
     const std::scoped_lock lock{mutex_};
@@ -163,6 +164,13 @@ void timeline::close() noexcept {
     is_shared_ = false;
   }
   device_.garbage().after({shared_from_this()}, [self = shared_from_this()] { return true; });
+}
+
+void wait_quietly(backend::stream& stream) noexcept {
+  try {
+    stream.wait();
+  } catch (const error&) {  // NOLINT(bugprone-empty-catch): a lost device has no work left
+  }
 }
 
 std::vector<std::shared_ptr<timeline>> lock_all(std::span<const std::weak_ptr<timeline>> timelines) {

@@ -78,6 +78,9 @@ class timeline : public std::enable_shared_from_this<timeline> {
   std::weak_ptr<keepsakes> kept_for_capture_;
 };
 
+/// For clean-up, which has nobody to tell of a failure.
+void wait_quietly(backend::stream& stream) noexcept;
+
 /// Those that are still alive.
 std::vector<std::shared_ptr<timeline>> lock_all(std::span<const std::weak_ptr<timeline>> timelines);
 

@@ -1,7 +1,4 @@
 # Every sample checks its own result, and runs as a test on each back end.
-if(NOT EXISTS ${PROJECT_SOURCE_DIR}/include/kerjit/dsl.hpp)
-  return()
-endif()
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 foreach(source ${sources})
   cmake_path(GET source STEM name)
@@ -17,3 +14,8 @@ foreach(source ${sources})
     kerjit_add_cuda_test(sample.${name}.cuda ${name})
   endif()
 endforeach()
+
+find_package(CUDAToolkit QUIET)
+if(KERJIT_CUDA AND TARGET CUDA::cublas)
+  add_subdirectory(cublas)
+endif()

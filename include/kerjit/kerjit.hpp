@@ -1,9 +1,7 @@
 // All of kerjit: the kernel language, and the runtime that launches kernels.
 #pragma once
 
-#if __has_include(<kerjit/dsl.hpp>)
 #include <kerjit/dsl.hpp>
-#endif
 #include <kerjit/error.hpp>
 #include <kerjit/runtime/buffer.hpp>
 #include <kerjit/runtime/dlpack.hpp>

@@ -1,0 +1,111 @@
+#include <cudaTypedefs.h>
+#include <cuda_runtime.h>
+
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "bench/launch/peer.hpp"
+
+namespace kerjit::bench {
+namespace {
+
+constexpr int side = 1024;
+constexpr unsigned block = 256;
+
+__global__ void step_kernel(float* to, const float* from, int count, float scale) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < count) to[i] = from[i] * scale + 1.0f;
+}
+
+// One warp for each row, 16 bytes at a time.
+__global__ void __launch_bounds__(block)
+    multiply_kernel(float* __restrict__ y, const float4* __restrict__ matrix, const float4* __restrict__ x) {
+  const int row = blockIdx.x * (block / 32) + threadIdx.x / 32;
+  const int lane = threadIdx.x % 32;
+  float sum = 0;
+#pragma unroll
+  for (int n = 0; n < side / 128; ++n) {
+    const float4 w = matrix[row * (side / 4) + n * 32 + lane];
+    const float4 v = x[n * 32 + lane];
+    sum += w.x * v.x + w.y * v.y + w.z * v.z + w.w * v.w;
+  }
+  for (int distance = 16; distance > 0; distance /= 2) sum += __shfl_xor_sync(~0U, sum, distance);
+  if (lane == 0) y[row] = sum;
+}
+
+void check(int status) {
+  if (status != 0) throw std::runtime_error{"CUDA failed with status " + std::to_string(status)};
+}
+
+}  // namespace
+
+struct cuda_peer::state {
+  cudaStream_t stream = nullptr;
+  cudaFunction_t step = nullptr;
+  cudaFunction_t multiply = nullptr;
+  PFN_cuLaunchKernelEx_v11060 launch_kernel = nullptr;
+  std::vector<cudaGraphExec_t> graphs;
+
+  void launch(cudaFunction_t function, unsigned blocks, void** arguments) const {
+    const CUlaunchConfig config{blocks, 1, 1, block, 1, 1, 0, stream, nullptr, 0};
+    check(launch_kernel(&config, function, arguments, nullptr));
+  }
+};
+
+cuda_peer::cuda_peer() : state_{std::make_unique<state>()} {
+  check(cudaStreamCreateWithFlags(&state_->stream, cudaStreamNonBlocking));
+  cudaMemPool_t pool = nullptr;
+  cuuint64_t keep_all = UINT64_MAX;
+  check(cudaDeviceGetDefaultMemPool(&pool, 0));
+  check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep_all));
+  check(cudaGetFuncBySymbol(&state_->step, reinterpret_cast<const void*>(step_kernel)));
+  check(cudaGetFuncBySymbol(&state_->multiply, reinterpret_cast<const void*>(multiply_kernel)));
+  check(cudaGetDriverEntryPointByVersion("cuLaunchKernelEx", reinterpret_cast<void**>(&state_->launch_kernel),
+                                         11060, cudaEnableLegacyStream));
+}
+
+cuda_peer::~cuda_peer() {
+  for (cudaGraphExec_t graph : state_->graphs) cudaGraphExecDestroy(graph);
+  cudaStreamDestroy(state_->stream);
+}
+
+void cuda_peer::step(float* to, const float* from, int count, float scale) {
+  void* arguments[]{&to, &from, &count, &scale};
+  state_->launch(state_->step, (count + block - 1) / block, arguments);
+}
+
+void cuda_peer::multiply(float* y, const float* matrix, const float* x) {
+  void* arguments[]{&y, &matrix, &x};
+  state_->launch(state_->multiply, side / (block / 32), arguments);
+}
+
+void cuda_peer::copy(void* to, const void* from, std::size_t size_bytes) {
+  check(cudaMemcpyAsync(to, from, size_bytes, cudaMemcpyDefault, state_->stream));
+}
+
+void cuda_peer::clear(void* to, std::size_t size_bytes) {
+  check(cudaMemsetAsync(to, 0, size_bytes, state_->stream));
+}
+
+void cuda_peer::allocate_and_free(std::size_t size_bytes) {
+  void* memory = nullptr;
+  check(cudaMallocAsync(&memory, size_bytes, state_->stream));
+  check(cudaFreeAsync(memory, state_->stream));
+}
+
+std::function<void()> cuda_peer::capture(const std::function<void()>& work) {
+  cudaGraph_t graph = nullptr;
+  check(cudaStreamBeginCapture(state_->stream, cudaStreamCaptureModeGlobal));
+  work();
+  check(cudaStreamEndCapture(state_->stream, &graph));
+  check(cudaGraphInstantiate(&state_->graphs.emplace_back(), graph));
+  check(cudaGraphDestroy(graph));
+  return [executable = state_->graphs.back(), stream = state_->stream] {
+    check(cudaGraphLaunch(executable, stream));
+  };
+}
+
+void cuda_peer::wait() { check(cudaStreamSynchronize(state_->stream)); }
+
+}  // namespace kerjit::bench

@@ -1,0 +1,38 @@
+// Hand-written CUDA: the kernels, launched plainly and as a plainly captured graph.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+
+namespace kerjit::bench {
+
+class cuda_peer {
+ public:
+  cuda_peer();
+  cuda_peer(const cuda_peer&) = delete;
+  cuda_peer& operator=(const cuda_peer&) = delete;
+  ~cuda_peer();
+
+  /// to = from * scale + 1, through cuLaunchKernelEx with nothing around it.
+  void step(float* to, const float* from, int count, float scale);
+
+  /// y = matrix * x, for 1024 x 1024.
+  void multiply(float* y, const float* matrix, const float* x);
+
+  void copy(void* to, const void* from, std::size_t size_bytes);
+  void clear(void* to, std::size_t size_bytes);
+  /// On the stream-ordered allocator, with a pool that keeps its memory.
+  void allocate_and_free(std::size_t size_bytes);
+
+  /// Returns what launches the graph of `work`.
+  std::function<void()> capture(const std::function<void()>& work);
+
+  void wait();
+
+ private:
+  struct state;
+  std::unique_ptr<state> state_;
+};
+
+}  // namespace kerjit::bench

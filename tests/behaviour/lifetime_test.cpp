@@ -1,0 +1,119 @@
+// Work that outlives its objects, threads, fork and exit.
+#include <kerjit/kerjit.hpp>
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <latch>
+#include <optional>
+#include <thread>
+
+#include "tests/support/testing.hpp"
+
+namespace kerjit::test {
+namespace {
+
+/// Reads its input only after a long computation.
+auto make_slow_sum() {
+  return kernel{"slow_sum", [](item<1>, span<int> out, span<const int> in, var<int> rounds) {
+                  var<unsigned> x = 1U;
+                  for ([[maybe_unused]] const auto round : loop(0, rounds)) x = x * x + 12345U;
+                  var<int> total = 0;
+                  for (const auto n : loop(0, in.size())) total += in[(n + x) % in.size()];
+                  out[0] = total;
+                }};
+}
+
+constexpr int slow = 3'000'000;
+
+// Constructed before the library's first use, so destroyed after everything that it set up.
+buffer<int> global_buffer;
+std::optional<decltype(make_slow_sum())> global_kernel;
+graph global_graph;
+
+[[noreturn]] void exit_with_work_running() {
+  queue q;
+  global_buffer = buffer<int>{q, std::vector<int>(64, 1)};
+  global_kernel = make_slow_sum();
+  global_graph = q.record([&] { q.launch(*global_kernel, range{1}, global_buffer, global_buffer.subspan(32), slow); });
+  for (int n = 0; n < 20; ++n) q.launch(global_graph);
+  std::exit(0);  // NOLINT(concurrency-mt-unsafe)
+}
+
+TEST(lifetime, the_process_can_exit_with_work_running) {
+  EXPECT_EXIT(exit_with_work_running(), testing::ExitedWithCode(0), "^$");
+}
+
+TEST(lifetime, memory_is_not_reused_while_another_queue_reads_it) {
+  queue a{shared_queue().get_device()};
+  queue b{a.get_device()};
+  const buffer<int> out{b, 1};
+  {
+    const buffer<int> sevens{a, 1024};
+    a.fill(sevens, 7);
+    b.launch(make_slow_sum(), range{1}, out, sevens, slow);
+  }
+  const buffer<int> nines{a, 1024};
+  a.fill(nines, 9);
+  a.wait();
+  EXPECT_EQ(b.read(out)[0], 7168);
+}
+
+TEST(lifetime, pinned_memory_is_not_reused_while_it_is_read) {
+  queue& q = shared_queue();
+  const buffer<int> out{q, 1};
+  for (const int value : {7, 9}) {
+    const pinned_buffer<int> in{q, 1024};
+    std::fill(in.begin(), in.end(), value);
+    if (value == 7) q.launch(make_slow_sum(), range{1}, out, in, slow);
+  }
+  EXPECT_EQ(q.read(out)[0], 7168);
+}
+
+TEST(lifetime, threads_share_one_compilation) {
+  const kernel successor{"successor", [](item<1> i, span<int> out) { out[i] = cast<int>(i) + 160'001; }};
+  const std::uint64_t before = jit_stats().compiled;
+  std::latch ready{16};
+  {
+    std::vector<std::jthread> threads;
+    threads.reserve(16);
+    for (int n = 0; n < 16; ++n) {
+      threads.emplace_back([&, n] {
+        queue q = n % 2 == 0 ? shared_queue() : queue{};
+        const buffer<int> out{q, 2};
+        ready.arrive_and_wait();
+        for (int round = 0; round < 50; ++round) q.batch([&] { q.launch(successor, range{2}, out); });
+        EXPECT_EQ(q.read(out), (std::vector{160'001, 160'002}));
+      });
+    }
+  }
+  EXPECT_EQ(jit_stats().compiled - before, 1U);
+}
+
+TEST(lifetime, a_forked_child_is_told_and_its_parent_carries_on) {
+  const kernel successor{"successor", [](item<1> i, span<int> out) { out[i] = cast<int>(i) + 1; }};
+  std::optional<queue> q{std::in_place};
+  buffer<int> out{*q, 4};
+  q->launch(successor, range{4}, out);
+  q->wait();
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(20);
+    const bool is_told = fails_with(errc::invalid, {"fork"}, [&] { q->launch(successor, range{4}, out); }) &&
+                         fails_with(errc::invalid, {"fork"}, [&] { q->wait(); }) &&
+                         fails_with(errc::invalid, {"fork"}, [] { queue{}; });
+    out = {};
+    q.reset();
+    _exit(is_told ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+  q->fill(out, 0);
+  q->launch(successor, range{4}, out);
+  EXPECT_EQ(q->read(out), (std::vector{1, 2, 3, 4}));
+}
+
+}  // namespace
+}  // namespace kerjit::test

@@ -1,0 +1,171 @@
+// kerjit beside other CUDA code, which these tests play through the driver.
+#include <kerjit/kerjit.hpp>
+
+#include <dlfcn.h>
+
+#include <thread>
+
+#include "runtime/context.hpp"
+#include "runtime/cuda/device.hpp"
+#include "tests/support/testing.hpp"
+#include "tests/system/random_work.hpp"
+
+namespace kerjit::test {
+namespace {
+
+using backend::cuda::driver;
+
+const driver& api() {
+  static const driver opened = driver::open("libcuda.so.1");
+  return opened;
+}
+
+CUcontext current_context() {
+  CUcontext current = nullptr;
+  EXPECT_EQ(api().ctx_get_current(&current), CUDA_SUCCESS);
+  return current;
+}
+
+/// For the functions that kerjit itself never calls.
+template <class Function>
+Function driver_function(const char* symbol) {
+  return reinterpret_cast<Function>(dlsym(dlopen("libcuda.so.1", RTLD_NOW), symbol));
+}
+
+class guest : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (!on_cuda()) GTEST_SKIP() << "not on a CUDA device";
+    CUcontext primary = nullptr;
+    ASSERT_EQ(api().device_primary_ctx_retain(&primary, device{}.ordinal()), CUDA_SUCCESS);
+    ASSERT_EQ(api().ctx_push_current(primary), CUDA_SUCCESS);
+    ASSERT_EQ(api().stream_create(&stream, CU_STREAM_NON_BLOCKING), CUDA_SUCCESS);
+  }
+
+  void TearDown() override {
+    if (stream == nullptr) return;
+    CUcontext popped = nullptr;
+    api().stream_destroy(stream);
+    api().ctx_pop_current(&popped);
+    api().device_primary_ctx_release(device{}.ordinal());
+  }
+
+  CUstream stream = nullptr;
+  const kernel<void(item<1>, span<int>, span<const int>)> add{"add", [](item<1> i, span<int> to, span<const int> from) { to[i] += from[i]; }};
+};
+
+TEST_F(guest, the_threads_context_is_left_as_found) {
+  const auto work = [&] {
+    CUcontext before = current_context();
+    queue q;
+    const buffer<int> values{q, {1, 2}};
+    q.launch(add, range{2}, values, values);
+    q.launch(q.record([&] { q.launch(add, range{2}, values, values); }));
+    EXPECT_EQ(q.read(values), (std::vector{4, 8}));
+    EXPECT_EQ(current_context(), before);
+  };
+  work();
+  std::jthread{work}.join();
+
+  CUcontext private_context = nullptr;
+  CUstream foreign = nullptr;
+  ASSERT_EQ(driver_function<PFN_cuCtxCreate_v12050>("cuCtxCreate_v4")(&private_context, nullptr, 0, device{}.ordinal()), CUDA_SUCCESS);
+  work();
+  ASSERT_EQ(api().stream_create(&foreign, 0), CUDA_SUCCESS);
+  KJ_EXPECT_ERROR(invalid, "primary context", queue(device{}, foreign));
+  driver_function<PFN_cuCtxDestroy_v4000>("cuCtxDestroy_v2")(private_context);
+}
+
+TEST_F(guest, streams_and_pointers_are_shared_both_ways) {
+  CUdeviceptr theirs = 0;
+  ASSERT_EQ(api().mem_alloc(&theirs, 4000), CUDA_SUCCESS);
+  const view<const int> borrowed{reinterpret_cast<const int*>(theirs), 1000};
+  for (queue q : {queue{device{}, stream}, queue{device{}, nullptr}, queue{}}) {
+    const buffer<int> total{q, 1000};
+    api().memset_d32_async(reinterpret_cast<CUdeviceptr>(total.data()), 0, 1000, q.native_stream());
+    for (unsigned n = 1; n <= 100; ++n) {
+      api().memset_d32_async(theirs, n, 1000, q.native_stream());
+      q.launch(add, range{1000}, total, borrowed);
+    }
+    EXPECT_EQ(q.read(total), std::vector<int>(1000, 5050));
+  }
+  api().mem_free(theirs);
+}
+
+TEST_F(guest, work_under_the_callers_capture_lives_as_long_as_the_graph) {
+  queue other;
+  const buffer<int> total{other, std::vector<int>(64)};
+  CUgraph captured = nullptr;
+  {
+    queue q{device{}, stream};
+    buffer<int> dropped_meanwhile{q, 64};
+    ASSERT_EQ(driver_function<PFN_cuStreamBeginCapture_v10010>("cuStreamBeginCapture_v2")(stream, CU_STREAM_CAPTURE_MODE_GLOBAL), CUDA_SUCCESS);
+    dropped_meanwhile = {};
+    {
+      const buffer<int> temporary{q, std::vector<int>(64, 1)};
+      const kernel cold{"cold", [](item<1> i, span<int> values) { values[i] *= 1009; }};
+      q.launch(cold, range{64}, temporary);
+      const auto twice = [&] {
+        q.launch(add, range{64}, total, temporary);
+        q.launch(add, range{64}, total, temporary);
+      };
+      for (int n = 0; n < 3; ++n) q.batch(twice);
+      q.launch(q.record(twice));
+      KJ_EXPECT_ERROR(invalid, "captured", q.wait());
+      KJ_EXPECT_ERROR(invalid, "captured", q.read(total));
+      EXPECT_EQ(other.read(buffer<int>{other, {5}})[0], 5);
+    }
+    ASSERT_EQ(driver_function<PFN_cuStreamEndCapture_v10000>("cuStreamEndCapture")(stream, &captured), CUDA_SUCCESS);
+  }
+  CUgraphExec executable = nullptr;
+  ASSERT_EQ(api().graph_instantiate_with_flags(&executable, captured, 0), CUDA_SUCCESS);
+  api().graph_destroy(captured);
+  other.wait();
+  const buffer<int> would_reuse{other, std::vector<int>(64, -1)};
+  other.wait();
+  for (int n = 0; n < 3; ++n) ASSERT_EQ(api().graph_launch(executable, stream), CUDA_SUCCESS);
+  ASSERT_EQ(api().stream_synchronize(stream), CUDA_SUCCESS);
+  EXPECT_EQ(other.read(total), std::vector<int>(64, 3 * 8 * 1009));
+  EXPECT_EQ(other.read(would_reuse), std::vector<int>(64, -1));
+  api().graph_exec_destroy(executable);
+}
+
+void remove_waits(void** parameters) {
+  auto& values = *static_cast<ir::launch_values*>(parameters[0]);
+  values.wait_mask = 0;
+  values.release_early = 1;
+}
+
+/// Shows that the ordering tests can fail.
+TEST_F(guest, random_work_goes_wrong_when_the_waits_are_removed) {
+  if (!device{}.supports(feature::opportunistic_queue_serialize)) GTEST_SKIP() << "launches never overlap";
+  driver careless = api();
+  careless.launch_kernel_ex = [](const CUlaunchConfig* config, CUfunction f, void** parameters, void** extra) {
+    remove_waits(parameters);
+    return api().launch_kernel_ex(config, f, parameters, extra);
+  };
+  careless.graph_add_kernel_node = [](CUgraphNode* node, CUgraph graph, const CUgraphNode* after, std::size_t count,
+                                      const CUDA_KERNEL_NODE_PARAMS* call) {
+    remove_waits(call->kernelParams);
+    return api().graph_add_kernel_node(node, graph, after, count, call);
+  };
+  runtime::context context{jit::settings::from_environment(), [&] { return backend::cuda::open_all(careless); }};
+  const auto on = detail::access::make<device>(&context.select("cuda"));
+  EXPECT_GT(count_wrong_results(on, submission::direct, 5000), 0);
+  EXPECT_GT(count_wrong_results(on, submission::recorded, 5000), 0);
+}
+
+[[noreturn]] void fault_and_exit() {
+  queue q;
+  const buffer<int> survivor{q, 1};
+  q.launch(kernel{"stray", [](item<1>, ptr<int> p) { p[0] = 1; }}, range{1}, reinterpret_cast<int*>(0x1000));
+  const bool is_reported = fails_with(errc::device_fault, {"context is lost"}, [&] { q.wait(); });
+  std::exit(is_reported ? 0 : 1);  // NOLINT(concurrency-mt-unsafe)
+}
+
+TEST_F(guest, a_stray_access_is_a_fault_that_does_not_hang_the_exit) {
+  EXPECT_EXIT(fault_and_exit(), testing::ExitedWithCode(0), "");
+}
+
+}  // namespace
+}  // namespace kerjit::test

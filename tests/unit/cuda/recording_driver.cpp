@@ -1,0 +1,235 @@
+#include "tests/unit/cuda/recording_driver.hpp"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <span>
+
+#include "runtime/cuda/device.hpp"
+
+namespace kerjit::test {
+
+using backend::cuda::driver;
+
+/// The functions of the table. Those that are not named here do nothing and succeed.
+struct pretence {
+  static inline recording_driver* self = nullptr;
+  static inline driver behaviour;
+
+  template <class Handle>
+  static CUresult create(Handle* made, std::size_t size_bytes = 1) {
+    auto memory = std::make_unique<std::byte[]>(size_bytes + 256);
+    const std::uintptr_t address = (reinterpret_cast<std::uintptr_t>(memory.get()) + 255) / 256 * 256;
+    self->live_[reinterpret_cast<void*>(address)] = std::move(memory);
+    *made = std::bit_cast<Handle>(address);
+    return CUDA_SUCCESS;
+  }
+
+  template <class Handle>
+  static CUresult destroy(Handle handle) {
+    EXPECT_EQ(self->live_.erase(reinterpret_cast<void*>(handle)), 1U) << "given back twice";
+    return CUDA_SUCCESS;
+  }
+
+  template <class T, class Value>
+  static CUresult answer(T* result, Value value) {
+    *result = static_cast<T>(value);
+    return CUDA_SUCCESS;
+  }
+
+  static int device_attribute(CUdevice_attribute which) {
+    switch (which) {
+      case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return self->architecture_ / 10;
+      case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return self->architecture_ % 10;
+      case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return recording_driver::compute_units;
+      case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: return recording_driver::local_memory_bytes;
+      case CU_DEVICE_ATTRIBUTE_WARP_SIZE: return 32;
+      case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z: return 64;
+      case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X: return INT32_MAX;
+      case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y:
+      case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z: return 65535;
+      case CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH: return self->architecture_ >= 90 ? 1 : 0;
+      default: return 1024;
+    }
+  }
+
+  static int resident_blocks(int threads, std::size_t shared_bytes) {
+    return std::min<int>(2048 / threads,
+                         recording_driver::local_memory_bytes / std::max<int>(shared_bytes, 1));
+  }
+
+  static void set_attribute(recorded_launch& launch, CUlaunchAttributeID id,
+                            const CUlaunchAttributeValue& value) {
+    if (id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
+      launch.cluster = {value.clusterDim.x, value.clusterDim.y, value.clusterDim.z};
+    if (id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) launch.cooperative = value.cooperative != 0;
+    if (id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
+      launch.overlaps = value.programmaticStreamSerializationAllowed != 0;
+  }
+
+  template <class Config>
+  static void set_call(recorded_launch& launch, const Config& config, void** parameters) {
+    launch.grid = {config.gridDimX, config.gridDimY, config.gridDimZ};
+    launch.block = {config.blockDimX, config.blockDimY, config.blockDimZ};
+    launch.dynamic_bytes = config.sharedMemBytes;
+    std::memcpy(&launch.values, parameters[0], sizeof launch.values);
+  }
+
+  static std::size_t position(CUgraphNode node) { return reinterpret_cast<std::size_t>(node); }
+
+  static CUresult add_node(CUgraphNode* node) {
+    *node = reinterpret_cast<CUgraphNode>(self->nodes.size());
+    self->nodes.emplace_back();
+    return CUDA_SUCCESS;
+  }
+
+  static void pretend_devices(driver& api) {
+    api.device_get_count = [](int* count) { return answer(count, 1); };
+    api.device_total_mem = [](std::size_t* size, CUdevice) { return answer(size, 1U << 30); };
+    api.device_get_attribute = [](int* value, CUdevice_attribute which, CUdevice) {
+      return answer(value, device_attribute(which));
+    };
+    api.device_primary_ctx_retain = [](CUcontext* context, CUdevice) {
+      return answer(context, reinterpret_cast<CUcontext>(self));
+    };
+    api.ctx_get_current = [](CUcontext* current) {
+      return answer(current, self->contexts_.empty() ? nullptr : self->contexts_.back());
+    };
+    api.ctx_push_current = [](CUcontext context) { return self->contexts_.push_back(context), CUDA_SUCCESS; };
+    api.ctx_pop_current = [](CUcontext*) { return self->contexts_.pop_back(), CUDA_SUCCESS; };
+  }
+
+  static void pretend_streams(driver& api) {
+    api.stream_create = [](CUstream* made, unsigned) { return create(made); };
+    api.event_create = [](CUevent* made, unsigned) { return create(made); };
+    api.mem_pool_create = [](CUmemoryPool* made, const CUmemPoolProps*) { return create(made); };
+    api.mem_alloc_from_pool_async = [](CUdeviceptr* made, std::size_t size, CUmemoryPool, CUstream) {
+      return create(made, size);
+    };
+    api.mem_host_alloc = [](void** made, std::size_t size, unsigned) { return create(made, size); };
+    api.stream_destroy = destroy;
+    api.event_destroy = destroy;
+    api.mem_pool_destroy = destroy;
+    api.mem_free_host = destroy;
+    api.mem_free_async = [](CUdeviceptr memory, CUstream) { return destroy(memory); };
+    api.event_query = [](CUevent) { return self->is_busy ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS; };
+    api.stream_get_ctx = [](CUstream, CUcontext* context) {
+      return answer(context, reinterpret_cast<CUcontext>(self));
+    };
+  }
+
+  static void pretend_kernels(driver& api) {
+    api.module_load_data = [](CUmodule* made, const void*) { return create(made); };
+    api.module_unload = destroy;
+    api.func_get_attribute = [](int* value, CUfunction_attribute which, CUfunction) {
+      return answer(value, which == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? self->max_threads : 0);
+    };
+    api.func_set_attribute = [](CUfunction, CUfunction_attribute which, int value) {
+      return answer(&self->function_attributes[which], value);
+    };
+    api.occupancy_max_potential_block_size = [](int* blocks, int* threads, CUfunction, CUoccupancyB2DSize,
+                                                std::size_t shared_bytes, int limit) {
+      *threads = limit;
+      return answer(blocks, resident_blocks(limit, shared_bytes) * recording_driver::compute_units);
+    };
+    api.occupancy_max_active_blocks_per_multiprocessor = [](int* blocks, CUfunction, int threads,
+                                                            std::size_t shared_bytes) {
+      return answer(blocks, resident_blocks(threads, shared_bytes));
+    };
+    api.occupancy_max_active_clusters = [](int* clusters, CUfunction, const CUlaunchConfig*) {
+      return answer(clusters, 10);
+    };
+    api.launch_kernel_ex = [](const CUlaunchConfig* config, CUfunction, void** parameters, void**) {
+      recorded_launch& launch = self->launches.emplace_back();
+      set_call(launch, *config, parameters);
+      for (const CUlaunchAttribute& each : std::span{config->attrs, config->numAttrs})
+        set_attribute(launch, each.id, each.value);
+      return CUDA_SUCCESS;
+    };
+  }
+
+  static void pretend_graphs(driver& api) {
+    api.graph_create = [](CUgraph* made, unsigned) {
+      self->nodes.clear();
+      self->edges.clear();
+      return create(made);
+    };
+    api.graph_instantiate_with_flags = [](CUgraphExec* made, CUgraph, unsigned long long) {
+      return create(made);
+    };
+    api.graph_destroy = destroy;
+    api.graph_exec_destroy = destroy;
+    api.graph_add_memcpy_node = [](CUgraphNode* node, auto...) { return add_node(node); };
+    api.graph_add_memset_node = [](CUgraphNode* node, auto...) { return add_node(node); };
+    api.graph_add_kernel_node = [](CUgraphNode* node, CUgraph, const CUgraphNode*, std::size_t,
+                                   const CUDA_KERNEL_NODE_PARAMS* call) {
+      add_node(node);
+      set_call(self->nodes.back(), *call, call->kernelParams);
+      return CUDA_SUCCESS;
+    };
+    api.graph_exec_kernel_node_set_params = [](CUgraphExec, CUgraphNode node,
+                                               const CUDA_KERNEL_NODE_PARAMS* call) {
+      if (position(node) < self->nodes.size())
+        set_call(self->nodes[position(node)], *call, call->kernelParams);
+      return CUDA_SUCCESS;
+    };
+    api.graph_kernel_node_set_attribute = [](CUgraphNode node, CUlaunchAttributeID id,
+                                             const CUlaunchAttributeValue* value) {
+      set_attribute(self->nodes[position(node)], id, *value);
+      return CUDA_SUCCESS;
+    };
+    api.graph_add_dependencies = [](CUgraph, const CUgraphNode* from, const CUgraphNode* to,
+                                    const CUgraphEdgeData* kinds, std::size_t count) {
+      for (std::size_t n = 0; n < count; ++n) {
+        self->edges.push_back(
+            {position(from[n]), position(to[n]), kinds[n].type == CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC});
+      }
+      return CUDA_SUCCESS;
+    };
+  }
+
+  static bool fails_now(std::string_view name) {
+    ++self->calls[name];
+    const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
+    if (has("Destroy") || has("Free") || has("Unload") || has("Release") || has("Pop") || has("GetError"))
+      return false;
+    return self->calls_until_failure > 0 && --self->calls_until_failure == 0;
+  }
+
+  static driver table() {
+    pretend_devices(behaviour);
+    pretend_streams(behaviour);
+    pretend_kernels(behaviour);
+    pretend_graphs(behaviour);
+    driver api;
+#define KJ_DRIVER_FUNCTION(member, name, version)                                       \
+  api.member = [](auto... arguments) {                                                  \
+    if (fails_now(#name)) return CUDA_ERROR_UNKNOWN;                                    \
+    return behaviour.member != nullptr ? behaviour.member(arguments...) : CUDA_SUCCESS; \
+  };
+#include "runtime/cuda/driver.def"
+    return api;
+  }
+};
+
+recording_driver::recording_driver(int architecture, bool overlap) : architecture_{architecture} {
+  pretence::self = this;
+  jit::settings settings = jit::settings::from_environment();
+  settings.overlap = overlap;
+  context_ =
+      std::make_unique<runtime::context>(settings, [] { return backend::cuda::open_all(pretence::table()); });
+}
+
+recording_driver::~recording_driver() {
+  is_busy = false;
+  calls_until_failure = 0;
+  context_.reset();
+  EXPECT_EQ(live_.size(), 0U) << "not given back to the driver";
+  EXPECT_TRUE(contexts_.empty()) << "a context was left current";
+}
+
+device recording_driver::gpu() { return detail::access::make<device>(&context_->select("cuda")); }
+
+}  // namespace kerjit::test
