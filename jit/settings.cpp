@@ -55,15 +55,6 @@ std::vector<std::string> parse_passes(std::string_view text) {
   return passes;
 }
 
-/// Absolute, so that it outlasts a change of directory. Only a shell expands "~", and containers and service
-/// files set variables without one.
-std::filesystem::path parse_path(const std::string& text) {
-  const std::string home = environment_variable("HOME");
-  const bool from_home = !home.empty() && (text == "~" || text.starts_with("~/"));
-  std::error_code no_current_directory;
-  return std::filesystem::absolute(from_home ? home + text.substr(1) : text, no_current_directory);
-}
-
 /// Sets the cache directory from the XDG rules, and returns what decided it.
 setting_origin use_default_cache_directory(settings& s) {
   const std::string xdg = environment_variable("XDG_CACHE_HOME");
@@ -79,6 +70,13 @@ setting_origin use_default_cache_directory(settings& s) {
 std::string environment_variable(const char* name) {
   const char* value = ::secure_getenv(name);
   return value != nullptr ? value : "";
+}
+
+std::filesystem::path parse_path(const std::string& text) {
+  const std::string home = environment_variable("HOME");
+  const bool from_home = !home.empty() && (text == "~" || text.starts_with("~/"));
+  std::error_code no_current_directory;
+  return std::filesystem::absolute(from_home ? home + text.substr(1) : text, no_current_directory);
 }
 
 settings settings::from_environment() {

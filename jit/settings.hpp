@@ -35,8 +35,12 @@ struct settings {
   compile_options compile;    ///< KERJIT_DISABLE_PASSES
   std::uint64_t memory_cache_bytes = 64UL << 20;
 
-  std::vector<setting_origin> origins;  ///< Filled by `from_environment`.
+  std::vector<setting_origin> origins;  ///< Filled by `from_environment`; the cache directory is first.
 };
+
+/// Absolute, so that it outlasts a change of directory. Only a shell expands "~", and containers and service
+/// files set variables without one.
+std::filesystem::path parse_path(const std::string& text);
 
 /// Empty if it is not set, or if the process has more privilege than its user.
 std::string environment_variable(const char* name);

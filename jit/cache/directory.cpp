@@ -27,6 +27,7 @@ constexpr std::chrono::hours abandoned_after{1};
 // with neither a lock nor a scan.
 constexpr std::string_view tally_name = "size.tally";
 constexpr std::uint64_t tally_unit_bytes = 1024;
+constexpr int tally_flags = O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_NONBLOCK;
 
 std::uint64_t tally_units(std::uint64_t bytes) { return (bytes + tally_unit_bytes - 1) / tally_unit_bytes; }
 std::uint64_t length_of(const file& f) { return static_cast<std::uint64_t>(f.status().st_size); }
@@ -76,13 +77,15 @@ void evict(const directory& cache, const file& tally, std::uint64_t max_bytes) {
 
 }  // namespace
 
+std::uint64_t room_for_entries(std::uint64_t max_bytes) { return max_bytes - tally_units(max_bytes); }
+
 std::vector<stored_file> choose_victims(std::vector<stored_file> files, const retention& keep) {
   const time_point abandoned = std::chrono::system_clock::now() - abandoned_after;
   std::uint64_t remaining = total_bytes(files);
   std::vector<stored_file> victims;
   for (stored_file& f : files) {
     const bool expired = f.last_used < keep.used_since || (f.keys.empty() && f.last_used < abandoned);
-    if (!expired && remaining <= keep.max_bytes && keep.max_bytes != 0) continue;
+    if (!expired && remaining <= keep.max_bytes) continue;
     remaining -= f.size_bytes;
     victims.push_back(std::move(f));
   }
@@ -107,12 +110,12 @@ std::optional<program> directory::read(const digest& key) const {
 void directory::mark_used(const digest& key) const { file{path_of(key), O_RDONLY | O_NONBLOCK}.touch(); }
 
 bool directory::write(const program& compiled, std::uint64_t max_bytes) const {
-  const std::uint64_t room = max_bytes - tally_units(max_bytes);
+  const std::uint64_t room = room_for_entries(max_bytes);
   const std::vector<std::byte> bytes = encode(compiled);
   if (bytes.size() > std::min(room, max_program_bytes)) return false;
 
   create_private_directories(path_);
-  const file tally{path_ / tally_name, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_NONBLOCK};
+  const file tally{path_ / tally_name, tally_flags};
   const bool never_counted = length_of(tally) == 0;
   // Counted first, so that a writer that dies leaves the tally too high and never too low.
   tally.write(std::vector<std::byte>(tally_units(bytes.size())));
@@ -170,9 +173,13 @@ void directory::remove(std::span<const stored_file> files) const {
   }
 }
 
-std::uint64_t directory::overhead_bytes() const {
+void directory::recount() const {
+  if (fs::exists(path_ / tally_name)) evict(*this, file{path_ / tally_name, tally_flags}, UINT64_MAX);
+}
+
+std::uint64_t directory::size_bytes() const {
   const fs::path tally = path_ / tally_name;
-  return fs::is_regular_file(tally) ? fs::file_size(tally) : 0;
+  return total_bytes(scan()) + (fs::is_regular_file(tally) ? fs::file_size(tally) : 0);
 }
 
 }  // namespace kerjit::jit::cache

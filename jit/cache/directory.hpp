@@ -29,6 +29,9 @@ struct retention {
   time_point used_since = time_point::min();
 };
 
+/// What is left of a cache's size limit after its bookkeeping.
+std::uint64_t room_for_entries(std::uint64_t max_bytes);
+
 /// The files to delete: those that are too old, those that a dead writer left, and then the least recently
 /// used until the rest fit.
 std::vector<stored_file> choose_victims(std::vector<stored_file> files, const retention& keep);
@@ -53,8 +56,11 @@ class directory {
   [[nodiscard]] std::vector<stored_file> scan() const;
   void remove(std::span<const stored_file> files) const;
 
-  /// Bytes in the directory that belong to no entry.
-  [[nodiscard]] std::uint64_t overhead_bytes() const;
+  /// Makes the running count of the size exact again, after files have been removed.
+  void recount() const;
+
+  /// Of every file of ours.
+  [[nodiscard]] std::uint64_t size_bytes() const;
 
  private:
   void publish(std::span<const std::byte> bytes, std::span<const entry> entries) const;
