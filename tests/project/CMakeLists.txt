@@ -1,0 +1,12 @@
+# Tests of the project's shape and of its installation.
+set(here ${CMAKE_CURRENT_SOURCE_DIR})
+
+add_test(NAME project.layers COMMAND ${here}/layers.sh ${PROJECT_SOURCE_DIR})
+add_test(NAME project.layers_finds_violations COMMAND ${here}/layers_test.sh)
+add_test(NAME project.headers_compile_alone
+         COMMAND ${here}/headers.sh ${PROJECT_SOURCE_DIR}/include ${CMAKE_CXX_COMPILER} -idirafter ${Boost_INCLUDE_DIRS})
+if(KERJIT_CPU)
+  add_test(NAME project.install COMMAND ${here}/install.sh ${PROJECT_BINARY_DIR} ${CMAKE_INSTALL_LIBDIR})
+  set_tests_properties(project.install PROPERTIES
+    ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER};CXXFLAGS=${CMAKE_CXX_FLAGS};KERJIT_DEVICE=cpu")
+endif()

@@ -1,0 +1,112 @@
+#!/usr/bin/env python3
+"""Runs clang-tidy on every C++ file of a build, several files at a time.
+
+Most of clang-tidy's time goes to the headers that all files share, so files with the same flags are pasted
+into one. A batch can only pass: each file that it complains of is then checked alone, and that verdict
+counts. Names that merely collide between two files therefore cost time, and never fail.
+"""
+
+import argparse
+import bisect
+import json
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+FILES_PER_BATCH = 24
+# Ends the run of includes that readability-duplicate-include looks at.
+SEPARATOR = "\n#undef KJ_NEXT_FILE\n"
+
+
+def compile_flags(entry):
+    """The command without its compiler, input and output."""
+    words = shlex.split(entry["command"])[1:]
+    output = words.index("-o")
+    return tuple(w for w in words[:output] + words[output + 2 :] if w not in ("-c", entry["file"]))
+
+
+def plan(build, chosen):
+    """Batches of files that share flags and a folder, as (flags, files), largest first."""
+    groups = defaultdict(list)
+    seen = set()
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        file = Path(entry["file"]).resolve()
+        if file.suffix != ".cpp" or build in file.parents or file in seen or (chosen and file not in chosen):
+            continue
+        seen.add(file)
+        is_program = re.search(r"^int main\(|^BENCHMARK_MAIN|LLVMFuzzerTestOneInput", file.read_text(), re.M)
+        groups[compile_flags(entry), file if is_program else file.parent].append(file)
+    batches = []
+    for (flags, _), files in groups.items():
+        count = -(-len(files) // FILES_PER_BATCH)
+        batches += [(flags, files[n::count]) for n in range(count)]
+    return sorted(batches, key=lambda batch: -sum(f.stat().st_size for f in batch[1]))
+
+
+def tidy(file, flags):
+    command = ["clang-tidy-19", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", file, "--", *flags]
+    return subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+
+
+def check(flags, files):
+    """Returns the complaints about a single file, and the smaller batches still to check."""
+    if len(files) == 1:
+        result = tidy(files[0], flags)
+        return (result.stdout + result.stderr if result.returncode else ""), []
+
+    texts = [f.read_text() + SEPARATOR for f in files]
+    first_lines = [1]
+    for text in texts:
+        first_lines.append(first_lines[-1] + text.count("\n"))
+    with tempfile.NamedTemporaryFile("w", suffix=".cpp") as pasted:
+        pasted.write("".join(texts))
+        pasted.flush()
+        result = tidy(pasted.name, (*flags, "-iquote", files[0].parent, "-ferror-limit=0"))
+    if result.returncode == 0:
+        return "", []
+    lines = re.findall(rf"^{re.escape(pasted.name)}:(\d+):\d+: error", result.stdout, re.M)
+    suspects = {files[bisect.bisect_right(first_lines, int(line)) - 1] for line in lines} or set(files)
+    rest = [f for f in files if f not in suspects]
+    return "", [(flags, part) for part in [rest, *([f] for f in sorted(suspects))] if part]
+
+
+def timed_check(flags, files):
+    start = time.monotonic()
+    complaints, more = check(flags, files)
+    name = files[0] if len(files) == 1 else f"{files[0].parent} ({len(files)} files)"
+    verdict = "FAILED" if complaints else "split" if more else "ok"
+    print(f"{time.monotonic() - start:5.0f} s  {verdict:6} {Path(name).relative_to(ROOT)}\n{complaints}", end="", flush=True)
+    return complaints, more
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("build", type=Path, help="the folder that holds compile_commands.json")
+    parser.add_argument("files", type=Path, nargs="*", help="only these")
+    arguments = parser.parse_args()
+    batches = plan(arguments.build.resolve(), {f.resolve() for f in arguments.files})
+    if not batches:
+        sys.exit("tidy.py: the build compiles none of these files")
+
+    failed = 0
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        running = {pool.submit(timed_check, *batch) for batch in batches}
+        while running:
+            done, running = wait(running, return_when=FIRST_COMPLETED)
+            for complaints, more in (future.result() for future in done):
+                failed += bool(complaints)
+                running |= {pool.submit(timed_check, *batch) for batch in more}
+    print(f"clang-tidy: {sum(len(files) for _, files in batches)} files, {failed} with findings")
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
