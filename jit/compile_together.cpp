@@ -39,7 +39,7 @@ void deal(job_group jobs, std::vector<job_group>& programs) {
   programs.resize(first + count);
   std::multimap<std::size_t, std::size_t> by_work;
   for (std::size_t n = 0; n < count; ++n) by_work.emplace(0, first + n);
-  std::ranges::stable_sort(jobs, std::greater{}, work_of);
+  std::ranges::sort(jobs, std::greater{}, work_of);
   for (const compile_job* job : jobs) {
     const auto [work, lightest] = *by_work.begin();
     by_work.erase(by_work.begin());

@@ -133,8 +133,7 @@ cache::time_point found_entry::created() const {
 }
 
 double found_entry::compile_ms() const {
-  return static_cast<double>(program->compile_us / program->entries.size()) /
-         1000;  // NOLINT(bugprone-integer-division)
+  return static_cast<double>(program->compile_us) / static_cast<double>(1000 * program->entries.size());
 }
 
 cache::directory directory_of(const context& c) {

@@ -51,7 +51,8 @@ std::string ptx_of([[maybe_unused]] const context& c, const found_entry& found) 
 
 void add_leaves(const std::string& path, const json& node,
                 std::vector<std::pair<std::string, json>>& leaves) {
-  if (!node.is_object() && !(node.is_array() && !node.empty() && node.front().is_object())) {
+  const bool lists_objects = node.is_array() && !node.empty() && node.front().is_object();
+  if (!node.is_object() && !lists_objects) {
     leaves.emplace_back(path, node);
     return;
   }
