@@ -1,0 +1,6 @@
+#include "tests/cache/fuzz/exercise.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::byte* data, std::size_t size) {
+  kerjit::cache_test::exercise_reader(kerjit::jit::cache::decode_program, {data, size});
+  return 0;
+}
