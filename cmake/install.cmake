@@ -10,6 +10,9 @@ set_target_properties(kerjit PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR}.${PRO
 set_target_properties(kerjit-cache PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})
 install(TARGETS kerjit EXPORT kerjit INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS kerjit-cache)
+if(KERJIT_CPU)
+  install(TARGETS kerjit_llvm)
+endif()
 install(DIRECTORY include/kerjit TYPE INCLUDE)
 install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
 

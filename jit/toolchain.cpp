@@ -2,10 +2,8 @@
 
 #include <kerjit/error.hpp>
 
-#include "jit/cuda/compiler.hpp"
-#if __has_include("jit/cpu/compiler.hpp")
 #include "jit/cpu/compiler.hpp"
-#endif
+#include "jit/cuda/compiler.hpp"
 
 namespace kerjit::jit {
 
@@ -14,7 +12,7 @@ toolchain toolchain::installed([[maybe_unused]] const settings& configuration) {
 #if KJ_WITH_CUDA
   found.cuda = cuda::make_compiler(configuration.nvrtc_library);
 #endif
-#if KJ_WITH_CPU && __has_include("jit/cpu/compiler.hpp")
+#if KJ_WITH_CPU
   found.cpu = cpu::make_compiler();
 #endif
   return found;

@@ -1,19 +1,27 @@
-find_package(GTest REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 add_executable(user_program user_program.cpp)
-kerjit_warnings(user_program)
-target_link_libraries(user_program PRIVATE kerjit)
+kerjit_test_target(user_program)
+if(KERJIT_CPU)
+  add_dependencies(user_program kerjit_llvm)
+endif()
 
 add_executable(cache_tests cache_fixture.cpp file_faults.cpp disk_test.cpp engine_test.cpp format_test.cpp
                process_test.cpp tool_test.cpp ${PROJECT_SOURCE_DIR}/tools/kerjit-cache/line_diff.cpp)
-kerjit_internal_target(cache_tests)
-target_compile_options(cache_tests PRIVATE -O0)
+kerjit_test_target(cache_tests)
 target_compile_definitions(cache_tests PRIVATE KJ_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
   KJ_PROGRAM_PATH="$<TARGET_FILE_DIR:kerjit-cache>:$<TARGET_FILE_DIR:user_program>")
-target_link_libraries(cache_tests PRIVATE kerjit fmt::fmt nlohmann_json::nlohmann_json GTest::gmock_main)
+target_link_libraries(cache_tests PRIVATE nlohmann_json::nlohmann_json GTest::gmock_main)
 add_dependencies(cache_tests kerjit-cache user_program)
 add_test(NAME cache COMMAND cache_tests)
+
+# Without a GPU: the real NVRTC compiles every kernel that the behaviour tests ran on the CPU.
+if(KERJIT_CPU AND KERJIT_CUDA)
+  add_test(NAME behaviour.compiles_for_gpus
+           COMMAND kerjit-cache export test_kernels.kjb --target sm_80,sm_90 --skip-unsupported
+                   --dir ${PROJECT_BINARY_DIR}/test-caches/behaviour_tests)
+  set_tests_properties(behaviour.compiles_for_gpus PROPERTIES FIXTURES_REQUIRED behaviour_caches)
+endif()
 
 if(KERJIT_FUZZERS)
   add_subdirectory(fuzz)

@@ -1,0 +1,112 @@
+// 32 small kernels from a cold or a warm disk cache to their results, in a new process, beside CuPy.
+// Neither side counts creating the CUDA context. kerjit's tracing is reported apart.
+#include <fmt/core.h>
+
+#include <kerjit/kerjit.hpp>
+
+#include <fstream>
+#include <sstream>
+
+#include "bench/cache/scratch.hpp"
+#include "bench/support/report.hpp"
+
+namespace {
+
+namespace bench = kerjit::bench;
+namespace kj = kerjit;
+
+constexpr int kernel_count = 32;
+constexpr std::size_t items = 4096;
+constexpr int rounds = 3;
+
+bool has_loaded_nvrtc() {
+  std::ostringstream maps;
+  maps << std::ifstream{"/proc/self/maps"}.rdbuf();
+  return maps.str().find("libnvrtc") != std::string::npos;
+}
+
+/// Prints the seconds to the results, the seconds of tracing, and whether NVRTC was loaded.
+int measure(bool batched) {
+  kj::queue q;
+  kj::buffer<float> x{q, std::vector<float>(items, 1.0F)};
+  kj::buffer<float> y{q, std::vector<float>(items, 0.0F)};
+  q.wait();
+
+  std::vector<kj::kernel<void(kj::item<1>, kj::span<float>, kj::span<const float>)>> kernels;
+  const double tracing = bench::timed([&] {
+    for (int k = 0; k < kernel_count; ++k) {
+      const auto factor = static_cast<float>(k + 2);
+      kernels.emplace_back(fmt::format("axpy{}", k),
+                           [factor](kj::item<1> i, kj::span<float> out, kj::span<const float> in) {
+                             out[i] = factor * in[i] + out[i];
+                           });
+    }
+  })();
+  const auto launch_all = [&] {
+    for (const auto& kernel : kernels) q.launch(kernel, kj::range{items}, y, x);
+  };
+  std::vector<float> result;
+  const double seconds = bench::timed([&] {
+    batched ? q.batch(launch_all) : launch_all();
+    result = q.read(y);
+  })();
+  fmt::print("{} {} {:d}\n", seconds, tracing, has_loaded_nvrtc());
+  return result == std::vector<float>(items, kernel_count * (kernel_count + 3) / 2.0F) ? 0 : 1;
+}
+
+struct process_times {
+  double seconds = 0;
+  double tracing_seconds = 0;
+  bool loaded_nvrtc = false;
+};
+
+/// Every cache that either side might use, the driver's included, is in `folder`.
+process_times run_with_cache(const std::string& command, const std::string& folder) {
+  process_times times;
+  std::istringstream{
+      bench::output_of(fmt::format("KERJIT_CACHE=on KERJIT_CACHE_DIR='{0}/kerjit' CUPY_CACHE_DIR='{0}/cupy' "
+                                   "CUDA_CACHE_PATH='{0}/cuda' {1}",
+                                   folder, command))} >>
+      times.seconds >> times.tracing_seconds >> times.loaded_nvrtc;
+  return times;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::string_view first = argc == 2 ? argv[1] : "";
+  if (first == "--batched" || first == "--one-by-one") return measure(first == "--batched");
+
+  const std::filesystem::path self = std::filesystem::canonical("/proc/self/exe");
+  const std::string batched = fmt::format("'{}' --batched", self.string());
+  const std::string one_by_one = fmt::format("'{}' --one-by-one", self.string());
+  const std::string cupy =
+      fmt::format("python3 '{}/first_run_cupy.py' {} {}", self.parent_path().string(), kernel_count, items);
+  bench::report report{"First results of 32 kernels", kj::queue{}.get_device().name(), argc, argv};
+  bench::scratch folders;
+  std::string filled;
+  double tracing_seconds = 0;
+  const auto plain = [&](const std::string& command) {
+    return [&, command] { return run_with_cache(command, filled).seconds; };
+  };
+  const auto warm = [&](const std::string& command) {
+    return [&, command] {
+      const process_times times = run_with_cache(command, filled);
+      if (times.loaded_nvrtc) throw std::runtime_error{"a warm start loaded NVRTC"};
+      tracing_seconds = times.tracing_seconds;
+      return times.seconds;
+    };
+  };
+  // Each round starts with an empty folder, which its first two processes fill.
+  const auto start_round = [&] {
+    filled = folders.new_folder();
+    return plain(batched)();
+  };
+  const auto seconds =
+      bench::median_seconds({start_round, plain(cupy), warm(batched), warm(one_by_one), plain(cupy)}, rounds);
+  report.add({"cold cache, batch", "CuPy", seconds[0], seconds[1], 4});
+  report.add({"warm cache, batch", "CuPy", seconds[2], seconds[4], 3});
+  report.add({"warm cache, one by one", "CuPy", seconds[3], seconds[4], 3});
+  fmt::print("Tracing the kernels took {:.2f} ms more. No warm start loaded NVRTC.\n", tracing_seconds * 1e3);
+  return report.finish();
+}

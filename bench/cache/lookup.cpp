@@ -1,0 +1,81 @@
+// How a look-up and `kerjit-cache list` grow with the cache.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <random>
+
+#include "bench/cache/scratch.hpp"
+#include "bench/support/report.hpp"
+#include "jit/disk_cache.hpp"
+
+namespace {
+
+namespace bench = kerjit::bench;
+namespace jit = kerjit::jit;
+
+constexpr int lookups_per_trial = 500;
+
+jit::cache::digest key_number(std::uint64_t n) {
+  return jit::cache::digest::of(std::as_bytes(std::span{&n, 1}));
+}
+
+/// Each entry has a file of its own, about as large as a small kernel's.
+jit::settings cache_of(std::uint64_t entries, bench::scratch& folders) {
+  jit::settings settings;
+  settings.cache_directory = folders.new_folder();
+  jit::cache::program program;
+  program.target = jit::target::cuda(90);
+  program.image.resize(6000);
+  program.entries.resize(1);
+  const jit::disk_cache cache{settings};
+  for (std::uint64_t n = 0; n < entries; ++n) {
+    program.entries[0].key = key_number(n);
+    program.entries[0].metadata.name = fmt::format("kernel {}", n);
+    cache.store(program);
+  }
+  return settings;
+}
+
+bench::trial lookup(const jit::settings& settings, std::uint64_t entries, bool present) {
+  const bench::trial many =
+      bench::timed([=, cache = jit::disk_cache{settings}, random = std::mt19937_64{1}]() mutable {
+        for (int n = 0; n < lookups_per_trial; ++n) {
+          const std::uint64_t number = present ? random() % entries : entries + random() / 2;
+          if (cache.find(key_number(number)).has_value() != present)
+            throw std::runtime_error{"a wrong answer"};
+        }
+      });
+  return [many] { return many() / lookups_per_trial; };
+}
+
+bench::trial listing_per_entry(const jit::settings& settings, std::uint64_t entries) {
+  const bench::trial whole = bench::timed([=] {
+    const std::string table =
+        bench::output_of(fmt::format("'{}' list --dir '{}'", KJ_TOOL, settings.cache_directory.string()));
+    if (static_cast<std::uint64_t>(std::ranges::count(table, '\n')) != entries + 1)
+      throw std::runtime_error{"a wrong list"};
+  });
+  return [=] { return whole() / static_cast<double>(entries); };
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  bench::report report{"Cache look-ups", std::filesystem::temp_directory_path(), argc, argv};
+  bench::scratch folders;
+  const jit::settings few = cache_of(100, folders);
+  const jit::settings many = cache_of(100'000, folders);
+  for (const bool present : {true, false}) {
+    const std::string name = present ? "a hit among 100,000" : "a miss among 100,000";
+    if (!report.wants(name)) continue;
+    const auto seconds = bench::median_seconds({lookup(many, 100'000, present), lookup(few, 100, present)});
+    report.add({name, "among 100", seconds[0], seconds[1], 1 / 1.5});
+  }
+  if (const std::string name = "list, per entry of 100,000"; report.wants(name)) {
+    const jit::settings some = cache_of(10'000, folders);
+    const auto seconds =
+        bench::median_seconds({listing_per_entry(many, 100'000), listing_per_entry(some, 10'000)}, 3);
+    report.add({name, "of 10,000", seconds[0], seconds[1]});
+  }
+  return report.finish();
+}

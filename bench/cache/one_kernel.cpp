@@ -1,0 +1,92 @@
+// One kernel that no cache has, from its lambda to its result, beside a bare NVRTC compile, load and launch.
+#include <cuda.h>
+#include <fmt/core.h>
+#include <nvrtc.h>
+
+#include <kerjit/kerjit.hpp>
+
+#include "bench/cache/scratch.hpp"
+#include "bench/support/report.hpp"
+
+namespace {
+
+namespace bench = kerjit::bench;
+namespace kj = kerjit;
+
+constexpr int items = 4096;
+
+void check(int status) {
+  if (status != 0) throw std::runtime_error{fmt::format("CUDA or NVRTC failed with code {}", status)};
+}
+
+/// Makes device 0 current, and returns NVRTC's option for it.
+std::string open_device() {
+  CUcontext context = nullptr;
+  check(cuInit(0));
+  check(cuDevicePrimaryCtxRetain(&context, 0));
+  check(cuCtxSetCurrent(context));
+  int major = 0;
+  int minor = 0;
+  check(cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 0));
+  check(cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0));
+  return fmt::format("--gpu-architecture=sm_{}{}", major, minor);
+}
+
+void run_with_nvrtc(const std::vector<const char*>& options, int factor, float* y, float* x) {
+  const std::string source =
+      fmt::format(R"(extern "C" __global__ void axpy(float* out, const float* in, int n) {{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) out[i] = {}.0f * in[i] + out[i];
+  }})",
+                  factor);
+  nvrtcProgram program = nullptr;
+  check(nvrtcCreateProgram(&program, source.c_str(), "axpy.cu", 0, nullptr, nullptr));
+  check(nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data()));
+  std::size_t size = 0;
+  check(nvrtcGetCUBINSize(program, &size));
+  std::vector<char> cubin(size);
+  check(nvrtcGetCUBIN(program, cubin.data()));
+  check(nvrtcDestroyProgram(&program));
+
+  CUmodule module = nullptr;
+  CUfunction function = nullptr;
+  check(cuModuleLoadData(&module, cubin.data()));
+  check(cuModuleGetFunction(&function, module, "axpy"));
+  int n = items;
+  std::array<void*, 3> arguments{static_cast<void*>(&y), static_cast<void*>(&x), &n};
+  check(cuLaunchKernel(function, items / 256, 1, 1, 256, 1, 1, 0, nullptr, arguments.data(), nullptr));
+  check(cuStreamSynchronize(nullptr));
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  bench::scratch folders;
+  ::setenv("KERJIT_CACHE_DIR", folders.new_folder().c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
+  ::setenv("KERJIT_DEVICE", "cuda:0", 1);                         // NOLINT(concurrency-mt-unsafe)
+  kj::queue q;
+  kj::buffer<float> x{q, std::vector<float>(items, 1.0F)};
+  kj::buffer<float> y{q, std::vector<float>(items, 0.0F)};
+  q.wait();
+  const std::string architecture = open_device();
+
+  int factor = 1;  // A new one each time makes a new kernel.
+  const bench::trial ours = bench::timed([&] {
+    const auto a = static_cast<float>(++factor);
+    const kj::kernel axpy{"axpy", [a](kj::item<1> i, kj::span<float> out, kj::span<const float> in) {
+                            out[i] = a * in[i] + out[i];
+                          }};
+    q.launch(axpy, kj::range{items}, y, x);
+    q.wait();
+  });
+  const auto bare = [&](const std::vector<const char*>& options) {
+    return bench::timed([&, options] { run_with_nvrtc(options, ++factor, y.data(), x.data()); });
+  };
+  bench::report report{"One cold kernel", q.get_device().name(), argc, argv};
+  const auto seconds = bench::median_seconds({ours, bare({architecture.c_str(), "--no-cache"}),
+                                              bare({architecture.c_str(), "--no-cache", "--minimal"})});
+  if (q.read(y) != std::vector<float>(items, static_cast<float>(factor * (factor + 1) - 2) / 2)) return 1;
+  report.add({"trace, compile, store, load, run", "NVRTC", seconds[0], seconds[1], 1 / 1.1});
+  report.add({"the same", "NVRTC --minimal", seconds[0], seconds[2]});
+  return report.finish();
+}
