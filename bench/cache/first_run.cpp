@@ -63,10 +63,10 @@ struct process_times {
 /// Every cache that either side might use, the driver's included, is in `folder`.
 process_times run_with_cache(const std::string& command, const std::string& folder) {
   process_times times;
-  std::istringstream{
-      bench::output_of(fmt::format("KERJIT_CACHE=on KERJIT_CACHE_DIR='{0}/kerjit' CUPY_CACHE_DIR='{0}/cupy' "
-                                   "CUDA_CACHE_PATH='{0}/cuda' {1}",
-                                   folder, command))} >>
+  std::istringstream{bench::output_of(fmt::format(
+      "KERJIT_DEVICE=cuda KERJIT_CACHE=on KERJIT_CACHE_DIR='{0}/kerjit' CUPY_CACHE_DIR='{0}/cupy' "
+      "CUDA_CACHE_PATH='{0}/cuda' {1}",
+      folder, command))} >>
       times.seconds >> times.tracing_seconds >> times.loaded_nvrtc;
   return times;
 }
