@@ -11,7 +11,7 @@ set_target_properties(kerjit-cache PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib
 install(TARGETS kerjit EXPORT kerjit INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS kerjit-cache)
 if(KERJIT_CPU)
-  install(TARGETS kerjit_llvm)
+  install(TARGETS kerjit_llvm DESTINATION ${CMAKE_INSTALL_LIBDIR})
 endif()
 install(DIRECTORY include/kerjit TYPE INCLUDE)
 install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
