@@ -23,7 +23,20 @@ using key_test = std::function<bool(const cache::digest&)>;
 
 bool any_key(const cache::digest& /*key*/) { return true; }
 
-void visit_bundle(const std::filesystem::path& path, const key_test& wanted, const entry_visitor& visit) {
+/// Runs `examine`, and notes the entry as damaged if that fails.
+void examine_entry(const cache::digest& key, std::vector<damaged_entry>& damaged, const auto& examine) {
+  try {
+    examine();
+  } catch (const std::system_error& failure) {
+    damaged.push_back({key, "it cannot be read: " + failure.code().message()});
+  } catch (const error& failure) {
+    damaged.push_back({key, failure.what()});
+  }
+}
+
+std::vector<damaged_entry> visit_bundle(const std::filesystem::path& path, const key_test& wanted,
+                                        const entry_visitor& visit) {
+  std::vector<damaged_entry> damaged;
   cache::bundle shipped = cache::read_bundle(path);
   for (cache::program& stored : shipped.programs) {
     const std::uint64_t size_bytes = cache::encode(stored).size();
@@ -32,9 +45,10 @@ void visit_bundle(const std::filesystem::path& path, const key_test& wanted, con
     for (const cache::entry& e : found.program->entries) {
       found.entry = &e;
       found.size_bytes = size_bytes / found.program->entries.size();
-      if (wanted(e.key)) visit(found);
+      if (wanted(e.key)) examine_entry(e.key, damaged, [&] { visit(found); });
     }
   }
+  return damaged;
 }
 
 /// Points `found` at the entry, reading its file unless `found` holds that already. False if it has gone.
@@ -51,26 +65,17 @@ bool locate(const cache::directory& folder, const cache::digest& key, found_entr
 
 std::vector<damaged_entry> visit_entries(const context& c, const key_test& wanted,
                                          const entry_visitor& visit) {
+  if (!c.bundle.empty()) return visit_bundle(c.bundle, wanted, visit);
   std::vector<damaged_entry> damaged;
-  if (!c.bundle.empty()) {
-    visit_bundle(c.bundle, wanted, visit);
-    return damaged;
-  }
   const cache::directory folder = directory_of(c);
   const std::vector<cache::stored_file> files = folder.scan();
   progress line{"Reading file", files.size()};
   for (const cache::stored_file& file : files) {
     found_entry found{nullptr, nullptr, file.last_used, file.size_bytes / std::max(file.keys.size(), 1UL)};
     for (const cache::digest& key : file.keys) {
-      bool located = false;
-      try {
-        located = wanted(key) && locate(folder, key, found);
-      } catch (const std::system_error& failure) {
-        damaged.push_back({key, "it cannot be read: " + failure.code().message()});
-      } catch (const error& failure) {
-        damaged.push_back({key, failure.what()});
-      }
-      if (located) visit(found);
+      examine_entry(key, damaged, [&] {
+        if (wanted(key) && locate(folder, key, found)) visit(found);
+      });
     }
     line.advance(1);
   }

@@ -37,7 +37,8 @@ cache::directory directory_of(const context& c);
 /// The cache's or the bundle's path.
 std::string place_of(const context& c);
 
-/// Visits each sound entry that matches, holding one program at a time. Returns those that cannot be read.
+/// Visits each sound entry that matches, holding one program at a time. Returns those that cannot be read,
+/// and those for which `visit` throws kerjit::error.
 std::vector<damaged_entry> for_each_entry(const context& c, const entry_filter& filter,
                                           const std::function<void(const found_entry&)>& visit);
 

@@ -1,8 +1,6 @@
 // The commands that compare entries: why and diff.
 #include <fmt/format.h>
 
-#include <kerjit/error.hpp>
-
 #include <algorithm>
 #include <map>
 
@@ -115,17 +113,13 @@ explanation explain(const context& c, const subject& asked) {
     return {asked.found, {{"compiler", "the compiler", e.replaced_compiler, asked.found.program->compiler}}};
   }
   explanation best;
-  for_each_entry(c, {e.metadata.name, ""}, [&](const found_entry& other) {
+  mention(for_each_entry(c, {e.metadata.name, ""}, [&](const found_entry& other) {
     if (other.name() != e.metadata.name || other.entry->key == e.key ||
         other.created() > asked.found.created())
       return;
-    try {
-      explanation candidate{other, differences(subject{other}, asked)};
-      if (!best.nearest || candidate.distance() < best.distance()) best = std::move(candidate);
-    } catch (const error& unreadable) {
-      print_note(fmt::format("left out entry {}: {}", other.short_key(), unreadable.what()));
-    }
-  });
+    explanation candidate{other, differences(subject{other}, asked)};
+    if (!best.nearest || candidate.distance() < best.distance()) best = std::move(candidate);
+  }));
   return best;
 }
 

@@ -1,8 +1,6 @@
 // The commands that may delete: verify, trim and clear.
 #include <fmt/core.h>
 
-#include <kerjit/error.hpp>
-
 #include "jit/quantity.hpp"
 #include "tools/kerjit-cache/description.hpp"
 #include "tools/kerjit-cache/terminal.hpp"
@@ -41,16 +39,10 @@ exit_code remove_all_but(const context& c, const cache::retention& keep, bool dr
 
 exit_code verify(const context& c, bool remove, bool dry_run) {
   std::size_t sound = 0;
-  std::vector<damaged_entry> damaged;
-  const std::vector<damaged_entry> unreadable = for_each_entry(c, {}, [&](const found_entry& found) {
-    try {
-      checked_ir(*found.program, *found.entry);
-      ++sound;
-    } catch (const error& defect) {
-      damaged.push_back({found.entry->key, defect.what()});
-    }
+  const std::vector<damaged_entry> damaged = for_each_entry(c, {}, [&](const found_entry& found) {
+    checked_ir(*found.program, *found.entry);
+    ++sound;
   });
-  damaged.insert(damaged.end(), unreadable.begin(), unreadable.end());
 
   const bool removed = remove && !dry_run;
   json list = json::array();
