@@ -190,7 +190,7 @@ TEST_F(engine, a_forked_child_compiles_unless_the_parent_was_compiling) {
     entered.count_down();
     forked.wait();
   };
-  const std::jthread busy{[&] { shared->get(adding("k", 2)); }};
+  const std::jthread busy{[&] { shared->get(adding("k", 3)); }};
   entered.wait();
   EXPECT_TRUE(child_gets("fork()"));
   forked.count_down();
