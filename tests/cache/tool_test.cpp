@@ -226,11 +226,11 @@ TEST_F(cache_tool, exports_for_absent_gpus_and_the_import_needs_no_nvrtc) {
   jit::request on_cpu = adding("k", 1, {.small = true, .local_size = {256, 1, 1}});
   on_cpu.target = {jit::backend::cpu, "avx2", 0};
   add(on_cpu);
-  add(adding("private", 1));
+  add(adding("secret", 1));
   EXPECT_EQ(ask("export k.kjb --name k --target sm_80,9.0")["targets"], (json{"sm_80", "sm_90"}));
   EXPECT_THAT(listed("--bundle k.kjb --target sm_90", "variant"),
               ::testing::UnorderedElementsAre("general", "small, packed"));
-  EXPECT_THAT(read_text(scratch / "k.kjb"), Not(HasSubstr("private")));
+  EXPECT_THAT(read_text(scratch / "k.kjb"), Not(HasSubstr("secret")));
   EXPECT_THAT(run("show k --ptx --bundle k.kjb").out, HasSubstr(".entry kj_k_"));
   run("check --max-registers 32 --no-spills --bundle k.kjb");
   run("check --max-registers 2 --bundle k.kjb", 1);
