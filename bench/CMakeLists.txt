@@ -14,8 +14,13 @@ endfunction()
 
 # The GPU's peers are hand-written CUDA, built by nvcc.
 if(KERJIT_CUDA)
+  find_package(CUDAToolkit)
+endif()
+if(NOT CUDAToolkit_FOUND)
+  message(WARNING "THE GPU BENCHMARKS ARE LEFT OUT: they need the CUDA back end and the toolkit's nvcc.")
+  set(KERJIT_CUDA OFF) # For the suites below.
+else()
   set(CMAKE_CUDA_ARCHITECTURES "80;90" CACHE STRING "What the benchmarks' CUDA peers are built for")
-  find_package(CUDAToolkit REQUIRED)
   set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
   enable_language(CUDA)
   set(CMAKE_CUDA_STANDARD 17)

@@ -2,7 +2,7 @@ kerjit_add_benchmark(cache_lookup lookup.cpp)
 target_compile_definitions(cache_lookup PRIVATE KJ_TOOL="$<TARGET_FILE:kerjit-cache>")
 add_dependencies(cache_lookup kerjit-cache)
 
-if(TARGET CUDA::nvrtc)
+if(KERJIT_CUDA)
   kerjit_add_benchmark(cache_first_run first_run.cpp)
   configure_file(first_run_cupy.py ${PROJECT_BINARY_DIR}/bench/bin/first_run_cupy.py COPYONLY)
 

@@ -1,5 +1,5 @@
 // The commands that compare entries: why and diff.
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
@@ -83,7 +83,8 @@ std::vector<difference> differences(const subject& earlier, const subject& later
   compare("index_width", "index width", [&](side s) { return facts(s).small ? "32 bits" : "64 bits"; });
   compare("grid", "the grid", [&](side s) { return facts(s).folded_grid ? "folded" : "direct"; });
   compare("work_group_size", "work-group size", [&](side s) {
-    return facts(s).local_size[0] == 0 ? "any" : fmt::format("{}", fmt::join(facts(s).local_size, "x"));
+    const auto [x, y, z] = facts(s).local_size;
+    return x == 0 ? "any" : fmt::format("{}x{}x{}", z, y, x);
   });
   compare("target", "the target", [](side s) { return s.found.program->target.name; });
   compare("option", "KERJIT_DISABLE_PASSES",
