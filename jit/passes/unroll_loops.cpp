@@ -6,6 +6,7 @@
 #include "dsl/ir/builder.hpp"
 #include "dsl/ir/limits.hpp"
 #include "jit/analysis/intervals.hpp"
+#include "jit/analysis/origins.hpp"
 #include "jit/analysis/weight.hpp"
 #include "jit/passes/passes.hpp"
 
@@ -16,6 +17,7 @@ using ir::value;
 
 namespace {
 
+constexpr std::uint64_t max_private_trips = 128;
 constexpr std::uint64_t requested_budget = 100'000;
 
 /// One run of a loop, as far as bounds decide it.
@@ -32,9 +34,14 @@ class unroller {
         regions_{f},
         bounds_{find_intervals(f, small)},
         weight_before_(f.size() + 1),
+        private_accesses_before_(f.size() + 1),
         loop_around_(f.size(), ir::no_value) {
+    const origins pointers{f};
     for (const value v : f.values()) {
       weight_before_[v + 1] = weight_before_[v] + weight_of(f[v]);
+      const bool is_private =
+          ir::accesses_memory(f[v].op) && pointers.of[f.operand(v, 0)].space == memory_space::item;
+      private_accesses_before_[v + 1] = private_accesses_before_[v] + (is_private ? 1 : 0);
       const value parent = regions_.parent[v];
       if (parent != ir::no_value)
         loop_around_[v] = f[parent].op == opcode::loop ? parent : loop_around_[parent];
@@ -71,7 +78,12 @@ class unroller {
   [[nodiscard]] std::uint64_t max_trips(value loop, std::uint32_t budget) const {
     const std::uint64_t weight =
         std::max<std::uint64_t>(weight_before_[regions_.end[loop]] - weight_before_[loop], 1);
-    if (f_[loop].operand_count == 0) return budget / weight;
+    // A private array stays in registers only if every loop that indexes it is unrolled.
+    const bool indexes_private =
+        private_accesses_before_[regions_.end[loop]] != private_accesses_before_[loop];
+    if (f_[loop].operand_count == 0)
+      return indexes_private ? std::min<std::uint64_t>(8 * budget / weight, max_private_trips)
+                             : budget / weight;
     const std::int64_t count = f_.integer(f_.operand(loop, 0)).value_or(1);
     return count == 0 ? requested_budget / weight
                       : std::min<std::uint64_t>(count == 1 ? 0 : count, requested_budget / weight);
@@ -154,6 +166,7 @@ class unroller {
   ir::region_map regions_;
   std::vector<interval> bounds_;
   std::vector<std::uint64_t> weight_before_;
+  std::vector<std::uint32_t> private_accesses_before_;
   std::vector<value> loop_around_;
   std::unordered_map<value, std::vector<value>> writes_;
 };

@@ -79,36 +79,36 @@ class this_loop {
 
 /// What `loop` returns: a range whose one pass traces the body.
 template <class T>
-class counted_loop {
- public:
+struct counted_loop {
   struct sentinel {};
-  struct iterator {
-    var<T> operator*() const { return owner->counter_; }
-    bool operator!=(sentinel /*end*/) const { return owner->region_.is_open(); }
-    void operator++() const {
-      owner->region_.close_body();
-      owner->counter_ += owner->step_;
-      owner->region_.close();
+
+  class iterator {
+   public:
+    explicit iterator(const counted_loop& whole)
+        : counter_{whole.first}, step_{whole.step}, region_{whole.at} {
+      region_.repeat_while(where(whole.downward, counter_ > whole.bound, counter_ < whole.bound));
+      detail::loop_region::open_body();
     }
 
-    counted_loop* owner;
+    var<T> operator*() const { return counter_; }
+    bool operator!=(sentinel /*end*/) const { return region_.is_open(); }
+    void operator++() {
+      region_.close_body();
+      counter_ += step_;
+      region_.close();
+    }
+
+   private:
+    var<T> counter_, step_;
+    detail::loop_region region_;
   };
 
-  counted_loop(const var<T>& first, const var<T>& end, const var<T>& step, const var<bool>& downward,
-               detail::site where)
-      : counter_{first}, end_{end}, step_{step}, downward_{downward}, region_{where} {}
-
-  iterator begin() {
-    region_.repeat_while(where(downward_, counter_ > end_, counter_ < end_));
-    region_.open_body();
-    return {this};
-  }
+  [[nodiscard]] iterator begin() const { return iterator{*this}; }
   [[nodiscard]] sentinel end() const { return {}; }
 
- private:
-  var<T> counter_, end_, step_;
-  var<bool> downward_;
-  detail::loop_region region_;
+  var<T> first, bound, step;
+  var<bool> downward;
+  detail::site at;
 };
 
 /// `for (auto i : loop(first, end, step))` counts up to `end`, or down to it if `step` is negative, and stops

@@ -10,11 +10,15 @@
 #include <string_view>
 
 /// As a default argument, the caller's file and line.
-#define KJ_HERE (::kerjit::detail::site{__builtin_FILE(), __builtin_LINE()})
+#define KJ_HERE ::kerjit::detail::site::current()
 
 namespace kerjit::detail {
 
 struct site {
+  static site current(const char* name = __builtin_FILE(), int number = __builtin_LINE()) {
+    return {name, number};
+  }
+
   const char* file;
   int line;
 };
