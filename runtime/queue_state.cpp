@@ -8,8 +8,13 @@
 namespace kerjit::runtime {
 namespace {
 
-/// A longer batch runs in pieces, which bounds its memory and lets the device start.
-constexpr std::size_t longest_batch = 4096;
+/// A long batch runs in pieces, so that the device works while the host collects. The first are short.
+constexpr std::size_t shortest_piece = 32;
+constexpr std::size_t longest_piece = 256;
+/// While kernels are missing it pays to see more of them, up to this.
+constexpr std::size_t longest_cold_piece = 8192;
+/// Later pieces share their graphs.
+constexpr std::size_t distinct_pieces = 16;
 
 /// Runs `body` and returns what it threw, if anything.
 std::exception_ptr attempt(detail::callback body) {
@@ -56,7 +61,9 @@ bool queue_state::defer(memory_list memory, Add add) {
   if (work == nullptr) return false;
   add(*work);
   for (detail::counted* const each : memory) work->hold(each);
-  if (batch_.size() >= longest_batch) run_batch();
+  if (batch_.size() >=
+      (batch_.is_compiled() ? std::min(shortest_piece << piece_, longest_piece) : longest_cold_piece))
+    run_batch();
   return true;
 }
 
@@ -88,7 +95,7 @@ void queue_state::run_batch() {
   const std::exception_ptr failure = attempt([&] {
     if (batch_.size() == 0) return;
     batch_.plan(*stream_);
-    batches_.run(batch_, *stream_);
+    batches_.run(batch_, std::exchange(piece_, std::min(piece_ + 1, distinct_pieces)), *stream_);
   });
   batch_.clear();
   rethrow(failure ? failure : refusal);
@@ -97,7 +104,7 @@ void queue_state::run_batch() {
 void queue_state::batch(detail::callback body) {
   if (is_recording()) return body();
   std::unique_lock lock{mutex_};
-  ++open_batches_;
+  if (open_batches_++ == 0) piece_ = 0;
   ++scopes_;
   lock.unlock();
   const std::exception_ptr thrown = attempt(body);

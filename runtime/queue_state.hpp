@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "runtime/replay.hpp"
+#include "runtime/staging.hpp"
 
 namespace kerjit::runtime {
 
@@ -26,6 +27,8 @@ class queue_state final : public detail::counted {
   /// Both throw in a forked child.
   [[nodiscard]] timeline& stream() const;
   [[nodiscard]] device_state& device() const { return stream().device(); }
+
+  staging& uploads() { return uploads_; }
 
   void launch(launch_plan& plan, memory_list memory);
   /// A copy or a fill.
@@ -56,12 +59,14 @@ class queue_state final : public detail::counted {
   void run_batch();
 
   std::shared_ptr<timeline> stream_;
+  staging uploads_;
   std::atomic<int> scopes_{0};  ///< Open batches and recordings.
   std::atomic<bool> skipped_launch_{false};
 
   std::mutex mutex_;
   std::vector<recording> recordings_;
   int open_batches_ = 0;
+  std::size_t piece_ = 0;  ///< Of the open batch.
   sequence batch_;
   batch_cache batches_;
 };

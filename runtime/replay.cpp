@@ -6,9 +6,9 @@
 namespace kerjit::runtime {
 namespace {
 
-constexpr std::size_t cached_batches = 64;
+constexpr std::size_t cached_batches = 128;
 /// How many batches back a shape still counts as recent.
-constexpr std::size_t memory_span = 512;
+constexpr std::size_t memory_span = 1024;
 
 }  // namespace
 
@@ -49,10 +49,10 @@ batch_cache::entry* batch_cache::find(std::uint64_t shape) {
   return &stalest;
 }
 
-void batch_cache::run(sequence& planned, timeline& stream) {
+void batch_cache::run(sequence& planned, std::size_t piece, timeline& stream) {
   ++batches_;
   const bool can_gain = planned.size() > 1 && !stream.device().is_cpu() && !stream.is_captured();
-  entry* const cached = can_gain ? find(planned.shape()) : nullptr;
+  entry* const cached = can_gain ? find(planned.shape() + piece) : nullptr;
   if (cached == nullptr) return planned.run(stream, nullptr);
   cached->last_use = batches_;
   cached->replay.exchange(planned, stream.device().backend());

@@ -30,7 +30,8 @@ class replay {
 class batch_cache {
  public:
   /// Runs the planned sequence, leaving in its place one that is fit only to be cleared.
-  void run(sequence& planned, timeline& stream);
+  /// Each `piece` of a batch gets a graph of its own, even if their shapes are equal.
+  void run(sequence& planned, std::size_t piece, timeline& stream);
 
  private:
   struct entry {

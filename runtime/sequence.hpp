@@ -44,6 +44,8 @@ class sequence {
   [[nodiscard]] std::span<const backend::command> commands() const { return commands_; }
   [[nodiscard]] std::size_t size() const { return commands_.size(); }
 
+  [[nodiscard]] bool is_compiled() const { return waiting_.empty(); }
+
   void release_memory() { memory_.clear(); }
   /// Keeps its capacity.
   void clear();

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 
 #include "runtime/allocation.hpp"
 #include "runtime/queue_state.hpp"
@@ -67,10 +66,9 @@ void queue::copy_bytes(const detail::bytes& from, const detail::bytes& to) {
   runtime::timeline& stream = state_->stream();
   if (!reads_back && from.is_host_range &&
       (from.size <= max_staged_bytes || state_->is_recording() || stream.is_captured())) {
-    const detail::allocation_handle staged = allocation::pinned(device, from.size);
-    std::memcpy(staged->data(), from.data, from.size);
-    return state_->run(backend::copy_command{to.data, staged->data(), to.size},
-                       std::array{staged.erased(), to.owner});
+    const runtime::staged_bytes staged = state_->uploads().copy_of(from.data, from.size, device);
+    return state_->run(backend::copy_command{to.data, staged.data, to.size},
+                       std::array{staged.owner.erased(), to.owner});
   }
   state_->flush("copy to or from ordinary host memory");
   if (stream.is_captured()) {

@@ -48,9 +48,11 @@ kernel_call::kernel_call(const gpu& on, const fill_command& fill)
       parameter_{&fill_},
       fill_{fill.to, fill.count * fill.pattern_bytes / 8, 0, 0} {
   constexpr unsigned threads = 256;
+  constexpr unsigned words_per_thread = 4;
   std::memcpy(&fill_.even, fill.pattern.data(), 8);
   std::memcpy(&fill_.odd, fill.pattern.data() + fill.pattern_bytes - 8, 8);
-  const auto blocks = static_cast<unsigned>(divide_up(static_cast<std::int64_t>(fill_.words), threads));
+  const auto blocks =
+      static_cast<unsigned>(divide_up(static_cast<std::int64_t>(fill_.words), threads * words_per_thread));
   config_ = {blocks, 1, 1, threads, 1, 1, 0, nullptr, nullptr, 0};
 }
 

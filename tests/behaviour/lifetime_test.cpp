@@ -36,7 +36,8 @@ graph global_graph;
   queue q;
   global_buffer = buffer<int>{q, std::vector<int>(64, 1)};
   global_kernel = make_slow_sum();
-  global_graph = q.record([&] { q.launch(*global_kernel, range{1}, global_buffer, global_buffer.subspan(32), slow); });
+  global_graph =
+      q.record([&] { q.launch(*global_kernel, range{1}, global_buffer, global_buffer.subspan(32), slow); });
   for (int n = 0; n < 20; ++n) q.launch(global_graph);
   std::exit(0);  // NOLINT(concurrency-mt-unsafe)
 }
@@ -69,6 +70,26 @@ TEST(lifetime, pinned_memory_is_not_reused_while_it_is_read) {
     if (value == 7) q.launch(make_slow_sum(), range{1}, out, in, slow);
   }
   EXPECT_EQ(q.read(out)[0], 7168);
+}
+
+TEST(lifetime, an_early_load_leaves_no_stale_copy_of_its_neighbour) {
+  const kernel add{"add", [](item<1> i, span<int> out, span<const int> early, span<const int> late) {
+                     out[i] = early[0] + late[0];
+                   }};
+  queue& q = shared_queue();
+  const buffer<int> line{q, {1, 0}};
+  const buffer<int> sevens{q, std::vector<int>(2, 7)};
+  const buffer<int> out{q, 4096};
+  const auto producer = make_slow_sum();
+  const auto work = [&] {
+    q.fill(line.subspan(1), 0);
+    q.launch(producer, range{1}, line.subspan(1), sevens, slow / 10);
+    q.launch(add, range{4096}, out, line.subspan(0, 1), line.subspan(1));
+  };
+  q.launch(q.record(work));
+  EXPECT_EQ(q.read(out), std::vector<int>(4096, 15));
+  work();
+  EXPECT_EQ(q.read(out), std::vector<int>(4096, 15));
 }
 
 TEST(lifetime, threads_share_one_compilation) {

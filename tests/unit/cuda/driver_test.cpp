@@ -256,9 +256,10 @@ TEST_F(cuda_driver, a_batch_becomes_a_graph_when_it_comes_again_and_owns_no_memo
 
 TEST_F(cuda_driver, a_long_cycle_of_batches_does_not_keep_building_graphs) {
   const auto cycle = [&] {
-    for (int length = 2; length < 102; ++length) {
+    for (unsigned pattern = 0; pattern < 256; ++pattern) {
       q.batch([&] {
-        for (int n = 0; n < length; ++n) queue_move(0, 1);
+        for (unsigned bit = 0; bit < 8; ++bit)
+          (pattern >> bit & 1U) != 0 ? queue_move(0, 1) : q.fill(slot(0), 0);
       });
     }
   };
