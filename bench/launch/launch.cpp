@@ -75,7 +75,14 @@ class suite {
   void host_cost() {
     if (!report_.wants("host cost")) return;
     constexpr int kernels = 200;  // Too few to fill the driver's queue.
-    const chain work = ping_pong("", kernels, 4096);
+    constexpr int count = 4096;
+    const std::array both{random_values(count, 1), random_values(count, 1)};
+    const auto ours = [&] {
+      for (int n = 0; n < kernels; ++n) q_.launch(step_, range{count}, both[n % 2], both[1 - n % 2], 0.5F);
+    };
+    const auto theirs = [&] {
+      for (int n = 0; n < kernels; ++n) peer_.step(both[n % 2].data(), both[1 - n % 2].data(), count, 0.5F);
+    };
     q_.wait();
     const auto host_only = [&](const std::function<void()>& launches) -> trial {
       return [&, launches] {
@@ -85,7 +92,7 @@ class suite {
         return seconds / kernels;
       };
     };
-    const std::vector<double> seconds = median_seconds({host_only(work.ours), host_only(work.theirs)}, 101);
+    const std::vector<double> seconds = median_seconds({host_only(ours), host_only(theirs)}, 101);
     report_.add({"host cost of a warm launch", "raw cuLaunchKernelEx", seconds[0], seconds[1], 1 / 1.07});
   }
 
