@@ -103,38 +103,32 @@ CUgraphNode graph::add(const fill_command& fill) {
   return node;
 }
 
+void graph::add_edge(CUgraphNode from, CUgraphNode to, bool overlaps) {
+  CUgraphEdgeData kind{};
+  if (overlaps) {
+    kind.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
+    kind.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
+  }
+  // One at a time: given an array of both kinds, driver 580 lets nodes start early across full edges too.
+  api_.check(api_.graph_add_dependencies(source_.get(), &from, &to, &kind, 1), "order a graph");
+}
+
 void graph::connect(std::span<const command> commands) {
-  std::vector<CUgraphNode> from;
-  std::vector<CUgraphNode> to;
-  std::vector<CUgraphEdgeData> kinds;
   std::vector<CUgraphNode> ends;    // The last node of each open branch.
   std::vector<CUgraphNode> before;  // What the branches start after.
   std::size_t position = 0;         // In the current run of concurrent launches.
   for (std::size_t n = 0; n < commands.size(); ++n) {
-    const auto follow = [&](std::span<const CUgraphNode> predecessors, bool overlaps) {
-      CUgraphEdgeData kind{};
-      if (overlaps) {
-        kind.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
-        kind.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
-      }
-      from.insert(from.end(), predecessors.begin(), predecessors.end());
-      to.resize(from.size(), nodes_[n]);
-      kinds.resize(from.size(), kind);
-    };
     const auto* launch = std::get_if<launch_command>(&commands[n]);
     position = launch != nullptr && launch->concurrent ? position + 1 : 0;
     if (position == 0) before = std::exchange(ends, {});
     if (position < branches) {
-      follow(before, position == 0 && launch != nullptr && launch->overlaps);
+      for (CUgraphNode each : before)
+        add_edge(each, nodes_[n], position == 0 && launch != nullptr && launch->overlaps);
       ends.push_back(nodes_[n]);
     } else {
-      follow({&ends[position % branches], 1}, true);
-      ends[position % branches] = nodes_[n];
+      add_edge(std::exchange(ends[position % branches], nodes_[n]), nodes_[n], true);
     }
   }
-  if (from.empty()) return;
-  api_.check(api_.graph_add_dependencies(source_.get(), from.data(), to.data(), kinds.data(), from.size()),
-             "order a graph");
 }
 
 bool graph::update(std::span<const command> before, std::span<const command> after) {

@@ -22,6 +22,7 @@ class graph final : public backend::graph {
   CUgraphNode add(const launch_command& launch);
   CUgraphNode add(const copy_command& copy);
   CUgraphNode add(const fill_command& fill);
+  void add_edge(CUgraphNode from, CUgraphNode to, bool overlaps);
   void connect(std::span<const command> commands);
 
   CUresult patch(CUgraphNode node, const launch_command& launch);

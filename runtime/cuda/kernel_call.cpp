@@ -57,7 +57,7 @@ kernel_call::kernel_call(const gpu& on, const fill_command& fill)
 }
 
 CUlaunchAttributeValue& kernel_call::add_attribute(CUlaunchAttributeID id) {
-  CUlaunchAttribute& added = attributes_[config_.numAttrs++];
+  CUlaunchAttribute& added = attributes_[config_.numAttrs++] = {};
   added.id = id;
   return added.value;
 }

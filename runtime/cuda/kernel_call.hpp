@@ -30,7 +30,7 @@ class kernel_call {
   void* parameter_;
   wide_fill fill_{};
   CUlaunchConfig config_{};
-  std::array<CUlaunchAttribute, 3> attributes_{};
+  std::array<CUlaunchAttribute, 3> attributes_;  ///< Only the first `config_.numAttrs` are set.
 };
 
 }  // namespace kerjit::backend::cuda
