@@ -16,6 +16,8 @@ struct group_context {
   std::array<std::int32_t, 3> cluster_size{1, 1, 1};
   std::int32_t cluster_rank = 0;
   std::int64_t peer_stride_bytes = 0;  ///< From one group's memory to that of the next in its cluster.
+  /// Whether the launch writes more than the caches hold, so that stores should bypass them.
+  bool streams = false;
   /// Called once per group at a cluster or root barrier.
   void (*barrier)(const group_context* self, std::int32_t scope) = nullptr;
 };

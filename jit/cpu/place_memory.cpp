@@ -24,7 +24,7 @@ std::vector<std::uint32_t> element_sizes(const ir::function& f, const origins& p
   for (const value v : f.values()) {
     const ir::instruction& in = f[v];
     if (pointers.escapes[v]) sizes[v] = not_interleaved;
-    if (in.op != opcode::load && in.op != opcode::store && !ir::is_atomic(in.op)) continue;
+    if (!ir::accesses_memory(in.op)) continue;
     const origin& from = pointers.of[f.operand(v, 0)];
     if (from.space != memory_space::item || from.root == ir::no_value) continue;
     const std::uint32_t size = size_of(in.type != type::none ? in.type : f[f.operand(v, 1)].type);
@@ -60,15 +60,21 @@ class placement : public ir::rewriter {
     const value copied = copy(v);
     std::uint64_t& immediate = result.instructions[copied].immediate;
     if (in.op == opcode::address && is_interleaved(pointers_.of[v].root)) immediate *= width_;
-    if (ir::is_atomic(in.op)) {
-      const memory_space space = pointers_.of[source->operand(v, 0)].space;
-      const bool one_thread =
-          space == memory_space::local || space == memory_space::cluster || space == memory_space::item;
-      auto access = in.as<ir::access>();
-      access.scope = one_thread ? memory_scope::sub_group : memory_scope::device;
-      immediate = ir::encode(access);
-    }
+    if (ir::accesses_memory(in.op)) immediate = ir::encode(describe_access(v));
     return copied;
+  }
+
+  [[nodiscard]] ir::access describe_access(value v) const {
+    const origin& from = pointers_.of[source->operand(v, 0)];
+    const bool is_shared = from.space == memory_space::global || from.space == memory_space::unknown;
+    // Streaming stores are not ordered like others, so the kernel must not publish them itself.
+    const ir::metadata& kernel = source->metadata;
+    const bool only_written =
+        from.parameter >= 0 && !kernel.parameters[from.parameter].read && !kernel.uses.atomics;
+    auto access = (*source)[v].as<ir::access>();
+    access.scope = is_shared ? memory_scope::device : memory_scope::sub_group;
+    access.hint = only_written ? cache_hint::streaming : cache_hint::none;
+    return access;
   }
 
   [[nodiscard]] bool is_interleaved(value root) const {

@@ -2,7 +2,7 @@
 //
 // A private array that is always accessed in elements of one size, and whose address does not escape, is
 // interleaved: element j of all the lanes lies together, so a uniform index is one vector access.
-// Atomics on memory that only this group's thread reaches are narrowed to sub-group scope.
+// Each access is also given the scope and the hint that plan.hpp describes.
 #pragma once
 
 #include <cstdint>

@@ -8,7 +8,9 @@
 //  - `sub_group_id` is the packet's number and `lane` the item's place in it. No `local_id` remains;
 //  - a `variable`'s immediate is its `storage`;
 //  - `private_memory` is the start of the group's private memory, and no `local_memory` remains;
-//  - an atomic of sub-group scope needs no lock, and only cluster and root barriers remain.
+//  - an access has device scope if other threads may write its memory, and else sub-group scope. Its hint is
+//    `streaming` if the kernel never reads that memory;
+//  - only cluster and root barriers remain.
 #pragma once
 
 #include <array>

@@ -38,6 +38,17 @@ extents position_in(const extents& sizes, std::uint64_t index) {
   return {n % sizes[0], n / sizes[0] % sizes[1], n / sizes[0] / sizes[1]};
 }
 
+/// Supposes that each item touches one element of each array.
+bool outgrows_caches(const launch_command& launch, const ir::metadata& kernel, std::uint32_t cores) {
+  // More than these cores have on most processors. What the system reports is often the whole socket's.
+  const double cache_bytes = (32.0 + (8.0 * cores)) * (1 << 20);
+  double bytes_per_item = 0;
+  for (const ir::parameter& each : kernel.parameters)
+    bytes_per_item += each.read || each.written ? each.element_bytes : 0;
+  return bytes_per_item * static_cast<double>(product(launch.groups) * product(launch.local_size)) >
+         cache_bytes;
+}
+
 class launch_run {
  public:
   launch_run(const launch_command& launch, work_queue& queue, workspace& space)
@@ -47,6 +58,7 @@ class launch_run {
         space_{space},
         group_bytes_{code_.group_bytes(launch.local_bytes)} {
     place_.group_count = launch.groups;
+    place_.streams = outgrows_caches(launch, code_.artifact.metadata, queue.seats() - 1);
     place_.peer_stride_bytes = static_cast<std::int64_t>(group_bytes_);
     place_.barrier = [](const jit::cpu::group_context* /*self*/, std::int32_t /*scope*/) {};
     for (std::size_t axis = 0; axis < 3; ++axis) {
@@ -100,6 +112,7 @@ class launch_run {
         ++z;
       }
     }
+    if (place.streams) _mm_sfence();
   }
 
   /// Each step takes every cluster to the next root barrier.
@@ -119,6 +132,7 @@ class launch_run {
 
   void start_group(std::size_t slot, std::uint64_t cluster, std::size_t rank) const {
     jit::cpu::group_context place = place_;
+    place.streams = false;
     place.cluster_rank = static_cast<std::int32_t>(rank);
     const extents outer = position_in(clusters_, cluster);
     const extents inner = position_in(cluster_, rank);

@@ -1,7 +1,7 @@
 #include "runtime/cpu/waiting.hpp"
 
 #include <linux/futex.h>
-#include <sched.h>
+
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -9,20 +9,19 @@ namespace kerjit::backend::cpu {
 namespace {
 
 /// Several times the cost of a sleep and a wake-up, and far below what a person notices as load.
-constexpr std::chrono::microseconds spin_time{200};
-constexpr std::uint32_t rounds_per_yield = 128;
+constexpr std::chrono::microseconds spin_time{100};
+constexpr std::uint32_t rounds_per_clock_reading = 128;
 
 }  // namespace
 
 bool spinner::spin() {
-  if (++rounds_ % rounds_per_yield != 0) {
+  if (++rounds_ % rounds_per_clock_reading != 0) {
     __builtin_ia32_pause();
     return true;
   }
-  // The thread that we wait for may want this very core.
-  ::sched_yield();
+
   const auto now = std::chrono::steady_clock::now();
-  if (rounds_ == rounds_per_yield) deadline_ = now + spin_time;
+  if (rounds_ == rounds_per_clock_reading) deadline_ = now + spin_time;
   return now < deadline_;
 }
 

@@ -1,5 +1,6 @@
 #include <array>
 #include <string>
+#include <vector>
 
 #include "jit/cpu/llvm/arithmetic.hpp"
 #include "jit/cpu/llvm/memory.hpp"
@@ -123,7 +124,8 @@ void add_in_order(const ir::instruction& in, term pointer, term values, term mas
 
 }  // namespace
 
-term atomic_lanes(const ir::instruction& in, std::span<const term> operands, term mask, bool used) {
+term atomic_lanes(const ir::instruction& in, indexing by, std::span<const term> operands, term mask,
+                  bool used) {
   code& c = *mask.owner;
   if (operands[0].lanes() == 0) {
     if (in.op == opcode::atomic_load) return one_lane(in, operands);
@@ -135,7 +137,11 @@ term atomic_lanes(const ir::instruction& in, std::span<const term> operands, ter
     }
   }
   return for_each_lane(mask, operands, used ? c.zero(mask.with_element(c.type_of(in.type))) : term{},
-                       [&](std::span<const term> lane) { return one_lane(in, lane); });
+                       [&](std::span<const term> lane) {
+                         std::vector x(lane.begin(), lane.end());
+                         if (by.base) x[0] = offset(by.base, x[0], by.scale_bytes);
+                         return one_lane(in, x);
+                       });
 }
 
 void fence(code& c, ir::access access) {

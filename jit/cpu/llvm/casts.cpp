@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "jit/cpu/llvm/arithmetic.hpp"
+#include "jit/cpu/llvm/vectors.hpp"
 
 namespace kerjit::jit::cpu {
 namespace {
@@ -68,7 +69,23 @@ term rounded_to_odd(term value, type from) {
       .as_float();
 }
 
+/// x86 gives INT_MIN for all that is out of range, which is right but for NaN and for large numbers.
+term register_to_int(std::span<const term> operands) {
+  const term x = operands[0];
+  code& c = *x.owner;
+  const term number = select(compare("uno", x, x), x.like_real(0), x);
+  const term whole =
+      c.has(isa_level::avx512)
+          ? c.intrinsic("llvm.x86.avx512.mask.cvttps2dq.512", {},
+                        {number, x.as_bits(), c.integer(16, -1), c.integer(32, 4)})
+          : c.intrinsic(c.has(isa_level::avx2) ? "llvm.x86.avx.cvtt.ps2dq.256" : "llvm.x86.sse2.cvttps2dq",
+                        {}, {number});
+  return whole ^ compare("ole", x.like_real(0x1p31), x).resized(32, true);
+}
+
 term saturated(term x, type to) {
+  if (to == type::i32 && x.element_bits() == 32 && x.lanes() != 0)
+    return by_register({&x, 1}, register_to_int);
   code& c = *x.owner;
   const unsigned bits = 8 * size_of(to);
   const int value_bits = static_cast<int>(is_signed(to) ? bits - 1 : bits);

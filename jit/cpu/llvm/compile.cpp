@@ -18,16 +18,15 @@ constexpr const char* triple = "x86_64-unknown-linux-gnu";
 
 /// The code is vector code already, so a short list does nearly all that -O2 would, in much less time.
 constexpr const char* passes =
-    "function(lower-expect,sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
-    "loop-mssa(loop-rotate,licm),loop(indvars,loop-unroll-full),"
-    "early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,adce,loop-mssa(licm))";
+    "function(lower-expect,sroa,early-cse,simplifycfg,loop-mssa(loop-rotate,licm),loop(indvars),"
+    "instcombine<no-verify-fixpoint>,early-cse<memssa>,simplifycfg,loop-mssa(licm))";
 
 using module_owner = owned<LLVMModuleRef, LLVMDisposeModule>;
 using machine_owner = owned<LLVMTargetMachineRef, LLVMDisposeTargetMachine>;
 
 machine_owner make_machine(const isa& set) {
   return machine_owner{LLVMCreateTargetMachine(LLVMGetTargetFromName("x86-64"), triple,
-                                               std::string{set.llvm_cpu}.c_str(), "", LLVMCodeGenLevelDefault,
+                                               std::string{set.llvm_cpu}.c_str(), "", LLVMCodeGenLevelLess,
                                                LLVMRelocPIC, LLVMCodeModelSmall)};
 }
 

@@ -37,11 +37,12 @@ std::vector<term> instruction_emitter::compute(value v) {
   const opcode op = in.op;
   if (op == opcode::variable || op == opcode::read || op == opcode::write) return variable_access(v);
   if (op == opcode::load) return {load_lanes(in, operand(v, 0), here_.mask)};
-  if (ir::is_atomic(op)) return {atomic_lanes(in, compact_operands(v), here_.mask, uses_[v] != 0)};
+  if (ir::is_atomic(op)) return {atomic(v)};
   if (op == opcode::shuffle) return {shuffle_lanes(v)};
   if (op == opcode::ballot) return {mask_bits(here_.mask & operand(v, 0).compact()).resized(64, false)};
   if (op == opcode::store) {
-    store_lanes(in, operand(v, 0), operand(v, 1), here_.mask);
+    store_lanes(in, operand(v, 0), operand(v, 1), here_.mask,
+                context_field(offsetof(group_context, streams), c_.integer_type(8)).resized(1, false));
   } else if (op == opcode::fence) {
     fence(c_, in.as<ir::access>());
   } else if (op == opcode::print) {
@@ -144,21 +145,39 @@ term instruction_emitter::lead_at(value v, std::uint32_t lane) {
   return to_lead(pure_on(v, x), in.type);
 }
 
-/// `id < bound` on 64 bits would take twice the registers that the mask's count of lanes does.
+/// The mask of `id < bound` follows from one scalar, the number of lanes that pass.
 term instruction_emitter::lanes_below(value v) {
   const opcode op = f_[v].op;
   if ((op != opcode::less && op != opcode::less_equal) || values_[v].is_uniform()) return {};
   const packet_value& id = operand(v, op == opcode::less ? 0 : 1);
   const packet_value& bound = operand(v, op == opcode::less ? 1 : 0);
-  if (id.type != type::i64 || !id.has_runs() || id.parts.size() != 1 || id.shape.stride != 1 ||
-      !id.shape.non_negative || !bound.is_uniform()) {
+  const bool counts_safely =
+      id.type == type::i64 ? id.shape.non_negative : id.type == type::i32 && id.shape.exact;
+  if (!counts_safely || !id.has_runs() || id.parts.size() != 1 || id.shape.stride != 1 ||
+      !bound.is_uniform()) {
     return {};
   }
   const term first = id.parts[0];
   const term count =
-      apply("llvm.umin", {apply("llvm.smax", {bound.parts[0], first}) - first, first.like(id.width)});
-  const term below = compare("slt", lane_numbers(c_, 32, id.width), count.resized(32, false));
+      apply("llvm.umin", {apply("llvm.smax", {bound.wide_at(0), first}) - first, first.like(id.width)});
+  const term below = first_lanes(count, id.width);
   return op == opcode::less ? below : ~below;
+}
+
+term instruction_emitter::atomic(value v) {
+  std::vector<term> operands = compact_operands(v);
+  indexing by;
+  const value pointer = f_.operand(v, 0);
+  if (f_[pointer].op == opcode::address && operand(pointer, 0).is_uniform() &&
+      !values_[pointer].is_uniform()) {
+    value index = f_.operand(pointer, 1);
+    if (f_[index].op == opcode::cast && f_[index].type == type::i64) index = f_.operand(index, 0);
+    if (f_[index].type == type::i32) {
+      by = {operand(pointer, 0).compact(), f_[pointer].immediate};
+      operands[0] = values_[index].vector();
+    }
+  }
+  return atomic_lanes(f_[v], by, operands, here_.mask, uses_[v] != 0);
 }
 
 term instruction_emitter::shuffle_lanes(value v) {
@@ -177,6 +196,8 @@ std::vector<term> instruction_emitter::variable_access(value v) {
   for (std::size_t n = 0; n < types.size(); ++n) {
     if (f_[v].op == opcode::variable) {
       parts[n] = c_.slot(types[n]);
+      // Or LLVM would carry the last packet's value into the lanes that a masked write keeps.
+      c_.store(c_.zero(types[n]), parts[n]);
     } else if (f_[v].op == opcode::read) {
       parts[n] = c_.load(types[n], variable.parts[n]);
     } else {

@@ -41,6 +41,7 @@ class instruction_emitter {
   term lanes_below(ir::value v);
   term source(const ir::instruction& in);
   term context_field(std::size_t offset_bytes, LLVMTypeRef t, std::uint64_t index = 0);
+  term atomic(ir::value v);
   term shuffle_lanes(ir::value v);
   std::vector<term> variable_access(ir::value v);
   void print(ir::value v);

@@ -42,8 +42,7 @@ void item_state::move_variable(ir::value variable, bool saving) {
       const term held = c.load(part, slot);
       c.store(is_mask ? mask_bits(held).resized(64, false) : held, home, alignment);
     } else if (is_mask) {
-      const term bits = c.load(c.integer_type(64), home).resized(std::max(example.lanes(), 1U), false);
-      c.store(c.wrap(LLVMBuildBitCast(c.builder(), bits.ref, part, "")), slot);
+      c.store(mask_from_bits(c.load(c.integer_type(64), home), example.lanes()), slot);
     } else {
       c.store(c.load(part, home, alignment), slot);
     }

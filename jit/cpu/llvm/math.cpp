@@ -127,8 +127,9 @@ term rsqrt(term x) {
   const term guess =
       x.owner->intrinsic("llvm.x86.avx512.rsqrt14.ps.512", {}, {x, x, x.owner->integer(16, -1)});
   const term residue = multiply_add(-(x * guess), guess, x.like_real(1));
-  return select(compare("uno", residue, residue), guess,
-                multiply_add(guess * x.like_real(0.5), residue, guess));
+  // Halving the exponent's way leaves the multipliers free.
+  const term half = (guess.as_bits() - guess.as_bits().like(1 << 23)).as_float();
+  return select(compare("uno", residue, residue), guess, multiply_add(half, residue, guess));
 }
 
 /// sin(x + turns * pi). Reducing the operand by three parts of pi needs fused multiply-adds.

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -16,6 +15,7 @@ namespace {
 
 /// In elements. Past it, moving the whole range costs more than a gather.
 constexpr std::int64_t widest_step = 8;
+constexpr std::uint32_t cache_line_bytes = 64;
 
 /// One load or store. With `values` it stores them and gives nothing; without, it gives what it loaded.
 class transfer {
@@ -167,17 +167,62 @@ unsigned alignment_of(const ir::instruction& in, ir::type t) {
   return std::min<unsigned>(in.as<ir::access>().alignment, size_of(t));
 }
 
+/// Whether the lanes cover whole cache lines' worth of global memory, in one piece.
+bool is_bulk(const ir::instruction& in, const packet_value& pointers, ir::type t) {
+  return in.as<ir::access>().scope == memory_scope::device && pointers.has_runs() &&
+         pointers.parts.size() == 1 && pointers.shape.stride == size_of(t) &&
+         pointers.width * size_of(t) >= cache_line_bytes;
+}
+
+/// The next packet will want what follows, but only once this one has run its loops or waited for its
+/// gathers.
+void prefetch_next_packet(const packet_value& pointers) {
+  code& c = *pointers.parts[0].owner;
+  const std::int64_t bytes = pointers.shape.stride * pointers.width;
+  for (std::int64_t line = bytes; line < 2 * bytes; line += cache_line_bytes) {
+    const term address = offset(pointers.parts[0], c.integer(64, line));
+    // For reading, into the nearest cache, as data.
+    c.intrinsic("llvm.prefetch", {address.type()},
+                {address, c.integer(32, 0), c.integer(32, 3), c.integer(32, 1)});
+  }
+}
+
+/// Saves reading each line before it is overwritten.
+term store_past_caches(term values, term first) {
+  code& c = *first.owner;
+  LLVMContextRef context = LLVMGetTypeContext(values.type());
+  constexpr std::string_view kind = "nontemporal";
+  LLVMMetadataRef yes = LLVMValueAsMetadata(c.integer(32, 1).ref);
+  LLVMSetMetadata(c.store(values, first, cache_line_bytes).ref,
+                  LLVMGetMDKindIDInContext(context, kind.data(), kind.size()),
+                  LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, &yes, 1)));
+  return {};
+}
+
 }  // namespace
 
 term load_lanes(const ir::instruction& in, const packet_value& pointers, term mask) {
+  if (is_bulk(in, pointers, in.type)) prefetch_next_packet(pointers);
   return bit_cast(transfer{*mask.owner, in.type, alignment_of(in, in.type)}.run(pointers, {}, mask), in.type);
 }
 
 void store_lanes(const ir::instruction& in, const packet_value& pointers, const packet_value& values,
-                 term mask) {
+                 term mask, term streams) {
+  code& c = *mask.owner;
   const term stored =
       values.type == ir::type::boolean ? values.compact().resized(8, false) : values.compact();
-  std::ignore = transfer{*mask.owner, values.type, alignment_of(in, values.type)}.run(pointers, stored, mask);
+  const auto store = [&] {
+    return transfer{c, values.type, alignment_of(in, values.type)}.run(pointers, stored, mask);
+  };
+  if (in.as<ir::access>().hint != cache_hint::streaming || !is_bulk(in, pointers, values.type)) {
+    store();
+    return;
+  }
+  const term first = pointers.parts[0];
+  const term is_aligned =
+      compare("eq", first.as_bits() & c.integer(64, cache_line_bytes - 1), c.integer(64, 0));
+  c.choose(~(streams & is_aligned & all_of(mask)), store,
+           [&] { return store_past_caches(splat(stored, pointers.width), first); });
 }
 
 }  // namespace kerjit::jit::cpu

@@ -101,6 +101,20 @@ term shuffle(term vector, term sources) {
   return moved.to(vector.element() == c.pointer_type() ? LLVMIntToPtr : LLVMBitCast, vector.element());
 }
 
+term first_lanes(term count, unsigned lanes) {
+  code& c = *count.owner;
+  if (!c.has(isa_level::avx512) || lanes == 64)
+    return compare("slt", lane_numbers(c, 32, lanes), count.resized(32, false));
+  return mask_from_bits(binary("shl", count.like(1), count) - count.like(1), lanes);
+}
+
+term mask_from_bits(term bits, unsigned lanes) {
+  code& c = *bits.owner;
+  if (lanes == 0) return bits.resized(1, false);
+  return c.wrap(LLVMBuildBitCast(c.builder(), bits.resized(lanes, false).ref,
+                                 LLVMVectorType(c.integer_type(1), lanes), ""));
+}
+
 term mask_bits(term mask) {
   code& c = *mask.owner;
   if (mask.lanes() == 0) return mask;
@@ -134,7 +148,11 @@ term for_each_lane(term mask, std::span<const term> inputs, term others, const t
   };
 
   if (mask.is_all_ones()) {
-    c.repeat(c.integer(64, mask.lanes()), run_lane);
+    // The shortest vector has this many lanes.
+    constexpr int unrolled = 4;
+    c.repeat(c.integer(64, mask.lanes() / unrolled), [&](term n) {
+      for (int k = 0; k < unrolled; ++k) run_lane((n * n.like(unrolled)) + n.like(k));
+    });
   } else {
     const term all = mask_bits(mask).resized(64, false);
     LLVMBasicBlockRef before = c.block();

@@ -24,8 +24,11 @@ term concatenate(std::vector<term> parts);
 /// Lane k of the result is lane `sources[k]` of `vector`, modulo its length.
 term shuffle(term vector, term sources);
 
+/// The mask of the first `count` lanes, an i64 from 0 to `lanes`.
+term first_lanes(term count, unsigned lanes);
 /// An integer with a bit per lane.
 term mask_bits(term mask);
+term mask_from_bits(term bits, unsigned lanes);
 term any_of(term mask);
 term all_of(term mask);
 
