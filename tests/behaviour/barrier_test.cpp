@@ -1,0 +1,169 @@
+// Barriers, the state that items keep across them, and partial sub-groups.
+#include <kerjit/kerjit.hpp>
+
+#include <algorithm>
+#include <numeric>
+#include <vector>
+
+#include "tests/support/testing.hpp"
+
+namespace kerjit::test {
+namespace {
+
+class barriers : public testing::Test {
+ protected:
+  /// Launches groups of `size` with `outputs` zeroed ints as the first argument, and gives those back.
+  template <class Kernel>
+  std::vector<int> run(const Kernel& k, int groups, int size, int outputs, const auto&... arguments) {
+    const buffer<int> out{q, std::vector<int>(outputs)};
+    q.launch(k, nd_range{groups * size, size}, out, arguments...);
+    return q.read(out);
+  }
+
+  template <std::uint32_t Width>
+  void expect_partial_sub_groups() {
+    if (std::ranges::count(q.get_device().sub_group_sizes(), Width) == 0) return;
+    const kernel count{"count", properties{sub_group_size<Width>}, [](nd_item<1> it, span<int> out) {
+                         const sub_group lanes = it.get_sub_group();
+                         const auto id = it.get_local_id(0);
+                         out[4 * id] = lanes.get_local_linear_range();
+                         out[4 * id + 1] = reduce_over_group(lanes, var<int>{1}, plus{});
+                         out[4 * id + 2] = cast<int>(popcount(group_ballot(lanes, id >= 0)));
+                         out[4 * id + 3] = reduce_over_group(it.get_group(), id + 5, minimum{});
+                       }};
+    constexpr int items = 41;
+    constexpr int width = Width;
+    std::vector<int> expected;
+    for (int id = 0; id < items; ++id) {
+      const int size = std::min(width, items - (id / width * width));
+      expected.insert(expected.end(), {size, size, size, 5});
+    }
+    EXPECT_EQ(run(count, 1, items, 4 * items), expected) << "sub-groups of " << Width;
+  }
+
+  queue q = shared_queue();
+};
+
+TEST_F(barriers, collectives_cover_exactly_the_items_that_exist) {
+  expect_partial_sub_groups<8>();
+  expect_partial_sub_groups<16>();
+  expect_partial_sub_groups<32>();
+  expect_partial_sub_groups<64>();
+}
+
+TEST_F(barriers, items_and_groups_that_have_returned_are_not_waited_for) {
+  const kernel count{"count", [](nd_item<1> it, span<int> out, var<int> items, var<int> absent_group) {
+                       $if (it.get_group(0) == absent_group) $return;
+                       $if (it.get_local_id(0) >= items) $return;
+                       group_barrier(it.get_group());
+                       ++atomic_ref{out[0]};
+                     }};
+  EXPECT_EQ(run(count, 1, 64, 1, 50, -1)[0], 50);
+  EXPECT_EQ(run(count, 4, 64, 1, 64, 3)[0], 192);
+  EXPECT_EQ(run(count, 4, 64, 1, 0, 3)[0], 0);
+}
+
+TEST_F(barriers, an_arm_that_returns_may_skip_the_other_arms_barrier) {
+  const kernel reverse{"reverse", [](nd_item<1> it, span<int> out, var<int> items) {
+                         work_group_static<int[64]> ids;
+                         const auto id = it.get_local_id(0);
+                         $if (id < items) {
+                           ids[id] = id;
+                           group_barrier(it.get_group());
+                           out[id] = ids[items - 1 - id];
+                         } else {
+                           $return;
+                         }
+                         out[id] += 10;
+                       }};
+  EXPECT_EQ(run(reverse, 1, 64, 4, 3), (std::vector{12, 11, 10, 0}));
+}
+
+TEST_F(barriers, one_that_visibly_half_the_items_skip_is_refused) {
+  const kernel even{"even", [](nd_item<1> it, span<int> out) {
+                      $if (it.get_local_id(0) % 2 == 0) group_barrier(it.get_group());
+                      out[0] = 1;
+                    }};
+  KJ_EXPECT_ERROR(kernel_not_supported, "barrier", run(even, 1, 64, 1));
+}
+
+TEST_F(barriers, one_that_data_makes_an_item_skip_is_a_fault_on_the_cpu) {
+  if (on_cuda()) GTEST_SKIP() << "only the CPU sees it unasked";
+  const kernel rounds{"rounds", [](nd_item<1> it, span<int> out, span<const int> counts) {
+                        for (const auto round : loop(0, counts[it.get_global_id(0)])) {
+                          group_barrier(it.get_group());
+                          out[it.get_global_id(0)] += round;
+                        }
+                      }};
+  std::vector<int> counts(128, 4);
+  counts[101] = 3;
+  EXPECT_TRUE(fails_with(errc::device_fault, {"rounds", "101", "skipped a barrier"},
+                         [&] { run(rounds, 2, 64, 128, buffer<int>{q, counts}); }));
+  counts[101] = 4;
+  EXPECT_EQ(run(rounds, 2, 64, 128, buffer<int>{q, counts}), std::vector<int>(128, 6));
+}
+
+TEST_F(barriers, hold_at_any_loop_depth) {
+  const kernel rotate{"rotate", [](nd_item<1> it, span<int> out, var<int> outer, var<int> inner) {
+                        work_group_static<int[8]> ring;
+                        const auto id = it.get_local_id(0);
+                        ring[id] = id;
+                        group_barrier(it.get_group());
+                        for (const auto a : loop(0, outer)) {
+                          for ([[maybe_unused]] const auto b : loop(0, inner)) {
+                            const auto next = ring[(id + 1) % 8];
+                            group_barrier(it.get_group());
+                            ring[id] = next + a;
+                            group_barrier(it.get_group());
+                          }
+                        }
+                        out[id] = ring[id];
+                      }};
+  EXPECT_EQ(run(rotate, 1, 8, 8, 3, 2), (std::vector{12, 13, 6, 7, 8, 9, 10, 11}));
+}
+
+TEST_F(barriers, private_arrays_far_larger_than_a_stack_survive_them) {
+  const kernel sum{"sum", properties{work_group_size<1024>},
+                   [](nd_item<1> it, span<int> out, var<int> odd_step) {
+                     private_array<int, 4096> own{uninitialized};
+                     const auto id = it.get_local_id(0);
+                     for (const auto j : loop(0, 4096)) own[j] = id + j;
+                     group_barrier(it.get_group());
+                     for (const auto j : loop(0, 4096)) out[id] += own[j * odd_step % 4096];
+                   }};
+  const std::vector<int> sums = run(sum, 1, 1024, 1024, 77);
+  EXPECT_EQ(sums.front(), 8'386'560);
+  EXPECT_EQ(sums.back(), 12'576'768);
+}
+
+TEST_F(barriers, private_arrays_whose_address_is_chosen_at_run_time_stay_apart) {
+  const kernel choose{"choose", [](nd_item<1> it, span<int> out, var<int> place) {
+                        private_array<int, 5> first;
+                        private_array<int, 7> second;
+                        const auto id = it.get_local_id(0);
+                        ptr<int> chosen = first.data();
+                        $if (id % 3 == 0) chosen = second.data();
+                        chosen[place] = id;
+                        group_barrier(it.get_group());
+                        out[id] = first[place] - second[place];
+                      }};
+  std::vector<int> expected(70);
+  for (int id = 0; id < 70; ++id) expected[id] = id % 3 == 0 ? -id : id;
+  EXPECT_EQ(run(choose, 1, 70, 70, 4), expected);
+}
+
+TEST_F(barriers, a_group_may_wait_for_the_one_that_started_before_it) {
+  const kernel relay{"relay", [](nd_item<1> it, span<int> out) {
+                       $if (it.get_group().leader()) {
+                         const auto ticket = atomic_ref{out[0]}.fetch_add(1);
+                         $while (atomic_ref{out[1]}.load(memory_order::acquire) != ticket) {
+                         }
+                         out[2] += ticket;
+                         atomic_ref{out[1]}.store(ticket + 1, memory_order::release);
+                       }
+                     }};
+  EXPECT_EQ(run(relay, 40, 32, 3), (std::vector{40, 40, 780}));
+}
+
+}  // namespace
+}  // namespace kerjit::test

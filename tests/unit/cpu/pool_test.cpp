@@ -1,0 +1,147 @@
+// The CPU's work queues and their pool.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <ctime>
+#include <latch>
+#include <memory>
+#include <numeric>
+#include <stdexcept>
+#include <thread>
+#include <vector>
+
+#include "runtime/cpu/work_queue.hpp"
+
+namespace kerjit::backend::cpu {
+namespace {
+
+using namespace std::chrono_literals;
+
+class cpu_pool : public testing::TestWithParam<std::uint32_t> {
+ protected:
+  std::shared_ptr<work_queue> make_queue() {
+    auto queue = std::make_shared<work_queue>(threads);
+    threads.add(queue);
+    return queue;
+  }
+
+  /// Unlike `wait`, leaves all the work to the pool.
+  static void watch(const work_queue& queue) {
+    while (!queue.has_reached(queue.last())) std::this_thread::sleep_for(100us);
+  }
+
+  pool threads{GetParam()};
+};
+
+TEST_P(cpu_pool, runs_each_queue_in_order_while_several_threads_wait) {
+  constexpr int tasks = 1000;
+  std::vector<int> expected(tasks);
+  std::iota(expected.begin(), expected.end(), 0);
+  std::vector<std::jthread> users;
+  for (int user = 0; user < 3; ++user) {
+    users.emplace_back([&] {
+      const auto queue = make_queue();
+      std::vector<int> order;
+      for (int n = 0; n < tasks; ++n) {
+        const work_queue::ticket point = queue->submit([&order, n] { order.push_back(n); });
+        if (n % 7 == 0) queue->wait(point);
+        if (n % 100 != 1) continue;
+        const std::jthread second_waiter{[&] { queue->wait(point); }};
+        queue->wait(point);
+      }
+      queue->wait(queue->last());
+      EXPECT_EQ(order, expected);
+    });
+  }
+}
+
+TEST_P(cpu_pool, runs_each_iteration_once_and_gives_no_seat_twice) {
+  const auto queue = make_queue();
+  std::vector<std::atomic<int>> seated(queue->seats());
+  for (std::size_t count = 1; count < 3000; count += 1 + (count / 20)) {
+    std::vector<int> runs(count);
+    queue->wait(queue->submit([&] {
+      queue->parallel_for(count, count % 2 == 0 ? loop_order::any : loop_order::ascending,
+                          [&](auto begin, auto end, std::uint32_t seat) {
+                            EXPECT_EQ(++seated.at(seat), 1);
+                            for (auto n = begin; n < end; ++n) ++runs[n];
+                            --seated.at(seat);
+                          });
+    }));
+    ASSERT_EQ(runs, std::vector<int>(count, 1));
+  }
+}
+
+TEST_P(cpu_pool, lets_an_iteration_wait_for_the_one_before) {
+  const auto queue = make_queue();
+  std::atomic<std::uint64_t> turn = 0;
+  queue->submit([&] {
+    queue->parallel_for(200, loop_order::ascending, [&](auto begin, auto end, std::uint32_t /*seat*/) {
+      while (turn != begin) std::this_thread::yield();
+      turn = end;
+    });
+  });
+  watch(*queue);
+  EXPECT_EQ(turn, 200);
+}
+
+TEST_P(cpu_pool, uses_every_core_for_long_work_that_nobody_waits_for) {
+  const auto queue = make_queue();
+  std::vector<std::atomic<bool>> seen(threads.cores());
+  const auto all_seen = [&] {
+    return std::ranges::all_of(seen, [](const auto& each) { return each.load(); });
+  };
+  queue->submit([&] {
+    queue->parallel_for(1000, loop_order::any, [&](auto /*begin*/, auto /*end*/, std::uint32_t seat) {
+      seen.at(seat) = true;
+      for (int n = 0; n < 200 && !all_seen(); ++n) std::this_thread::sleep_for(200us);
+    });
+  });
+  watch(*queue);
+  EXPECT_TRUE(all_seen());
+}
+
+TEST_P(cpu_pool, does_not_hold_one_queue_up_for_another) {
+  const auto slow = make_queue();
+  const auto quick = make_queue();
+  std::latch started{1};
+  std::latch released{1};
+  slow->submit([&] {
+    started.count_down();
+    released.wait();
+  });
+  started.wait();
+  quick->wait(quick->submit([&] { released.count_down(); }));
+  slow->wait(slow->last());
+  EXPECT_TRUE(slow->has_reached(1));
+}
+
+TEST_P(cpu_pool, reports_a_failure_once_and_goes_on) {
+  const auto queue = make_queue();
+  bool ran = false;
+  queue->submit([] { throw std::runtime_error{"first"}; });
+  queue->submit([] { throw std::logic_error{"second"}; });
+  queue->wait(queue->submit([&] { ran = true; }));
+  EXPECT_TRUE(ran);
+  EXPECT_THROW(queue->rethrow_failure(), std::runtime_error);
+  EXPECT_NO_THROW(queue->rethrow_failure());
+}
+
+TEST_P(cpu_pool, sleeps_when_idle_and_wakes_for_more) {
+  const auto queue = make_queue();
+  queue->submit([] {});
+  watch(*queue);
+  std::this_thread::sleep_for(20ms);
+  const std::clock_t before = std::clock();
+  std::this_thread::sleep_for(50ms);
+  EXPECT_LT(std::clock() - before, CLOCKS_PER_SEC / 100);
+  queue->submit([] {});
+  watch(*queue);
+}
+
+INSTANTIATE_TEST_SUITE_P(with_cores, cpu_pool, testing::Values(1, 2, 5));
+
+}  // namespace
+}  // namespace kerjit::backend::cpu
