@@ -39,6 +39,15 @@ inline constexpr auto suite = std::to_array<suite_case>({
     {"gather", "gather", 131'328, {131'328, 1}, {256, 1}, 1'050'624},
 });
 
+/// Kernels of other shapes, written afterwards.
+inline constexpr auto further_cases = std::to_array<suite_case>({
+    {"stencil", "stencil", 1024, {1024, 1024}, {32, 8}, 1 << 20},
+    {"transpose", "transpose", 1024, {1024, 256}, {32, 8}, 1 << 20},
+    {"scan", "scan", 1 << 20, {1 << 20, 1}, {256, 1}, 1 << 20},
+    {"bitonic_sort", "bitonic_sort", 1 << 17, {1 << 17, 1}, {256, 1}, 1 << 17},
+    {"sparse_rows", "sparse_rows", 1 << 16, {1 << 16, 1}, {256, 1}, 1 << 20},
+});
+
 /// Uniform in [0, 1).
 inline std::vector<float> random_input(std::size_t elements, unsigned seed) {
   std::mt19937 random{seed};

@@ -156,6 +156,71 @@ void gather(nd_item<1> it, output out, input a, input b, var<int> n) {
   out[i] = sum;
 }
 
+void stencil(nd_item<2> it, output out, input a, input /*b*/, var<int> n) {
+  const auto x = cast<int>(it.get_global_id(1));
+  const auto y = cast<int>(it.get_global_id(0));
+  const auto across = a[y * n + max(x - 1, 0)] + a[y * n + min(x + 1, n - 1)];
+  const auto along = a[max(y - 1, 0) * n + x] + a[min(y + 1, n - 1) * n + x];
+  out[y * n + x] = 0.5F * a[y * n + x] + 0.125F * (across + along);
+}
+
+void transpose(nd_item<2> it, output out, input a, input /*b*/, var<int> n) {
+  work_group_static<float[32][33]> tile;
+  const auto x = it.get_local_id(1);
+  const auto y = it.get_local_id(0);
+  const auto left = cast<int>(it.get_group(1) * 32);
+  const auto top = cast<int>(it.get_group(0) * 32);
+  for (const auto k : loop(0, 32, 8)) tile[y + k][x] = a[(top + y + k) * n + left + x];
+  group_barrier(it.get_group());
+  for (const auto k : loop(0, 32, 8)) out[(left + y + k) * n + top + x] = tile[x][y + k];
+}
+
+void scan(nd_item<1> it, output out, input a, input /*b*/, var<int> /*n*/) {
+  work_group_static<float[256]> sums;
+  const auto id = it.get_local_id(0);
+  const auto i = cast<int>(it.get_global_id(0));
+  sums[id] = a[i];
+  $for (var<int> distance = 1, distance < 256, distance *= 2) {
+    group_barrier(it.get_group());
+    const var<float> earlier = $cond(id >= distance, sums[id - distance], 0.0F);
+    group_barrier(it.get_group());
+    sums[id] += earlier;
+  }
+  out[i] = sums[id];
+}
+
+void bitonic_sort(nd_item<1> it, output out, input a, input /*b*/, var<int> /*n*/) {
+  work_group_static<float[256]> keys;
+  const auto id = it.get_local_id(0);
+  const auto i = cast<int>(it.get_global_id(0));
+  keys[id] = a[i];
+  group_barrier(it.get_group());
+  $for (var<int> size = 2, size <= 256, size *= 2) {
+    $for (var<int> distance = size / 2, distance > 0, distance /= 2) {
+      const auto partner = id ^ distance;
+      $if (partner > id) {
+        const auto own = keys[id];
+        const auto other = keys[partner];
+        $if ((own > other) == ((id & size) == 0)) {
+          keys[id] = other;
+          keys[partner] = own;
+        }
+      }
+      group_barrier(it.get_group());
+    }
+  }
+  out[i] = keys[id];
+}
+
+void sparse_rows(nd_item<1> it, output out, input a, input b, var<int> /*n*/) {
+  const auto row = cast<int>(it.get_global_id(0));
+  const auto first = row * 16;
+  var<float> sum = 0.0F;
+  for (const auto j : loop(first, first + 1 + cast<int>(b[row] * 16.0F)))
+    sum += b[j] * a[cast<int>(a[j] * 4096.0F)];
+  out[row] = sum;
+}
+
 template <std::size_t Rank>
 using body = void (*)(nd_item<Rank>, output, input, input, var<int>);
 
@@ -171,11 +236,19 @@ std::function<void()> trace(body<Rank> code, nd_range<Rank> shape, const suite_c
 }  // namespace
 
 std::function<void()> trace_case(const suite_case& each, queue& q, const case_buffers& data) {
-  static const std::map<std::string_view, body<1>> lines{
-      {"empty", empty},         {"triad", triad},  {"reduce", reduce},
-      {"softmax", softmax},     {"nbody", nbody},  {"black_scholes", black_scholes},
-      {"histogram", histogram}, {"gather", gather}};
-  static const std::map<std::string_view, body<2>> planes{{"matmul", matmul}, {"mandel", mandel}};
+  static const std::map<std::string_view, body<1>> lines{{"empty", empty},
+                                                         {"triad", triad},
+                                                         {"reduce", reduce},
+                                                         {"softmax", softmax},
+                                                         {"nbody", nbody},
+                                                         {"black_scholes", black_scholes},
+                                                         {"histogram", histogram},
+                                                         {"gather", gather},
+                                                         {"scan", scan},
+                                                         {"bitonic_sort", bitonic_sort},
+                                                         {"sparse_rows", sparse_rows}};
+  static const std::map<std::string_view, body<2>> planes{
+      {"matmul", matmul}, {"mandel", mandel}, {"stencil", stencil}, {"transpose", transpose}};
   if (lines.contains(each.kernel))
     return trace<1>(lines.at(each.kernel), {each.global[0], each.local[0]}, each, q, data);
   return trace<2>(planes.at(each.kernel), {{each.global[1], each.global[0]}, {each.local[1], each.local[0]}},

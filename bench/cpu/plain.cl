@@ -139,3 +139,69 @@ KERNEL(gather, 256, 1) {
   out[i] = sum;
 }
 #endif
+
+#ifdef WITH_stencil
+KERNEL(stencil, 32, 8) {
+  const int x = get_global_id(0), y = get_global_id(1);
+  const float across = a[y * n + max(x - 1, 0)] + a[y * n + min(x + 1, n - 1)];
+  const float along = a[max(y - 1, 0) * n + x] + a[min(y + 1, n - 1) * n + x];
+  out[y * n + x] = 0.5f * a[y * n + x] + 0.125f * (across + along);
+}
+#endif
+
+#ifdef WITH_transpose
+KERNEL(transpose, 32, 8) {
+  local float tile[32][33];
+  const int x = get_local_id(0), y = get_local_id(1), left = get_group_id(0) * 32, top = get_group_id(1) * 32;
+  for (int k = 0; k < 32; k += 8) tile[y + k][x] = a[(top + y + k) * n + left + x];
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (int k = 0; k < 32; k += 8) out[(left + y + k) * n + top + x] = tile[x][y + k];
+}
+#endif
+
+#ifdef WITH_scan
+KERNEL(scan, 256, 1) {
+  local float sums[256];
+  const int id = get_local_id(0), i = get_global_id(0);
+  sums[id] = a[i];
+  for (int distance = 1; distance < 256; distance *= 2) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+    const float earlier = id >= distance ? sums[id - distance] : 0.0f;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    sums[id] += earlier;
+  }
+  out[i] = sums[id];
+}
+#endif
+
+#ifdef WITH_bitonic_sort
+KERNEL(bitonic_sort, 256, 1) {
+  local float keys[256];
+  const int id = get_local_id(0), i = get_global_id(0);
+  keys[id] = a[i];
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (int size = 2; size <= 256; size *= 2) {
+    for (int distance = size / 2; distance > 0; distance /= 2) {
+      const int partner = id ^ distance;
+      if (partner > id) {
+        const float own = keys[id], other = keys[partner];
+        if ((own > other) == ((id & size) == 0)) {
+          keys[id] = other;
+          keys[partner] = own;
+        }
+      }
+      barrier(CLK_LOCAL_MEM_FENCE);
+    }
+  }
+  out[i] = keys[id];
+}
+#endif
+
+#ifdef WITH_sparse_rows
+KERNEL(sparse_rows, 256, 1) {
+  const int row = get_global_id(0), first = row * 16, end = first + 1 + (int)(b[row] * 16.0f);
+  float sum = 0;
+  for (int j = first; j < end; ++j) sum += b[j] * a[(int)(a[j] * 4096.0f)];
+  out[row] = sum;
+}
+#endif

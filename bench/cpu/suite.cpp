@@ -50,6 +50,11 @@ class comparison {
     summarise("same source", plain_, 2, false);
     summarise("source tuned for the peer", tuned_, 1.3, true);
     summarise("cold compile", compiles_, 4, true);
+    std::vector<row> further;
+    for (const suite_case& each : further_cases) {
+      if (results_.wants(each.name)) further.push_back(compare(each, std::string{each.name}, 0, false));
+    }
+    summarise("further kernels", further, 0, false);
     return results_.finish();
   }
 

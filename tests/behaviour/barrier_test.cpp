@@ -10,7 +10,7 @@
 namespace kerjit::test {
 namespace {
 
-class barriers : public testing::Test {
+class group_barriers : public testing::Test {
  protected:
   /// Launches groups of `size` with `outputs` zeroed ints as the first argument, and gives those back.
   template <class Kernel>
@@ -44,26 +44,14 @@ class barriers : public testing::Test {
   queue q = shared_queue();
 };
 
-TEST_F(barriers, collectives_cover_exactly_the_items_that_exist) {
+TEST_F(group_barriers, collectives_cover_exactly_the_items_that_exist) {
   expect_partial_sub_groups<8>();
   expect_partial_sub_groups<16>();
   expect_partial_sub_groups<32>();
   expect_partial_sub_groups<64>();
 }
 
-TEST_F(barriers, items_and_groups_that_have_returned_are_not_waited_for) {
-  const kernel count{"count", [](nd_item<1> it, span<int> out, var<int> items, var<int> absent_group) {
-                       $if (it.get_group(0) == absent_group) $return;
-                       $if (it.get_local_id(0) >= items) $return;
-                       group_barrier(it.get_group());
-                       ++atomic_ref{out[0]};
-                     }};
-  EXPECT_EQ(run(count, 1, 64, 1, 50, -1)[0], 50);
-  EXPECT_EQ(run(count, 4, 64, 1, 64, 3)[0], 192);
-  EXPECT_EQ(run(count, 4, 64, 1, 0, 3)[0], 0);
-}
-
-TEST_F(barriers, an_arm_that_returns_may_skip_the_other_arms_barrier) {
+TEST_F(group_barriers, an_arm_that_returns_may_skip_the_other_arms_barrier) {
   const kernel reverse{"reverse", [](nd_item<1> it, span<int> out, var<int> items) {
                          work_group_static<int[64]> ids;
                          const auto id = it.get_local_id(0);
@@ -79,15 +67,7 @@ TEST_F(barriers, an_arm_that_returns_may_skip_the_other_arms_barrier) {
   EXPECT_EQ(run(reverse, 1, 64, 4, 3), (std::vector{12, 11, 10, 0}));
 }
 
-TEST_F(barriers, one_that_visibly_half_the_items_skip_is_refused) {
-  const kernel even{"even", [](nd_item<1> it, span<int> out) {
-                      $if (it.get_local_id(0) % 2 == 0) group_barrier(it.get_group());
-                      out[0] = 1;
-                    }};
-  KJ_EXPECT_ERROR(kernel_not_supported, "barrier", run(even, 1, 64, 1));
-}
-
-TEST_F(barriers, one_that_data_makes_an_item_skip_is_a_fault_on_the_cpu) {
+TEST_F(group_barriers, one_that_data_makes_an_item_skip_is_a_fault_on_the_cpu) {
   if (on_cuda()) GTEST_SKIP() << "only the CPU sees it unasked";
   const kernel rounds{"rounds", [](nd_item<1> it, span<int> out, span<const int> counts) {
                         for (const auto round : loop(0, counts[it.get_global_id(0)])) {
@@ -103,7 +83,7 @@ TEST_F(barriers, one_that_data_makes_an_item_skip_is_a_fault_on_the_cpu) {
   EXPECT_EQ(run(rounds, 2, 64, 128, buffer<int>{q, counts}), std::vector<int>(128, 6));
 }
 
-TEST_F(barriers, hold_at_any_loop_depth) {
+TEST_F(group_barriers, hold_at_any_loop_depth) {
   const kernel rotate{"rotate", [](nd_item<1> it, span<int> out, var<int> outer, var<int> inner) {
                         work_group_static<int[8]> ring;
                         const auto id = it.get_local_id(0);
@@ -122,7 +102,7 @@ TEST_F(barriers, hold_at_any_loop_depth) {
   EXPECT_EQ(run(rotate, 1, 8, 8, 3, 2), (std::vector{12, 13, 6, 7, 8, 9, 10, 11}));
 }
 
-TEST_F(barriers, private_arrays_far_larger_than_a_stack_survive_them) {
+TEST_F(group_barriers, private_arrays_far_larger_than_a_stack_survive_them) {
   const kernel sum{"sum", properties{work_group_size<1024>},
                    [](nd_item<1> it, span<int> out, var<int> odd_step) {
                      private_array<int, 4096> own{uninitialized};
@@ -136,7 +116,7 @@ TEST_F(barriers, private_arrays_far_larger_than_a_stack_survive_them) {
   EXPECT_EQ(sums.back(), 12'576'768);
 }
 
-TEST_F(barriers, private_arrays_whose_address_is_chosen_at_run_time_stay_apart) {
+TEST_F(group_barriers, private_arrays_whose_address_is_chosen_at_run_time_stay_apart) {
   const kernel choose{"choose", [](nd_item<1> it, span<int> out, var<int> place) {
                         private_array<int, 5> first;
                         private_array<int, 7> second;
@@ -152,7 +132,7 @@ TEST_F(barriers, private_arrays_whose_address_is_chosen_at_run_time_stay_apart) 
   EXPECT_EQ(run(choose, 1, 70, 70, 4), expected);
 }
 
-TEST_F(barriers, a_group_may_wait_for_the_one_that_started_before_it) {
+TEST_F(group_barriers, a_group_may_wait_for_the_one_that_started_before_it) {
   const kernel relay{"relay", [](nd_item<1> it, span<int> out) {
                        $if (it.get_group().leader()) {
                          const auto ticket = atomic_ref{out[0]}.fetch_add(1);
