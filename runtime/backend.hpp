@@ -110,7 +110,7 @@ class stream {
 
   /// Completes after the work given so far.
   virtual std::shared_ptr<event> mark(bool timed) = 0;
-  /// Later work waits for an event of the same back end.
+  /// Later work waits for an event from `mark` of the same back end.
   virtual void wait_for(std::shared_ptr<const event> other) = 0;
   /// Blocks until the work given so far is done.
   virtual void wait() = 0;

@@ -96,7 +96,11 @@ context::family& context::search(device_kind kind) {
 }
 
 device_state& context::select(std::string_view selector) {
-  if (selector.empty()) return select(search(device_kind::cuda).found.empty() ? "cpu" : "cuda");
+  if (selector.empty()) {
+    // Where the CPU is missing too, it is the GPU's absence that needs explaining.
+    const bool takes_cpu = search(device_kind::cuda).found.empty() && KJ_WITH_CPU;
+    return select(takes_cpu ? "cpu" : "cuda");
+  }
   const auto [kind, ordinal] = parse_selector(selector);
   const family& members = search(kind);
   if (members.found.empty()) std::rethrow_exception(members.absence);

@@ -20,8 +20,9 @@ std::shared_ptr<loaded_module> loader::load(const std::shared_ptr<const jit::ima
   if (recent_.empty()) watch_for_exit();
   recent_.push_back(loaded);
   if (recent_.size() > recent_modules) recent_.pop_front();
-  if (last_token_ % recent_modules == 0) {
+  if (modules_.size() >= next_pruning_) {
     std::erase_if(modules_, [](const auto& each) { return each.second.expired(); });
+    next_pruning_ = 2 * modules_.size() + recent_modules;
   }
   modules_[image->id] = loaded;
   return loaded;

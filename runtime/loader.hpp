@@ -56,6 +56,7 @@ class loader {
   device_state& device_;
   std::mutex mutex_;
   std::map<std::string, std::weak_ptr<loaded_module>> modules_;
+  std::size_t next_pruning_ = 0;
   /// Kept loaded, so that a kernel which is constructed again and again is loaded once.
   std::deque<std::shared_ptr<loaded_module>> recent_;
   std::map<std::uint32_t, std::shared_ptr<const jit::artifact>> reporters_;

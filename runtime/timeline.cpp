@@ -93,6 +93,8 @@ void timeline::wait_for(std::shared_ptr<const backend::event> other, const devic
   if (its_device.is_cpu() != device_.is_cpu()) return other->wait();
   const auto lock = interrupt();
   stream_->wait_for(std::move(other));
+  // An event from a capture draws this stream into it.
+  if (stream_->is_captured()) is_shared_ = true;
 }
 
 void timeline::wait() {
@@ -130,7 +132,7 @@ void timeline::keep_for_capture(std::shared_ptr<const void> object) {
   const std::scoped_lock lock{mutex_};
   if (auto capture = stream_->mark_end_of_captured_graph(); capture != capture_) {
     capture_ = std::move(capture);
-    kept_for_capture_ = kept = std::make_shared<keepsakes>();
+    kept_for_capture_ = kept = std::make_shared<keepsakes>(1, shared_from_this());  // For its fault record.
     device_.garbage().after(capture_, [kept] { return true; });
   }
   kept = kept_for_capture_.lock();

@@ -6,6 +6,7 @@ foreach(source ${sources})
   kerjit_warnings(${name})
   target_link_libraries(${name} PRIVATE kerjit::kerjit)
   if(KERJIT_CPU)
+    add_dependencies(${name} kerjit_llvm)
     add_test(NAME sample.${name}.cpu COMMAND ${name})
     set_tests_properties(sample.${name}.cpu PROPERTIES
       ENVIRONMENT "KERJIT_DEVICE=cpu;KERJIT_CACHE_DIR=${PROJECT_BINARY_DIR}/sample-caches/${name}")

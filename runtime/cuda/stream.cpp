@@ -68,9 +68,8 @@ class stream final : public backend::stream {
 
   void wait_for(std::shared_ptr<const backend::event> other) override {
     const context_scope scope{gpu_};
-    if (const auto* recorded = dynamic_cast<const event*>(other.get())) {
-      api_.check(api_.stream_wait_event(handle_, recorded->handle(), 0), "order a queue after an event");
-    }
+    api_.check(api_.stream_wait_event(handle_, static_cast<const event&>(*other).handle(), 0),
+               "order a queue after an event");
   }
 
   void wait() override {

@@ -68,7 +68,7 @@ TEST_F(launch, a_range_can_exceed_32_bits) {
                       $if (i >= count - 8) atomic_ref{out[0]}.fetch_add(i);
                     }};
   const auto out = zeros<std::int64_t>(1);
-  q.launch(ends, range{count}, out);
+  q.launch(ends, count, out);
   EXPECT_EQ(q.read(out)[0], 8 * count - 36);
 }
 

@@ -39,13 +39,14 @@ class queue {
   /// own, so only launches inside a batch or a graph overlap. Throws errc::feature_not_supported on the CPU.
   CUstream_st* native_stream();
 
-  /// `shape` is a range for an item<N> kernel, and an nd_range for an nd_item<N> kernel.
+  /// `shape` is a range for an item<N> kernel (or a count, for item<1>), and an nd_range for an nd_item<N>
+  /// kernel.
   template <class Index, class... Ps, class Shape, class... Properties, class... As>
   void launch(const kernel<void(Index, Ps...)>& k, const Shape& shape, const properties<Properties...>& list,
               const As&... arguments) {
     constexpr bool is_range = Index::index_kind == ir::index_kind::range;
     constexpr bool fits =
-        std::is_same_v<Shape, std::conditional_t<is_range, range<Index::rank>, nd_range<Index::rank>>>;
+        std::is_convertible_v<Shape, std::conditional_t<is_range, range<Index::rank>, nd_range<Index::rank>>>;
     constexpr bool are_launch_properties = properties<Properties...>::template all_set<launch_options>;
     static_assert(fits || !is_range, "kerjit: an item<N> kernel is launched over a range of N dimensions");
     static_assert(fits || is_range,
@@ -56,7 +57,7 @@ class queue {
                   "kerjit: global_offset and cluster_size need as many dimensions as the kernel's index");
     launch_options options;
     if constexpr (fits && is_range) {
-      options.global_size = shape.by_axis();
+      options.global_size = range<Index::rank>{shape}.by_axis();
     } else if constexpr (fits) {
       options.global_size = shape.global.by_axis();
       options.local_size = shape.local.by_axis();

@@ -51,7 +51,8 @@ class guest : public testing::Test {
   }
 
   CUstream stream = nullptr;
-  const kernel<void(item<1>, span<int>, span<const int>)> add{"add", [](item<1> i, span<int> to, span<const int> from) { to[i] += from[i]; }};
+  const kernel<void(item<1>, span<int>, span<const int>)> add{
+      "add", [](item<1> i, span<int> to, span<const int> from) { to[i] += from[i]; }};
 };
 
 TEST_F(guest, the_threads_context_is_left_as_found) {
@@ -69,7 +70,9 @@ TEST_F(guest, the_threads_context_is_left_as_found) {
 
   CUcontext private_context = nullptr;
   CUstream foreign = nullptr;
-  ASSERT_EQ(driver_function<PFN_cuCtxCreate_v12050>("cuCtxCreate_v4")(&private_context, nullptr, 0, device{}.ordinal()), CUDA_SUCCESS);
+  ASSERT_EQ(driver_function<PFN_cuCtxCreate_v12050>("cuCtxCreate_v4")(&private_context, nullptr, 0,
+                                                                      device{}.ordinal()),
+            CUDA_SUCCESS);
   work();
   ASSERT_EQ(api().stream_create(&foreign, 0), CUDA_SUCCESS);
   KJ_EXPECT_ERROR(invalid, "primary context", queue(device{}, foreign));
@@ -99,7 +102,9 @@ TEST_F(guest, work_under_the_callers_capture_lives_as_long_as_the_graph) {
   {
     queue q{device{}, stream};
     buffer<int> dropped_meanwhile{q, 64};
-    ASSERT_EQ(driver_function<PFN_cuStreamBeginCapture_v10010>("cuStreamBeginCapture_v2")(stream, CU_STREAM_CAPTURE_MODE_GLOBAL), CUDA_SUCCESS);
+    ASSERT_EQ(driver_function<PFN_cuStreamBeginCapture_v10010>("cuStreamBeginCapture_v2")(
+                  stream, CU_STREAM_CAPTURE_MODE_GLOBAL),
+              CUDA_SUCCESS);
     dropped_meanwhile = {};
     {
       const buffer<int> temporary{q, std::vector<int>(64, 1)};
@@ -111,11 +116,16 @@ TEST_F(guest, work_under_the_callers_capture_lives_as_long_as_the_graph) {
       };
       for (int n = 0; n < 3; ++n) q.batch(twice);
       q.launch(q.record(twice));
+      queue side;
+      side.wait_for(q.record_event());
+      side.launch(add, range{64}, total, buffer<int>{side, std::vector<int>(64, 1009)});
+      q.wait_for(side.record_event());
       KJ_EXPECT_ERROR(invalid, "captured", q.wait());
       KJ_EXPECT_ERROR(invalid, "captured", q.read(total));
       EXPECT_EQ(other.read(buffer<int>{other, {5}})[0], 5);
     }
-    ASSERT_EQ(driver_function<PFN_cuStreamEndCapture_v10000>("cuStreamEndCapture")(stream, &captured), CUDA_SUCCESS);
+    ASSERT_EQ(driver_function<PFN_cuStreamEndCapture_v10000>("cuStreamEndCapture")(stream, &captured),
+              CUDA_SUCCESS);
   }
   CUgraphExec executable = nullptr;
   ASSERT_EQ(api().graph_instantiate_with_flags(&executable, captured, 0), CUDA_SUCCESS);
@@ -125,7 +135,7 @@ TEST_F(guest, work_under_the_callers_capture_lives_as_long_as_the_graph) {
   other.wait();
   for (int n = 0; n < 3; ++n) ASSERT_EQ(api().graph_launch(executable, stream), CUDA_SUCCESS);
   ASSERT_EQ(api().stream_synchronize(stream), CUDA_SUCCESS);
-  EXPECT_EQ(other.read(total), std::vector<int>(64, 3 * 8 * 1009));
+  EXPECT_EQ(other.read(total), std::vector<int>(64, 3 * 9 * 1009));
   EXPECT_EQ(other.read(would_reuse), std::vector<int>(64, -1));
   api().graph_exec_destroy(executable);
 }
@@ -140,16 +150,18 @@ void remove_waits(void** parameters) {
 TEST_F(guest, random_work_goes_wrong_when_the_waits_are_removed) {
   if (!device{}.supports(feature::opportunistic_queue_serialize)) GTEST_SKIP() << "launches never overlap";
   driver careless = api();
-  careless.launch_kernel_ex = [](const CUlaunchConfig* config, CUfunction f, void** parameters, void** extra) {
+  careless.launch_kernel_ex = [](const CUlaunchConfig* config, CUfunction f, void** parameters,
+                                 void** extra) {
     remove_waits(parameters);
     return api().launch_kernel_ex(config, f, parameters, extra);
   };
-  careless.graph_add_kernel_node = [](CUgraphNode* node, CUgraph graph, const CUgraphNode* after, std::size_t count,
-                                      const CUDA_KERNEL_NODE_PARAMS* call) {
+  careless.graph_add_kernel_node = [](CUgraphNode* node, CUgraph graph, const CUgraphNode* after,
+                                      std::size_t count, const CUDA_KERNEL_NODE_PARAMS* call) {
     remove_waits(call->kernelParams);
     return api().graph_add_kernel_node(node, graph, after, count, call);
   };
-  runtime::context context{jit::settings::from_environment(), [&] { return backend::cuda::open_all(careless); }};
+  runtime::context context{jit::settings::from_environment(),
+                           [&] { return backend::cuda::open_all(careless); }};
   const auto on = detail::access::make<device>(&context.select("cuda"));
   EXPECT_GT(count_wrong_results(on, submission::direct, 5000), 0);
   EXPECT_GT(count_wrong_results(on, submission::recorded, 5000), 0);
