@@ -51,6 +51,11 @@ region_map::region_map(const function& f)
   }
 }
 
+bool is_loop_exit(const function& f, value v, value loop) {
+  return f[v].op == opcode::if_ && f[v + 1].op == opcode::leave && f.operand(v + 1, 0) == loop &&
+         f[v + 2].op == opcode::end;
+}
+
 std::vector<std::uint32_t> count_uses(const function& f) {
   std::vector<std::uint32_t> uses(f.size());
   for (const value v : f.values()) {

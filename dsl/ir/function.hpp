@@ -111,6 +111,9 @@ struct region_map {
   std::vector<value> parent;
 };
 
+/// Whether `v` begins the three instructions `if (test) leave loop;`.
+bool is_loop_exit(const function& f, value v, value loop);
+
 /// How many operands name each instruction.
 std::vector<std::uint32_t> count_uses(const function& f);
 

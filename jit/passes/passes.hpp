@@ -50,6 +50,10 @@ ir::function resolve_returns(const ir::function& f);
 /// copies have at most `budget` instructions. One call unrolls one level of a nest.
 ir::function unroll_loops(const ir::function& f, std::uint32_t budget, bool small);
 
+/// Unrolls a short counted loop that copies between independent arrays, so that `delay_stores` can put
+/// several iterations' loads in flight. It gives what `__restrict__` would, without non-coherent loads.
+ir::function batch_iterations(const ir::function& f, const launch_facts& facts);
+
 /// Uses the bounds of integers: folds comparisons that they decide, and does in 32 bits what fits there.
 ir::function narrow_integers(const ir::function& f, bool small);
 

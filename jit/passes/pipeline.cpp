@@ -76,6 +76,7 @@ class lowering {
       optional("flatten_branches", flatten_branches);
     }
     pass("lay_out_memory", lay_out_memory);
+    if (is_cuda_ && contains(f_, opcode::loop)) optional("batch_iterations", batch_iterations, facts_);
   }
 
   void map_items_to_threads() {
@@ -137,9 +138,9 @@ class lowering {
 }  // namespace
 
 std::vector<std::string_view> optional_passes() {
-  return {"coarsen",        "delay_stores",    "flatten_branches",       "hoist_independent_loads",
-          "merge_accesses", "narrow_integers", "promote_private_memory", "split_addresses",
-          "unroll_loops"};
+  return {"batch_iterations",        "coarsen",        "delay_stores",    "flatten_branches",
+          "hoist_independent_loads", "merge_accesses", "narrow_integers", "promote_private_memory",
+          "split_addresses",         "unroll_loops"};
 }
 
 ir::function lower(const source& kernel, const variant& wanted, const target& for_target,

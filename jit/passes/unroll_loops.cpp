@@ -89,12 +89,6 @@ class unroller {
                       : std::min<std::uint64_t>(count == 1 ? 0 : count, requested_budget / weight);
   }
 
-  /// Whether `v` is `if (test) leave loop;`.
-  [[nodiscard]] bool is_exit(value v, value loop) const {
-    return f_[v].op == opcode::if_ && regions_.end[v] == v + 2 && f_[v + 1].op == opcode::leave &&
-           f_.operand(v + 1, 0) == loop;
-  }
-
   /// Known only for a variable that is given nothing but its first value before each run of the loop.
   interval on_entry(value variable, value loop) {
     const std::vector<value>& writes = writes_[variable];
@@ -133,7 +127,7 @@ class unroller {
       } else if (op == opcode::read) {
         const auto known = held.find(f_.operand(v, 0));
         bounds_[v] = known != held.end() ? known->second : on_entry(f_.operand(v, 0), loop);
-      } else if (is_exit(v, loop)) {
+      } else if (is_loop_exit(f_, v, loop)) {
         const interval test = bounds_[f_.operand(v, 0)];
         if (test.low == 1) {
           plan.last_exit = v;
@@ -152,7 +146,7 @@ class unroller {
     for (std::uint32_t trip = 0; trip <= plan.whole_trips; ++trip) {
       const value end = trip < plan.whole_trips ? regions_.end[loop] : plan.last_exit;
       for (value v = loop + 1; v < end; ++v) {
-        if (regions_.parent[v] == loop && is_exit(v, loop) && *never_taken++) {
+        if (regions_.parent[v] == loop && is_loop_exit(f_, v, loop) && *never_taken++) {
           v = regions_.end[v];
         } else {
           out.copy(v);

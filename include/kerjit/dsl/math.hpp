@@ -127,6 +127,22 @@ auto clamp(V x, Low low, High high) {
   return min(max(x, low), high);
 }
 
+// A closer match than the standard library's, for code that says `using std::min`.
+template <scalar T>
+var<T> min(const var<T>& a, const var<T>& b) {
+  return detail::arithmetic<ir::opcode::min>{}(a, b);
+}
+
+template <scalar T>
+var<T> max(const var<T>& a, const var<T>& b) {
+  return detail::arithmetic<ir::opcode::max>{}(a, b);
+}
+
+template <scalar T>
+var<T> clamp(const var<T>& x, const var<T>& low, const var<T>& high) {
+  return min(max(x, low), high);
+}
+
 template <traced_scalar V>
 auto ldexp(V x, const var<int>& exponent) {
   return cast<detail::real_for<V>>(detail::composite_for<V>::ldexp(x, exponent));

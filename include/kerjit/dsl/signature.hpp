@@ -69,10 +69,14 @@ struct kernel_recipe {
   const void* lambda;
 };
 
+/// Stands in once a lambda has been refused, so that no second error follows the first.
+struct refused_index {
+  static constexpr ir::index_kind index_kind = ir::index_kind::range;
+  static constexpr std::size_t rank = 1;
+};
+
 template <class Index, class... Ps>
 struct signature {
-  static_assert(index_parameter<Index>,
-                "kerjit: a kernel's first parameter must be an item<N> or an nd_item<N>");
   static_assert(
       (kernel_parameter<Ps> && ...),
       "kerjit: after the index, a kernel takes only var, constant, span, ptr, mdspan and local_span");
@@ -111,20 +115,19 @@ struct signature {
   }
 
   template <class Lambda>
-  static void run(const void* erased) {
-    auto values = declare(std::index_sequence_for<Ps...>{});
-    Lambda lambda = *static_cast<const Lambda*>(erased);
-    static_assert(std::is_void_v<decltype(boost::hana::unpack(values, lambda))>,
-                  "kerjit: a kernel returns nothing; write its results to a span");
-    boost::hana::unpack(values, lambda);
+  static void run([[maybe_unused]] const void* erased) {
+    if constexpr (!std::is_same_v<Index, refused_index>) {
+      auto values = declare(std::index_sequence_for<Ps...>{});
+      Lambda lambda = *static_cast<const Lambda*>(erased);
+      static_assert(std::is_void_v<decltype(boost::hana::unpack(values, lambda))>,
+                    "kerjit: a kernel returns nothing; write its results to a span");
+      boost::hana::unpack(values, lambda);
+    }
   }
 };
 
 template <class... Ps>
-struct parameter_list {
-  template <template <class...> class Into>
-  using decayed = Into<std::remove_cvref_t<Ps>...>;
-};
+struct parameter_list {};
 
 template <class R, class C, bool NoExcept, class... Ps>
 parameter_list<Ps...> parameters_of_call(R (C::*)(Ps...) const noexcept(NoExcept));
@@ -133,14 +136,35 @@ parameter_list<Ps...> parameters_of_call(R (C::*)(Ps...) noexcept(NoExcept));
 
 template <class Lambda>
 auto parameters_of() {
-  static_assert(
-      requires { &Lambda::operator(); },
-      "kerjit: a kernel or function must be a lambda that names its parameter types, without auto");
-  return decltype(parameters_of_call(&Lambda::operator())){};
+  constexpr bool has_types = requires { &Lambda::operator(); };
+  static_assert(has_types,
+                "kerjit: a kernel or function must be a lambda that names its parameter types, without auto");
+  if constexpr (has_types) {
+    return decltype(parameters_of_call(&Lambda::operator())){};
+  } else {
+    return parameter_list<refused_index>{};
+  }
+}
+
+template <class First, class... Ps>
+auto signature_for(parameter_list<First, Ps...> /*parameters*/) {
+  using index = std::remove_cvref_t<First>;
+  static_assert(index_parameter<index>,
+                "kerjit: a kernel's first parameter must be an item<N> or an nd_item<N>");
+  if constexpr (index_parameter<index>) {
+    return signature<index, std::remove_cvref_t<Ps>...>{};
+  } else {
+    return signature<refused_index>{};
+  }
+}
+
+template <class First = void>
+auto signature_for(parameter_list<> /*parameters*/) {
+  return signature_for(parameter_list<First>{});
 }
 
 template <class Lambda>
-using signature_of = typename decltype(parameters_of<Lambda>())::template decayed<signature>;
+using signature_of = decltype(signature_for(parameters_of<Lambda>()));
 
 /// Runs the lambda once and returns what it did. Throws errc::invalid, with the line, for misuse.
 ir::function trace_kernel(const kernel_recipe& recipe);

@@ -1,0 +1,79 @@
+// Programs that must not compile. check.py builds each `#if CASE` and expects one error, with the text that
+// follows the case's number. Case 0, the control, must compile.
+#include <kerjit/kerjit.hpp>
+
+#ifndef CASE
+#define CASE 0
+#endif
+
+using namespace kerjit;
+
+struct pair {
+  int first;
+  float second[2];
+};
+#if CASE == 1  // KJ_STRUCT must list every member
+KJ_STRUCT(pair, first)
+#elif CASE == 2  // in the struct's order
+KJ_STRUCT(pair, second, first)
+#endif
+
+void inside([[maybe_unused]] nd_item<1> it, [[maybe_unused]] span<const float> in,
+            [[maybe_unused]] span<int> out) {
+#if CASE == 3  // cannot assign to a temporary or to a const value
+  in[0] = 1;
+#elif CASE == 4   // cannot assign to a temporary or to a const value
+  in[0] += 1;
+#elif CASE == 5   // an index must be an integer
+  out[in[0]] = 1;
+#elif CASE == 6   // take integers; for floats there are fmod
+  out[0] = in[0] % 2;
+#elif CASE == 7   // var<bool>
+  if (in[0] > 0) out[0] = 1;
+#elif CASE == 8   // described by KJ_STRUCT
+  var<pair> local;
+#elif CASE == 9   // bit_cast needs two types of the same size
+  bit_cast<double>(in[0]);
+#elif CASE == 10  // atomic and, or and xor take integers
+  work_group_static<float> x;
+  atomic_ref{x}.fetch_or(1);
+#elif CASE == 11  // the root group has only a barrier
+  reduce_over_group(it.get_root_group(), in[0], plus{});
+#elif CASE == 12  // pass a work_group_static array by reference
+  work_group_static<int[4]> tile;
+  auto copy = tile;
+#elif CASE == 13  // loop() counts in integers
+  loop(0, in[0]);
+#endif
+}
+
+void outside([[maybe_unused]] queue& q, [[maybe_unused]] const buffer<float>& floats) {
+  [[maybe_unused]] const auto body = [](item<1> i, span<float> y, var<int> n) { y[i] = n; };
+  const kernel k{"k", body};
+  q.launch(k, range{1}, floats, 1);
+#if CASE == 14  // first parameter must be an item
+  kernel{"k", [](span<float>) {}};
+#elif CASE == 15  // a kernel takes only var, constant, span
+  kernel{"k", [](item<1>, float*) {}};
+#elif CASE == 16  // names its parameter types, without auto
+  kernel{"k", [](auto) {}};
+#elif CASE == 17  // a kernel returns nothing
+  kernel{"k", [](item<1> i) { return i + 1; }};
+#elif CASE == 18  // a property appears twice
+  properties{sub_group_size<32>, sub_group_size<16>};
+#elif CASE == 19  // a launch property belongs in launch()
+  kernel{"k", properties{use_root_sync}, body};
+#elif CASE == 20  // needs as many dimensions as the kernel's index
+  kernel{"k", properties{work_group_size<8, 8>}, body};
+#elif CASE == 21  // a kernel property belongs in the kernel's constructor
+  q.launch(k, range{1}, properties{fast_math}, floats, 1);
+#elif CASE == 22  // one argument for each of the kernel's parameters
+  q.launch(k, range{1}, floats);
+#elif CASE == 23  // a span<T> parameter takes a buffer or a view of T
+  q.launch(k, range{1}, view<const float>{floats}, 1);
+#elif CASE == 24  // takes a value of type T
+  q.launch(k, range{1}, floats, 1.5);
+#elif CASE == 25  // launched over a range of N dimensions
+  q.launch(k, nd_range{1, 1}, floats, 1);
+#endif
+}
