@@ -45,6 +45,7 @@ cache_mode parse_cache_mode(std::string_view text) {
 std::vector<std::string> parse_passes(std::string_view text) {
   std::vector<std::string> passes = split(normalized(text), ", ");
   const std::vector<std::string_view> known = optional_passes();
+  if (passes == std::vector<std::string>{"all"}) passes.assign(known.begin(), known.end());
   for (const std::string& pass : passes) {
     if (std::ranges::find(known, pass) != known.end()) continue;
     throw error{errc::invalid, fmt::format("{} is not a pass that can be disabled; these are: {}",
