@@ -45,8 +45,8 @@ class id_lowering : public ir::rewriter {
 
  private:
   value position() {
-    const value first = apply_number(opcode::multiply, emit(opcode::sub_group_id, type::i32), packets_.width);
-    return apply(opcode::add, first, emit(opcode::lane, type::i32));
+    const value first = apply_number(opcode::multiply, emit(opcode::sub_group_id, type::i32), packets_.items);
+    return packets_.items == 1 ? first : apply(opcode::add, first, emit(opcode::lane, type::i32));
   }
 
   value column() {
@@ -70,7 +70,7 @@ class id_lowering : public ir::rewriter {
 
   void retire_idle_lanes() {
     const std::uint32_t lanes = packets_.row_lanes * packets_.rows();
-    if (lanes % packets_.width != 0) return_from(lanes, position());
+    if (lanes % packets_.items != 0) return_from(lanes, position());
     if (packets_.row_lanes != packets_.local_size[0]) return_from(packets_.local_size[0], column());
   }
 
@@ -100,8 +100,15 @@ packet_layout choose_packets(const ir::function& f, const launch_facts& facts, c
     packets.width =
         std::clamp(std::bit_ceil(packets.row_lanes * packets.rows()), shortest_run, preferred_width(set));
   }
+  packets.items = packets.width;
   packets.count = divide_up(packets.row_lanes * packets.rows(), packets.width);
   return packets;
+}
+
+std::optional<packet_layout> one_item_per_packet(const ir::function& f, const packet_layout& usual) {
+  if (shows_sub_groups(f)) return std::nullopt;
+  return packet_layout{usual.local_size, shortest_run, 1, usual.local_size[0],
+                       usual.local_size[0] * usual.rows()};
 }
 
 ir::function lower_local_ids(const ir::function& f, const packet_layout& packets) {

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 
 #include "dsl/ir/function.hpp"
 #include "jit/cpu/isa.hpp"
@@ -16,6 +17,7 @@ inline constexpr std::uint32_t shortest_run = 4;
 struct packet_layout {
   std::array<std::uint32_t, 3> local_size{1, 1, 1};
   std::uint32_t width = 0;      ///< Lanes in a packet: a power of two, and the sub-group size if it shows.
+  std::uint32_t items = 0;      ///< The lanes that are used: all, or only the first.
   std::uint32_t row_lanes = 0;  ///< Lanes that a row along axis 0 takes, idle ones included.
   std::uint32_t count = 0;      ///< Packets in a group.
 
@@ -23,6 +25,9 @@ struct packet_layout {
 };
 
 packet_layout choose_packets(const ir::function& f, const launch_facts& facts, const isa& set);
+
+/// A layout in which every value is uniform, so that the code is scalar. Nothing if the kernel can tell.
+std::optional<packet_layout> one_item_per_packet(const ir::function& f, const packet_layout& usual);
 
 /// Takes a function in phases. Computes local ids from packet and lane, and makes idle lanes return at the
 /// start of each phase.

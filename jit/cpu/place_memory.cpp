@@ -42,7 +42,7 @@ class placement : public ir::rewriter {
       : rewriter{f},
         pointers_{f},
         element_bytes_{element_sizes(f, pointers_)},
-        width_{packets.width},
+        width_{packets.items},
         // Without barriers, each packet is done before the next one starts.
         live_packets_{std::ranges::any_of(f.instructions, is_group_barrier) ? packets.count : 1} {}
 
@@ -101,7 +101,8 @@ class placement : public ir::rewriter {
         offset_bytes(emit(opcode::private_memory, type::pointer), static_cast<std::int64_t>(private_bytes_));
     if (live_packets_ > 1) start = step(start, opcode::sub_group_id, item_bytes * width_);
     private_bytes_ = round_up(private_bytes_ + (item_bytes * width_ * live_packets_), ir::max_alignment);
-    return step(start, opcode::lane, is_interleaved(v) ? element_bytes_[v] : item_bytes);
+    return width_ == 1 ? start
+                       : step(start, opcode::lane, is_interleaved(v) ? element_bytes_[v] : item_bytes);
   }
 
   origins pointers_;

@@ -5,12 +5,14 @@
 #include "jit/cpu/phases.hpp"
 #include "jit/cpu/place_memory.hpp"
 #include "jit/cpu/twin_counters.hpp"
+#include "jit/cpu/worth_vectorising.hpp"
 #include "jit/passes/passes.hpp"
 
 namespace kerjit::jit::cpu {
 
-kernel_plan plan_kernel(const compile_input& input, const isa& set) {
-  const packet_layout packets = choose_packets(*input.lowered, input.facts, set);
+namespace {
+
+kernel_plan plan_with(const compile_input& input, const packet_layout& packets) {
   const placed_memory placed = place_memory(twin_counters(*input.lowered), packets);
   // Splitting may add a fault, for a skipped barrier.
   const ir::function phased = passes::lower_faults(split_into_phases(placed.function, packets));
@@ -18,6 +20,15 @@ kernel_plan plan_kernel(const compile_input& input, const isa& set) {
   shape_analysis shapes = analyse_shapes(planned, packets.width, input.facts.small);
   return {input.symbol,      std::move(planned),        packets,
           std::move(shapes), placed.static_local_bytes, placed.private_bytes};
+}
+
+}  // namespace
+
+kernel_plan plan_kernel(const compile_input& input, const isa& set) {
+  kernel_plan plan = plan_with(input, choose_packets(*input.lowered, input.facts, set));
+  const auto scalar = one_item_per_packet(*input.lowered, plan.packets);
+  if (scalar && !worth_vectorising(plan.function, plan.shapes)) return plan_with(input, *scalar);
+  return plan;
 }
 
 }  // namespace kerjit::jit::cpu

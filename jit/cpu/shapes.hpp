@@ -10,6 +10,9 @@
 
 namespace kerjit::jit::cpu {
 
+/// In elements. Past this stride, moving a run's whole range costs more than a gather.
+inline constexpr std::int64_t widest_step = 8;
+
 /// The lanes fall into runs. In each, a lane's value is that of the first lane, the *lead*, plus `stride`
 /// for each step, modulo the type's range. Only 32- and 64-bit integers and pointers have a stride or
 /// several runs. Nothing is said of inactive lanes.

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <cstdlib>
 #include <fstream>
 #include <string>
 
@@ -65,7 +64,7 @@ class cpu_device final : public device {
     return std::make_unique<object_module>(image);
   }
   void* allocate_pinned(std::size_t size_bytes) override { return allocate_memory(size_bytes); }
-  void free_pinned(void* memory) noexcept override { std::free(memory); }
+  void free_pinned(void* memory) noexcept override { free_memory(memory); }
 
  private:
   device_limits limits_;

@@ -5,26 +5,38 @@
 
 #include <kerjit/error.hpp>
 
+#include <atomic>
+#include <cstdint>
+#include <cstdlib>
+
 namespace kerjit::backend::cpu {
 namespace {
 
 constexpr std::size_t alignment = 256;
 constexpr std::size_t huge_page_bytes = std::size_t{2} << 20;
+constexpr std::size_t stagger_bytes = 4096 + alignment;
 constexpr std::size_t largest_kept_bytes = std::size_t{64} << 20;
 
 }  // namespace
 
 void* allocate_memory(std::size_t size_bytes) {
-  void* memory = nullptr;
-  if (::posix_memalign(&memory, alignment, size_bytes) != 0) {
+  // A large block starts in a huge page of its own, each at another place, or all would share their cache
+  // sets.
+  static std::atomic<std::size_t> large_blocks = 0;
+  const bool is_large = size_bytes >= huge_page_bytes;
+  const std::size_t skipped = alignment + (is_large ? large_blocks++ % 16 * stagger_bytes : 0);
+  void* block = nullptr;
+  if (size_bytes > SIZE_MAX - skipped ||
+      ::posix_memalign(&block, is_large ? huge_page_bytes : alignment, skipped + size_bytes) != 0) {
     throw error{errc::memory_allocation, fmt::format("the CPU device cannot allocate {} bytes", size_bytes)};
   }
-  void* huge_pages = memory;
-  if (std::align(huge_page_bytes, huge_page_bytes, huge_pages, size_bytes) != nullptr) {
-    ::madvise(huge_pages, size_bytes / huge_page_bytes * huge_page_bytes, MADV_HUGEPAGE);
-  }
-  return memory;
+  if (is_large) ::madvise(block, size_bytes, MADV_HUGEPAGE);
+  void** memory = static_cast<void**>(block) + (skipped / sizeof block);
+  memory[-1] = block;
+  return static_cast<void*>(memory);
 }
+
+void free_memory(void* memory) noexcept { std::free(static_cast<void**>(memory)[-1]); }
 
 void reusable_memory::reserve(std::size_t size_bytes) {
   if (size_bytes <= size_bytes_) return;

@@ -2,13 +2,13 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdlib>
 #include <memory>
 
 namespace kerjit::backend::cpu {
 
-/// Aligned to 256 bytes; give it back with std::free. Throws errc::memory_allocation.
+/// Aligned to 256 bytes. Throws errc::memory_allocation.
 void* allocate_memory(std::size_t size_bytes);
+void free_memory(void* memory) noexcept;
 
 /// Memory that is used again from launch to launch, unless it is large.
 class reusable_memory {
@@ -19,7 +19,7 @@ class reusable_memory {
   [[nodiscard]] std::byte* data() const { return static_cast<std::byte*>(data_.get()); }
 
  private:
-  std::unique_ptr<void, decltype(&std::free)> data_{nullptr, std::free};
+  std::unique_ptr<void, decltype(&free_memory)> data_{nullptr, free_memory};
   std::size_t size_bytes_ = 0;
 };
 

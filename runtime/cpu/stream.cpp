@@ -77,7 +77,7 @@ class cpu_stream final : public stream {
   void* allocate(std::size_t size_bytes) override { return allocate_memory(size_bytes); }
 
   void free(void* memory, std::size_t /*size_bytes*/) override {
-    const auto release = [memory] { std::free(memory); };  // NOLINT(cppcoreguidelines-no-malloc)
+    const auto release = [memory] { free_memory(memory); };
     queue_->has_reached(queue_->last()) ? release() : void(queue_->submit(release));
   }
 

@@ -77,18 +77,13 @@ term integer_routine(std::string_view name, std::span<const term> x, bool is_sig
 
 /// Ignores a NaN, and puts -0 below +0.
 term extremum(std::span<const term> operands, bool larger) {
-  code& c = *operands[0].owner;
-  if (c.has(isa_level::avx512)) {
-    return by_register(operands, [&](std::span<const term> x) {
-      const auto range = [&](term a, term b) {
-        return avx512_call("range", {a, b, c.integer(32, larger ? 5 : 4)});
-      };
-      // vrange does just that, but for signalling NaNs, which it makes quiet.
-      return range(range(x[0], x[0]), range(x[1], x[1]));
-    });
-  }
   const term a = operands[0];
   const term b = operands[1];
+  if (a.owner->has(isa_level::avx512)) {
+    // vrange does just that, but for signalling NaNs, which it makes quiet.
+    const auto range = [&](term x, term y) { return avx512_call("range", {x, y}, larger ? 0b101 : 0b100); };
+    return range(range(a, a), range(b, b));
+  }
   const term either =
       select((larger ? compare("olt", b, a) : compare("olt", a, b)) | compare("uno", b, b), a, b);
   const term zero = larger ? a.as_bits() & b.as_bits() : a.as_bits() | b.as_bits();

@@ -83,9 +83,7 @@ term register_to_int(std::span<const term> operands) {
   return whole ^ compare("ole", x.like_real(0x1p31), x).resized(32, true);
 }
 
-term saturated(term x, type to) {
-  if (to == type::i32 && x.element_bits() == 32 && x.lanes() != 0)
-    return by_register({&x, 1}, register_to_int);
+term clamped_to_integer(term x, type to) {
   code& c = *x.owner;
   const unsigned bits = 8 * size_of(to);
   const int value_bits = static_cast<int>(is_signed(to) ? bits - 1 : bits);
@@ -97,6 +95,15 @@ term saturated(term x, type to) {
   term result = select(compare("olt", raised, x.like_real(std::ldexp(1.0, value_bits))), whole, highest);
   if (is_signed(to)) result = select(compare("uno", x, x), whole.like(0), result);
   return result.resized(bits, false);
+}
+
+term saturated(term x, type to) {
+  if (to != type::i32 || x.element_bits() != 32) return clamped_to_integer(x, to);
+  if (x.lanes() != 0) return by_register({&x, 1}, register_to_int);
+  const term whole = x.owner->intrinsic("llvm.x86.sse.cvttss2si", {}, {splat(x, 4)});
+  return x.owner->choose(
+      compare("ne", whole, whole.like(INT32_MIN)), [&] { return whole; },
+      [&] { return clamped_to_integer(x, to); });
 }
 
 }  // namespace

@@ -30,7 +30,9 @@ struct term {
   [[nodiscard]] unsigned element_bits() const;
   [[nodiscard]] bool is_float() const;
   [[nodiscard]] bool is_constant() const { return LLVMIsConstant(ref) != 0; }
-  [[nodiscard]] bool is_all_ones() const { return ref == LLVMConstAllOnes(type()); }
+  [[nodiscard]] bool is_all_ones() const {
+    return LLVMGetTypeKind(element()) == LLVMIntegerTypeKind && ref == LLVMConstAllOnes(type());
+  }
 
   /// `t`, as a vector if this is one.
   [[nodiscard]] LLVMTypeRef with_element(LLVMTypeRef t) const;

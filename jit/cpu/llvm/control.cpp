@@ -51,7 +51,8 @@ class control_emitter {
         state_{plan, values_, here},
         leaks_{find_leaks(plan, regions_)},
         exits_(f_.size()),
-        all_lanes_{splat(c.integer(1, 1), plan.packets.width)},
+        all_lanes_{
+            compare("slt", lane_numbers(c, 32, plan.packets.width), c.integer(32, plan.packets.items))},
         no_lanes_{all_lanes_.like(0)} {}
 
   std::uint64_t run() {
@@ -234,7 +235,7 @@ class control_emitter {
                                 limit.like(packets.local_size[0]));
     const term items =
         select(compare("slt", at_most, limit.like(1)), limit.like(1), at_most).resized(32, false);
-    return binary("udiv", items + items.like(packets.width - 1), items.like(packets.width));
+    return binary("udiv", items + items.like(packets.items - 1), items.like(packets.items));
   }
 
   void emit_phase(value v) {

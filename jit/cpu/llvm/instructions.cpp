@@ -36,14 +36,11 @@ std::vector<term> instruction_emitter::compute(value v) {
   const ir::instruction& in = f_[v];
   const opcode op = in.op;
   if (op == opcode::variable || op == opcode::read || op == opcode::write) return variable_access(v);
-  if (op == opcode::load) return {load_lanes(in, operand(v, 0), here_.mask)};
+  if (op == opcode::load || op == opcode::store) return {access(v)};
   if (ir::is_atomic(op)) return {atomic(v)};
   if (op == opcode::shuffle) return {shuffle_lanes(v)};
   if (op == opcode::ballot) return {mask_bits(here_.mask & operand(v, 0).compact()).resized(64, false)};
-  if (op == opcode::store) {
-    store_lanes(in, operand(v, 0), operand(v, 1), here_.mask,
-                context_field(offsetof(group_context, streams), c_.integer_type(8)).resized(1, false));
-  } else if (op == opcode::fence) {
+  if (op == opcode::fence) {
     fence(c_, in.as<ir::access>());
   } else if (op == opcode::print) {
     print(v);
@@ -162,22 +159,6 @@ term instruction_emitter::lanes_below(value v) {
       apply("llvm.umin", {apply("llvm.smax", {bound.wide_at(0), first}) - first, first.like(id.width)});
   const term below = first_lanes(count, id.width);
   return op == opcode::less ? below : ~below;
-}
-
-term instruction_emitter::atomic(value v) {
-  std::vector<term> operands = compact_operands(v);
-  indexing by;
-  const value pointer = f_.operand(v, 0);
-  if (f_[pointer].op == opcode::address && operand(pointer, 0).is_uniform() &&
-      !values_[pointer].is_uniform()) {
-    value index = f_.operand(pointer, 1);
-    if (f_[index].op == opcode::cast && f_[index].type == type::i64) index = f_.operand(index, 0);
-    if (f_[index].type == type::i32) {
-      by = {operand(pointer, 0).compact(), f_[pointer].immediate};
-      operands[0] = values_[index].vector();
-    }
-  }
-  return atomic_lanes(f_[v], by, operands, here_.mask, uses_[v] != 0);
 }
 
 term instruction_emitter::shuffle_lanes(value v) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "jit/cpu/llvm/code.hpp"
@@ -29,6 +30,12 @@ class instruction_emitter {
   [[nodiscard]] const packet_value& operator[](ir::value v) const { return values_[v]; }
 
  private:
+  /// Lane k has the pointer that `pointers` has in lane `order[k]`.
+  struct reordering {
+    packet_value pointers;
+    term order;
+  };
+
   [[nodiscard]] const packet_value& operand(ir::value v, std::size_t n) const {
     return values_[f_.operand(v, n)];
   }
@@ -41,6 +48,9 @@ class instruction_emitter {
   term lanes_below(ir::value v);
   term source(const ir::instruction& in);
   term context_field(std::size_t offset_bytes, LLVMTypeRef t, std::uint64_t index = 0);
+  [[nodiscard]] ir::value index_behind(ir::value pointer) const;
+  [[nodiscard]] std::optional<reordering> as_reordered_run(ir::value pointer, ir::type element) const;
+  term access(ir::value v);
   term atomic(ir::value v);
   term shuffle_lanes(ir::value v);
   std::vector<term> variable_access(ir::value v);

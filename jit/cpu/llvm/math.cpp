@@ -80,9 +80,9 @@ struct decomposed {
 };
 
 decomposed decompose(term x) {
-  code& c = *x.owner;
-  if (c.has(isa_level::avx512)) {
-    const term mantissa = avx512_call("getmant", {x, c.integer(32, 0b1111)});
+  if (x.owner->has(isa_level::avx512)) {
+    // The control picks that interval, and NaN for a negative operand.
+    const term mantissa = avx512_call("getmant", {x}, 0b1111);
     return {mantissa, avx512_call("getexp", {x}) - avx512_call("getexp", {mantissa})};
   }
   const term is_tiny = compare("olt", x, x.like_real(0x1p-126));
@@ -124,8 +124,10 @@ term exact_rsqrt(term x) { return x.like_real(1) / apply("llvm.sqrt", {x}); }
 /// One Newton step from 14 bits. It would turn the answers for 0 and infinity into NaN.
 term rsqrt(term x) {
   if (!x.owner->has(isa_level::avx512)) return exact_rsqrt(x);
-  const term guess =
-      x.owner->intrinsic("llvm.x86.avx512.rsqrt14.ps.512", {}, {x, x, x.owner->integer(16, -1)});
+  const term guess = by_register({&x, 1}, [](std::span<const term> part) {
+    code& c = *part[0].owner;
+    return c.intrinsic("llvm.x86.avx512.rsqrt14.ps.512", {}, {part[0], part[0], c.integer(16, -1)});
+  });
   const term residue = multiply_add(-(x * guess), guess, x.like_real(1));
   // Halving the exponent's way leaves the multipliers free.
   const term half = (guess.as_bits() - guess.as_bits().like(1 << 23)).as_float();
@@ -157,7 +159,7 @@ term cos(term x) { return sine(x, 0.5, "cos"); }
 
 struct inline_function {
   std::string_view name;
-  term (*of_register)(term);
+  term (*emit)(term);
 };
 
 constexpr auto inline_functions = std::to_array<inline_function>({{"exp", exp},
@@ -174,20 +176,23 @@ constexpr auto inline_functions = std::to_array<inline_function>({{"exp", exp},
 term math_function(std::string_view name, std::span<const term> operands) {
   const auto* found = std::ranges::find(inline_functions, name, &inline_function::name);
   if (found != inline_functions.end() && operands[0].element_bits() == 32) {
-    return by_register(operands, [found](std::span<const term> x) { return found->of_register(x[0]); });
+    return found->emit(operands[0]);
   }
   return name == "rsqrt" ? exact_rsqrt(operands[0]) : library_function(name, operands);
 }
 
-term avx512_call(std::string_view instruction, std::initializer_list<term> operands) {
-  const term first = *operands.begin();
-  code& c = *first.owner;
+term avx512_call(std::string_view instruction, std::initializer_list<term> operands,
+                 std::optional<int> control) {
+  code& c = *operands.begin()->owner;
   constexpr int current_rounding = 4;
-  std::vector<term> arguments{operands};
-  arguments.insert(arguments.end(), {first, c.integer(first.lanes(), -1), c.integer(32, current_rounding)});
-  return c.intrinsic("llvm.x86.avx512.mask." + std::string{instruction} +
-                         (first.element_bits() == 32 ? ".ps.512" : ".pd.512"),
-                     {}, arguments);
+  return by_register(operands, [&](std::span<const term> x) {
+    std::vector arguments(x.begin(), x.end());
+    if (control) arguments.push_back(c.integer(32, *control));
+    arguments.insert(arguments.end(), {x[0], c.integer(x[0].lanes(), -1), c.integer(32, current_rounding)});
+    const std::string_view suffix = x[0].element_bits() == 32 ? ".ps.512" : ".pd.512";
+    return c.intrinsic(std::string{"llvm.x86.avx512.mask."}.append(instruction).append(suffix), {},
+                       arguments);
+  });
 }
 
 }  // namespace kerjit::jit::cpu

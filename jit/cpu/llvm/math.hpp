@@ -5,6 +5,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -18,7 +19,8 @@ term math_function(std::string_view name, std::span<const term> operands);
 /// Always by a call.
 term library_function(std::string_view name, std::span<const term> operands);
 
-/// An AVX-512 instruction on whole registers of floats, without masking.
-term avx512_call(std::string_view instruction, std::initializer_list<term> operands);
+/// An AVX-512 instruction on floats, without masking. `control` is its immediate.
+term avx512_call(std::string_view instruction, std::initializer_list<term> operands,
+                 std::optional<int> control = {});
 
 }  // namespace kerjit::jit::cpu

@@ -13,8 +13,6 @@
 namespace kerjit::jit::cpu {
 namespace {
 
-/// In elements. Past it, moving the whole range costs more than a gather.
-constexpr std::int64_t widest_step = 8;
 constexpr std::uint32_t cache_line_bytes = 64;
 
 /// One load or store. With `values` it stores them and gives nothing; without, it gives what it loaded.
@@ -206,15 +204,12 @@ term load_lanes(const ir::instruction& in, const packet_value& pointers, term ma
   return bit_cast(transfer{*mask.owner, in.type, alignment_of(in, in.type)}.run(pointers, {}, mask), in.type);
 }
 
-void store_lanes(const ir::instruction& in, const packet_value& pointers, const packet_value& values,
-                 term mask, term streams) {
+void store_lanes(const ir::instruction& in, ir::type t, const packet_value& pointers, term values, term mask,
+                 term streams) {
   code& c = *mask.owner;
-  const term stored =
-      values.type == ir::type::boolean ? values.compact().resized(8, false) : values.compact();
-  const auto store = [&] {
-    return transfer{c, values.type, alignment_of(in, values.type)}.run(pointers, stored, mask);
-  };
-  if (in.as<ir::access>().hint != cache_hint::streaming || !is_bulk(in, pointers, values.type)) {
+  const term stored = t == ir::type::boolean ? values.resized(8, false) : values;
+  const auto store = [&] { return transfer{c, t, alignment_of(in, t)}.run(pointers, stored, mask); };
+  if (in.as<ir::access>().hint != cache_hint::streaming || !is_bulk(in, pointers, t)) {
     store();
     return;
   }

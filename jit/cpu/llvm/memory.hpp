@@ -12,8 +12,8 @@ namespace kerjit::jit::cpu {
 
 term load_lanes(const ir::instruction& in, const packet_value& pointers, term mask);
 /// `streams` is `group_context::streams`.
-void store_lanes(const ir::instruction& in, const packet_value& pointers, const packet_value& values,
-                 term mask, term streams);
+void store_lanes(const ir::instruction& in, ir::type t, const packet_value& pointers, term values, term mask,
+                 term streams);
 
 /// Lets lanes be taken one by one from a vector of indices, which is half the size of their pointers.
 struct indexing {

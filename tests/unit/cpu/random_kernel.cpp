@@ -36,8 +36,10 @@ class generator : ir::builder {
     output_ = argument(type::pointer, offsetof(random_arguments, output));
     group_ = cast(type::i32, emit(opcode::group_id, type::i64));
     uniforms_ = {{argument(type::i32, offsetof(random_arguments, small_number)), 7}, {group_, 7}};
+    swap_ = chance(50) ? apply_number(opcode::multiply, uniforms_[0].v, 3) : constant(below(32));
     item_ = constant(0);
     for (const unsigned axis : {2U, 1U, 0U}) {
+      if (size.at(axis) == 1) continue;
       numbers_.push_back({emit(opcode::local_id, type::i32, {}, axis), size.at(axis)});
       item_ = apply(opcode::add, apply_number(opcode::multiply, item_, size.at(axis)), numbers_.back().v);
     }
@@ -149,8 +151,11 @@ class generator : ir::builder {
         opcode::add, apply_number(opcode::multiply, group_, items_ * random_arguments::outputs_per_item), 1);
     const int layout = below(4);
     const std::array<std::int64_t, 4> starts{0, (2 * items_) - 1, 2 * items_, 5 * items_};
-    const value place = apply_number(opcode::multiply, item_, std::array{1, -1, 3, 2}.at(layout));
-    const value cell = element(element(output_, first), apply_number(opcode::add, place, starts.at(layout)));
+    // In a whole number of blocks of 32, the items can swap their places.
+    const value own = layout == 0 && items_ % 32 == 0 ? apply(opcode::bit_xor, item_, swap_) : item_;
+    const value place = apply_number(opcode::multiply, own, std::array{1, -1, 3, 2}.at(layout));
+    const value start = element(element(output_, first), constant(starts.at(layout)));
+    const value cell = element(start, place);
     const value mixed = apply_number(opcode::multiply, cast(type::u32, load(cell)), 31);
     store(cell, apply(opcode::add, mixed, cast(type::u32, v)));
   }
@@ -265,7 +270,7 @@ class generator : ir::builder {
   std::mt19937_64 random_;
   std::int64_t items_;
   bool uses_barriers_;
-  value input_, output_, group_, item_, shared_, own_;
+  value input_, output_, swap_, group_, item_, shared_, own_;
   std::vector<quantity> numbers_, uniforms_;
   std::vector<value> variables_;
   std::vector<region> open_;
