@@ -7,6 +7,7 @@
 
 #include "bench/cache/scratch.hpp"
 #include "bench/support/report.hpp"
+#include "jit/cache/directory.hpp"
 
 namespace {
 
@@ -32,13 +33,8 @@ std::string open_device() {
   return fmt::format("--gpu-architecture=sm_{}{}", major, minor);
 }
 
-void run_with_nvrtc(const std::vector<const char*>& options, int factor, float* y, float* x) {
-  const std::string source =
-      fmt::format(R"(extern "C" __global__ void axpy(float* out, const float* in, int n) {{
-    int i = blockIdx.x * blockDim.x + threadIdx.x;
-    if (i < n) out[i] = {}.0f * in[i] + out[i];
-  }})",
-                  factor);
+CUfunction compile_and_load(const std::string& source, const std::string& symbol,
+                            const std::vector<const char*>& options) {
   nvrtcProgram program = nullptr;
   check(nvrtcCreateProgram(&program, source.c_str(), "axpy.cu", 0, nullptr, nullptr));
   check(nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data()));
@@ -51,7 +47,18 @@ void run_with_nvrtc(const std::vector<const char*>& options, int factor, float* 
   CUmodule module = nullptr;
   CUfunction function = nullptr;
   check(cuModuleLoadData(&module, cubin.data()));
-  check(cuModuleGetFunction(&function, module, "axpy"));
+  check(cuModuleGetFunction(&function, module, symbol.c_str()));
+  return function;
+}
+
+void run_hand_written(const std::vector<const char*>& options, int factor, float* y, float* x) {
+  const std::string source =
+      fmt::format(R"(extern "C" __global__ void axpy(float* out, const float* in, int n) {{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) out[i] = {}.0f * in[i] + out[i];
+  }})",
+                  factor);
+  CUfunction function = compile_and_load(source, "axpy", options);
   int n = items;
   std::array<void*, 3> arguments{static_cast<void*>(&y), static_cast<void*>(&x), &n};
   check(cuLaunchKernel(function, items / 256, 1, 1, 256, 1, 1, 0, nullptr, arguments.data(), nullptr));
@@ -62,8 +69,9 @@ void run_with_nvrtc(const std::vector<const char*>& options, int factor, float* 
 
 int main(int argc, char** argv) {
   bench::scratch folders;
-  ::setenv("KERJIT_CACHE_DIR", folders.new_folder().c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
-  ::setenv("KERJIT_DEVICE", "cuda:0", 1);                         // NOLINT(concurrency-mt-unsafe)
+  const std::string cache_folder = folders.new_folder();
+  ::setenv("KERJIT_CACHE_DIR", cache_folder.c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
+  ::setenv("KERJIT_DEVICE", "cuda:0", 1);                 // NOLINT(concurrency-mt-unsafe)
   kj::queue q;
   kj::buffer<float> x{q, std::vector<float>(items, 1.0F)};
   kj::buffer<float> y{q, std::vector<float>(items, 0.0F)};
@@ -80,13 +88,21 @@ int main(int argc, char** argv) {
     q.wait();
   });
   const auto bare = [&](const std::vector<const char*>& options) {
-    return bench::timed([&, options] { run_with_nvrtc(options, ++factor, y.data(), x.data()); });
+    return bench::timed([&, options] { run_hand_written(options, ++factor, y.data(), x.data()); });
   };
+  const std::vector defaults{architecture.c_str(), "--no-cache"};
+  ours();
+  const kj::jit::cache::directory cache{cache_folder};
+  const kj::jit::cache::entry generated = cache.read(cache.scan().at(0).keys.at(0)).value().entries.at(0);
+  const bench::trial same_source =
+      bench::timed([&] { compile_and_load(generated.code.generated_source, generated.symbol, defaults); });
+
   bench::report report{"One cold kernel", q.get_device().name(), argc, argv};
-  const auto seconds = bench::median_seconds({ours, bare({architecture.c_str(), "--no-cache"}),
-                                              bare({architecture.c_str(), "--no-cache", "--minimal"})});
+  const auto seconds = bench::median_seconds(
+      {ours, same_source, bare(defaults), bare({architecture.c_str(), "--no-cache", "--minimal"})});
   if (q.read(y) != std::vector<float>(items, static_cast<float>(factor * (factor + 1) - 2) / 2)) return 1;
-  report.add({"trace, compile, store, load, run", "NVRTC", seconds[0], seconds[1], 1 / 1.1});
-  report.add({"the same", "NVRTC --minimal", seconds[0], seconds[2]});
+  report.add({"beside the source that kerjit generates", "NVRTC", seconds[0], seconds[1], 1 / 1.1});
+  report.add({"beside a hand-written scalar kernel", "NVRTC", seconds[0], seconds[2], 1 / 1.1});
+  report.add({"beside a hand-written scalar kernel", "NVRTC --minimal", seconds[0], seconds[3]});
   return report.finish();
 }
