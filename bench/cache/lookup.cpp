@@ -1,5 +1,6 @@
 // How a look-up and `kerjit-cache list` grow with the cache.
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <random>
@@ -19,13 +20,13 @@ jit::cache::digest key_number(std::uint64_t n) {
   return jit::cache::digest::of(std::as_bytes(std::span{&n, 1}));
 }
 
-/// Each entry has a file of its own, about as large as a small kernel's.
+/// Each entry has a file of its own, with about a small kernel's code.
 jit::settings cache_of(std::uint64_t entries, bench::scratch& folders) {
   jit::settings settings;
   settings.cache_directory = folders.new_folder();
   jit::cache::program program;
   program.target = jit::target::cuda(90);
-  program.image.resize(6000);
+  program.image.resize(3000);
   program.entries.resize(1);
   const jit::disk_cache cache{settings};
   for (std::uint64_t n = 0; n < entries; ++n) {
@@ -33,6 +34,7 @@ jit::settings cache_of(std::uint64_t entries, bench::scratch& folders) {
     program.entries[0].metadata.name = fmt::format("kernel {}", n);
     cache.store(program);
   }
+  ::sync();
   return settings;
 }
 
@@ -48,6 +50,24 @@ bench::trial lookup(const jit::settings& settings, std::uint64_t entries, bool p
   return [many] { return many() / lookups_per_trial; };
 }
 
+/// As a program meets it: once, with nothing in the processor's caches.
+bench::trial lookup_in_new_process(const jit::settings& settings, std::uint64_t entries) {
+  return [=, random = std::mt19937_64{2}]() mutable {
+    return std::stod(bench::output_of(fmt::format("'{}' --find '{}' {}",
+                                                  std::filesystem::canonical("/proc/self/exe").string(),
+                                                  settings.cache_directory.string(), random() % entries)));
+  };
+}
+
+int print_time_to_find(const char* folder, std::uint64_t number) {
+  jit::settings settings;
+  settings.cache_directory = folder;
+  bool found = false;
+  fmt::print("{}",
+             bench::timed([&] { found = jit::disk_cache{settings}.find(key_number(number)).has_value(); })());
+  return found ? 0 : 1;
+}
+
 bench::trial listing_per_entry(const jit::settings& settings, std::uint64_t entries) {
   const bench::trial whole = bench::timed([=] {
     const std::string table =
@@ -61,16 +81,23 @@ bench::trial listing_per_entry(const jit::settings& settings, std::uint64_t entr
 }  // namespace
 
 int main(int argc, char** argv) {
+  if (argc == 4 && argv[1] == std::string_view{"--find"})
+    return print_time_to_find(argv[2], std::stoull(argv[3]));
   bench::report report{"Cache look-ups", std::filesystem::temp_directory_path(), argc, argv};
   bench::scratch folders;
   const jit::settings few = cache_of(100, folders);
   const jit::settings many = cache_of(100'000, folders);
-  for (const bool present : {true, false}) {
-    const std::string name = present ? "a hit among 100,000" : "a miss among 100,000";
-    if (!report.wants(name)) continue;
-    const auto seconds = bench::median_seconds({lookup(many, 100'000, present), lookup(few, 100, present)});
-    report.add({name, "among 100", seconds[0], seconds[1], 1 / 1.5});
-  }
+  const auto compare = [&](const std::string& name, const bench::trial& large, const bench::trial& small,
+                           int rounds) {
+    if (!report.wants(name)) return;
+    const auto seconds = bench::median_seconds({large, small}, rounds);
+    report.add({name + ", among 100,000", "among 100", seconds[0], seconds[1], 1 / 1.5});
+  };
+  compare("a new process's first hit", lookup_in_new_process(many, 100'000), lookup_in_new_process(few, 100),
+          101);
+  compare("a loop of hits on 100 kernels", lookup(many, 100, true), lookup(few, 100, true), 15);
+  compare("a loop of hits on any kernel", lookup(many, 100'000, true), lookup(few, 100, true), 15);
+  compare("a loop of misses", lookup(many, 100'000, false), lookup(few, 100, false), 15);
   if (const std::string name = "list, per entry of 100,000"; report.wants(name)) {
     const jit::settings some = cache_of(10'000, folders);
     const auto seconds =
