@@ -15,8 +15,6 @@ using ir::opcode;
 using ir::type;
 using ir::value;
 
-constexpr std::uint32_t default_sub_group_size = 32;
-
 std::uint32_t divide_up(std::uint32_t a, std::uint32_t b) { return (a + b - 1) / b; }
 
 bool shows_sub_groups(const ir::function& f) {
@@ -89,8 +87,7 @@ packet_layout choose_packets(const ir::function& f, const launch_facts& facts, c
 
   packets.row_lanes = packets.local_size[0];
   if (shows_sub_groups(f)) {
-    const std::uint32_t declared = f.metadata.declared.sub_group_size;
-    packets.width = declared != 0 ? declared : default_sub_group_size;
+    packets.width = ir::sub_group_size(f.metadata);
   } else {
     if (packets.rows() > 1) {
       // Idle lanes cost less than the gathers that rows of odd length would need.

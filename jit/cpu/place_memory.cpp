@@ -48,7 +48,7 @@ class placement : public ir::rewriter {
 
   placed_memory run() {
     ir::function placed = rewrite([this](value v) { return replace(v); });
-    return {std::move(placed), round_up(local_bytes_, ir::max_alignment), private_bytes_};
+    return {std::move(placed), ir::round_up(local_bytes_, ir::max_alignment), private_bytes_};
   }
 
  private:
@@ -86,21 +86,22 @@ class placement : public ir::rewriter {
   }
 
   value place_local(value v) {
-    local_bytes_ = round_up(local_bytes_ + bytes_of(v), std::max((*source)[v].immediate, cache_line_bytes));
+    local_bytes_ =
+        ir::round_up(local_bytes_ + bytes_of(v), std::max((*source)[v].immediate, cache_line_bytes));
     return offset_bytes(emit(opcode::dynamic_memory, type::pointer),
                         -static_cast<std::int64_t>(local_bytes_));
   }
 
   value place_private(value v) {
     const std::uint64_t item_bytes =
-        round_up(bytes_of(v), std::max<std::uint64_t>((*source)[v].immediate, 1));
+        ir::round_up(bytes_of(v), std::max<std::uint64_t>((*source)[v].immediate, 1));
     const auto step = [this](value base, opcode index, std::uint64_t stride) {
       return emit(opcode::address, type::pointer, {base, emit(index, type::i32)}, stride);
     };
     value start =
         offset_bytes(emit(opcode::private_memory, type::pointer), static_cast<std::int64_t>(private_bytes_));
     if (live_packets_ > 1) start = step(start, opcode::sub_group_id, item_bytes * width_);
-    private_bytes_ = round_up(private_bytes_ + (item_bytes * width_ * live_packets_), ir::max_alignment);
+    private_bytes_ = ir::round_up(private_bytes_ + (item_bytes * width_ * live_packets_), ir::max_alignment);
     return width_ == 1 ? start
                        : step(start, opcode::lane, is_interleaved(v) ? element_bytes_[v] : item_bytes);
   }

@@ -18,10 +18,6 @@ struct placed_memory {
   std::uint64_t private_bytes = 0;
 };
 
-constexpr std::uint64_t round_up(std::uint64_t n, std::uint64_t multiple) {
-  return (n + multiple - 1) / multiple * multiple;
-}
-
 placed_memory place_memory(const ir::function& f, const packet_layout& packets);
 
 }  // namespace kerjit::jit::cpu

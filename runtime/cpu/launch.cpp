@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "jit/cpu/place_memory.hpp"
-
 namespace kerjit::backend::cpu {
 namespace {
 
@@ -170,7 +168,7 @@ class launch_run {
 }  // namespace
 
 std::size_t kernel_function::group_bytes(std::uint32_t local_bytes) const {
-  return jit::cpu::round_up(artifact.usage.launcher_bytes + local_bytes, page_bytes);
+  return ir::round_up(artifact.usage.launcher_bytes + local_bytes, page_bytes);
 }
 
 std::uint64_t kernel_function::max_resident_groups(shape /*local_size*/, shape /*cluster*/,

@@ -6,7 +6,6 @@
 
 #include "jit/cpu/llvm/vectors.hpp"
 #include "jit/cpu/phases.hpp"
-#include "jit/cpu/place_memory.hpp"
 
 namespace kerjit::jit::cpu {
 
@@ -31,7 +30,7 @@ void item_state::move_variable(ir::value variable, bool saving) {
   const std::uint64_t part_bytes = is_mask ? 8 : std::max(example.lanes(), 1U) * example.element_bits() / 8;
   const std::uint64_t packet_bytes = part_bytes * slots.parts.size();
   const auto [place, is_new] = places_.try_emplace(variable, end_bytes_);
-  if (is_new) end_bytes_ = round_up(end_bytes_ + (packet_bytes * plan_.packets.count), ir::max_alignment);
+  if (is_new) end_bytes_ = ir::round_up(end_bytes_ + (packet_bytes * plan_.packets.count), ir::max_alignment);
 
   const auto alignment = static_cast<unsigned>(std::min<std::uint64_t>(part_bytes, ir::max_alignment));
   for (std::uint64_t bytes = place->second; const term& slot : slots.parts) {
