@@ -43,3 +43,5 @@ endif()
 if(KERJIT_BENCHMARKS)
   add_subdirectory(bench)
 endif()
+
+include(cmake/precompiled_headers.cmake)
