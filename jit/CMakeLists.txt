@@ -1,4 +1,6 @@
-kerjit_add_sources(kerjit . analysis passes cache)
+kerjit_add_sources(kerjit . analysis passes checks cache)
+find_package(nlohmann_json 3 REQUIRED)
+target_link_libraries(kerjit PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 target_include_directories(kerjit SYSTEM PRIVATE ${KERJIT_XXHASH_INCLUDE_DIR})
 kerjit_add_build_id(kerjit)
 

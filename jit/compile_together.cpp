@@ -112,7 +112,8 @@ struct program_builder {
     const compiler& back_end = compilers->compiler_for(for_target.backend);
     std::vector<compile_input> inputs;
     for (const lowered_job& k : kernels)
-      inputs.push_back({&k.function, k.job->wanted.variant.facts, k.symbol});
+      inputs.push_back(
+          {&k.function, k.job->wanted.variant.facts, k.symbol, configuration->compile.line_info});
     const auto start = std::chrono::steady_clock::now();
     compiled_program output = back_end.compile(inputs, for_target);
     cache::program result{

@@ -18,6 +18,7 @@ struct compile_input {
   const ir::function* lowered;
   launch_facts facts;
   std::string symbol;  ///< A C identifier, unique in the program.
+  bool line_info = false;
 };
 
 struct resource_usage {
@@ -27,6 +28,8 @@ struct resource_usage {
   /// Bytes that the launcher provides besides scratch and local_span arguments. On CUDA: dynamic shared
   /// memory, for static work-group memory above 48 KiB. On the CPU: each group's working memory.
   std::uint64_t launcher_bytes = 0;
+  std::uint64_t static_local_bytes =
+      0;  ///< On the CPU, the end of `launcher_bytes` that is work-group memory.
 
   friend bool operator==(const resource_usage&, const resource_usage&) = default;
 };

@@ -16,6 +16,7 @@
 #include "jit/disk_cache.hpp"
 #include "jit/fork_guard.hpp"
 #include "jit/memory_cache.hpp"
+#include "jit/variant_diary.hpp"
 
 namespace kerjit::jit {
 
@@ -31,10 +32,15 @@ struct engine::state {
   }
 
   /// Appends a job to `claimed` if neither memory nor another thread has the variant.
-  ticket claim(const request& wanted, std::vector<compile_job>& claimed) {
+  ticket claim(request wanted, std::vector<compile_job>& claimed) {
+    // A report names one item, and the launcher follows the artifact's facts.
+    if (configuration.compile.checks != 0) wanted.variant.facts.coarsening = coarsening::none;
     const cache::digest key = key_of(wanted, wanted.variant.facts);
     const std::scoped_lock lock{mutex};
-    if (auto found = memory.find(key)) return std::make_shared<outcome>(outcome{std::move(found), nullptr});
+    if (auto found = memory.find(key)) {
+      diary.found_in_memory(wanted);
+      return std::make_shared<outcome>(outcome{std::move(found), nullptr});
+    }
     ticket& pending = in_flight[key];
     if (!pending) {
       pending = std::make_shared<outcome>();
@@ -81,6 +87,7 @@ struct engine::state {
   }
 
   void keep(cache::program compiled) {
+    diary.compiled(compiled);
     disk.store(compiled);
     const artifact_set artifacts{std::move(compiled)};
     {
@@ -106,9 +113,12 @@ struct engine::state {
   void load_or_compile(std::span<compile_job> claimed) {
     std::vector<compile_job> missing;
     for (compile_job& job : claimed) {
+      const auto start = jit::journal::clock::now();
       if (auto found = load_for(job)) {
+        diary.found_on_disk(job, start);
         settle(job.key, {std::move(found), nullptr});
       } else {
+        diary.missing(job);
         missing.push_back(job);
       }
     }
@@ -124,6 +134,8 @@ struct engine::state {
   const settings configuration;
   const toolchain compilers;
   const disk_cache disk;
+  const jit::journal notes{configuration};
+  variant_diary diary{configuration, notes};
 
   fork_guard no_fork;
   std::mutex mutex;
@@ -183,6 +195,8 @@ void engine::add_bundle(const std::filesystem::path& path) {
   for (cache::program& p : shipped.programs)
     state_->memory.add(artifact_set{std::move(p)}, provenance::bundle);
 }
+
+const journal& engine::journal() const { return state_->notes; }
 
 statistics engine::stats() const {
   const std::scoped_lock inside{state_->no_fork};

@@ -16,6 +16,8 @@
 
 namespace kerjit::jit {
 
+class journal;
+
 /// A cubin or an object file. Kernels that were compiled together share one, so it can be loaded once.
 struct image {
   std::string id;  ///< Equal for equal bytes.
@@ -64,6 +66,7 @@ class engine {
   void add_bundle(const std::filesystem::path& path);
 
   [[nodiscard]] statistics stats() const;
+  [[nodiscard]] const jit::journal& journal() const;
 
  private:
   struct state;

@@ -6,8 +6,10 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <optional>
 
 #include "dsl/ir/print.hpp"
+#include "jit/checks/checks.hpp"
 #include "jit/quantity.hpp"
 
 namespace kerjit::jit {
@@ -27,10 +29,15 @@ bool is_one_of(const std::string& word, std::initializer_list<std::string_view> 
   return std::ranges::find(words, word) != words.end();
 }
 
-bool parse_switch(std::string_view text, std::string_view expected = "on or off") {
+std::optional<bool> as_switch(std::string_view text) {
   const std::string word = normalized(text);
   if (is_one_of(word, {"1", "on", "yes", "true"})) return true;
   if (is_one_of(word, {"0", "off", "no", "false"})) return false;
+  return std::nullopt;
+}
+
+bool parse_switch(std::string_view text, std::string_view expected = "on or off") {
+  if (const std::optional<bool> is_on = as_switch(text)) return *is_on;
   throw error{errc::invalid, fmt::format("{} is not {}", ir::quote(text), expected)};
 }
 
@@ -106,6 +113,21 @@ settings settings::from_environment() {
   read("KERJIT_OVERLAP", "on", [&](text t) { s.overlap = parse_switch(t); });
   read("KERJIT_DUMP", "", [&](text t) { s.dump_directory = parse_path(t); });
   read("KERJIT_DISABLE_PASSES", "", [&](text t) { s.compile.disabled_passes = parse_passes(t); });
+  read("KERJIT_CHECK", "off", [&](text t) {
+    const std::optional<bool> is_on = as_switch(t);
+    s.compile.checks = is_on ? (*is_on ? checks::all : 0) : checks::parse(normalized(t));
+  });
+  read("KERJIT_LINE_INFO", "off", [&](text t) { s.compile.line_info = parse_switch(t); });
+  read("KERJIT_LOG", "off", [&](text t) {
+    s.log = as_switch(t).value_or(true);
+    if (!as_switch(t) && normalized(t) != "stderr") s.log_file = parse_path(t);
+  });
+  read("KERJIT_TRACE", "", [&](text t) {
+    if (as_switch(t).value_or(true)) s.trace_file = parse_path(as_switch(t) ? "kerjit-trace.json" : t);
+  });
+  // NVIDIA's profilers set this for the program that they run.
+  s.nvtx = !environment_variable("NVTX_INJECTION64_PATH").empty();
+  read("KERJIT_NVTX", s.nvtx ? "on" : "off", [&](text t) { s.nvtx = parse_switch(t); });
   return s;
 }
 

@@ -31,8 +31,12 @@ struct settings {
   std::uint64_t cache_max_bytes = 1UL << 30;                 ///< KERJIT_CACHE_MAX_SIZE
   std::vector<std::filesystem::path> bundles;                ///< KERJIT_BUNDLE
   std::filesystem::path dump_directory;                      ///< KERJIT_DUMP
-  std::string nvrtc_library;  ///< KERJIT_NVRTC: a path that replaces the search.
-  compile_options compile;    ///< KERJIT_DISABLE_PASSES
+  std::string nvrtc_library;         ///< KERJIT_NVRTC: a path that replaces the search.
+  compile_options compile;           ///< KERJIT_DISABLE_PASSES, KERJIT_CHECK and KERJIT_LINE_INFO
+  bool log = false;                  ///< KERJIT_LOG
+  std::filesystem::path log_file;    ///< Empty for standard error.
+  std::filesystem::path trace_file;  ///< KERJIT_TRACE
+  bool nvtx = false;                 ///< KERJIT_NVTX
   std::uint64_t memory_cache_bytes = 64UL << 20;
 
   std::vector<setting_origin> origins;  ///< Filled by `from_environment`; the cache directory is first.

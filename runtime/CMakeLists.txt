@@ -1,4 +1,4 @@
-kerjit_add_sources(kerjit .)
+kerjit_add_sources(kerjit . observed)
 
 find_path(KERJIT_DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 target_include_directories(kerjit SYSTEM PRIVATE ${KERJIT_DLPACK_INCLUDE_DIR})
@@ -8,5 +8,5 @@ if(KERJIT_CUDA)
 endif()
 
 if(KERJIT_CPU)
-  kerjit_add_sources(kerjit cpu)
+  kerjit_add_sources(kerjit cpu cpu/checks)
 endif()

@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "runtime/device_state.hpp"
+#include "runtime/observed/device.hpp"
 #if KJ_WITH_CPU
 #include "runtime/cpu/device.hpp"
 #endif
@@ -86,7 +87,8 @@ context::family& context::search(device_kind kind) {
   std::call_once(members.searched, [&] {
     try {
       for (auto& each : members.find()) {
-        members.found.push_back(std::make_unique<device_state>(*this, std::move(each)));
+        members.found.push_back(std::make_unique<device_state>(
+            *this, backend::observed::wrap(std::move(each), settings_, engine_.journal())));
       }
     } catch (const error&) {
       members.absence = std::current_exception();

@@ -106,6 +106,7 @@ void sequence::plan(timeline& stream) {
     if (launch == nullptr) continue;
     launch->arguments = arguments_of(n, launch->arguments.size());
     launch->concurrent = false;
+    launch->independent = notes_[n].independent && n > 0;
     if (notes_[n].variant->reports_faults) {
       values_in(launch->arguments).fault_record = fault_record_ = stream.fault_record();
     }

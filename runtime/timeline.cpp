@@ -40,6 +40,7 @@ std::unique_lock<std::mutex> timeline::interrupt() {
 
 void timeline::launch(backend::launch_command& command, const loaded_variant& variant, bool independent) {
   if (variant.reports_faults) values_in(command.arguments).fault_record = fault_record();
+  command.independent = independent;
   const std::scoped_lock lock{mutex_};
   if (device_.overlaps()) {
     if (is_shared_.load(std::memory_order_relaxed)) {

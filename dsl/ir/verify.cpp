@@ -173,7 +173,7 @@ class verifier {
       return in.as<assembly>().text < f_.strings.size() &&
              in.as<assembly>().outputs <= (is_ptx ? in.operand_count : 0);
     }
-    return in.op == opcode::address || in.immediate < 3;
+    return in.op == opcode::address || in.op == opcode::notify || in.immediate < 3;
   }
 
   bool track_regions(value v) {

@@ -32,10 +32,7 @@ std::uint64_t weight_per_item(const ir::function& f) {
   std::uint64_t copies = 1;
   for (const value v : f.values()) {
     const opcode op = f[v].op;
-    const ir::effect effect = ir::describe(op).effect;
-    const bool is_plain = op == opcode::store || op == opcode::variable ||
-                          (effect != ir::effect::write && effect != ir::effect::allocate);
-    if (!is_plain || op == opcode::loop || op == opcode::dynamic_memory) return max_weight + 1;
+    if (prevents_coarsening(op)) return max_weight + 1;
     // A branch's code stands once for items that agree, and once more for items that do not.
     if (ir::opens_region(op) || op == opcode::return_) ++copies;
     if (op == opcode::end) --copies;
@@ -109,6 +106,13 @@ bool has_barrier_in_varying_branch(const ir::function& f) {
 }
 
 }  // namespace
+
+bool prevents_coarsening(opcode op) {
+  const ir::effect effect = ir::describe(op).effect;
+  const bool is_plain = op == opcode::store || op == opcode::variable ||
+                        (effect != ir::effect::write && effect != ir::effect::allocate);
+  return !is_plain || op == opcode::loop || op == opcode::dynamic_memory;
+}
 
 std::int32_t stream_of(const ir::function& f, value address) {
   if (f[address].op != opcode::address || f[f.operand(address, 0)].op != opcode::argument ||

@@ -10,7 +10,7 @@ digest key_of(const ir::function& canonical, const variant& wanted, const target
               const compile_options& options) {
   writer parts;
   parts.put(build_id());
-  parts.put(digest_of(canonical));
+  parts.put(options.shows_lines() ? digest::of(encode_ir(canonical)) : digest_of(canonical));
   parts.put(wanted);
   parts.put(for_target);
   parts.put(options);

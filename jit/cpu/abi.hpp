@@ -7,6 +7,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "jit/checks/event.hpp"
+
 namespace kerjit::jit::cpu {
 
 /// Where a run of groups lies in its launch. Arrays are indexed by axis.
@@ -20,6 +22,8 @@ struct group_context {
   bool streams = false;
   /// Called once per group at a cluster or root barrier.
   void (*barrier)(const group_context* self, std::int32_t scope) = nullptr;
+  checks::listener_function* notify = nullptr;  ///< In the checked mode.
+  void* listener = nullptr;
 };
 
 /// Runs `count` > 0 neighbouring groups along axis 0, one after another. They use the kernel's

@@ -31,7 +31,9 @@ class llvm_module {
 
   [[nodiscard]] virtual compiled_program compile(std::span<const kernel_plan> plans,
                                                  const isa& set) const = 0;
-  [[nodiscard]] virtual std::unique_ptr<loaded_object> load(std::span<const std::byte> object) const = 0;
+  /// With `announce`, gdb and perf learn its kernels' names, and the bytes must outlive the result.
+  [[nodiscard]] virtual std::unique_ptr<loaded_object> load(std::span<const std::byte> object,
+                                                            bool announce = false) const = 0;
 };
 
 }  // namespace kerjit::jit::cpu

@@ -127,11 +127,15 @@ class phase_splitter : public ir::rewriter {
 
   void check_attendance(value barrier) {
     location = (*source)[barrier].location;
+    // Only a checked kernel's key covers its lines.
+    const bool is_checked =
+        std::ranges::count(source->instructions, opcode::notify, &ir::instruction::op) != 0;
+    const std::string line = is_checked ? source->where(barrier) + ": " : "";
     const value any_missing = vote([&](auto count_item) {
       when(status_is(opcode::less, running), [&] {
         count_item();
         emit(opcode::fault, type::none, {},
-             result.add_string("skipped a barrier that other items of its work-group reached"));
+             result.add_string(line + "skipped a barrier that other items of its work-group reached"));
       });
     });
     when(any_missing, [&] { emit(opcode::return_); });

@@ -31,6 +31,7 @@ struct kernel_plan {
   shape_analysis shapes;
   std::uint64_t static_local_bytes = 0;  ///< A multiple of ir::max_alignment, as is the next.
   std::uint64_t private_bytes = 0;       ///< For the whole group.
+  bool line_info = false;
 };
 
 kernel_plan plan_kernel(const compile_input& input, const isa& set);

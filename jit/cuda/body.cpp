@@ -24,11 +24,18 @@ constexpr std::size_t max_indent = 24;
 
 class body_writer {
  public:
-  body_writer(const ir::function& f, std::string_view symbol, int arch)
-      : f_{f}, symbol_{symbol}, arch_{arch}, pointers_{f}, regions_{f}, needs_label_(f.size()) {}
+  body_writer(const ir::function& f, std::string_view symbol, int arch, bool line_info)
+      : f_{f},
+        symbol_{symbol},
+        arch_{arch},
+        line_info_{line_info},
+        pointers_{f},
+        regions_{f},
+        needs_label_(f.size()) {}
 
   std::string run() && {
     for (const value v : f_.values()) {
+      if (line_info_ && f_[v].location != 0) place_ = &f_.locations[f_[v].location];
       operands_.clear();
       for (const value operand : f_.operands(v)) operands_.push_back(name(operand));
       write(v);
@@ -50,6 +57,7 @@ class body_writer {
   }
 
   void line(std::string_view statement) {
+    if (place_ != nullptr) text_ += fmt::format("#line {} {}\n", place_->line, ir::quote(place_->file));
     text_.append(2 * std::min(depth_, max_indent), ' ');
     text_ += statement;
     text_ += '\n';
@@ -149,6 +157,7 @@ class body_writer {
       case opcode::pure_ptx: return inline_ptx(v);
       case opcode::wait_for_predecessor: return line(R"(asm volatile("griddepcontrol.wait;" ::: "memory");)");
       case opcode::release_dependents: return line(R"(asm volatile("griddepcontrol.launch_dependents;");)");
+      case opcode::notify:
 #define KJ_ABSTRACT(name, ...) case opcode::name:
 #include <kerjit/dsl/operations.def>
         break;
@@ -236,6 +245,8 @@ class body_writer {
   const ir::function& f_;
   std::string_view symbol_;
   int arch_;
+  bool line_info_;
+  const ir::location* place_ = nullptr;  ///< The user's line, if it is to be shown.
   origins pointers_;
   ir::region_map regions_;
   std::vector<bool> needs_label_;
@@ -272,8 +283,8 @@ std::string table_name(std::string_view symbol, std::uint64_t string_index) {
   return fmt::format("{}_table{}", symbol, string_index);
 }
 
-std::string emit_body(const ir::function& f, std::string_view symbol, int arch) {
-  return body_writer{f, symbol, arch}.run();
+std::string emit_body(const ir::function& f, std::string_view symbol, int arch, bool line_info) {
+  return body_writer{f, symbol, arch, line_info}.run();
 }
 
 }  // namespace kerjit::jit::cuda

@@ -13,6 +13,6 @@ std::string argument_name(const ir::metadata& kernel, std::uint64_t offset);
 std::string table_name(std::string_view symbol, std::uint64_t string_index);
 
 /// The function's parameter is `in`.
-std::string emit_body(const ir::function& f, std::string_view symbol, int arch);
+std::string emit_body(const ir::function& f, std::string_view symbol, int arch, bool line_info);
 
 }  // namespace kerjit::jit::cuda

@@ -79,7 +79,7 @@ std::string emit(std::span<const compile_input> inputs, const target& for_target
                            tables(f, input.symbol), argument_struct(f, input.symbol));
     kernels += fmt::format("extern \"C\" __global__ void {0}{1}(const {1}_arguments in) {{\n{2}}}\n",
                            launch_bounds(f.metadata.declared), input.symbol,
-                           emit_body(f, input.symbol, for_target.cuda_arch));
+                           emit_body(f, input.symbol, for_target.cuda_arch, input.line_info));
   }
   return prelude_for(kernels, for_target.cuda_arch) + kernels;
 }

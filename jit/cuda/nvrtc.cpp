@@ -66,6 +66,7 @@ std::vector<std::string> nvrtc::options_for(const target& for_target) const {
 
 nvrtc::output nvrtc::compile(const std::string& source, const target& for_target, product wanted) const {
   output result{.code = {}, .log = {}, .options = options_for(for_target)};
+  if (source.find("\n#line ") != std::string::npos) result.options.emplace_back("--generate-line-info");
   std::vector<const char*> arguments(result.options.size());
   std::ranges::transform(result.options, arguments.begin(), &std::string::c_str);
 

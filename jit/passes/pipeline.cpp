@@ -7,6 +7,7 @@
 #include "dsl/ir/print.hpp"
 #include "dsl/ir/verify.hpp"
 #include "jit/analysis/describe.hpp"
+#include "jit/checks/checks.hpp"
 #include "jit/passes/passes.hpp"
 
 namespace kerjit::jit {
@@ -35,11 +36,14 @@ class lowering {
         target_{for_target},
         options_{options},
         observe_{observe},
-        is_cuda_{for_target.backend == backend::cuda} {}
+        is_cuda_{for_target.backend == backend::cuda},
+        checks_{options.checks & (is_cuda_ ? checks::on_gpu : checks::all)} {}
 
   ir::function run() && {
     specialize_variant();
     optimize_item();
+    // Late, so that a check's return is hidden from collectives and its report from the unroller.
+    if (checks_ != 0) pass("lower_checks", is_cuda_ ? lower_faults : checks::notify_faults);
     map_items_to_threads();
     if (is_cuda_) optimize_memory();
     const bool tells_sub_groups = f_.metadata.uses.sub_groups;
@@ -56,8 +60,9 @@ class lowering {
 
  private:
   void specialize_variant() {
+    if (checks_ != 0) pass("insert_checks", checks::insert_checks, checks_, facts_.small);
     pass("specialize", specialize, wanted_, target_);
-    if (contains(f_, opcode::fault)) pass("lower_faults", lower_faults);
+    if (checks_ == 0 && contains(f_, opcode::fault)) pass("lower_faults", lower_faults);
     pass("fix_launch_shape", fix_launch_shape, facts_);
     if (contains(f_, opcode::may_have_returned)) pass("resolve_returns", resolve_returns);
   }
@@ -92,7 +97,7 @@ class lowering {
     } else if (f_.metadata.index == ir::index_kind::range) {
       pass("guard_range", guard_range, facts_.small);
     }
-    if (is_cuda_) optional("split_addresses", split_addresses, facts_.small, true);
+    if (is_cuda_) optional("split_addresses", split_addresses, facts_.small, checks_ == 0);
     // These two go together: ids are made of sizes that may be known.
     pass(
         "lower_ids",
@@ -111,6 +116,8 @@ class lowering {
   }
 
   [[nodiscard]] bool is_enabled(std::string_view name) const {
+    // It assumes that nothing overflows, and would fold checks away.
+    if (checks_ != 0 && name == "narrow_integers") return false;
     return std::ranges::count(options_.disabled_passes, name) == 0;
   }
 
@@ -133,6 +140,7 @@ class lowering {
   const compile_options& options_;
   const pass_observer& observe_;
   bool is_cuda_;
+  std::uint32_t checks_;
 };
 
 }  // namespace

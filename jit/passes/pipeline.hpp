@@ -13,6 +13,11 @@ namespace kerjit::jit {
 /// Switches that shape generated code, and so belong to a kernel's key.
 struct compile_options {
   std::vector<std::string> disabled_passes;  ///< Names from `optional_passes()`, sorted.
+  std::uint32_t checks = 0;                  ///< Bits of `checks::kind`.
+  bool line_info = false;
+
+  /// Whether the user's files and lines reach the code or its messages.
+  [[nodiscard]] bool shows_lines() const { return checks != 0 || line_info; }
 
   friend bool operator==(const compile_options&, const compile_options&) = default;
 };

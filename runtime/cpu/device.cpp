@@ -42,8 +42,8 @@ device_limits find_limits(const jit::settings& configuration) {
 
 class object_module final : public module {
  public:
-  explicit object_module(const jit::image& image)
-      : object_{jit::cpu::llvm_module::open().load(image.bytes)} {}
+  object_module(const jit::image& image, bool announce)
+      : object_{jit::cpu::llvm_module::open().load(image.bytes, announce)} {}
 
   std::unique_ptr<function> find(const jit::artifact& variant) override {
     return std::make_unique<kernel_function>(object_->find(variant.symbol), variant);
@@ -56,17 +56,18 @@ class object_module final : public module {
 class cpu_device final : public device {
  public:
   explicit cpu_device(const jit::settings& configuration)
-      : limits_{find_limits(configuration)}, pool_{limits_.compute_units} {}
+      : options_{configuration.compile}, limits_{find_limits(configuration)}, pool_{limits_.compute_units} {}
 
   [[nodiscard]] const device_limits& limits() const override { return limits_; }
-  std::unique_ptr<stream> make_stream() override { return cpu::make_stream(pool_); }
+  std::unique_ptr<stream> make_stream() override { return cpu::make_stream(pool_, options_.checks); }
   std::unique_ptr<module> load(const jit::image& image) override {
-    return std::make_unique<object_module>(image);
+    return std::make_unique<object_module>(image, options_.line_info);
   }
   void* allocate_pinned(std::size_t size_bytes) override { return allocate_memory(size_bytes); }
   void free_pinned(void* memory) noexcept override { free_memory(memory); }
 
  private:
+  jit::compile_options options_;
   device_limits limits_;
   pool pool_;
 };

@@ -50,7 +50,8 @@ bool outgrows_caches(const launch_command& launch, const ir::metadata& kernel, s
 class launch_run {
  public:
   launch_run(const launch_command& launch, work_queue& queue, workspace& space)
-      : code_{static_cast<const kernel_function&>(*launch.code)},
+      : launch_{launch},
+        code_{static_cast<const kernel_function&>(*launch.code)},
         arguments_{launch.arguments.data()},
         queue_{queue},
         space_{space},
@@ -79,9 +80,11 @@ class launch_run {
                           });
     } else {
       reserve(queue_.seats(), false);
-      queue_.parallel_for(product(place_.group_count), order,
-                          [this](auto... batch) { run_groups(batch...); });
+      queue_.parallel_for(product(place_.group_count), order, [this](auto... batch) {
+        space_.checks ? run_checked(batch...) : run_groups(batch...);
+      });
     }
+    if (space_.checks) space_.checks->end_launch();
     space_.memory.release_if_large();
   }
 
@@ -89,6 +92,10 @@ class launch_run {
   void reserve(std::size_t groups, bool with_stacks) {
     space_.memory.reserve(groups * group_bytes_);
     while (with_stacks && space_.coroutines.size() < groups) space_.coroutines.emplace_back();
+    if (space_.checks)
+      space_.checks->begin_launch(
+          launch_, code_.artifact,
+          {space_.memory.data(), group_bytes_, groups, with_stacks ? cluster_ : extents{1, 1, 1}});
   }
 
   [[nodiscard]] group_coroutine::call call_in(std::size_t slot) const {
@@ -111,6 +118,18 @@ class launch_run {
       }
     }
     if (place.streams) _mm_sfence();
+  }
+
+  void run_checked(std::uint64_t begin, std::uint64_t end, std::uint32_t seat) const {
+    const ieee_arithmetic mode;
+    const group_coroutine::call kernel = call_in(seat);
+    jit::cpu::group_context place = place_;
+    place.streams = false;
+    for (std::uint64_t group = begin; group < end; ++group) {
+      place.group_id = position_in(place.group_count, group);
+      space_.checks->begin_group(seat, place);
+      kernel.entry(kernel.arguments, &place, kernel.memory, kernel.dynamic_memory, 1);
+    }
   }
 
   /// Each step takes every cluster to the next root barrier.
@@ -136,6 +155,7 @@ class launch_run {
     const extents inner = position_in(cluster_, rank);
     for (std::size_t axis = 0; axis < 3; ++axis)
       place.group_id[axis] = (outer[axis] * cluster_[axis]) + inner[axis];
+    if (space_.checks) space_.checks->begin_group(slot, place);
     space_.coroutines[slot].prepare(call_in(slot), place);
   }
 
@@ -155,6 +175,7 @@ class launch_run {
     }
   }
 
+  const launch_command& launch_;
   const kernel_function& code_;
   const std::byte* arguments_;
   work_queue& queue_;

@@ -4,9 +4,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <optional>
 
 #include "jit/cpu/abi.hpp"
 #include "runtime/backend.hpp"
+#include "runtime/cpu/checks/checker.hpp"
 #include "runtime/cpu/coroutine.hpp"
 #include "runtime/cpu/memory.hpp"
 #include "runtime/cpu/work_queue.hpp"
@@ -38,6 +40,7 @@ class kernel_function final : public function {
 struct workspace {
   reusable_memory memory;
   std::deque<group_coroutine> coroutines;
+  std::optional<checker> checks;
 };
 
 /// Call it from a task of `queue`. Throws errc::memory_allocation before any group has run.

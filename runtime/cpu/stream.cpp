@@ -39,7 +39,9 @@ void fill_bytes(std::byte* to, std::size_t size_bytes, const fill_command& fill)
 
 class cpu_stream final : public stream {
  public:
-  explicit cpu_stream(pool& threads) : pool_{threads}, queue_{std::make_shared<work_queue>(threads)} {
+  cpu_stream(pool& threads, std::uint32_t checks)
+      : pool_{threads}, queue_{std::make_shared<work_queue>(threads)} {
+    if (checks != 0) workspace_.checks.emplace(checks);
     pool_.add(queue_);
   }
   cpu_stream(const cpu_stream&) = delete;
@@ -50,7 +52,9 @@ class cpu_stream final : public stream {
   }
 
   void run(const launch_command& launch) override {
-    queue_->submit([this, command = launch,
+    launch_command next = launch;
+    if (workspace_.checks) next.independent &= workspace_.checks->follows_launch();
+    queue_->submit([this, command = next,
                     arguments = std::vector(launch.arguments.begin(), launch.arguments.end())]() mutable {
       command.arguments = arguments;
       run_launch(command, *queue_, workspace_);
@@ -92,6 +96,7 @@ class cpu_stream final : public stream {
   }
 
   void wait() override {
+    if (workspace_.checks) workspace_.checks->interrupt();
     queue_->wait(queue_->last());
     queue_->rethrow_failure();
   }
@@ -99,6 +104,7 @@ class cpu_stream final : public stream {
  private:
   template <class Body>
   work_queue::ticket in_pieces(std::size_t size_bytes, Body body) {
+    if (workspace_.checks) workspace_.checks->interrupt();
     return queue_->submit([this, size_bytes, body] {
       const std::size_t pieces = (size_bytes + piece_bytes - 1) / piece_bytes;
       queue_->parallel_for(
@@ -115,6 +121,8 @@ class cpu_stream final : public stream {
 
 }  // namespace
 
-std::unique_ptr<stream> make_stream(pool& threads) { return std::make_unique<cpu_stream>(threads); }
+std::unique_ptr<stream> make_stream(pool& threads, std::uint32_t checks) {
+  return std::make_unique<cpu_stream>(threads, checks);
+}
 
 }  // namespace kerjit::backend::cpu

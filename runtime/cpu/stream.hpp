@@ -9,6 +9,6 @@
 namespace kerjit::backend::cpu {
 
 /// The pool outlives the stream and its events.
-std::unique_ptr<stream> make_stream(pool& threads);
+std::unique_ptr<stream> make_stream(pool& threads, std::uint32_t checks = 0);
 
 }  // namespace kerjit::backend::cpu

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "jit/cache/ir_encoding.hpp"
+#include "jit/checks/checks.hpp"
 #include "tools/kerjit-cache/description.hpp"
 #include "tools/kerjit-cache/line_diff.hpp"
 #include "tools/kerjit-cache/terminal.hpp"
@@ -89,6 +90,10 @@ std::vector<difference> differences(const subject& earlier, const subject& later
   compare("target", "the target", [](side s) { return s.found.program->target.name; });
   compare("option", "KERJIT_DISABLE_PASSES",
           [](side s) { return plain_text(s.found.program->options.disabled_passes); });
+  compare("checks", "KERJIT_CHECK",
+          [](side s) { return jit::checks::describe(s.found.program->options.checks); });
+  compare("line_info", "KERJIT_LINE_INFO",
+          [](side s) { return s.found.program->options.line_info ? "on" : "off"; });
   compare("build", "the kerjit build", [](side s) { return s.found.program->build; });
   if (earlier.found.program->target.backend == later.found.program->target.backend) {
     compare("compiler", "the compiler", [](side s) { return s.found.program->compiler; });

@@ -43,6 +43,7 @@ compiled_kernel build_kernel(LLVMModuleRef module, LLVMTargetMachineRef machine,
                              const isa& set) {
   compiled_kernel kernel;
   kernel.usage.launcher_bytes = emit_kernel(module, plan, set);
+  kernel.usage.static_local_bytes = plan.static_local_bytes;
   kernel.messages = plan.function.strings;
 
   char* report = nullptr;

@@ -6,6 +6,7 @@
 
 #include "jit/cpu/abi.hpp"
 #include "jit/cpu/llvm/control.hpp"
+#include "jit/cpu/llvm/line_table.hpp"
 
 namespace kerjit::jit::cpu {
 namespace {
@@ -45,10 +46,13 @@ std::uint64_t emit_kernel(LLVMModuleRef module, const kernel_plan& plan, const i
   LLVMValueRef entry = declare_entry(module, plan, set);
   code c{entry, set};
   const auto get = [&](parameter p) { return c.wrap(LLVMGetParam(entry, p)); };
+  std::vector<LLVMMetadataRef> lines;
+  if (plan.line_info) lines = make_line_table(entry, plan);
   std::uint64_t own_bytes = 0;
   c.repeat(get(count), [&](term group) {
-    own_bytes =
-        emit_group(c, plan, {get(arguments), get(context), get(memory), get(dynamic_memory), group, {}, {}});
+    own_bytes = emit_group(
+        c, plan,
+        {get(arguments), get(context), get(memory), get(dynamic_memory), group, {}, {}, false, lines});
   });
   LLVMBuildRetVoid(c.builder());
   return own_bytes + plan.static_local_bytes;

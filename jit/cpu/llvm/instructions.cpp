@@ -10,6 +10,7 @@
 #include "jit/cpu/abi.hpp"
 #include "jit/cpu/llvm/arithmetic.hpp"
 #include "jit/cpu/llvm/memory.hpp"
+#include "jit/cpu/llvm/notify.hpp"
 #include "jit/cpu/llvm/vectors.hpp"
 
 namespace kerjit::jit::cpu {
@@ -22,6 +23,7 @@ instruction_emitter::instruction_emitter(code& c, const kernel_plan& plan, const
     : c_{c}, plan_{plan}, f_{plan.function}, here_{here}, uses_{ir::count_uses(f_)}, values_(f_.size()) {}
 
 void instruction_emitter::emit(value v) {
+  if (!here_.lines.empty()) LLVMSetCurrentDebugLocation2(c_.builder(), here_.lines[f_[v].location]);
   values_[v] = {plan_.shapes.of[v], f_[v].type, plan_.packets.width, {}};
   if (uses_[v] != 0 || ir::describe(f_[v].op).effect >= ir::effect::assign) values_[v].parts = compute(v);
 }
@@ -42,6 +44,8 @@ std::vector<term> instruction_emitter::compute(value v) {
   if (op == opcode::ballot) return {mask_bits(here_.mask & operand(v, 0).compact()).resized(64, false)};
   if (op == opcode::fence) {
     fence(c_, in.as<ir::access>());
+  } else if (op == opcode::notify) {
+    emit_notify(plan_, v, *this, here_, notice_operands_);
   } else if (op == opcode::print) {
     print(v);
   } else if (op == opcode::barrier) {

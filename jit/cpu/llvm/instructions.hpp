@@ -18,6 +18,7 @@ struct surroundings {
   term packet;
   term mask;                  ///< The active lanes.
   bool may_be_empty = false;  ///< Whether no lane may be active. Only arithmetic is emitted then.
+  std::span<const LLVMMetadataRef> lines{};  ///< By location; empty without line information.
 };
 
 class instruction_emitter {
@@ -62,6 +63,7 @@ class instruction_emitter {
   const surroundings& here_;
   std::vector<std::uint32_t> uses_;
   std::vector<packet_value> values_;
+  term notice_operands_;
 };
 
 }  // namespace kerjit::jit::cpu

@@ -5,6 +5,7 @@
 
 #include <vector>
 
+#include "jit/cpu/llvm/announce.hpp"
 #include "jit/cpu/llvm/compile.hpp"
 #include "jit/cpu/llvm/handles.hpp"
 #include "jit/cpu/llvm_module.hpp"
@@ -35,9 +36,10 @@ void dispose_jit(LLVMOrcLLJITRef jit) { LLVMConsumeError(LLVMOrcDisposeLLJIT(jit
 /// Has a session of its own, so that its symbols clash with no other object's and its pages go with it.
 class orc_object final : public loaded_object {
  public:
-  orc_object(std::span<const std::byte> object, void* library) {
+  orc_object(std::span<const std::byte> object, void* library, bool announce)
+      : announced_{announce ? object : object.first(0)} {
     LLVMOrcLLJITRef jit = nullptr;
-    check(LLVMOrcCreateLLJIT(&jit, nullptr), "start its linker");
+    check(LLVMOrcCreateLLJIT(&jit, announce ? builder_with_debugger_support() : nullptr), "start its linker");
     jit_.reset(jit);
     // The failure also reaches `find`, which throws it.
     LLVMOrcExecutionSessionSetErrorReporter(
@@ -54,10 +56,12 @@ class orc_object final : public loaded_object {
   [[nodiscard]] kernel_entry* find(const std::string& symbol) const override {
     LLVMOrcExecutorAddress address = 0;
     check(LLVMOrcLLJITLookup(jit_.get(), &address, symbol.c_str()), "link " + symbol);
+    if (!announced_.empty()) announce_to_perf(announced_, symbol, address);
     return reinterpret_cast<kernel_entry*>(address);  // NOLINT(performance-no-int-to-ptr)
   }
 
  private:
+  std::span<const std::byte> announced_;
   owned<LLVMOrcLLJITRef, dispose_jit> jit_;
 };
 
@@ -77,8 +81,9 @@ class module final : public llvm_module {
     return compile_object(plans, set);
   }
 
-  [[nodiscard]] std::unique_ptr<loaded_object> load(std::span<const std::byte> object) const override {
-    return std::make_unique<orc_object>(object, library_);
+  [[nodiscard]] std::unique_ptr<loaded_object> load(std::span<const std::byte> object,
+                                                    bool announce) const override {
+    return std::make_unique<orc_object>(object, library_, announce);
   }
 
  private:

@@ -1,0 +1,40 @@
+// The checked mode, as passes over the IR.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "dsl/ir/function.hpp"
+
+namespace kerjit::jit::checks {
+
+/// The bits of `compile_options::checks`.
+enum kind : std::uint32_t {
+  bounds = 1,
+  alignment = 2,
+  arithmetic = 4,
+  groups = 8,
+  races = 16,
+  unwritten = 32,
+  promises = 64,
+};
+
+inline constexpr std::uint32_t all = 127;
+/// Those whose failure would otherwise cost a GPU its context.
+inline constexpr std::uint32_t on_gpu = bounds | alignment;
+
+/// Names separated by commas or spaces; a name after "no-" is left out, of all if none is named. Throws
+/// errc::invalid for an unknown one.
+std::uint32_t parse(std::string_view names);
+std::string describe(std::uint32_t kinds);
+
+/// Takes canonical IR. Puts a `fault` before whatever would break a rule that one item can judge, and a
+/// `notify` wherever the CPU's checker must compare items. The new faults do not count as returns, so that
+/// collectives keep their order of operations. `small` is the launch's fact.
+ir::function insert_checks(const ir::function& f, std::uint32_t kinds, bool small);
+
+/// In place of `lower_faults` on the CPU: each fault is one call, which compiles far more quickly.
+ir::function notify_faults(const ir::function& f);
+
+}  // namespace kerjit::jit::checks

@@ -1,0 +1,223 @@
+#include "runtime/cpu/checks/group_checker.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <new>
+#include <stdexcept>
+#include <utility>
+
+#include "jit/checks/checks.hpp"
+
+namespace kerjit::backend::cpu {
+
+namespace checks = jit::checks;
+using checks::happening;
+
+void group_checker::listen(void* listener, const checks::notice* from, std::uint64_t lanes,
+                           std::uint32_t packet, const checks::notice_operands* operands) {
+  auto& self = *static_cast<group_checker*>(listener);
+  // No exception may pass through a kernel.
+  try {
+    if (lanes != 0) self.hear(*from, {lanes, packet, from->width}, *operands);
+  } catch (const std::bad_alloc&) {
+    self.launch_->findings.give_up("memory ran out");
+  } catch (const std::overflow_error& cause) {
+    self.launch_->findings.give_up(cause.what());
+  }
+}
+
+void group_checker::start(checked_launch& launch, std::uint64_t group, group_checker& leader,
+                          std::uint64_t cluster_size) {
+  finish();
+  launch_ = &launch;
+  cluster_ = {cluster_size, {}, 0};
+  has_peers_ = cluster_size > 1;
+  order_.start(launch.past, group, leader.cluster_);
+  local_cells_.clear();
+}
+
+void group_checker::finish() {
+  report_unwritten();
+  for (std::uint32_t packet = 0; packet < packets_.size(); ++packet) report_missing(packet);
+  packets_.clear();
+}
+
+void group_checker::hear(const checks::notice& notice, const lane_set& items,
+                         const checks::notice_operands& operands) {
+  const auto scope = static_cast<memory_scope>(notice.event.how);
+  const auto state = [&]() -> packet_state& { return grown_to(packets_, items.packet); };
+  switch (notice.event.what) {
+    case happening::access: return hear_access(notice, items, operands);
+    case happening::start: state().alive = items.lanes; return;
+    case happening::retire:
+      state().alive &= ~items.lanes;
+      state().missing &= ~items.lanes;
+      return;
+    case happening::wait: state().waited |= items.lanes; return;
+    case happening::exchange: return attend(notice, items);
+    case happening::barrier:
+      attend(notice, items);
+      if (scope != memory_scope::sub_group && !has_peers_) report_unwritten();
+      return order_.pass_barrier(items, scope);
+    case happening::observe:
+      return for_each_lane(items.lanes,
+                           [&](std::uint32_t lane) { order_.observe(operands.first(notice, lane)); });
+    case happening::release: return order_.release(items, scope);
+    case happening::acquire: return order_.acquire(items, scope);
+    case happening::fault: break;
+  }
+  // What is in doubt came first, and is the likely cause.
+  finish();
+  const auto lane = static_cast<std::uint32_t>(std::countr_zero(items.lanes));
+  launch_->findings.fault({&notice, order_.group(), items.position(lane)},
+                          static_cast<std::int64_t>(operands.first(notice, lane)), operands.second[lane]);
+}
+
+void group_checker::attend(const checks::notice& notice, const lane_set& items) {
+  packet_state& state = grown_to(packets_, items.packet);
+  if ((state.missing & items.lanes) != 0) report_missing(items.packet);
+  if (state.missing == 0) state.missed_at = &notice;
+  state.missing |= state.alive & ~items.lanes;
+}
+
+void group_checker::report_missing(std::uint32_t packet) {
+  const packet_state& state = packets_[packet];
+  if (state.missing == 0) return;
+  const lane_set items{state.missing, packet, state.missed_at->width};
+  launch_->findings.missed_by(
+      {state.missed_at, order_.group(), items.position(std::countr_zero(items.lanes))});
+}
+
+void group_checker::report_unwritten() {
+  if (unwritten_read_.notice != nullptr) launch_->findings.unwritten_read(std::exchange(unwritten_read_, {}));
+}
+
+std::span<cell> group_checker::local_cells(std::uint32_t shift) {
+  if (local_cells_.empty()) local_cells_.resize((launch_->local_bytes >> shift) + 1);
+  return local_cells_;
+}
+
+/// The common case stays in this loop: one cell, which holds only old accesses and the item's own.
+void group_checker::hear_access(const checks::notice& notice, const lane_set& items,
+                                const checks::notice_operands& operands) {
+  const checks::notice from = notice;
+  const checks::event& event = from.event;
+  const stamp first = stamp::of(order_.now(), items.position(0), event);
+  const bool is_plain = (event.how & checks::atomic) == 0;
+  const bool is_write = (event.how & checks::writes) != 0;
+  const auto memory = reinterpret_cast<std::uint64_t>(launch_->memory);
+  const std::size_t memory_bytes = launch_->slots.size() * launch_->group_bytes;
+  const std::uint64_t own_memory =
+      memory + (static_cast<std::size_t>(this - launch_->slots.data()) * launch_->group_bytes) +
+      launch_->local_offset;
+  const std::size_t quick_local_bytes =
+      is_plain && !has_peers_ && event.size_bytes == 1U << event.local_shift ? launch_->local_bytes : 0;
+  const bool is_quick_global =
+      is_plain && !launch_->is_promised && event.size_bytes == 1U << event.global_shift;
+  const std::uint64_t local_floor = stamp::of(order_.group_floor()).bits;
+  const std::uint64_t global_floor = stamp::of(order_.floor()).bits;
+  cell* const own_cells = quick_local_bytes != 0 ? local_cells(event.local_shift).data() : nullptr;
+
+  for_each_lane(items.lanes, [&](std::uint32_t lane) {
+    const std::uint64_t address = operands.first(from, lane);
+    const stamp own = first.lanes_on(lane);
+    const auto settle = [&](cell& past, std::uint64_t floor, std::uint64_t same_item, bool is_local) {
+      const auto is_harmless = [&](std::uint64_t bits) {
+        return bits < floor || ((bits ^ own.bits) & same_item) == 0;
+      };
+      const std::uint64_t written = past[0].get();
+      if (is_harmless(written) && is_harmless(past[1].get()) && is_harmless(past[2].get()) &&
+          (is_write || !is_local || written != 0)) {
+        past[is_write ? 0 : 1].set(own.bits);
+      } else {
+        touch(past, {notice, own, {address, is_local}});
+      }
+    };
+    if (address - own_memory < quick_local_bytes) {
+      settle(own_cells[(address - own_memory) >> event.local_shift], local_floor, stamp::position_bits(),
+             true);
+    } else if (is_quick_global && address - memory >= memory_bytes) {
+      settle(launch_->past.global_cell(address, event.global_shift), global_floor, stamp::item_bits(), false);
+    } else {
+      touch_elsewhere({notice, own, {address, address - memory < memory_bytes}});
+    }
+  });
+}
+
+void group_checker::touch_elsewhere(const access& now) {
+  const checks::event& event = now.notice.event;
+  if (now.own.has(checks::atomic) && now.own.has(checks::writes)) order_.signal(now.place.address);
+  if (!now.place.is_local) {
+    if (launch_->is_promised) check_promise(now);
+    for (std::uint32_t byte = 0; byte < event.size_bytes; byte += 1U << event.global_shift)
+      touch(launch_->past.global_cell(now.place.address + byte, event.global_shift), now);
+    return;
+  }
+  const std::uint64_t distance = now.place.address - reinterpret_cast<std::uint64_t>(launch_->memory);
+  group_checker& holder = launch_->slots[distance / launch_->group_bytes];
+  const std::uint64_t offset = (distance % launch_->group_bytes) - launch_->local_offset;
+  if (offset >= launch_->local_bytes || holder.launch_ == nullptr) return;  // A private array.
+  const std::uint64_t end = std::min<std::uint64_t>(offset + event.size_bytes, launch_->local_bytes);
+  for (std::uint64_t byte = offset; byte < end; byte += 1U << event.local_shift)
+    touch(holder.local_cells(event.local_shift)[byte >> event.local_shift], now);
+}
+
+void group_checker::touch(cell& past, const access& now) {
+  for (shared_word& each : past) {
+    const stamp earlier{each.get()};
+    if (earlier.time() >= order_.floor() && conflicts(earlier, now.own) &&
+        (launch_->kinds & checks::races) != 0 &&
+        !order_.precedes(earlier, now.own.position(), now.notice.width))
+      launch_->findings.race(item_of(now), now.place, earlier, launch_->past.owner_of(earlier.time()));
+  }
+  if (now.place.is_local && past[0].get() == 0) {
+    if ((now.notice.event.how & checks::overwrites) != 0) return past[0].set(now.own.bits);
+    if (unwritten_read_.notice == nullptr && (launch_->kinds & checks::unwritten) != 0)
+      unwritten_read_ = item_of(now);
+  }
+  remember(past, now);
+}
+
+bool group_checker::conflicts(stamp earlier, stamp own) const {
+  const stamp either{earlier.bits | own.bits};
+  if (!either.has(checks::writes)) return false;
+  if (!earlier.has(checks::atomic) || !own.has(checks::atomic)) return true;
+  return either.has(checks::group_scope) && !order_.is_own(earlier);
+}
+
+void group_checker::remember(cell& past, const access& now) const {
+  if (now.own.has(checks::writes) && !now.own.has(checks::atomic)) return past[0].set(now.own.bits);
+  // A read of the launch before is the last to go: a promise about that launch may yet be broken.
+  const std::size_t newer = past[1].get() >= past[2].get() ? 1 : 2;
+  const std::size_t older = 3 - newer;
+  for (const std::size_t slot : {newer, older}) {
+    const stamp held{past[slot].get()};
+    const bool is_alike = held.has(checks::writes) == now.own.has(checks::writes);
+    if (slot == newer && (!is_alike || held.time() < order_.floor())) continue;
+    const bool matters_less = !is_alike && now.own.has(checks::writes);
+    if (matters_less || order_.precedes(held, now.own.position(), now.notice.width))
+      return past[slot].set(now.own.bits);
+  }
+}
+
+void group_checker::check_promise(const access& now) {
+  const std::uint32_t width = now.notice.width;
+  const std::uint64_t waited = grown_to(packets_, now.own.position() / width).waited;
+  if ((waited >> (now.own.position() % width) & 1U) != 0) return;
+  history& past = launch_->past;
+  // The other kernel's cells may be of any size.
+  for (std::uint32_t shift = 0; shift <= checks::widest_shift; ++shift) {
+    for (std::uint32_t byte = 0; past.has_cells(shift) && byte < now.notice.event.size_bytes;
+         byte += 1U << shift) {
+      for (shared_word& each : past.global_cell(now.place.address + byte, shift)) {
+        const stamp earlier{each.get()};
+        const bool commute = earlier.has(checks::atomic) && now.own.has(checks::atomic);
+        if (earlier.time() >= past.previous_start() && earlier.time() < past.start() && earlier.bits != 0 &&
+            !commute && (earlier.has(checks::writes) || now.own.has(checks::writes)))
+          launch_->findings.false_promise(item_of(now), now.place, earlier);
+      }
+    }
+  }
+}
+
+}  // namespace kerjit::backend::cpu

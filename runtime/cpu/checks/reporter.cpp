@@ -1,0 +1,157 @@
+#include "runtime/cpu/checks/reporter.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "dsl/ir/print.hpp"
+#include "runtime/argument_block.hpp"
+#include "runtime/messages.hpp"
+
+namespace kerjit::backend::cpu {
+namespace {
+
+namespace checks = jit::checks;
+
+std::string_view kind_of(stamp access) {
+  if (access.has(checks::group_scope)) return "atomic of work-group scope";
+  if (access.has(checks::atomic)) return "atomic";
+  return access.has(checks::writes) ? "write" : "read";
+}
+
+std::string_view kind_of(const whereabouts& item) { return kind_of(stamp::of(0, 0, item.notice->event)); }
+
+std::string describe_access(stamp access, const std::vector<std::string>& lines) {
+  const bool is_known = access.text() != stamp::unknown_text && access.text() < lines.size();
+  return fmt::format("the {} at {}", kind_of(access), is_known ? lines[access.text()] : "an unknown line");
+}
+
+}  // namespace
+
+std::uint64_t group_numbering::number_of(const extents& id) const {
+  std::int64_t outer = 0;
+  std::int64_t rank = 0;
+  for (std::size_t axis = 3; axis-- > 0;) {
+    outer = (outer * (groups[axis] / cluster[axis])) + (id[axis] / cluster[axis]);
+    rank = (rank * cluster[axis]) + (id[axis] % cluster[axis]);
+  }
+  return (static_cast<std::uint64_t>(outer) * product(cluster)) + static_cast<std::uint64_t>(rank);
+}
+
+extents group_numbering::id_of(std::uint64_t number) const {
+  auto outer = static_cast<std::int64_t>(number / product(cluster));
+  auto rank = static_cast<std::int64_t>(number % product(cluster));
+  extents id{};
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const std::int64_t clusters = groups[axis] / cluster[axis];
+    id[axis] = (outer % clusters * cluster[axis]) + (rank % cluster[axis]);
+    outer /= clusters;
+    rank /= cluster[axis];
+  }
+  return id;
+}
+
+void reporter::begin_launch(const launch_command& launch, const jit::artifact& kernel,
+                            const group_numbering& numbering) {
+  launch_ = &launch;
+  kernel_ = &kernel;
+  numbering_ = numbering;
+}
+
+void reporter::end_launch() {
+  const std::uint32_t token = runtime::values_in(launch_->arguments).kernel_token;
+  if (std::exchange(previous_token_, token) == token) return;
+  previous_name_ = kernel_->metadata.name;
+  previous_lines_ = kernel_->messages;
+}
+
+extents reporter::global_id(const whereabouts& item) const {
+  const shape& size = launch_->local_size;
+  const std::uint32_t row_lanes = item.notice != nullptr ? item.notice->row_lanes : 1;
+  const std::uint32_t row = item.position / row_lanes;
+  const extents local{item.position % row_lanes, row % size[1], row / size[1]};
+  extents id = numbering_.id_of(item.group);
+  for (std::size_t axis = 0; axis < 3; ++axis)
+    id[axis] =
+        (id[axis] * size[axis]) + local[axis] + runtime::values_in(launch_->arguments).global_offset[axis];
+  return id;
+}
+
+std::string reporter::describe(memory_place place) const {
+  if (place.is_local) return "work-group memory";
+  const std::vector<ir::parameter>& parameters = kernel_->metadata.parameters;
+  std::string text;
+  for (std::size_t n = 0; n < parameters.size(); ++n) {
+    if (!parameters[n].is_global_memory()) continue;
+    const auto [start, size] = runtime::read_argument<ir::span_argument>(launch_->arguments, parameters[n]);
+    const std::uint64_t index = (place.address - start) / parameters[n].element_bytes;
+    if (size > 0 && index < static_cast<std::uint64_t>(size))
+      text += fmt::format("{}index {} of argument {}", text.empty() ? "" : ", which is ", index, n + 1);
+  }
+  return text.empty() ? fmt::format("address {:#x}", place.address) : text;
+}
+
+ir::fault_record* reporter::claim(const whereabouts& item) {
+  const ir::launch_values& values = runtime::values_in(launch_->arguments);
+  auto* const record = reinterpret_cast<ir::fault_record*>(values.fault_record);
+  const std::atomic_ref claimed{record->claimed};
+  if (claimed.load(std::memory_order_relaxed) != 0 || claimed.exchange(1) != 0) return nullptr;
+  record->kernel_token = values.kernel_token;
+  record->global_id = global_id(item);
+  return record;
+}
+
+template <class Compose>
+void reporter::report(const whereabouts& item, Compose compose) {
+  ir::fault_record* const record = claim(item);
+  if (record == nullptr) return;
+  text_ =
+      item.notice != nullptr ? kernel_->messages.at(item.notice->event.text) + ": " + compose() : compose();
+  record->message = runtime::composed_message;
+  record->values[0] = reinterpret_cast<std::intptr_t>(text_.c_str());
+}
+
+void reporter::fault(const whereabouts& item, std::int64_t first, std::int64_t second) {
+  if (ir::fault_record* const record = claim(item)) {
+    record->message = item.notice->event.text;
+    record->values = {first, second};
+  }
+}
+
+void reporter::race(const whereabouts& item, memory_place place, stamp other, std::uint64_t other_group) {
+  report(item, [&] {
+    return fmt::format(
+        "data race on {}: nothing orders this {} and {} by work-item {}{}", describe(place), kind_of(item),
+        describe_access(other, kernel_->messages),
+        runtime::describe(global_id({item.notice, other_group, other.position()}), kernel_->metadata.rank),
+        other_group == item.group ? "" : ", in another work-group");
+  });
+}
+
+void reporter::false_promise(const whereabouts& item, memory_place place, stamp other) {
+  report(item, [&] {
+    return fmt::format(
+        "false opportunistic_queue_serialize: this {} of {} depends on {} in the launch before, of {}",
+        kind_of(item), describe(place), describe_access(other, previous_lines_), ir::quote(previous_name_));
+  });
+}
+
+void reporter::unwritten_read(const whereabouts& item) {
+  report(item, [&] { return fmt::format("{} of unwritten work-group memory", kind_of(item)); });
+}
+
+void reporter::missed_by(const whereabouts& item) {
+  report(item, [&] {
+    return fmt::format("skipped a {} that other items of its sub-group reached",
+                       item.notice->event.what == checks::happening::barrier ? "barrier" : "shuffle or vote");
+  });
+}
+
+void reporter::give_up(const std::string& cause) {
+  report({}, [&] {
+    return "the launch cannot be checked for races, as " + cause +
+           "; try KERJIT_CHECK=bounds,alignment,arithmetic";
+  });
+}
+
+}  // namespace kerjit::backend::cpu
