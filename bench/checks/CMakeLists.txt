@@ -1,0 +1,1 @@
+kerjit_add_benchmark(bench_checks main.cpp cases.cpp)
