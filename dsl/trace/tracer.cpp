@@ -101,9 +101,15 @@ node_id tracer::value(handle h) {
   return is_fresh(n) ? n : read(n);
 }
 
+bool tracer::is_recent_element(node_id n) const {
+  const node& held = graph.nodes[n];
+  return held.role == role::place && held.epoch == epoch() &&
+         graph.nodes[graph.operands(n)[0]].op != ir::opcode::local_memory;
+}
+
 node_id tracer::read(node_id from) {
   const node_id id = add(role::expression, ir::opcode::read, graph.nodes[from].type, {from});
-  if (graph.nodes[from].role == role::place) graph.nodes[id].location = graph.nodes[from].location;
+  if (is_recent_element(from)) graph.nodes[id].location = graph.nodes[from].location;
   return id;
 }
 

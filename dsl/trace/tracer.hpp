@@ -82,6 +82,8 @@ class tracer {
   /// Throws if the lambda left a region open.
   void finish() const;
 
+  /// Whether the node is an `a[i]` of this statement, whose line is the best for an access to it.
+  [[nodiscard]] bool is_recent_element(node_id n) const;
   void locate(detail::site where);
   std::uint32_t location_index(const ir::location& place);
   void* allocate(std::size_t size_bytes, std::size_t alignment) {

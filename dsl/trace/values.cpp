@@ -61,8 +61,9 @@ void assign(handle& target, handle value) {
     return;
   }
   t[to].is_written = true;
+  const bool is_element = t.is_recent_element(to);
   const node_id write = t.add(role::statement, opcode::write, ir::type::none, {to, from});
-  if (t[to].role == role::place) t[write].location = t[to].location;
+  if (is_element) t[write].location = t[to].location;
 }
 
 handle address_of(handle object, bool in_memory_only) {

@@ -55,7 +55,8 @@ class var<T*> : public detail::leaf {
   }
 
   decltype(auto) operator[](const detail::index& i) const { return detail::element_at<T>(node, i, nullptr); }
-  decltype(auto) operator*() const { return (*this)[0]; }
+  // By value: making the copy records the caller's line.
+  friend decltype(auto) operator*(var p) { return p[0]; }
   auto* operator->() const { return __builtin_addressof(**this); }
   var<T**> operator&() & { return var<T**>{detail::address_of(node)}; }
 

@@ -108,7 +108,8 @@ class var<T> : public detail::leaf {
   var() : leaf{detail::literal(detail::type_of<T>, 0)} {}
   var(const var& other, detail::site where = KJ_HERE) : leaf{detail::copy(other.node, where)} {}
   template <scalar_operand V>
-  var(const V& x) : leaf{detail::convert(detail::type_of<T>, detail::handle_of(x))} {}
+  var(const V& x, detail::site where = KJ_HERE)
+      : leaf{(detail::locate(where), detail::convert(detail::type_of<T>, detail::handle_of(x)))} {}
 
   explicit var(detail::handle made) : leaf{made} {}
   explicit var(const detail::source& from) : leaf{detail::bind(from, detail::type_of<T>)} {}
