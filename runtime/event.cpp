@@ -40,8 +40,7 @@ bool event::is_complete() const { return !state_ || state_->mark()->is_complete(
 void event::wait() const {
   if (!state_) return;
   state_->mark()->wait();
-  state_->stream().report_fault();
-  state_->stream().device().garbage().collect();
+  state_->stream().after_wait();
 }
 
 double elapsed_seconds(const event& start, const event& end) {

@@ -36,10 +36,13 @@ std::pair<std::vector<kernel_state::entry>::iterator, bool> kernel_state::locate
 
 variant_pointer kernel_state::find(const variant_query& query) {
   const std::scoped_lock lock{mutex_};
-  const auto [at, is_there] = locate(query);
-  if (!is_there) return nullptr;
-  at->last_use = ++uses_;
-  return at->loaded;
+  if (latest_ >= variants_.size() || compare(variants_[latest_], query) != 0) {
+    const auto [at, is_there] = locate(query);
+    if (!is_there) return nullptr;
+    latest_ = static_cast<std::size_t>(at - variants_.begin());
+  }
+  variants_[latest_].last_use = ++uses_;
+  return variants_[latest_].loaded;
 }
 
 variant_pointer kernel_state::get(const variant_query& query) {

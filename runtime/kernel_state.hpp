@@ -57,6 +57,7 @@ class kernel_state final : public detail::counted {
   std::vector<ir::parameter> constants_;
   std::mutex mutex_;
   std::vector<entry> variants_;  ///< Sorted by `compare`.
+  std::size_t latest_ = 0;       ///< Where to look first.
   std::uint64_t uses_ = 0;
 };
 

@@ -102,6 +102,10 @@ void timeline::wait() {
   if (is_captured()) throw error{errc::invalid, "a queue cannot wait while its stream is being captured"};
   interrupt().unlock();
   stream_->wait();
+  after_wait();
+}
+
+void timeline::after_wait() {
   report_fault();
   device_.garbage().collect();
 }

@@ -42,7 +42,8 @@ class timeline : public std::enable_shared_from_this<timeline> {
   void wait_for(std::shared_ptr<const backend::event> other, const device_state& its_device);
   /// Blocks, then throws a kernel's fault if there is one.
   void wait();
-  void report_fault();
+  /// The second half of `wait`, for a caller that has waited some other way.
+  void after_wait();
 
   /// Gives the stream to other code, for good.
   void* share();
@@ -65,6 +66,7 @@ class timeline : public std::enable_shared_from_this<timeline> {
 
   /// Locks the stream for something other than a launch.
   [[nodiscard]] std::unique_lock<std::mutex> interrupt();
+  void report_fault();
 
   device_state& device_;
   std::unique_ptr<backend::stream> stream_;

@@ -77,7 +77,7 @@ void queue::copy_bytes(const detail::bytes& from, const detail::bytes& to) {
   }
   runtime::note_uses(stream, std::array{from.owner, to.owner});
   stream.run(std::array{backend::command{copy}});
-  if (reads_back) stream.wait();
+  if (reads_back) stream.after_wait();
 }
 
 void queue::fill_bytes(const detail::bytes& to, const void* pattern, std::size_t pattern_bytes) {

@@ -75,5 +75,13 @@ void outside([[maybe_unused]] queue& q, [[maybe_unused]] const buffer<float>& fl
   q.launch(k, range{1}, floats, 1.5);
 #elif CASE == 25  // launched over a range of N dimensions
   q.launch(k, nd_range{1, 1}, floats, 1);
+#elif CASE == 26  // a local_span parameter takes a local_count
+  q.launch(kernel{"k", [](nd_item<1>, local_span<int>) {}}, nd_range{1, 1}, 64);
+#elif CASE == 27  // an mdspan<T, N> parameter takes a strided_view<T, N>
+  q.launch(kernel{"k", [](item<1>, mdspan<float, 2>) {}}, range{1}, strided_view{floats, {4}});
+#elif CASE == 28  // one value for each of the kernel's constant parameters
+  kernel{"k", [](item<1>, constant<int>) {}}.info(q.get_device());
+#elif CASE == 29  // a copy needs one element type on both sides
+  q.copy(std::vector<double>(1), floats);
 #endif
 }
