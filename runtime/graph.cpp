@@ -58,6 +58,7 @@ graph queue::record(detail::callback body) {
 
 void queue::launch(const graph& work) { recorded(work).launch(*state_.get()); }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes what the handle names
 void graph::update(detail::callback body) { recorded(*this).record(body); }
 
 std::size_t graph::size() const { return state_ ? state_->size() : 0; }

@@ -45,7 +45,8 @@ void reclaimer::after(std::vector<std::shared_ptr<timeline>> users, action relea
   if (!is_exiting()) added.is_due(false);
   std::unique_lock lock{mutex_};
   entries_.push_back(std::move(added));
-  const bool is_time = ++waiting_ <= few || waiting_ >= next_sweep_;
+  const std::size_t waiting = ++waiting_;
+  const bool is_time = waiting <= few || waiting >= next_sweep_;
   lock.unlock();
   if (is_time) sweep(false);
 }

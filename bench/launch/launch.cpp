@@ -157,11 +157,12 @@ class suite {
         }
       };
     };
-    compare({name, 256, each_product([&](auto y, auto matrix, auto x) {
+    compare({name, 256, each_product([&](const auto& y, const auto& matrix, const auto& x) {
                q_.launch(multiply, nd_range{32 * side, 256}, y, matrix, x, side);
              }),
-             each_product(
-                 [&](auto y, auto matrix, auto x) { peer_.multiply(y.data(), matrix.data(), x.data()); }),
+             each_product([&](const auto& y, const auto& matrix, const auto& x) {
+               peer_.multiply(y.data(), matrix.data(), x.data());
+             }),
              vectors},
             {0, 2, 1.4});
   }

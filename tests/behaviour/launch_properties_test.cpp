@@ -14,7 +14,9 @@ class launch_properties : public testing::Test {
   device on = q.get_device();
 };
 
-properties<work_group_scratch_size> scratch(std::size_t size_bytes) { return properties{work_group_scratch_size{size_bytes}}; }
+properties<work_group_scratch_size> scratch(std::size_t size_bytes) {
+  return properties{work_group_scratch_size{size_bytes}};
+}
 
 TEST_F(launch_properties, scratch_has_one_address_whatever_its_type) {
   const kernel exchange{"exchange", [](nd_item<1> it, span<int> out, local_span<int> through) {
@@ -56,7 +58,8 @@ TEST_F(launch_properties, static_and_scratch_memory_fill_the_device_to_the_byte)
                      $if (id < 4) totals[id] = 0;
                      for (const auto n : loop(id, size, 64)) bytes[n] = 1;
                      group_barrier(it.get_group());
-                     for (const auto n : loop(63 - id, size, 64)) atomic_ref{totals[id % 4]}.fetch_add(bytes[n]);
+                     for (const auto n : loop(63 - id, size, 64))
+                       atomic_ref{totals[id % 4]}.fetch_add(bytes[n]);
                      group_barrier(it.get_group());
                      $if (id == 0) out[0] = totals[0] + totals[1] + totals[2] + totals[3];
                    }};
@@ -70,7 +73,8 @@ TEST_F(launch_properties, static_and_scratch_memory_fill_the_device_to_the_byte)
   const std::string available = "has " + std::to_string(on.local_memory_bytes());
   EXPECT_TRUE(fails_with(errc::memory_allocation, {needed, available},
                          [&] { q.launch(sum, nd_range{64, 64}, scratch(most + 1), out, 0); }));
-  KJ_EXPECT_ERROR(memory_allocation, "work-group memory", q.launch(sum, nd_range{64, 64}, scratch(SIZE_MAX), out, 0));
+  KJ_EXPECT_ERROR(memory_allocation, "work-group memory",
+                  q.launch(sum, nd_range{64, 64}, scratch(SIZE_MAX), out, 0));
   EXPECT_GE(sum.suggested_work_group_size(on, most), 1U);
   EXPECT_EQ(sum.suggested_work_group_size(on, most + 1), 0U);
 }
@@ -91,8 +95,8 @@ TEST_F(launch_properties, static_memory_can_exceed_48_kib) {
 }
 
 TEST_F(launch_properties, local_spans_are_aligned_apart_and_padded) {
-  const kernel layout{"layout", [](nd_item<1> it, span<double> out, local_span<std::uint8_t> bytes, local_span<double> reals,
-                                   local_span<vec<float, 4>> wide) {
+  const kernel layout{"layout", [](nd_item<1> it, span<double> out, local_span<std::uint8_t> bytes,
+                                   local_span<double> reals, local_span<vec<float, 4>> wide) {
                         $if (it.get_local_id(0) == 0) {
                           for (int n = 0; n < 3; ++n) bytes[n] = n + 1;
                           for (int n = 0; n < 4; ++n) reals[n] = n + 0.5;
@@ -124,7 +128,7 @@ TEST_F(launch_properties, local_spans_are_aligned_apart_and_padded) {
 template <class T>
 void expect_swap(queue& q, T a, T b) {
   const kernel swap{"swap", [](nd_item<1> it, span<T> values, local_span<T> none, local_span<T> held) {
-                      const auto alias = held;
+                      const span<const T> alias = held;
                       held[it.get_local_id(0) + none.size()] = values[it.get_local_id(0)];
                       group_barrier(it.get_group());
                       values[it.get_local_id(0)] = alias[1 - it.get_local_id(0)];
@@ -159,8 +163,9 @@ TEST_F(launch_properties, each_group_has_its_own_static_memory) {
 }
 
 TEST_F(launch_properties, a_range_kernel_takes_no_local_span) {
-  KJ_EXPECT_ERROR(kernel_argument, "local_span",
-                  q.launch(kernel{"k", [](item<1> i, local_span<int> tile) { tile[i] = 0; }}, range{4}, local_count{4}));
+  KJ_EXPECT_ERROR(
+      kernel_argument, "local_span",
+      q.launch(kernel{"k", [](item<1> i, local_span<int> tile) { tile[i] = 0; }}, range{4}, local_count{4}));
 }
 
 TEST_F(launch_properties, the_largest_root_group_meets_at_its_barrier) {
@@ -174,7 +179,9 @@ TEST_F(launch_properties, the_largest_root_group_meets_at_its_barrier) {
   ASSERT_GE(groups, 1U);
   const buffer<int> ids{q, groups * 64};
   const buffer<int> sums{q, groups * 64};
-  const auto work = [&] { q.launch(mirror, nd_range{groups * 64, 64}, properties{use_root_sync}, ids, sums); };
+  const auto work = [&] {
+    q.launch(mirror, nd_range{groups * 64, 64}, properties{use_root_sync}, ids, sums);
+  };
   const std::vector<int> expected(sums.size(), static_cast<int>(sums.size()) - 1);
   work();
   EXPECT_EQ(q.read(sums), expected);
@@ -196,7 +203,8 @@ template <std::size_t Rank>
 void expect_cluster_shape(queue& q, nd_range<Rank> shape, cluster_size<Rank> cluster) {
   static const kernel report{"report", [](nd_item<Rank> it, span<int> out) {
                                $if (it.get_global_linear_id() == 0) {
-                                 for (std::size_t d = 0; d < Rank; ++d) out[d] = it.get_cluster_group().get_group_range(d);
+                                 for (std::size_t d = 0; d < Rank; ++d)
+                                   out[d] = it.get_cluster_group().get_group_range(d);
                                }
                              }};
   const buffer<int> out{q, Rank};
@@ -208,16 +216,20 @@ void expect_cluster_shape(queue& q, nd_range<Rank> shape, cluster_size<Rank> clu
 TEST_F(launch_properties, clusters_have_the_shape_asked_for) {
   const kernel empty{"empty", [](nd_item<1>) {}};
   if (!on.supports(feature::clusters)) {
-    KJ_EXPECT_ERROR(feature_not_supported, "cluster_size", q.launch(empty, nd_range{2, 1}, properties{cluster_size{2}}));
+    KJ_EXPECT_ERROR(feature_not_supported, "cluster_size",
+                    q.launch(empty, nd_range{2, 1}, properties{cluster_size{2}}));
     return;
   }
   expect_cluster_shape(q, nd_range{{8, 8, 8}, {2, 2, 2}}, cluster_size{2, 4, 1});
   expect_cluster_shape(q, nd_range{{16, 16}, {2, 4}}, cluster_size{4, 2});
   expect_cluster_shape(q, nd_range{128, 32}, cluster_size{2});
   expect_cluster_shape(q, nd_range{32 * on.max_cluster_size(), 32}, cluster_size{on.max_cluster_size()});
-  KJ_EXPECT_ERROR(nd_range, "{2} does not divide the {3} work-groups", q.launch(empty, nd_range{3, 1}, properties{cluster_size{2}}));
-  KJ_EXPECT_ERROR(nd_range, "{0} does not divide", q.launch(empty, nd_range{3, 1}, properties{cluster_size{0}}));
-  KJ_EXPECT_ERROR(nd_range, "exceeds the device's limit", q.launch(empty, nd_range{4096, 1}, properties{cluster_size{4096}}));
+  KJ_EXPECT_ERROR(nd_range, "{2} does not divide the {3} work-groups",
+                  q.launch(empty, nd_range{3, 1}, properties{cluster_size{2}}));
+  KJ_EXPECT_ERROR(nd_range, "{0} does not divide",
+                  q.launch(empty, nd_range{3, 1}, properties{cluster_size{0}}));
+  KJ_EXPECT_ERROR(nd_range, "exceeds the device's limit",
+                  q.launch(empty, nd_range{4096, 1}, properties{cluster_size{4096}}));
 }
 
 TEST_F(launch_properties, all_of_them_combine) {
@@ -228,7 +240,8 @@ TEST_F(launch_properties, all_of_them_combine) {
                    }};
   const buffer<int> out{q, 64};
   q.launch(ids, nd_range{64, 32},
-           properties{use_root_sync, cluster_size{2}, opportunistic_queue_serialize, global_offset{5}, work_group_scratch_size{64}},
+           properties{use_root_sync, cluster_size{2}, opportunistic_queue_serialize, global_offset{5},
+                      work_group_scratch_size{64}},
            out);
   std::vector<int> expected(64);
   std::iota(expected.begin(), expected.end(), 5);

@@ -26,22 +26,21 @@ struct launch_options {
 
 namespace detail {
 
-template <class Key>
-struct launch_property {
-  using key = Key;
-  using subject = launch_options;
-};
-
 template <bool launch_options::* Flag>
-struct launch_flag : launch_property<launch_flag<Flag>> {
+struct launch_flag {
+  using key = launch_flag;
+  using subject = launch_options;
   constexpr void apply(launch_options& options) const { options.*Flag = true; }
 };
 
 }  // namespace detail
 
 /// The bytes behind `get_work_group_scratch_memory`, in each work-group.
-class work_group_scratch_size : public detail::launch_property<work_group_scratch_size> {
+class work_group_scratch_size {
  public:
+  using key = work_group_scratch_size;
+  using subject = launch_options;
+
   constexpr explicit work_group_scratch_size(std::integral auto size_bytes)
       : size_bytes_{static_cast<std::size_t>(size_bytes)} {}
 
@@ -56,7 +55,9 @@ class work_group_scratch_size : public detail::launch_property<work_group_scratc
 
 /// Added to every global id.
 template <std::size_t Rank>
-struct global_offset : range<Rank>, detail::launch_property<global_offset<1>> {
+struct global_offset : range<Rank> {
+  using key = global_offset<1>;
+  using subject = launch_options;
   using range<Rank>::range;
   constexpr void apply(launch_options& options) const { options.global_offset = this->by_axis(0); }
 };
@@ -66,7 +67,9 @@ global_offset(Offsets...) -> global_offset<sizeof...(Offsets)>;
 
 /// The work-groups in a cluster. It must divide their number in each dimension.
 template <std::size_t Rank>
-struct cluster_size : range<Rank>, detail::launch_property<cluster_size<1>> {
+struct cluster_size : range<Rank> {
+  using key = cluster_size<1>;
+  using subject = launch_options;
   using range<Rank>::range;
   constexpr void apply(launch_options& options) const {
     options.cluster_size = this->by_axis();

@@ -8,7 +8,7 @@
 namespace kerjit {
 
 namespace runtime {
-class allocation;
+class allocation;  // NOLINT(bugprone-forward-declaration-namespace)
 class compilation_state;
 class device_state;
 class event_state;

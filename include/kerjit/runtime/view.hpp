@@ -129,13 +129,11 @@ strided_view(const view<T>&, const Extent (&)[Rank], const Stride (&)[Rank]) -> 
 namespace detail {
 
 template <class T>
-const view<T>& as_view(const view<T>& memory) {
-  return memory;
-}
+void takes_view(const view<T>& memory);
 
 /// A view, a buffer or a pinned_buffer.
 template <class V>
-concept device_range = requires(const V& memory) { detail::as_view(memory); };
+concept device_range = requires(const V& memory) { detail::takes_view(memory); };
 
 /// Contiguous elements in the caller's ordinary memory: a vector, an array, a std::span.
 template <class R>
@@ -159,7 +157,8 @@ template <class R>
 bytes bytes_of(const R& elements) {
   bytes erased{nullptr, const_cast<void*>(static_cast<const void*>(std::data(elements))),
                std::size(elements) * sizeof(*std::data(elements)), !device_range<R>};
-  if constexpr (device_range<R>) erased.owner = access::state(as_view(elements)).erased();
+  if constexpr (device_range<R>)
+    erased.owner = access::state<view<typename R::element_type>>(elements).erased();
   return erased;
 }
 

@@ -195,7 +195,8 @@ struct pretence {
     const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
     if (has("Destroy") || has("Free") || has("Unload") || has("Release") || has("Pop") || has("GetError"))
       return false;
-    return self->calls_until_failure > 0 && --self->calls_until_failure == 0;
+    if (self->calls_until_failure == 0) return false;
+    return --self->calls_until_failure == 0;
   }
 
   static driver table() {
