@@ -59,9 +59,11 @@ struct command_result {
 };
 
 class cache_fixture : public ::testing::Test {
+ public:
+  ~cache_fixture() override;
+
  protected:
   cache_fixture();
-  ~cache_fixture() override;
 
   /// As a new process would have it.
   [[nodiscard]] std::unique_ptr<jit::engine> new_engine() const;

@@ -2,7 +2,7 @@
 """Runs clang-tidy on every C++ file of a build, several files at a time.
 
 Most of clang-tidy's time goes to the headers that all files share, so files with the same flags are pasted
-into one. A batch can only pass: each file that it complains of is then checked alone, and that verdict
+into one. Each file that a batch's findings point into is then checked alone, and that verdict
 counts. Names that merely collide between two files therefore cost time, and never fail.
 """
 
@@ -56,7 +56,7 @@ def tidy(file, flags):
 
 
 def check(flags, files):
-    """Returns the complaints about a single file, and the smaller batches still to check."""
+    """Returns the findings that are certain, and the smaller batches still to check."""
     if len(files) == 1:
         result = tidy(files[0], flags)
         return (result.stdout + result.stderr if result.returncode else ""), []
@@ -71,6 +71,9 @@ def check(flags, files):
         result = tidy(pasted.name, (*flags, "-iquote", files[0].parent, "-ferror-limit=0"))
     if result.returncode == 0:
         return "", []
+    if pasted.name + ":" not in "".join(re.findall(r"^\S+: error", result.stdout, re.M)):
+        if result.stdout and "clang-diagnostic" not in result.stdout:  # Only headers are at fault.
+            return result.stdout, []
     lines = re.findall(rf"^{re.escape(pasted.name)}:(\d+):\d+: error", result.stdout, re.M)
     suspects = {files[bisect.bisect_right(first_lines, int(line)) - 1] for line in lines} or set(files)
     rest = [f for f in files if f not in suspects]
