@@ -199,8 +199,7 @@ class rule {
       s.guessed = s.guessed || (is_signed(in_.type) && !s.non_negative);
       if (in_.op == opcode::divide) s = constant_in_runs(s);
     }
-    s.zero_bits =
-        in_.op == opcode::modulo ? std::min(at(0).zero_bits, std::min(s.zero_bits, at(1).zero_bits)) : 0;
+    s.zero_bits = in_.op == opcode::modulo ? std::min({at(0).zero_bits, s.zero_bits, at(1).zero_bits}) : 0;
     s.non_negative = s.non_negative && at(1).non_negative;
     return s;
   }

@@ -24,7 +24,6 @@ class spine_search {
       if (s_.regions.else_of[v] != no_value) opener_[s_.regions.else_of[v]] = v;
       if (is_group_barrier(f[v])) mark_barrier(v);
     }
-    has_barrier_ = std::ranges::any_of(f.instructions, is_group_barrier);
   }
 
   void run() {
@@ -105,7 +104,7 @@ class spine_search {
   const ir::function& f_;
   spine& s_;
   std::vector<value> opener_;
-  bool has_barrier_ = false;
+  bool has_barrier_ = std::ranges::any_of(f_.instructions, is_group_barrier);
   bool changed_ = false;
 };
 

@@ -36,6 +36,7 @@ void* allocate_memory(std::size_t size_bytes) {
   return static_cast<void*>(memory);
 }
 
+// NOLINTNEXTLINE(cppcoreguidelines-no-malloc): this is the owner's deleter.
 void free_memory(void* memory) noexcept { std::free(static_cast<void**>(memory)[-1]); }
 
 void reusable_memory::reserve(std::size_t size_bytes) {

@@ -100,7 +100,7 @@ term float_routine(std::string_view name, std::span<const term> x) {
 }  // namespace
 
 term scalar_operation(ir::opcode op, ir::type operand_type, std::span<const term> operands) {
-  const ir::scalar_operation& row = *ir::describe(op).scalar;  // NOLINT(bugprone-unchecked-optional-access)
+  const ir::scalar_operation& row = *ir::describe(op).scalar;
   std::string_view name = is_float(operand_type) ? row.cpu_float : row.cpu_integer;
   if (const std::size_t bar = name.find('|'); bar != std::string_view::npos) {
     name = is_signed(operand_type) ? name.substr(0, bar) : name.substr(bar + 1);

@@ -57,7 +57,7 @@ class orc_object final : public loaded_object {
     LLVMOrcExecutorAddress address = 0;
     check(LLVMOrcLLJITLookup(jit_.get(), &address, symbol.c_str()), "link " + symbol);
     if (!announced_.empty()) announce_to_perf(announced_, symbol, address);
-    return reinterpret_cast<kernel_entry*>(address);  // NOLINT(performance-no-int-to-ptr)
+    return reinterpret_cast<kernel_entry*>(address);
   }
 
  private:
