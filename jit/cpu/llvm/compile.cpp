@@ -8,6 +8,7 @@
 #include <string>
 #include <utility>
 
+#include "jit/cpu/llvm/code.hpp"
 #include "jit/cpu/llvm/emit.hpp"
 #include "jit/cpu/llvm/handles.hpp"
 
@@ -20,6 +21,10 @@ constexpr const char* triple = "x86_64-unknown-linux-gnu";
 constexpr const char* passes =
     "function(lower-expect,sroa,early-cse,simplifycfg,loop-mssa(loop-rotate,licm),loop(indvars),"
     "instcombine<no-verify-fixpoint>,early-cse<memssa>,simplifycfg,loop-mssa(licm))";
+
+/// In instructions. Past it, LLVM's optimisations take time that grows with the square of a kernel's size.
+constexpr ir::value largest_optimised_kernel = 12'000;
+constexpr const char* fewest_passes = "function(lower-expect,sroa,early-cse)";
 
 using module_owner = owned<LLVMModuleRef, LLVMDisposeModule>;
 using machine_owner = owned<LLVMTargetMachineRef, LLVMDisposeTargetMachine>;
@@ -55,7 +60,13 @@ compiled_kernel build_kernel(LLVMModuleRef module, LLVMTargetMachineRef machine,
 
   const owned<LLVMPassBuilderOptionsRef, LLVMDisposePassBuilderOptions> options{
       LLVMCreatePassBuilderOptions()};
-  check(LLVMRunPasses(module, passes, machine, options.get()), "optimise a kernel");
+  const bool is_huge = plan.function.size() > largest_optimised_kernel;
+  check(LLVMRunPasses(module, is_huge ? fewest_passes : passes, machine, options.get()), "optimise a kernel");
+  if (is_huge) {
+    LLVMValueRef entry = LLVMGetNamedFunction(module, plan.symbol.c_str());
+    for (const char* name : {"optnone", "noinline"})
+      LLVMAddAttributeAtIndex(entry, LLVMAttributeFunctionIndex, attribute(entry, name));
+  }
   kernel.generated_source = take_message(LLVMPrintModuleToString(module));
   return kernel;
 }
