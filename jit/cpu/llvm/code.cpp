@@ -174,8 +174,18 @@ LLVMValueRef code::declare(const std::string& name, LLVMTypeRef signature) {
 }
 
 term code::call_pure(const std::string& name, std::span<const term> arguments) {
-  LLVMTypeRef signature = signature_for(arguments[0].type(), arguments);
-  const term result = call(signature, declare(name, signature), arguments);
+  return call_pure(declare(name, signature_for(arguments[0].type(), arguments)), arguments);
+}
+
+term code::opaque(term value, std::string_view constraints) {
+  const std::span<const term> arguments{&value, 1};
+  return call_pure(LLVMGetInlineAsm(signature_for(value.type(), arguments), "", 0, constraints.data(),
+                                    constraints.size(), 0, 0, LLVMInlineAsmDialectATT, 0),
+                   arguments);
+}
+
+term code::call_pure(LLVMValueRef callee, std::span<const term> arguments) {
+  const term result = call(signature_for(arguments[0].type(), arguments), callee, arguments);
   for (const std::string_view promise : {"memory", "nounwind", "willreturn"}) {
     LLVMAddCallSiteAttribute(result.ref, LLVMAttributeFunctionIndex, attribute(function_, promise));
   }

@@ -83,6 +83,8 @@ class code {
   }
   /// A function of the C library or SLEEF, which for our purposes touches no memory.
   term call_pure(const std::string& name, std::span<const term> arguments);
+  /// The value itself, through empty inline assembly, so that LLVM knows nothing of it.
+  term opaque(term value, std::string_view constraints);
   term call(term callee, std::span<const term> arguments);
   term call_printf(std::span<const term> arguments);
 
@@ -142,6 +144,7 @@ class code {
   }
 
  private:
+  term call_pure(LLVMValueRef callee, std::span<const term> arguments);
   LLVMValueRef declare(const std::string& name, LLVMTypeRef signature);
   term call(LLVMTypeRef signature, LLVMValueRef callee, std::span<const term> arguments);
 

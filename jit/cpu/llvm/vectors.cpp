@@ -1,5 +1,6 @@
 #include "jit/cpu/llvm/vectors.hpp"
 
+#include <algorithm>
 #include <numeric>
 #include <utility>
 
@@ -103,7 +104,7 @@ term shuffle(term vector, term sources) {
 
 term first_lanes(term count, unsigned lanes) {
   code& c = *count.owner;
-  if (!c.has(isa_level::avx512) || lanes == 64)
+  if (!c.has(isa_level::avx512) || lanes == 64 || count.is_constant())
     return compare("slt", lane_numbers(c, 32, lanes), count.resized(32, false));
   return mask_from_bits(binary("shl", count.like(1), count) - count.like(1), lanes);
 }
@@ -111,8 +112,12 @@ term first_lanes(term count, unsigned lanes) {
 term mask_from_bits(term bits, unsigned lanes) {
   code& c = *bits.owner;
   if (lanes == 0) return bits.resized(1, false);
-  return c.wrap(LLVMBuildBitCast(c.builder(), bits.resized(lanes, false).ref,
-                                 LLVMVectorType(c.integer_type(1), lanes), ""));
+  const unsigned whole = std::max(lanes, 8U);
+  term mask = c.wrap(LLVMBuildBitCast(c.builder(), bits.resized(whole, false).ref,
+                                      LLVMVectorType(c.integer_type(1), whole), ""));
+  // If LLVM 19 sees two masks come from integers, it can move logic on them between the two forms for ever.
+  if (c.has(isa_level::avx512) && !bits.is_constant()) mask = c.opaque(mask, "=k,0");
+  return slice(mask, 0, lanes);
 }
 
 term mask_bits(term mask) {

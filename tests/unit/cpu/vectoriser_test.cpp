@@ -110,6 +110,19 @@ TEST_F(cpu_access, a_clamped_index_tries_a_plain_load_before_a_gather) {
   EXPECT_TRUE(mentions(text, "load <32 x i32>") && mentions(text, "gather")) << text;
 }
 
+TEST_F(cpu_access, logic_on_two_guards_compiles) {
+  const value first = apply(opcode::less, x, n);
+  const value second = apply(opcode::less, x, argument(type::i32, 12));
+  const value loaded = emit(opcode::load, type::i32, {element(x)}, word);
+  const value only_second = apply(opcode::bit_and, logical_not(first), second);
+  const value scaled =
+      apply_number(opcode::multiply, emit(opcode::select, type::i32, {only_second, x, loaded}), 5);
+  const value either = apply(opcode::bit_or, first, second);
+  emit(opcode::store, type::none,
+       {element(x), emit(opcode::select, type::i32, {either, scaled, number(type::i32, 5)})}, word);
+  EXPECT_TRUE(mentions(code({64, 1, 1}), "store <32 x i32>"));
+}
+
 TEST_F(cpu_access, chasing_pointers_is_scalar_code) {
   const value position = variable(x);
   const value loop = emit(opcode::loop);
