@@ -70,13 +70,13 @@ inline double seconds_of(const auto& work) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-/// The median of the runs in about 20 ms, and of at least three.
-inline double typical_seconds(const auto& launch_and_wait) {
+/// The fastest of the runs in about 20 ms, and of at least three. Other work on the cores only adds time.
+inline double fastest_seconds(const auto& launch_and_wait) {
   std::vector<double> times;
-  for (double total = 0; total < 0.02 || times.size() < 3; total += times.back())
+  for (double total = 0; total < 0.02 || times.size() < 3; total += times.back()) {
     times.push_back(seconds_of(launch_and_wait));
-  std::ranges::sort(times);
-  return times[times.size() / 2];
+  }
+  return std::ranges::min(times);
 }
 
 }  // namespace kerjit::bench

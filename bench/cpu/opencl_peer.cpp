@@ -105,7 +105,7 @@ void serve() {
     std::array<double, 2> answer{};
     try {
       answer = request == "build" ? runtime.build(std::cin)
-                                  : std::array{typical_seconds([&] { runtime.launch_and_wait(); }), 0.0};
+                                  : std::array{fastest_seconds([&] { runtime.launch_and_wait(); }), 0.0};
     } catch (const std::runtime_error&) {
       answer = {};
     }
