@@ -47,6 +47,13 @@ bool outgrows_caches(const launch_command& launch, const ir::metadata& kernel, s
          cache_bytes;
 }
 
+/// Groups can signal each other only by atomics, on memory that is both read and written.
+bool may_wait_for_others(const ir::metadata& kernel) {
+  const auto is_exchanged = [](const ir::parameter& each) { return each.read && each.written; };
+  return kernel.uses.atomics && (kernel.uses.reads_unknown || kernel.uses.writes_unknown ||
+                                 std::ranges::any_of(kernel.parameters, is_exchanged));
+}
+
 class launch_run {
  public:
   launch_run(const launch_command& launch, work_queue& queue, workspace& space)
@@ -69,7 +76,8 @@ class launch_run {
 
   void run() {
     const ir::used_features& uses = code_.artifact.metadata.uses;
-    const loop_order order = uses.atomics ? loop_order::ascending : loop_order::any;
+    const loop_order order =
+        may_wait_for_others(code_.artifact.metadata) ? loop_order::ascending : loop_order::any;
     if (uses.root_barrier) {
       run_together();
     } else if (uses.clusters && product(cluster_) > 1) {

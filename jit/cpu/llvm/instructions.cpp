@@ -159,8 +159,9 @@ term instruction_emitter::lanes_below(value v) {
     return {};
   }
   const term first = id.parts[0];
-  const term count =
-      apply("llvm.umin", {apply("llvm.smax", {bound.wide_at(0), first}) - first, first.like(id.width)});
+  // Unlike the intrinsics for min and max, these fold at once if their operands are constants.
+  const term room = select(compare("slt", first, bound.wide_at(0)), bound.wide_at(0) - first, first.like(0));
+  const term count = select(compare("ult", room, first.like(id.width)), room, first.like(id.width));
   const term below = first_lanes(count, id.width);
   return op == opcode::less ? below : ~below;
 }
