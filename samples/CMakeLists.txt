@@ -10,6 +10,9 @@ foreach(source ${sources})
     add_test(NAME sample.${name}.cpu COMMAND ${name})
     set_tests_properties(sample.${name}.cpu PROPERTIES
       ENVIRONMENT "KERJIT_DEVICE=cpu;KERJIT_CACHE_DIR=${PROJECT_BINARY_DIR}/sample-caches/${name}")
+    add_test(NAME sample.${name}.checked COMMAND ${name})
+    set_tests_properties(sample.${name}.checked PROPERTIES
+      ENVIRONMENT "KERJIT_DEVICE=cpu;KERJIT_CHECK=1;KERJIT_CACHE=off")
   endif()
   if(KERJIT_CUDA)
     kerjit_add_cuda_test(sample.${name}.cuda ${name})

@@ -40,6 +40,9 @@ if(KERJIT_CPU)
     ENVIRONMENT "KERJIT_DEVICE=cpu;KERJIT_TEST_CACHES=${PROJECT_BINARY_DIR}/test-caches")
   add_test(NAME behaviour.avx2 COMMAND behaviour_tests)
   set_tests_properties(behaviour.avx2 PROPERTIES ENVIRONMENT "KERJIT_DEVICE=cpu;KERJIT_CPU_ISA=avx2")
+  # No false reports. The operation table overflows and divides by zero on purpose.
+  add_test(NAME behaviour.checked COMMAND behaviour_tests --gtest_filter=-*operation_table*)
+  set_tests_properties(behaviour.checked PROPERTIES ENVIRONMENT "KERJIT_DEVICE=cpu;KERJIT_CHECK=1")
 endif()
 
 if(KERJIT_CUDA)

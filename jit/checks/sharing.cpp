@@ -56,6 +56,18 @@ bool is_own_element(const instrumenter& kernel, value access) {
   return f.metadata.rank == 1 && stream_of(f, address) >= 0 && end <= f[address].immediate;
 }
 
+/// As in `a[i] += x`: whatever races with the load races with the store, too.
+bool is_stored_back(const instrumenter& kernel, value load) {
+  constexpr value farthest = 32;
+  const ir::function& f = *kernel.source;
+  for (value v = load + 1; v < std::min(f.size(), load + farthest); ++v) {
+    if (ir::describe(f[v].op).effect >= ir::effect::write)
+      return f[v].op == opcode::store && f.operand(v, 0) == f.operand(load, 0) &&
+             kernel.bytes_moved(v) == kernel.bytes_moved(load);
+  }
+  return false;
+}
+
 }  // namespace
 
 sharing::sharing(const instrumenter& kernel) : of(kernel.source->size()) {
@@ -83,11 +95,12 @@ sharing::sharing(const instrumenter& kernel) : of(kernel.source->size()) {
     const origin& from = kernel.pointers.of[f.operand(v, 0)];
     if (from.parameter >= 0 && !is_shared[from.parameter] && !ir::is_atomic(f[v].op))
       of[v] = exposure::if_aliased;
+    if (f[v].op != opcode::load || from.space != memory_space::local) continue;
     // A work-group's barrier does not hold back its peers.
-    if (f[v].op == opcode::load && from.space == memory_space::local && from.root != ir::no_value &&
-        !f.metadata.uses.clusters && !written.contains({interval[v], from.root}) &&
-        !written.contains({interval[v], ir::no_value}))
-      of[v] = exposure::unwritten;
+    const bool is_at_rest = from.root != ir::no_value && !f.metadata.uses.clusters &&
+                            !written.contains({interval[v], from.root}) &&
+                            !written.contains({interval[v], ir::no_value});
+    if (is_at_rest || is_stored_back(kernel, v)) of[v] = exposure::unwritten;
   }
 }
 

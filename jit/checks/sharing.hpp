@@ -11,7 +11,7 @@ namespace kerjit::jit::checks {
 enum class exposure : std::uint8_t {
   none,        ///< Private memory or a table.
   if_aliased,  ///< A parameter that is only read, or of which each item touches its own element.
-  unwritten,   ///< A load of work-group memory that no item can write between the same two barriers.
+  unwritten,   ///< A load of work-group memory whose races, if it can have any, show elsewhere.
   full,
 };
 

@@ -57,7 +57,7 @@ class body_writer {
   }
 
   void line(std::string_view statement) {
-    if (place_ != nullptr) text_ += fmt::format("#line {} {}\n", place_->line, ir::quote(place_->file));
+    if (place_ != nullptr) text_ += line_directive(*place_);
     text_.append(2 * std::min(depth_, max_indent), ' ');
     text_ += statement;
     text_ += '\n';
@@ -277,6 +277,10 @@ std::string argument_name(const ir::metadata& kernel, std::uint64_t offset) {
   if (offset == offsetof(values, release_early)) return "release_early";
   if (offset == offsetof(values, skew)) return "skew";
   return fmt::format("launch_at{}", offset);
+}
+
+std::string line_directive(const ir::location& place) {
+  return fmt::format("#line {} {}\n", place.line, ir::quote(place.file));
 }
 
 std::string table_name(std::string_view symbol, std::uint64_t string_index) {

@@ -10,6 +10,7 @@ namespace kerjit::jit::cuda {
 
 // What the statements call the things that are declared around them.
 std::string argument_name(const ir::metadata& kernel, std::uint64_t offset);
+std::string line_directive(const ir::location& place);
 std::string table_name(std::string_view symbol, std::uint64_t string_index);
 
 /// The function's parameter is `in`.

@@ -77,6 +77,7 @@ std::string emit(std::span<const compile_input> inputs, const target& for_target
     const ir::function& f = *input.lowered;
     kernels += fmt::format("\n// {}: {}\n{}{}", ir::quote(f.metadata.name), describe(input.facts),
                            tables(f, input.symbol), argument_struct(f, input.symbol));
+    if (input.line_info && f.locations.size() > 1) kernels += line_directive(f.locations[1]);
     kernels += fmt::format("extern \"C\" __global__ void {0}{1}(const {1}_arguments in) {{\n{2}}}\n",
                            launch_bounds(f.metadata.declared), input.symbol,
                            emit_body(f, input.symbol, for_target.cuda_arch, input.line_info));

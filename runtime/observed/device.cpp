@@ -70,7 +70,11 @@ class observed_stream final : public stream {
   }
 
   void run(const launch_command& launch) override { pass_on(launch); }
-  void run(const copy_command& copy) override { pass_on(copy); }
+  void run(const copy_command& copy) override {
+    pass_on(copy);
+    // Such a copy is the queue's wait, and may be its last.
+    if (times_ && copy.borrows_host_memory) times_->collect_all();
+  }
   void run(const fill_command& fill) override { pass_on(fill); }
   void replay(graph& commands) override {
     auto& wrapped = static_cast<observed_graph&>(commands);

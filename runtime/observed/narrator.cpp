@@ -64,7 +64,7 @@ std::string narrator::describe_overlap(const launch_command& launch, const ir::m
   std::string hazards;
   for (std::size_t n = 0; n < kernel.parameters.size(); ++n) {
     if ((mask & ir::wait_bit(n)) != 0)
-      hazards += fmt::format("{} {}", hazards.empty() ? "argument" : ",", n + 1);
+      hazards += fmt::format("{} {}", hazards.empty() ? "argument" : " or", n + 1);
   }
   return fmt::format("; overlapped only until it touches {}, which a launch in flight uses",
                      hazards.empty() ? "memory of unknown extent" : hazards);

@@ -25,6 +25,14 @@ void stopwatch::add(description what, std::shared_ptr<event> start, std::shared_
   laps_.push_back({std::move(what), std::move(start), std::move(end)});
 }
 
+void stopwatch::collect_all() {
+  std::unique_lock lock{mutex_};
+  const std::shared_ptr<event> last = laps_.empty() ? nullptr : laps_.back().end;
+  lock.unlock();
+  if (last) last->wait();
+  collect();
+}
+
 void stopwatch::collect() {
   const std::scoped_lock lock{mutex_};
   for (; !laps_.empty() && laps_.front().end->is_complete(); laps_.pop_front()) {

@@ -27,6 +27,8 @@ class stopwatch {
   void add(description what, std::shared_ptr<event> start, std::shared_ptr<event> end);
   /// Writes out the commands that have finished.
   void collect();
+  /// Waits for them first.
+  void collect_all();
 
  private:
   struct lap {

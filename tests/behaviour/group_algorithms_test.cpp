@@ -178,7 +178,7 @@ TEST(barriers, that_part_of_a_group_skips_are_refused) {
     for (const auto round : loop(0, rounds)) {
       $if (it.get_local_id(0) < 64 + round) group_barrier(it.get_group());
     }
-    out[0] = 1;
+    $if (it.get_local_id(0) == 0) out[0] = 1;
   };
   EXPECT_EQ(output_of<int>(1, nd_range{64, 64}, below_64, 2), ints{1});
   KJ_EXPECT_ERROR(kernel_not_supported, "only part of a group reaches the barrier at",

@@ -63,6 +63,23 @@ TEST_F(checked_cpu, a_sum_without_atomics) {
       reports("data race on index 2 of argument 1: nothing orders this write and the read at " + planted));
 }
 
+TEST_F(checked_cpu, a_tree_sum_that_trusts_its_last_sub_group) {
+  const kernel k{"k", [&](nd_item<1> it, var<int> last_barrier) {
+                   work_group_static<int[128]> sums;
+                   const auto id = it.get_local_id(0);
+                   sums[id] = 1;
+                   for (int half = 64; half > 0; half /= 2) {
+                     $if (half >= last_barrier) group_barrier(it.get_group());
+                     $if (id < half) BUG(sums[id] += sums[id + half]);
+                   }
+                 }};
+  q.launch(k, nd_range{256, 128}, 1);
+  EXPECT_TRUE(reports_nothing());
+  q.launch(k, nd_range{128, 128}, 16);
+  EXPECT_TRUE(
+      reports("data race on work-group memory", "this read and the write at " + planted, "by work-item {8}"));
+}
+
 TEST_F(checked_cpu, a_stencil_in_place) {
   const kernel k{"k", [&](item<1> i, ints to, span<const int> from) {
                    var<int> next;

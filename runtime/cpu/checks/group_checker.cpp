@@ -33,7 +33,7 @@ void group_checker::start(checked_launch& launch, std::uint64_t group, group_che
   cluster_ = {cluster_size, {}, 0};
   has_peers_ = cluster_size > 1;
   order_.start(launch.past, group, leader.cluster_);
-  local_cells_.clear();
+  local_stamps_.clear();
 }
 
 void group_checker::finish() {
@@ -92,36 +92,79 @@ void group_checker::report_unwritten() {
   if (unwritten_read_.notice != nullptr) launch_->findings.unwritten_read(std::exchange(unwritten_read_, {}));
 }
 
-std::span<cell> group_checker::local_cells(std::uint32_t shift) {
-  if (local_cells_.empty()) local_cells_.resize((launch_->local_bytes >> shift) + 1);
-  return local_cells_;
+cell group_checker::local_cell(std::uint64_t offset_bytes, std::uint32_t shift) {
+  const std::size_t cells = (launch_->local_bytes >> shift) + 1;
+  if (local_stamps_.empty()) local_stamps_.resize(cell::stamps * cells);
+  return {&local_stamps_[offset_bytes >> shift], cells};
+}
+
+std::uint64_t group_checker::own_memory() const {
+  const auto slot = static_cast<std::size_t>(this - launch_->slots.data());
+  return reinterpret_cast<std::uint64_t>(launch_->memory) + (slot * launch_->group_bytes) +
+         launch_->local_offset;
+}
+
+/// Takes the lanes that touch neighbouring cells, a vector at a time, if the cells hold only accesses from
+/// before the last barrier. Returns the lanes that are left.
+std::uint64_t group_checker::settle_local_runs(const checks::notice& notice, const lane_set& items,
+                                               const checks::notice_operands& operands) {
+  const std::uint32_t run = 1U << notice.run_shift;
+  const bool is_write = (notice.event.how & checks::writes) != 0;
+  const logical_time floor = order_.group_floor();
+  std::uint64_t left = items.lanes;
+  for (std::uint32_t lane = 0; lane < items.width; lane += run) {
+    const std::uint32_t count = std::min<std::uint32_t>(std::countr_one(items.lanes >> lane), run);
+    const std::uint64_t offset = operands.first(notice, lane) - own_memory();
+    if (count == 0 || offset >= launch_->local_bytes ||
+        count * notice.event.size_bytes > launch_->local_bytes - offset)
+      continue;
+    const cell past = local_cell(offset, notice.event.local_shift);
+    const auto bits = [&](std::size_t slot, std::size_t n) -> std::uint64_t& {
+      return (&past[slot])[n].unshared();
+    };
+    // Signs stand for comparisons, which SSE2 lacks for 64 bits.
+    const auto age = [&](std::size_t slot, std::size_t n) { return stamp{bits(slot, n)}.time() - floor; };
+    const logical_time least_write = is_write ? 0 : 1;
+    std::uint64_t signs = ~std::uint64_t{0};
+    for (std::size_t n = 0; n < count; ++n)
+      signs &= age(0, n) & age(1, n) & age(2, n) & ~(stamp{bits(0, n)}.time() - least_write);
+    if (static_cast<std::int64_t>(signs) >= 0) continue;
+    stamp own = stamp::of(order_.now(), items.position(lane), notice.event);
+    for (std::size_t n = 0; n < count; ++n, own = own.lanes_on(1)) bits(is_write ? 0 : 1, n) = own.bits;
+    left &= ~(~std::uint64_t{0} >> (64 - count) << lane);
+  }
+  return left;
 }
 
 /// The common case stays in this loop: one cell, which holds only old accesses and the item's own.
 void group_checker::hear_access(const checks::notice& notice, const lane_set& items,
                                 const checks::notice_operands& operands) {
-  const checks::notice from = notice;
+  const checks::notice from = notice;  // A copy, which no store can change.
   const checks::event& event = from.event;
-  const stamp first = stamp::of(order_.now(), items.position(0), event);
   const bool is_plain = (event.how & checks::atomic) == 0;
-  const bool is_write = (event.how & checks::writes) != 0;
-  const auto memory = reinterpret_cast<std::uint64_t>(launch_->memory);
-  const std::size_t memory_bytes = launch_->slots.size() * launch_->group_bytes;
-  const std::uint64_t own_memory =
-      memory + (static_cast<std::size_t>(this - launch_->slots.data()) * launch_->group_bytes) +
-      launch_->local_offset;
-  const std::size_t quick_local_bytes =
-      is_plain && !has_peers_ && event.size_bytes == 1U << event.local_shift ? launch_->local_bytes : 0;
+  const bool is_quick_local =
+      is_plain && !has_peers_ && launch_->local_bytes != 0 && event.size_bytes == 1U << event.local_shift;
+  const std::uint64_t lanes = is_quick_local && from.stride == event.size_bytes
+                                  ? settle_local_runs(notice, items, operands)
+                                  : items.lanes;
+  if (lanes == 0) return;
+
   const bool is_quick_global =
       is_plain && !launch_->is_promised && event.size_bytes == 1U << event.global_shift;
+  const bool is_write = (event.how & checks::writes) != 0;
+  const stamp first = stamp::of(order_.now(), items.position(0), event);
+  const auto memory = reinterpret_cast<std::uint64_t>(launch_->memory);
+  const std::size_t memory_bytes = launch_->slots.size() * launch_->group_bytes;
+  const std::uint64_t local = own_memory();
+  const std::size_t local_bytes = is_quick_local ? launch_->local_bytes : 0;
+  const cell first_cell = is_quick_local ? local_cell(0, event.local_shift) : cell{};
   const std::uint64_t local_floor = stamp::of(order_.group_floor()).bits;
   const std::uint64_t global_floor = stamp::of(order_.floor()).bits;
-  cell* const own_cells = quick_local_bytes != 0 ? local_cells(event.local_shift).data() : nullptr;
 
-  for_each_lane(items.lanes, [&](std::uint32_t lane) {
+  for_each_lane(lanes, [&](std::uint32_t lane) {
     const std::uint64_t address = operands.first(from, lane);
     const stamp own = first.lanes_on(lane);
-    const auto settle = [&](cell& past, std::uint64_t floor, std::uint64_t same_item, bool is_local) {
+    const auto settle = [&](cell past, std::uint64_t floor, std::uint64_t same_item, bool is_local) {
       const auto is_harmless = [&](std::uint64_t bits) {
         return bits < floor || ((bits ^ own.bits) & same_item) == 0;
       };
@@ -133,9 +176,9 @@ void group_checker::hear_access(const checks::notice& notice, const lane_set& it
         touch(past, {notice, own, {address, is_local}});
       }
     };
-    if (address - own_memory < quick_local_bytes) {
-      settle(own_cells[(address - own_memory) >> event.local_shift], local_floor, stamp::position_bits(),
-             true);
+    if (address - local < local_bytes) {
+      settle({first_cell.first + ((address - local) >> event.local_shift), first_cell.stride}, local_floor,
+             stamp::position_bits(), true);
     } else if (is_quick_global && address - memory >= memory_bytes) {
       settle(launch_->past.global_cell(address, event.global_shift), global_floor, stamp::item_bits(), false);
     } else {
@@ -159,12 +202,12 @@ void group_checker::touch_elsewhere(const access& now) {
   if (offset >= launch_->local_bytes || holder.launch_ == nullptr) return;  // A private array.
   const std::uint64_t end = std::min<std::uint64_t>(offset + event.size_bytes, launch_->local_bytes);
   for (std::uint64_t byte = offset; byte < end; byte += 1U << event.local_shift)
-    touch(holder.local_cells(event.local_shift)[byte >> event.local_shift], now);
+    touch(holder.local_cell(byte, event.local_shift), now);
 }
 
-void group_checker::touch(cell& past, const access& now) {
-  for (shared_word& each : past) {
-    const stamp earlier{each.get()};
+void group_checker::touch(cell past, const access& now) {
+  for (std::size_t slot = 0; slot < cell::stamps; ++slot) {
+    const stamp earlier{past[slot].get()};
     if (earlier.time() >= order_.floor() && conflicts(earlier, now.own) &&
         (launch_->kinds & checks::races) != 0 &&
         !order_.precedes(earlier, now.own.position(), now.notice.width))
@@ -185,7 +228,7 @@ bool group_checker::conflicts(stamp earlier, stamp own) const {
   return either.has(checks::group_scope) && !order_.is_own(earlier);
 }
 
-void group_checker::remember(cell& past, const access& now) const {
+void group_checker::remember(cell past, const access& now) const {
   if (now.own.has(checks::writes) && !now.own.has(checks::atomic)) return past[0].set(now.own.bits);
   // A read of the launch before is the last to go: a promise about that launch may yet be broken.
   const std::size_t newer = past[1].get() >= past[2].get() ? 1 : 2;
@@ -209,8 +252,8 @@ void group_checker::check_promise(const access& now) {
   for (std::uint32_t shift = 0; shift <= checks::widest_shift; ++shift) {
     for (std::uint32_t byte = 0; past.has_cells(shift) && byte < now.notice.event.size_bytes;
          byte += 1U << shift) {
-      for (shared_word& each : past.global_cell(now.place.address + byte, shift)) {
-        const stamp earlier{each.get()};
+      for (std::size_t slot = 0; slot < cell::stamps; ++slot) {
+        const stamp earlier{past.global_cell(now.place.address + byte, shift)[slot].get()};
         const bool commute = earlier.has(checks::atomic) && now.own.has(checks::atomic);
         if (earlier.time() >= past.previous_start() && earlier.time() < past.start() && earlier.bits != 0 &&
             !commute && (earlier.has(checks::writes) || now.own.has(checks::writes)))

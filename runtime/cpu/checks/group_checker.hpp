@@ -62,11 +62,14 @@ class alignas(128) group_checker {
   void report_missing(std::uint32_t packet);
   void report_unwritten();
 
-  std::span<cell> local_cells(std::uint32_t shift);
+  cell local_cell(std::uint64_t offset_bytes, std::uint32_t shift);
+  std::uint64_t settle_local_runs(const jit::checks::notice& notice, const lane_set& items,
+                                  const jit::checks::notice_operands& operands);
+  [[nodiscard]] std::uint64_t own_memory() const;
   void touch_elsewhere(const access& now);
-  void touch(cell& past, const access& now);
+  void touch(cell past, const access& now);
   [[nodiscard]] bool conflicts(stamp earlier, stamp own) const;
-  void remember(cell& past, const access& now) const;
+  void remember(cell past, const access& now) const;
   void check_promise(const access& now);
 
   [[nodiscard]] whereabouts item_of(const access& now) const {
@@ -78,7 +81,8 @@ class alignas(128) group_checker {
   ordering::cluster cluster_;  ///< Only the leader's is used.
   bool has_peers_ = false;
   std::vector<packet_state> packets_;
-  std::vector<cell> local_cells_;  ///< Empty until the group's memory is first touched.
+  std::vector<shared_word> local_stamps_;  ///< Each cell's first, then each one's second. Empty until the
+                                           ///< group's memory is first touched.
   /// Held back, since the write that comes too late would show the race behind it.
   whereabouts unwritten_read_;
 };

@@ -44,7 +44,9 @@ class history {
   logical_time meet(rendezvous& place, std::uint64_t count);
   rendezvous& root() { return root_; }
 
-  cell& global_cell(std::uint64_t address, std::uint32_t shift) { return cells_[shift][address >> shift]; }
+  cell global_cell(std::uint64_t address, std::uint32_t shift) {
+    return {cells_[shift][address >> shift].data(), 1};
+  }
   [[nodiscard]] bool has_cells(std::uint32_t shift) const { return cells_[shift].size_bytes() != 0; }
 
   /// The time before which a release has covered the accesses of a whole group, or of one item.
@@ -61,7 +63,7 @@ class history {
   logical_time start_ = 0;
   logical_time first_blocks_end_ = 0;
   std::uint64_t release_stride_ = 0;
-  std::array<sparse_array<cell>, jit::checks::widest_shift + 1> cells_;
+  std::array<sparse_array<std::array<shared_word, cell::stamps>>, jit::checks::widest_shift + 1> cells_;
   sparse_array<shared_word> owners_;
   sparse_array<by_reach<shared_word>> released_;
   std::array<shared_word, 4093> signals_{};

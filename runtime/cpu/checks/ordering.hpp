@@ -32,7 +32,7 @@ void for_each_lane(std::uint64_t lanes, Visit visit) {
 /// Grows the list as needed.
 template <class T>
 T& grown_to(std::vector<T>& list, std::size_t index) {
-  if (index >= list.size()) list.resize(index + 1);
+  while (index >= list.size()) list.emplace_back();
   return list[index];
 }
 

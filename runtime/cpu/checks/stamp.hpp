@@ -52,11 +52,21 @@ class shared_word {
     }
   }
 
+  /// For memory that one thread has to itself, where the compiler may then use vectors.
+  std::uint64_t& unshared() { return bits_; }
+
  private:
   std::uint64_t bits_;
 };
 
 /// The last plain write, then two reads or atomics: whoever writes next, one of them is another item's.
-using cell = std::array<shared_word, 3>;
+struct cell {
+  static constexpr std::size_t stamps = 3;
+
+  shared_word& operator[](std::size_t n) const { return first[n * stride]; }
+
+  shared_word* first;
+  std::size_t stride;
+};
 
 }  // namespace kerjit::backend::cpu
