@@ -99,6 +99,7 @@ std::optional<interval> of_launch(const ir::function& f, value v, bool small) {
   if (in.op == opcode::argument && in.type == ir::type::i64)
     return of_argument(f.metadata, in.immediate, {0, most});
   if (in.op == opcode::global_id || in.op == opcode::group_id) return interval{0, most - 1};
+  if (in.op == opcode::global_offset && small) return interval{0, 0};
   if (in.op == opcode::global_size || in.op == opcode::group_count) return interval{1, most};
   if (in.op == opcode::local_id)
     return interval{0, (declared_size() != 0 ? declared_size() : ir::limits::work_group_items) - 1};

@@ -35,10 +35,16 @@ void arithmetic_checks::before(value v) {
   const std::vector<value> x = out_.operands(v);
   if (divides(in.op)) out_.fail_if(out_.apply_number(opcode::equal, x[1], 0), "division by zero");
   if (!ir::is_signed(in.type) || !may_overflow(v)) return;
+  // Vectors have no 64-bit high product, and most factors are small.
+  const bool is_costly = in.op == opcode::multiply && in.type == i64;
+  if (is_costly)
+    out_.open_if(
+        out_.apply(opcode::less, out_.number(u64, INT32_MAX), out_.cast(u64, out_.either(x[0], x[1]))));
   out_.fail_if(
       overflows(in.op, x.front(), x.back()),
       fmt::format("signed overflow: {} does not fit in {} bits", spelled->second, 8 * ir::size_of(in.type)),
       [&] { return std::vector{x}; });
+  if (is_costly) out_.close();
 }
 
 /// The operands' bounds assume that nothing overflowed before, which has been checked.
@@ -68,19 +74,8 @@ value arithmetic_checks::overflows(opcode op, value a, value b) {
     const value signs = out_.both(differing(a, wrapped), differing(b, op == opcode::add ? wrapped : a));
     return out_.apply_number(opcode::less, signs, 0);
   }
-  const auto loses_high_half = [&] {
-    const value sign = out_.apply_number(opcode::shift_right, wrapped, (8 * ir::size_of(t)) - 1);
-    return out_.apply(opcode::not_equal, out_.apply(opcode::mul_hi, a, b), sign);
-  };
-  if (t == i32) return loses_high_half();
-
-  // Vectors have no 64-bit high product, and most factors are small.
-  const value lost = out_.variable(out_.number(boolean, 0));
-  const value either_bits = out_.cast(u64, out_.either(a, b));
-  out_.open_if(out_.apply(opcode::less, out_.number(u64, INT32_MAX), either_bits));
-  out_.write(lost, loses_high_half());
-  out_.close();
-  return out_.read(lost);
+  const value sign = out_.apply_number(opcode::shift_right, wrapped, (8 * ir::size_of(t)) - 1);
+  return out_.apply(opcode::not_equal, out_.apply(opcode::mul_hi, a, b), sign);
 }
 
 }  // namespace kerjit::jit::checks

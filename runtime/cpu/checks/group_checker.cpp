@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <new>
 #include <stdexcept>
 #include <utility>
@@ -33,13 +34,14 @@ void group_checker::start(checked_launch& launch, std::uint64_t group, group_che
   cluster_ = {cluster_size, {}, 0};
   has_peers_ = cluster_size > 1;
   order_.start(launch.past, group, leader.cluster_);
-  local_stamps_.clear();
+  if (used_stamps_ != 0)
+    std::memset(local_stamps_.data(), 0, std::exchange(used_stamps_, 0) * sizeof(shared_word));
 }
 
 void group_checker::finish() {
   report_unwritten();
   for (std::uint32_t packet = 0; packet < packets_.size(); ++packet) report_missing(packet);
-  packets_.clear();
+  std::fill(packets_.begin(), packets_.end(), packet_state{});
 }
 
 void group_checker::hear(const checks::notice& notice, const lane_set& items,
@@ -94,7 +96,8 @@ void group_checker::report_unwritten() {
 
 cell group_checker::local_cell(std::uint64_t offset_bytes, std::uint32_t shift) {
   const std::size_t cells = (launch_->local_bytes >> shift) + 1;
-  if (local_stamps_.empty()) local_stamps_.resize(cell::stamps * cells);
+  used_stamps_ = cell::stamps * cells;
+  grown_to(local_stamps_, used_stamps_);
   return {&local_stamps_[offset_bytes >> shift], cells};
 }
 
@@ -110,7 +113,7 @@ std::uint64_t group_checker::settle_local_runs(const checks::notice& notice, con
                                                const checks::notice_operands& operands) {
   const std::uint32_t run = 1U << notice.run_shift;
   const bool is_write = (notice.event.how & checks::writes) != 0;
-  const logical_time floor = order_.group_floor();
+  const std::uint64_t floor = stamp::of(order_.group_floor()).bits;
   std::uint64_t left = items.lanes;
   for (std::uint32_t lane = 0; lane < items.width; lane += run) {
     const std::uint32_t count = std::min<std::uint32_t>(std::countr_one(items.lanes >> lane), run);
@@ -123,11 +126,11 @@ std::uint64_t group_checker::settle_local_runs(const checks::notice& notice, con
       return (&past[slot])[n].unshared();
     };
     // Signs stand for comparisons, which SSE2 lacks for 64 bits.
-    const auto age = [&](std::size_t slot, std::size_t n) { return stamp{bits(slot, n)}.time() - floor; };
-    const logical_time least_write = is_write ? 0 : 1;
+    const auto age = [&](std::size_t slot, std::size_t n) { return bits(slot, n) - floor; };
+    const std::uint64_t least_write = is_write ? 0 : 1;
     std::uint64_t signs = ~std::uint64_t{0};
     for (std::size_t n = 0; n < count; ++n)
-      signs &= age(0, n) & age(1, n) & age(2, n) & ~(stamp{bits(0, n)}.time() - least_write);
+      signs &= age(0, n) & age(1, n) & age(2, n) & ~(bits(0, n) - least_write);
     if (static_cast<std::int64_t>(signs) >= 0) continue;
     stamp own = stamp::of(order_.now(), items.position(lane), notice.event);
     for (std::size_t n = 0; n < count; ++n, own = own.lanes_on(1)) bits(is_write ? 0 : 1, n) = own.bits;

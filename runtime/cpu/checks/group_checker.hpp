@@ -54,11 +54,11 @@ class alignas(128) group_checker {
     memory_place place;
   };
 
-  void hear(const jit::checks::notice& notice, const lane_set& items,
-            const jit::checks::notice_operands& operands);
+  inline void hear(const jit::checks::notice& notice, const lane_set& items,
+                   const jit::checks::notice_operands& operands);
   void hear_access(const jit::checks::notice& notice, const lane_set& items,
                    const jit::checks::notice_operands& operands);
-  void attend(const jit::checks::notice& notice, const lane_set& items);
+  inline void attend(const jit::checks::notice& notice, const lane_set& items);
   void report_missing(std::uint32_t packet);
   void report_unwritten();
 
@@ -81,8 +81,8 @@ class alignas(128) group_checker {
   ordering::cluster cluster_;  ///< Only the leader's is used.
   bool has_peers_ = false;
   std::vector<packet_state> packets_;
-  std::vector<shared_word> local_stamps_;  ///< Each cell's first, then each one's second. Empty until the
-                                           ///< group's memory is first touched.
+  std::vector<shared_word> local_stamps_;  ///< Each cell's first, then each one's second, then third.
+  std::size_t used_stamps_ = 0;            ///< The rest are zero.
   /// Held back, since the write that comes too late would show the race behind it.
   whereabouts unwritten_read_;
 };

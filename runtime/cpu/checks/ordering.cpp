@@ -18,7 +18,7 @@ void ordering::start(history& past, std::uint64_t group, cluster& peers) {
   group_barriers_ = cluster_barriers_ = root_barriers_ = last_release_ = observed_ = 0;
   acquired_by_any_ = acquired_by_all_ = {};
   acquired_.clear();
-  packets_.clear();
+  std::fill(packets_.begin(), packets_.end(), packet_times{});
 }
 
 bool ordering::precedes(stamp earlier, std::uint32_t position, std::uint32_t width) const {
@@ -48,10 +48,7 @@ logical_time ordering::acquired_by(std::uint32_t position, reach from) const {
 
 void ordering::tick() { now_ = (now_ + 1) % times_per_block != 0 ? now_ + 1 : past_->next_block(group_); }
 
-void ordering::pass_barrier(const lane_set& items, memory_scope scope) {
-  if (scope == memory_scope::sub_group) return pass_sub_group_barrier(items);
-  // The first packet to pass speaks for the group.
-  if (++grown_to(packets_, items.packet).group_barriers <= group_barriers_) return;
+void ordering::pass_group_barrier(memory_scope scope) {
   ++group_barriers_;
   if (scope == memory_scope::work_group) {
     tick();

@@ -29,10 +29,16 @@ void for_each_lane(std::uint64_t lanes, Visit visit) {
   for (; lanes != 0; lanes &= lanes - 1) visit(static_cast<std::uint32_t>(__builtin_ctzll(lanes)));
 }
 
+template <class T>
+[[gnu::noinline]] void grow(std::vector<T>& list, std::size_t size) {
+  list.resize(size);
+}
+
 /// Grows the list as needed.
 template <class T>
 T& grown_to(std::vector<T>& list, std::size_t index) {
-  while (index >= list.size()) list.emplace_back();
+  if (index >= list.size()) [[unlikely]]
+    grow(list, index + 1);
   return list[index];
 }
 
@@ -57,7 +63,11 @@ class ordering {
   /// `width` is that of a sub-group.
   [[nodiscard]] bool precedes(stamp earlier, std::uint32_t position, std::uint32_t width) const;
 
-  void pass_barrier(const lane_set& items, memory_scope scope);
+  void pass_barrier(const lane_set& items, memory_scope scope) {
+    if (scope == memory_scope::sub_group) return pass_sub_group_barrier(items);
+    // The first packet to pass speaks for the group.
+    if (++grown_to(packets_, items.packet).group_barriers > group_barriers_) pass_group_barrier(scope);
+  }
   void release(const lane_set& items, memory_scope scope);
   void acquire(const lane_set& items, memory_scope scope);
   /// Before an atomic write, and after an atomic read.
@@ -71,6 +81,7 @@ class ordering {
   };
 
   void tick();
+  void pass_group_barrier(memory_scope scope);
   void pass_sub_group_barrier(const lane_set& items);
   [[nodiscard]] logical_time acquired_by(std::uint32_t position, reach from) const;
 

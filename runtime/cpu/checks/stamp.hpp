@@ -16,10 +16,10 @@ namespace kerjit::backend::cpu {
 using logical_time = std::uint64_t;
 inline constexpr logical_time times_per_block = 64;
 
-/// One word, so that another thread never sees half of it. From the top: 36 bits of time, 11 of the item's
-/// position, 3 of `access_bits` and 14 of the event's text. Zero stands for no access.
+/// One word, so that another thread never sees half of it. From the top: a zero, 35 bits of time, 11 of the
+/// item's position, 3 of `access_bits` and 14 of the event's text. Zero stands for no access.
 struct stamp {
-  static constexpr logical_time end_of_time = logical_time{1} << 36U;
+  static constexpr logical_time end_of_time = logical_time{1} << 35U;
   static constexpr std::uint32_t positions = 1U << 11U;
   static constexpr std::uint32_t unknown_text = (1U << 14U) - 1;
 
