@@ -17,6 +17,10 @@ void check_barriers_once(const jit::source& source, const loaded_variant& varian
   variant.approved_shape.store(shape, std::memory_order_relaxed);
 }
 
+std::uint32_t hinted(const launch_options& options, std::uint32_t usual, std::uint32_t limit) {
+  return options.group_size_hint < 1 ? usual : std::min<std::int64_t>(options.group_size_hint, limit);
+}
+
 }  // namespace
 
 jit::launch_facts general_facts(const backend::shape& local_size, const backend::device_limits& device) {
@@ -33,7 +37,8 @@ launch_plan::launch_plan(device_state& device, kernel_state& kernel, const launc
     : device_{&device},
       kernel_{&kernel},
       options_{options},
-      range_group_size_{device.limits().range_work_group_size} {
+      range_group_size_{
+          hinted(options, device.limits().range_work_group_size, device.limits().max_work_group_size)} {
   const ir::metadata& metadata = kernel.metadata();
   const backend::device_limits& limits = device.limits();
   command_.arguments = {block, metadata.argument_bytes};
@@ -82,7 +87,8 @@ backend::launch_command& launch_plan::bind(variant_pointer& variant) {
   bool needs_layout = is_redeclared;
   if (metadata.index == ir::index_kind::range) {
     const std::uint32_t preferred =
-        std::max(1U, preferred_group_size(*variant, command_.local_bytes, limits));
+        hinted(options_, std::max(1U, preferred_group_size(*variant, command_.local_bytes, limits)),
+               variant->max_work_group_size);
     needs_layout |= std::exchange(range_group_size_, preferred) != preferred;
   } else {
     if (is_redeclared) check_group(metadata, options_.local_size, limits);

@@ -18,6 +18,7 @@ struct launch_options {
   std::array<std::int64_t, 3> global_offset{};
   std::array<std::int64_t, 3> cluster_size{1, 1, 1};
   std::size_t scratch_bytes = 0;
+  std::int64_t group_size_hint = 0;
   bool has_scratch = false;
   bool has_clusters = false;
   bool root_sync = false;
@@ -51,6 +52,21 @@ class work_group_scratch_size {
 
  private:
   std::size_t size_bytes_;
+};
+
+/// The items in a range's work-groups, in place of the library's choice, as far as the kernel allows.
+class work_group_size_hint {
+ public:
+  using key = work_group_size_hint;
+  using subject = launch_options;
+
+  constexpr explicit work_group_size_hint(std::integral auto items)
+      : items_{static_cast<std::int64_t>(items)} {}
+
+  constexpr void apply(launch_options& options) const { options.group_size_hint = items_; }
+
+ private:
+  std::int64_t items_;
 };
 
 /// Added to every global id.

@@ -64,6 +64,10 @@ TEST_F(cuda_driver, default_groups_follow_the_range_the_memory_and_the_registers
   q.launch(line, range{16'777'213});
   EXPECT_EQ(last().block, (shape{256, 1, 1}));
   EXPECT_EQ(last().grid[0], 65536U);
+  q.launch(line, range{1 << 24}, properties{work_group_size_hint{512}});
+  EXPECT_EQ(last().block[0], 512U);
+  q.launch(line, range{1 << 24}, properties{work_group_size_hint{5000}});
+  EXPECT_EQ(last().block[0], 1024U);
   q.launch(line, range{5000});
   EXPECT_EQ(last().block[0], 128U);
   q.launch(line, range{1 << 24}, properties{work_group_scratch_size{90'000}});
