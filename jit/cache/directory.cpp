@@ -49,14 +49,6 @@ void check_trusted(const struct stat& status) {
   }
 }
 
-void create_private_directories(const fs::path& path) {
-  if (path.empty() || fs::is_directory(path)) return;
-  create_private_directories(path.parent_path());
-  if (::mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) {
-    throw std::system_error{errno, std::generic_category(), path.string()};
-  }
-}
-
 time_point modified(const struct stat& status) {
   return time_point{std::chrono::seconds{status.st_mtim.tv_sec} +
                     std::chrono::nanoseconds{status.st_mtim.tv_nsec}};

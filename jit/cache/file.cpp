@@ -88,4 +88,12 @@ void temporary::publish() const {
   check_call(::rename(path_.c_str(), destination_.c_str()) == 0, destination_);
 }
 
+void create_private_directories(const std::filesystem::path& path) {
+  if (path.empty() || std::filesystem::is_directory(path)) return;
+  create_private_directories(path.parent_path());
+  if (::mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) {
+    throw std::system_error{errno, std::generic_category(), path.string()};
+  }
+}
+
 }  // namespace kerjit::jit::cache

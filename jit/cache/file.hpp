@@ -55,4 +55,7 @@ class temporary {
   std::filesystem::path path_;
 };
 
+/// Those that it makes are for this user alone.
+void create_private_directories(const std::filesystem::path& path);
+
 }  // namespace kerjit::jit::cache

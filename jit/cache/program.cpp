@@ -6,13 +6,14 @@
 #include <cstring>
 
 #include "jit/cache/encoding.hpp"
+#include "jit/cache/tuning.hpp"
 
 namespace kerjit::jit::cache {
 namespace {
 
 constexpr std::uint32_t format_version = 1;
 
-enum class file_kind : std::uint32_t { program = 1, bundle = 2 };
+enum class file_kind : std::uint32_t { program = 1, bundle = 2, tuning = 3 };
 
 struct file_header {
   // The last two bytes show a transfer that converted line endings.
@@ -65,6 +66,7 @@ Contents unseal(file_kind kind, std::string_view kind_name, std::span<const std:
 
 std::vector<std::byte> encode(const program& compiled) { return seal(file_kind::program, compiled); }
 std::vector<std::byte> encode(const bundle& shipped) { return seal(file_kind::bundle, shipped); }
+std::vector<std::byte> encode(const tuning& result) { return seal(file_kind::tuning, result); }
 
 program decode_program(std::span<const std::byte> file) {
   return unseal<program>(file_kind::program, "cache entry", file);
@@ -72,6 +74,10 @@ program decode_program(std::span<const std::byte> file) {
 
 bundle decode_bundle(std::span<const std::byte> file) {
   return unseal<bundle>(file_kind::bundle, "bundle", file);
+}
+
+tuning decode_tuning(std::span<const std::byte> file) {
+  return unseal<tuning>(file_kind::tuning, "tuning result", file);
 }
 
 }  // namespace kerjit::jit::cache

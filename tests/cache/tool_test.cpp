@@ -266,5 +266,21 @@ TEST_F(cache_tool, imports_a_version_1_bundle_by_rebuilding_it) {
 }
 #endif
 
+TEST_F(cache_tool, shows_and_forgets_tuning_results_of_format_version_1) {
+  const fs::path results = settings.cache_directory / "tuning";
+  fs::create_directories(results);
+  fs::copy(fs::path{KJ_FIXTURES} / "version1.kjt", results / (std::string(32, '1') + ".kjt"));
+  write_text(results / (std::string(32, '2') + ".kjt"), "torn");
+
+  const command_result listing = run("tuning --all");
+  EXPECT_THAT(listing.out, ::testing::ContainsRegex("matmul +Some GPU +512-1023 x 1-1 +12.5 us +tile=32\n"
+                                                    " +20.0 us +tile=16\n +- +tile=64: too large\n"));
+  EXPECT_THAT(listing.err, HasSubstr("is damaged"));
+  EXPECT_EQ(ask("tuning --name 'mat*'")["results"][0]["winner"], "tile=32");
+  EXPECT_EQ(run("tuning --name other --remove").out, "Removed 0 tuning results\n");
+  EXPECT_THAT(run("tuning --remove").out, HasSubstr("Removed 1 tuning result\n"));
+  EXPECT_TRUE(fs::is_empty(results));
+}
+
 }  // namespace
 }  // namespace kerjit::cache_test

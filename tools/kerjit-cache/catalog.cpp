@@ -82,13 +82,6 @@ std::vector<damaged_entry> visit_entries(const context& c, const key_test& wante
   return damaged;
 }
 
-bool name_matches(const std::string& pattern, const std::string& name) {
-  if (pattern.empty() || pattern == name) return pattern == name;
-  if (pattern.find_first_of("*?") != std::string::npos)
-    return ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
-  return name.find(pattern) != std::string::npos;
-}
-
 bool target_matches(const std::string& text, const jit::target& t) {
   const std::string word = jit::normalized(text);
   return word.empty() || word == t.name || word == (t.backend == jit::backend::cuda ? "cuda" : "cpu") ||
@@ -139,6 +132,13 @@ cache::time_point found_entry::created() const {
 
 double found_entry::compile_ms() const {
   return static_cast<double>(program->compile_us) / static_cast<double>(1000 * program->entries.size());
+}
+
+bool name_matches(const std::string& pattern, const std::string& name) {
+  if (pattern.empty() || pattern == name) return pattern == name;
+  if (pattern.find_first_of("*?") != std::string::npos)
+    return ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+  return name.find(pattern) != std::string::npos;
 }
 
 cache::directory directory_of(const context& c) {

@@ -31,6 +31,9 @@ struct damaged_entry {
   std::string cause;
 };
 
+/// As `entry_filter::name` says.
+bool name_matches(const std::string& pattern, const std::string& name);
+
 /// Throws if the settings name no directory, or name something else.
 cache::directory directory_of(const context& c);
 

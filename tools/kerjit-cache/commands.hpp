@@ -70,6 +70,12 @@ struct export_options {
   bool skip_unsupported = false;
 };
 
+struct tuning_options {
+  entry_filter filter;
+  bool all = false;
+  bool remove = false;
+};
+
 std::vector<std::string> sort_orders();
 
 exit_code list(const context& c, const list_options& options);
@@ -77,6 +83,7 @@ exit_code show(const context& c, const std::string& which, text_choice texts);
 exit_code stats(const context& c);
 exit_code config(const context& c);
 exit_code check(const context& c, const check_options& options);
+exit_code tuning(const context& c, const tuning_options& options);
 
 exit_code why(const context& c, const std::string& which);
 exit_code diff(const context& c, const std::string& first, const std::string& second, text_choice texts);

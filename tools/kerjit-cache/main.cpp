@@ -148,6 +148,12 @@ class command_line {
     checking.add_option("--max-registers", check_.max_registers, "The most registers per thread");
     checking.add_flag("--no-spills", check_.no_spills, "Allow no register to be spilled to memory");
     add_filter(checking, check_.filter);
+
+    CLI::App& tuned = add_command("tuning", "List autotuning's winners",
+                                  [this](const context& c) { return tuning(c, tuning_); });
+    add_name_filter(tuned, tuning_.filter);
+    tuned.add_flag("--all", tuning_.all, "Show every candidate's time");
+    tuned.add_flag("--remove", tuning_.remove, "Forget them, so that they are timed again");
   }
 
   void add_comparison() {
@@ -218,6 +224,7 @@ class command_line {
   list_options list_;
   check_options check_;
   export_options export_;
+  tuning_options tuning_;
 };
 
 exit_code run(int argc, char** argv) {
