@@ -31,6 +31,7 @@ set_target_properties(kerjit PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINAR
 add_subdirectory(dsl)
 add_subdirectory(jit)
 add_subdirectory(runtime)
+add_subdirectory(algorithms)
 add_subdirectory(tools/kerjit-cache)
 include(cmake/install.cmake)
 

@@ -13,6 +13,7 @@
 
 #include "jit/engine.hpp"
 #include "runtime/backend.hpp"
+#include "runtime/kernel_table.hpp"
 
 namespace kerjit::runtime {
 
@@ -33,6 +34,7 @@ class context {
 
   [[nodiscard]] const jit::settings& settings() const { return settings_; }
   jit::engine& engine() { return engine_; }
+  kernel_table& own_kernels() { return own_kernels_; }
 
   /// As the public `device` constructor; an empty selector gives the best one.
   device_state& select(std::string_view selector);
@@ -52,6 +54,7 @@ class context {
   jit::settings settings_;
   jit::engine engine_;
   std::array<family, 2> families_;
+  kernel_table own_kernels_;
 };
 
 }  // namespace kerjit::runtime

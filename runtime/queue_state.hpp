@@ -12,6 +12,7 @@
 
 #include "runtime/replay.hpp"
 #include "runtime/staging.hpp"
+#include "runtime/workspace.hpp"
 
 namespace kerjit::runtime {
 
@@ -29,6 +30,7 @@ class queue_state final : public detail::counted {
   [[nodiscard]] device_state& device() const { return stream().device(); }
 
   staging& uploads() { return uploads_; }
+  workspace& work_memory() { return work_memory_; }
 
   void launch(launch_plan& plan, memory_list memory);
   /// A copy or a fill.
@@ -60,6 +62,7 @@ class queue_state final : public detail::counted {
 
   std::shared_ptr<timeline> stream_;
   staging uploads_;
+  workspace work_memory_;
   std::atomic<int> scopes_{0};  ///< Open batches and recordings.
   std::atomic<bool> skipped_launch_{false};
 

@@ -43,6 +43,8 @@ class sequence {
   [[nodiscard]] std::uint64_t shape() const;
   [[nodiscard]] std::span<const backend::command> commands() const { return commands_; }
   [[nodiscard]] std::size_t size() const { return commands_.size(); }
+  /// Of the nth command, which is a launch that has been compiled.
+  [[nodiscard]] const ir::metadata& kernel_of(std::size_t n) const { return notes_[n].variant->metadata(); }
 
   [[nodiscard]] bool is_compiled() const { return waiting_.empty(); }
 

@@ -3,7 +3,7 @@
 set -euo pipefail
 tree=$(mktemp -d)
 trap 'rm -rf "$tree"' EXIT
-mkdir -p "$tree"/{dsl,jit/cuda,runtime,tools,include/kerjit/dsl}
+mkdir -p "$tree"/{dsl,jit/cuda,runtime,algorithms,tools,include/kerjit/{dsl,runtime}}
 check=("$(dirname "$0")/layers.sh" "$tree")
 "${check[@]}"
 
@@ -22,5 +22,6 @@ include/kerjit/a.hpp <nvrtc.h>
 include/kerjit/a.hpp <llvm/IR/Module.h>
 runtime/a.cpp <llvm/IR/Module.h>
 runtime/a.cpp <cuda.h>
+runtime/a.cpp "algorithms/frame.hpp"
 jit/a.cpp "../runtime/command.hpp"
 EOF

@@ -20,6 +20,8 @@ struct CUstream_st;
 
 namespace kerjit {
 
+class tuner;
+
 /// Runs its work in order, without blocking the caller unless that is stated. Copies name the same queue.
 /// Thread-safe. Work that is refused throws before anything runs, and the queue stays usable. Destroying
 /// a queue neither waits for its work nor cancels it.
@@ -132,6 +134,49 @@ class queue {
   /// Likewise, for launches on aligned buffers that do not overlap and are below 2^31 elements. Throws
   /// errc::invalid for a kernel with a `constant` parameter.
   compilation precompile(const std::vector<untyped_kernel>& kernels);
+
+  // The rest is defined in <kerjit/algorithms.hpp>. `from` is an array or an expression over arrays. It is
+  // read as if before `to` were written. Shapes that do not fit throw errc::invalid.
+
+  /// One kernel. `from` is broadcast to `to`; both may be a std::tuple, for several results.
+  template <class To, class From>
+  void assign(const To& to, const From& from);
+
+  /// Gives a device_value; or, with `along{axis}`, a strided_view whose extent on that axis is 1. `op` must
+  /// be associative. The bits are the same on every run.
+  template <class From, class Op, class... Axis>
+  [[nodiscard]] auto reduce(const From& from, Op op, Axis... axis);
+  template <class To, class From, class Op, class... Axis>
+  void reduce_into(const view<To>& to, const From& from, Op op, Axis... axis);
+
+  /// Likewise, giving the position of the first least, or greatest, element. NaN is passed over.
+  template <class From, class... Axis>
+  [[nodiscard]] auto argmin(const From& from, Axis... axis);
+  template <class From, class... Axis>
+  [[nodiscard]] auto argmax(const From& from, Axis... axis);
+
+  /// Over all elements, in row-major order. `first` may be left out for a built-in operator.
+  template <class To, class From, class Op>
+  void inclusive_scan(const view<To>& to, const From& from, Op op);
+  template <class To, class From, class Op, class... First>
+  void exclusive_scan(const view<To>& to, const From& from, Op op, const First&... first);
+
+  /// Keeps, in order, the elements for which `test` holds: an expression, or a function of an element. Gives
+  /// their number as a device_value<std::int64_t>, which counts those that `to` had no room for.
+  template <class To, class From, class Test>
+  auto copy_if(const view<To>& to, const From& from, const Test& test);
+
+  /// Sets `counts[b]` to the number of elements that equal b, or that lie in the bth of equal parts of
+  /// [low, high). Others are not counted.
+  template <class Count, class From>
+  void histogram(const view<Count>& counts, const From& bins);
+  template <class Count, class From>
+  void histogram(const view<Count>& counts, const From& values, double low, double high);
+
+  /// Calls `body` with the fastest candidate for this device and a problem of about this size, and returns
+  /// it. If none is known yet, this first blocks to time them all, and then restores what they wrote.
+  template <std::size_t Rank, class Body>
+  decltype(auto) launch_tuned(const tuner& choices, const range<Rank>& size, const Body& body);
 
  private:
   friend detail::access;

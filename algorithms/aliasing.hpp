@@ -1,0 +1,17 @@
+// What keeps an algorithm right when its operands share memory.
+#pragma once
+
+#include "algorithms/frame.hpp"
+
+namespace kerjit::algorithms {
+
+/// Throws errc::invalid if two elements of the frame's destinations may be in one place.
+void check_destinations(const frame& arrays);
+
+/// Makes the frame read a copy of each array that one of its destinations could overwrite too early. An array
+/// that is itself a destination needs none.
+void protect_sources(queue& q, frame& arrays);
+/// Likewise for a contiguous destination that is not in the frame.
+void protect_sources(queue& q, frame& arrays, const operand& destination);
+
+}  // namespace kerjit::algorithms

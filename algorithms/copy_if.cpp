@@ -1,0 +1,111 @@
+// copy_if, in one pass: each warp packs what it keeps into work-group memory, then learns where that goes.
+#include <kerjit/algorithms/scan.hpp>
+#include <kerjit/dsl/group_algorithms.hpp>
+
+#include <algorithm>
+
+#include "algorithms/aliasing.hpp"
+#include "algorithms/chain.hpp"
+#include "algorithms/elements.hpp"
+#include "algorithms/tile.hpp"
+
+namespace kerjit::algorithms {
+namespace {
+
+constexpr plus add;
+
+class selection {
+ public:
+  selection(launcher& call, const operand& to, const operand& count, const frame& arrays, const formula& from)
+      : counter_{arrays.count(inner) > INT32_MAX ? detail::combiner_of<std::int64_t>(add)
+                                                 : detail::combiner_of<std::int32_t>(add)},
+        sum_{counter_},
+        shape_{tile_shape::fitting(1, std::max<std::int64_t>(arrays.read_bytes(), to.type->size_bytes),
+                                   call.on_cpu() ? 32 : 128)},
+        warps_{warps_for(to, call.on_cpu())},
+        groups_{divide_up(arrays.count(inner), std::int64_t{warps_} * shape_.size())},
+        to_{call.pass_memory(to)},
+        count_{call.pass_memory(count)},
+        chain_{call, sum_, groups_, warps_},
+        all_{call, arrays, from},
+        length_{call.pass_number(arrays.count(inner))},
+        room_{call.pass_number(to.size)} {
+    call.specialize(shape_);
+    call.specialize(counter_.type->size_bytes);
+  }
+
+  void launch(launcher& call) const {
+    call.launch_groups(1, {groups_, 1, 1}, warps_, [&] { trace(); });
+  }
+
+ private:
+  /// Fewer for elements so large that one for each item would not fit in work-group memory.
+  static int warps_for(const operand& to, bool on_cpu) {
+    return on_cpu ? warp_size : std::clamp(1024 / static_cast<int>(to.type->size_bytes), 1, 8);
+  }
+
+  void trace() const {
+    const index place = chain_.take_place();
+    const typed_memory packed = typed_memory::local(*to_.type, warps_ * shape_.size());
+    const var<int> own_start = own_warp() * shape_.size();
+    const var<int> kept =
+        pack({shape_, (place * warps_ * shape_.size()) + own_start, *length_}, packed, own_start);
+
+    value total = sum_.identity();
+    total = value{kept};
+    const auto before = chain_.prefix(place, total).last<std::int64_t>();
+    const nd_item<1> it;
+    KJ_IF ((place == it.get_group_range(0) - 1) & (it.get_local_id(0) == it.get_local_range(0) - 1))
+      (*count_).store(0, value{before + kept});
+
+    const auto fitting = cast<int>(clamp(*room_ - before, 0, kept));
+    constexpr int rows_at_once = 4;
+    unroll(1);
+    for (const auto first : loop(0, fitting, rows_at_once * warp_size)) {
+      for (int row = 0; row < rows_at_once; ++row) {
+        const var<int> k = first + own_lane() + (row * warp_size);
+        KJ_IF (k < fitting) (*to_).store(before + k, packed.load(own_start + k));
+      }
+    }
+  }
+
+  /// Returns how many elements the warp keeps.
+  [[nodiscard]] var<int> pack(const tile& own, const typed_memory& packed, const var<int>& start) const {
+    const std::vector<value> items = own.read(all_);
+    const var<std::uint32_t> lower_lanes = (1U << own_lane()) - 1;
+    var<int> next = start;
+    for (int k = 0; k < shape_.items(); ++k) {
+      const var<bool> keeps = items[k].last<bool>() & own.has(k);
+      const auto keepers = cast<std::uint32_t>(group_ballot(sub_group{}, keeps));
+      KJ_IF (keeps) packed.store(next + popcount(keepers & lower_lanes), items[k].without_last());
+      next += popcount(keepers);
+    }
+    return next - start;
+  }
+
+  detail::combiner counter_;
+  monoid sum_;
+  tile_shape shape_;
+  int warps_;
+  std::int64_t groups_;
+  memory_argument to_;
+  memory_argument count_;
+  chain chain_;
+  elements all_;
+  number_argument length_;
+  number_argument room_;
+};
+
+}  // namespace
+}  // namespace kerjit::algorithms
+
+void kerjit::detail::select_elements(queue& q, const operand& to, const view<std::int64_t>& count,
+                                     const formula& from) {
+  const algorithms::sizes shape = algorithms::shape_of(from);
+  if (algorithms::product(shape) == 0) return q.fill(count, 0);
+  algorithms::frame arrays{shape, from};
+  arrays.merge();
+  protect_sources(q, arrays, to);
+  algorithms::launcher call{q, "copy_if", from};
+  algorithms::selection{call, to, operand_of(count), arrays, from}.launch(call);
+}

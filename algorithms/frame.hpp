@@ -1,0 +1,80 @@
+// The shape that an algorithm walks, and how each of its operands lies along it. Nothing here allocates.
+#pragma once
+
+#include <kerjit/algorithms/formula.hpp>
+
+#include <boost/container/static_vector.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+namespace kerjit::algorithms {
+
+using detail::formula;
+using detail::operand;
+using detail::operand_kind;
+
+template <class T>
+using per_dimension = boost::container::static_vector<T, detail::max_array_rank>;
+template <class T>
+using per_operand = boost::container::static_vector<T, detail::max_operands>;
+
+using sizes = per_dimension<std::int64_t>;
+
+constexpr std::int64_t divide_up(std::int64_t n, std::int64_t d) { return (n + d - 1) / d; }
+constexpr std::int64_t round_up(std::int64_t n, std::int64_t d) { return divide_up(n, d) * d; }
+
+sizes shape_of(const operand& one);
+/// By NumPy's rules. Throws errc::invalid, naming two shapes that do not fit.
+sizes shape_of(const formula& whole);
+std::int64_t product(const sizes& shape);
+/// Such as "(3, 4)".
+std::string describe(const sizes& shape);
+
+/// `flat`, which is contiguous, in a shape with as many elements. Borrows `shape` and fills in `strides`.
+operand reshaped(operand flat, const sizes& shape, sizes& strides);
+
+/// An operand, with a stride for each of the frame's dimensions.
+struct array {
+  array(const operand& one, std::size_t rank) : source{one}, strides(rank) {}
+
+  operand source;
+  sizes strides;
+  bool is_read = false;
+  bool is_written = false;
+  detail::allocation_handle copy;  ///< Set if `source` now names a copy.
+
+  [[nodiscard]] bool is_memory() const { return source.kind == operand_kind::memory; }
+  [[nodiscard]] std::uintptr_t address() const { return reinterpret_cast<std::uintptr_t>(source.data); }
+  [[nodiscard]] std::int64_t element_bytes() const { return source.type->size_bytes; }
+};
+
+/// A kernel walks up to three parts, each of them some of the dimensions, counted in row-major order.
+enum part : std::uint8_t { inner, middle, outer };
+
+struct frame {
+  /// Every operand broadcasts to `shape`. All dimensions start in the inner part.
+  frame(const sizes& shape, const formula& from, detail::list<const operand> to = {});
+
+  [[nodiscard]] std::size_t rank() const { return extents.size(); }
+  [[nodiscard]] std::int64_t count(part which) const;
+  /// The dimension of this part that varies fastest, or `rank()` if it has none.
+  [[nodiscard]] std::size_t fastest(part which) const;
+  /// Of one element of each array that is read.
+  [[nodiscard]] std::int64_t read_bytes() const;
+  /// The memory that has the most elements, or null.
+  [[nodiscard]] const array* largest() const;
+
+  /// Orders the dimensions as this array's memory does. That changes the order of the elements.
+  void follow(const array& model);
+  /// Drops the dimensions of extent 1, and joins neighbours in one part that no array tells apart.
+  void merge();
+
+  sizes extents;
+  per_dimension<part> parts;
+  per_operand<array> arrays;         ///< The destinations come first. One that is named twice is here once.
+  per_operand<std::uint8_t> inputs;  ///< For each of the formula's operands, its array.
+};
+
+}  // namespace kerjit::algorithms

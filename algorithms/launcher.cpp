@@ -1,0 +1,153 @@
+#include "algorithms/launcher.hpp"
+
+#include <kerjit/algorithms/terms.hpp>
+#include <kerjit/error.hpp>
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <optional>
+
+#include "jit/cache/ir_encoding.hpp"
+#include "runtime/context.hpp"
+#include "runtime/queue_state.hpp"
+
+namespace kerjit::algorithms {
+namespace {
+
+std::uint64_t numbered(std::uint64_t& serial) {
+  static std::atomic<std::uint64_t> last{0};
+  const std::atomic_ref shared{serial};
+  std::uint64_t known = shared.load();
+  if (known == 0) shared.compare_exchange_strong(known, ++last);
+  return shared.load();
+}
+
+detail::kernel_recipe recipe_of(const detail::kernel_outline& outline, const detail::callback& trace) {
+  return {outline, [](const void* erased) { (*static_cast<const detail::callback*>(erased))(); }, &trace};
+}
+
+/// What the user's functions trace just now, which is all that their captures can change.
+jit::cache::digest fingerprint(const formula& from, const detail::combiner* op) {
+  std::int64_t offset = sizeof(ir::launch_values);
+  const auto unknown = [&](const element_type& type) {
+    offset = round_up(offset, ir::max_alignment) + type.size_bytes;
+    return type.load({.from = detail::source::kind::argument, .offset = offset - type.size_bytes});
+  };
+  const auto keep = [](const detail::snapshot& results) {
+    local_values{results.types, 1}.store(0, value{results});
+  };
+  const auto trace = [&] {
+    std::vector<detail::snapshot> elements;
+    for (const operand& each : from.operands) elements.push_back(unknown(*each.type));
+    keep(from.evaluate(from.expression, elements.data()));
+    if (op == nullptr) return;
+    const detail::snapshot earlier = unknown(*op->type);
+    keep(op->apply(op->op, earlier, unknown(*op->type)));
+  };
+  const detail::kernel_outline outline{
+      "elementwise", ir::index_kind::nd_range, 1, nullptr, 0, sizeof(ir::launch_values), {}};
+  return jit::cache::digest_of(detail::trace_kernel(recipe_of(outline, trace)));
+}
+
+}  // namespace
+
+typed_memory memory_argument::operator*() const {
+  const span<std::byte> whole = as<std::byte>();
+  return {*type, whole.data().node, whole.size().node};
+}
+
+launcher::launcher(queue& q, std::string_view name, const formula& from, const detail::combiner* op)
+    : q_{q}, name_{name}, key_(name.begin(), name.end()), block_(sizeof(ir::launch_values) / 8) {
+  specialize(numbered(*from.serial));
+  specialize(on_cpu());
+  if (from.has_captures || (op != nullptr && op->has_captures)) specialize(fingerprint(from, op));
+}
+
+std::size_t launcher::pass(ir::parameter described, const void* bytes, detail::counted* owner) {
+  const std::size_t words = (described.size_bytes + 7) / 8;
+  if (block_.size() + words > block_.capacity()) {
+    throw error{errc::invalid,
+                "the numbers and strides of an array expression take more than 4096 bytes; pass large values "
+                "in a buffer of one element"};
+  }
+  described.offset = static_cast<std::uint32_t>(8 * block_.size());
+  block_.resize(block_.size() + words);
+  std::memcpy(&block_[block_.size() - words], bytes, described.size_bytes);
+  parameters_.push_back(described);
+  owners_.push_back(owner);
+  return parameters_.size() - 1;
+}
+
+number_argument launcher::pass_number(std::int64_t number) {
+  return {pass_value(detail::element_type_of<std::int64_t>, &number).position};
+}
+
+value_argument launcher::pass_value(const element_type& type, const void* bytes) {
+  return {
+      pass({ir::parameter_kind::value, 0, type.size_bytes, type.size_bytes, type.alignment}, bytes, nullptr),
+      &type};
+}
+
+memory_argument launcher::pass_memory(const operand& memory) {
+  const ir::span_argument whole{reinterpret_cast<std::uintptr_t>(memory.data), memory.size};
+  const element_type& type = *memory.type;
+  return {pass({ir::parameter_kind::span, 0, sizeof whole, type.size_bytes, type.alignment}, &whole,
+               memory.owner),
+          &type};
+}
+
+const runtime::workspace::loan& launcher::borrow(std::int64_t counters, std::int64_t words, bool polls) {
+  return loan_ = detail::access::state(q_)->work_memory().borrow(q_, static_cast<std::size_t>(counters),
+                                                                 static_cast<std::size_t>(words), polls);
+}
+
+void launcher::launch_range(std::uint32_t rank, const std::array<std::int64_t, 3>& items,
+                            detail::callback trace) {
+  launch({name_, ir::index_kind::range, rank, nullptr, 0, 0, {}}, {.global_size = items}, trace);
+}
+
+void launcher::launch_groups(std::uint32_t rank, const std::array<std::int64_t, 3>& groups, int warps,
+                             detail::callback trace, launch_options options) {
+  const auto items = static_cast<std::uint32_t>(warps * warp_size);
+  options.local_size = {items, 1, 1};
+  options.global_size = {groups[0] * items, groups[1], groups[2]};
+  launch({name_,
+          ir::index_kind::nd_range,
+          rank,
+          nullptr,
+          0,
+          0,
+          {.sub_group_size = warp_size, .work_group_size = {items, 1, 1}}},
+         options, trace);
+}
+
+void launcher::launch(detail::kernel_outline outline, launch_options options, detail::callback trace) {
+  specialize(outline.rank);
+  specialize(outline.declared.work_group_size[0]);
+  const std::string_view key{key_.data(), key_.size()};
+  runtime::kernel_table& table = detail::access::state(q_)->device().owner().own_kernels();
+  std::optional<untyped_kernel> k = table.find(key);
+  if (!k) {
+    outline.parameters = parameters_.data();
+    outline.parameter_count = parameters_.size();
+    outline.argument_bytes = static_cast<std::uint32_t>(8 * block_.size());
+    table.add(key, k.emplace(recipe_of(outline, trace)));
+  }
+  auto* const block = reinterpret_cast<std::byte*>(block_.data());
+  if (fewest_clusters_ > 0) {
+    runtime::kernel_state& kernel = *detail::access::state(*k).get();
+    const runtime::launch_plan plan{detail::access::state(q_)->device(), kernel, options, block,
+                                    owners_.data()};
+    const auto resident = static_cast<std::int64_t>(
+        kernel.get(plan.query())
+            ->code->max_resident_groups(backend::narrow(options.local_size),
+                                        backend::narrow(options.cluster_size),
+                                        static_cast<std::uint32_t>(options.scratch_bytes)));
+    options.global_size[1] =
+        std::min(options.global_size[1], std::max(resident / options.cluster_size[0], fewest_clusters_));
+  }
+  q_.launch_untyped(*k, options, block, owners_.data());
+}
+
+}  // namespace kerjit::algorithms

@@ -1,0 +1,92 @@
+// One launch of an algorithm's kernel, which is traced only the first time that it is needed.
+#pragma once
+
+#include <kerjit/dsl/span.hpp>
+#include <kerjit/runtime/queue.hpp>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <type_traits>
+
+#include "algorithms/frame.hpp"
+#include "algorithms/value.hpp"
+#include "runtime/workspace.hpp"
+
+namespace kerjit::algorithms {
+
+/// Arguments are passed on every launch, and opened with `*` while tracing.
+struct number_argument {
+  index operator*() const { return index{detail::parameter_source(position)}; }
+  std::size_t position;
+};
+
+struct value_argument {
+  value operator*() const { return value{type->load(detail::parameter_source(position))}; }
+  std::size_t position;
+  const element_type* type;
+};
+
+struct memory_argument {
+  typed_memory operator*() const;
+  template <class T>
+  [[nodiscard]] span<T> as() const {
+    return span<T>{detail::parameter_source(position)};
+  }
+  std::size_t position;
+  const element_type* type;
+};
+
+/// The kernel is found by the formula's type, its name and what `specialize` was given. So the code that
+/// traces it, and which arguments are passed, must depend on nothing else. Only a first launch allocates.
+class launcher {
+ public:
+  launcher(queue& q, std::string_view name, const formula& from, const detail::combiner* op = nullptr);
+
+  [[nodiscard]] bool on_cpu() const { return q_.get_device().kind() == device_kind::cpu; }
+
+  template <class Fact>
+  void specialize(const Fact& fact) {
+    static_assert(std::has_unique_object_representations_v<Fact>);
+    const auto* const first = reinterpret_cast<const char*>(&fact);
+    key_.insert(key_.end(), first, first + sizeof fact);
+  }
+
+  number_argument pass_number(std::int64_t number);
+  value_argument pass_value(const element_type& type, const void* bytes);
+  memory_argument pass_memory(const operand& memory);
+
+  /// Memory from the queue, which lasts until the launch.
+  const runtime::workspace::loan& borrow(std::int64_t counters, std::int64_t words, bool polls);
+
+  /// For a launch with one cluster along the first axis: shortens the second to the clusters that the device
+  /// can run at once, but not below `fewest`.
+  void keep_to_one_wave(std::int64_t fewest) { fewest_clusters_ = fewest; }
+
+  /// `trace` runs inside the kernel, where it can make an item or an nd_item of this rank.
+  void launch_range(std::uint32_t rank, const std::array<std::int64_t, 3>& items, detail::callback trace);
+  /// Sizes are by axis. `warps` lie along the first one.
+  void launch_groups(std::uint32_t rank, const std::array<std::int64_t, 3>& groups, int warps,
+                     detail::callback trace, launch_options options = {});
+
+ private:
+  static constexpr std::size_t max_block_bytes = 4096;
+
+  template <class T>
+  using per_parameter = boost::container::static_vector<T, max_block_bytes / 8>;
+
+  std::size_t pass(ir::parameter described, const void* bytes, detail::counted* owner);
+  void launch(detail::kernel_outline outline, launch_options options, detail::callback trace);
+
+  queue& q_;
+  std::string_view name_;
+  std::int64_t fewest_clusters_ = 0;
+  runtime::workspace::loan loan_;
+  boost::container::static_vector<char, 1024> key_;
+  per_parameter<ir::parameter> parameters_;
+  per_parameter<detail::counted*> owners_;
+  per_parameter<std::uint64_t> block_;
+};
+
+}  // namespace kerjit::algorithms

@@ -1,0 +1,246 @@
+// Reductions, in one launch. The inner part is summed for each place in the outer part.
+//
+// Each warp sums a fixed stretch; the warps of a team, and then the work-groups that split one sum, are
+// combined in order. The last group to finish does that, but which one it is changes nothing.
+#include <kerjit/algorithms/reduce.hpp>
+#include <kerjit/dsl/group_algorithms.hpp>
+#include <kerjit/error.hpp>
+
+#include <algorithm>
+#include <functional>
+
+#include "algorithms/aliasing.hpp"
+#include "algorithms/board.hpp"
+#include "algorithms/elements.hpp"
+#include "algorithms/monoid.hpp"
+#include "algorithms/tile.hpp"
+
+namespace kerjit::algorithms {
+namespace {
+
+/// What is compiled in.
+struct reduction_shape {
+  tile_shape tile;  ///< With one lane, each lane has a sum of its own: a task is 32 sums, and otherwise one.
+  int warps;
+  int team;  ///< The warps that share a task: all, or one.
+
+  [[nodiscard]] int sums_per_task() const { return warp_size / tile.lanes; }
+};
+
+struct reduction_plan {
+  reduction_shape shape;
+  std::int64_t tasks;
+  std::int64_t splits;  ///< Work-groups for each task.
+  std::int64_t share;   ///< Elements for each warp.
+};
+
+/// Whether neighbouring lanes do better on neighbouring sums than on neighbouring elements of one.
+bool prefers_columns(const frame& arrays) {
+  if (arrays.count(outer) < warp_size / 2) return false;
+  if (arrays.count(inner) < warp_size / 2) return true;
+  const array* const model = arrays.largest();
+  if (model == nullptr) return false;
+  const std::int64_t across = model->strides[arrays.fastest(outer)];
+  return across != 0 && across < model->strides[arrays.fastest(inner)];
+}
+
+/// It depends on the kind of device, and not on its size, so neither do the result's bits.
+reduction_plan plan_reduction(const frame& arrays, const monoid& sum, bool on_cpu) {
+  const std::int64_t length = arrays.count(inner);
+  const std::int64_t sums = arrays.count(outer);
+  const std::int64_t bytes = std::max(arrays.read_bytes(), sum.size_bytes());
+  reduction_shape shape{tile_shape::fitting(on_cpu ? 1 : longest_run(arrays), bytes, 32), on_cpu ? 1 : 16, 0};
+  if (prefers_columns(arrays)) {
+    shape.tile = {1, length < 8 ? 2 : 8, 1};
+  } else if (sums > 1 && length < shape.tile.size()) {
+    shape.tile = {1, length <= warp_size ? 1 : 2};
+  }
+  const std::int64_t tasks = divide_up(sums, shape.sums_per_task());
+  const std::int64_t steps = divide_up(length, shape.tile.size());
+  const std::int64_t enough_groups = on_cpu ? 256 : 4096;
+  const std::int64_t fewest_steps = on_cpu ? 64 : 1;
+  const bool has_team = sums == 1 || (steps >= shape.warps && tasks < 4 * enough_groups);
+  shape.team = has_team ? shape.warps : 1;
+  const std::int64_t splits =
+      shape.team < shape.warps
+          ? 1
+          : std::clamp<std::int64_t>(steps / (shape.team * fewest_steps), 1, divide_up(enough_groups, tasks));
+  const std::int64_t steps_each = std::max<std::int64_t>(divide_up(steps, splits * shape.team), 1);
+  return {shape, tasks, std::max<std::int64_t>(divide_up(steps, steps_each * shape.team), 1),
+          steps_each * shape.tile.size()};
+}
+
+class reduction {
+ public:
+  reduction(launcher& call, const operand& to, const frame& arrays, const formula& from, const monoid& sum,
+            const reduction_plan& plan)
+      : sum_{sum},
+        shape_{plan.shape},
+        to_{call.pass_memory(to)},
+        partials_{call, plan.splits > 1 ? plan.tasks : 0,
+                  plan.splits > 1 ? plan.splits * to.size * sum.max_words() : 0},
+        all_{call, arrays, from, shape_.tile.run},
+        length_{call.pass_number(arrays.count(inner))},
+        sums_{call.pass_number(to.size)},
+        share_{call.pass_number(plan.share)} {
+    call.specialize(shape_);
+  }
+
+  void trace() const {
+    const nd_item<2> it;
+    const index splits = it.get_group_range(0);
+    const index split = it.get_group(0);
+    const index task =
+        shape_.team < shape_.warps ? (it.get_group(1) * shape_.warps) + own_warp() : it.get_group(1);
+    const index wanted = (task * shape_.sums_per_task()) + place_in_task();
+    const index own = min(wanted, *sums_ - 1);
+    const var<bool> writes = (wanted == own) & (member() == 0) & (own_lane() < shape_.sums_per_task());
+
+    value total = sum_of_team(shape_.tile, (split * shape_.team + member()) * *share_, *share_, *length_,
+                              [&](const tile& next) { return read_elements(next, own); });
+    var<bool> is_whole = true;
+    if (shape_.team == shape_.warps) {
+      KJ_IF (splits > 1) {
+        KJ_IF (writes) partials_.post(slot(split, own, splits), total);
+        is_whole = partials_.arrive(task, splits, true) == splits - 1;
+        KJ_IF (is_whole) total = sum_of_splits(own, splits);
+      }
+    }
+    KJ_IF (writes & is_whole) (*to_).store(own, sum_.result(total));
+  }
+
+ private:
+  using reader = std::function<std::vector<value>(const tile&)>;
+
+  [[nodiscard]] var<int> member() const { return shape_.team == 1 ? var<int>{0} : own_warp(); }
+  [[nodiscard]] var<int> place_in_task() const { return shape_.tile.lanes == 1 ? own_lane() : var<int>{0}; }
+
+  /// Neighbouring lanes read neighbouring slots.
+  [[nodiscard]] index slot(const index& split, const index& own, const index& splits) const {
+    return shape_.tile.lanes == 1 ? (split * *sums_) + own : (own * splits) + split;
+  }
+
+  [[nodiscard]] std::vector<value> read_elements(const tile& next, const index& own) const {
+    std::vector<value> items;
+    for (const value& x : next.read(all_, own))
+      items.push_back(sum_.from_element(x, next.index_of(static_cast<int>(items.size()))));
+    return items;
+  }
+
+  [[nodiscard]] value sum_of_splits(const index& own, const index& splits) const {
+    const tile_shape shape{1, 4, shape_.tile.lanes};
+    const index share =
+        (splits + (shape_.team * shape.size()) - 1) / (shape_.team * shape.size()) * shape.size();
+    return sum_of_team(shape, member() * share, share, splits, [&](const tile& next) {
+      std::vector<value> items;
+      for (int k = 0; k < shape.items(); ++k) {
+        const index split = min(next.index_of(k), splits - 1);
+        items.push_back(partials_.read(slot(split, own, splits), sum_.identity().types()).found);
+      }
+      return items;
+    });
+  }
+
+  /// Each warp has `share` elements from `begin`, short of `length`.
+  [[nodiscard]] value sum_of_team(const tile_shape& shape, const index& begin, const index& share,
+                                  const index& length, const reader& read) const {
+    value own = sum_of_warp(shape, begin, min(begin + share, length), read);
+    if (shape_.team == 1) return own;
+    const int width = shape_.sums_per_task();
+    const local_values offers{own.types(), shape_.team * width};
+    KJ_IF (own_lane() < width) offers.store((own_warp() * width) + own_lane(), own);
+    group_barrier(group<2>{});
+    value total = offers.load(place_in_task());
+    for (int warp = 1; warp < shape_.team; ++warp)
+      total = sum_(total, offers.load((warp * width) + place_in_task()));
+    return total;
+  }
+
+  [[nodiscard]] value sum_of_warp(const tile_shape& shape, const index& begin, const index& end,
+                                  const reader& read) const {
+    const auto across_lanes = [&](const value& x) { return shape.lanes == 1 ? x : sum_.reduce_lanes(x); };
+    value total = sum_.identity();
+    unroll(1);
+    for (const index first : loop(begin, end, shape.size())) {
+      const tile next{shape, first, end};
+      std::vector<value> items = read(next);
+      next.blank(items, sum_.identity());
+      // An operator that does not commute must see a whole row before the next.
+      const int together = sum_.commutes() ? shape.items() : shape.run;
+      for (int k = 0; k < shape.items(); k += together) {
+        const value some = sum_pairwise(items, k, together);
+        total = sum_(total, sum_.commutes() ? some : across_lanes(some));
+      }
+    }
+    return sum_.commutes() ? across_lanes(total) : total;
+  }
+
+  [[nodiscard]] value sum_pairwise(const std::vector<value>& items, int first, int count) const {
+    if (count == 1) return items[first];
+    const value earlier = sum_pairwise(items, first, count / 2);
+    return sum_(earlier, sum_pairwise(items, first + (count / 2), count - (count / 2)));
+  }
+
+  const monoid& sum_;
+  reduction_shape shape_;
+  memory_argument to_;
+  board partials_;
+  elements all_;
+  number_argument length_;
+  number_argument sums_;
+  number_argument share_;
+};
+
+void arrange(frame& arrays, const detail::combiner& op, const along* axis) {
+  if (axis != nullptr) {
+    std::ranges::fill(arrays.parts, outer);
+    arrays.parts[detail::axis_index(axis->axis, arrays.rank())] = inner;
+  } else if (const array* model = arrays.largest();
+             model != nullptr && op.identity != nullptr && !op.finds_position) {
+    arrays.follow(*model);
+  }
+  arrays.merge();
+}
+
+void reduce(queue& q, const operand& to, const formula& from, const detail::combiner& op, const along* axis) {
+  const sizes shape = shape_of(from);
+  const bool is_empty = product(shape) == 0;
+  frame arrays{shape, from};
+  arrange(arrays, op, axis);
+  if (to.size != arrays.count(outer)) {
+    throw error{errc::invalid, "reducing the shape " + describe(shape) + " gives " +
+                                   std::to_string(arrays.count(outer)) +
+                                   " elements, but the destination has the shape " + describe(shape_of(to))};
+  }
+  if (to.size == 0) return;
+  if (is_empty && (op.identity == nullptr || op.finds_position)) {
+    throw error{errc::invalid,
+                "the shape " + describe(shape) +
+                    " has nothing to reduce, and only a built-in operator has a result for that"};
+  }
+  protect_sources(q, arrays, to);
+  launcher call{q, "reduce", from, &op};
+  const monoid sum{op};
+  const reduction_plan plan = plan_reduction(arrays, sum, call.on_cpu());
+  const reduction kernel{call, to, arrays, from, sum, plan};
+  call.launch_groups(2, {divide_up(plan.tasks, plan.shape.warps / plan.shape.team), plan.splits, 1},
+                     plan.shape.warps, [&] { kernel.trace(); });
+}
+
+}  // namespace
+}  // namespace kerjit::algorithms
+
+namespace kerjit::detail {
+
+void reduce_arrays(queue& q, const operand& to, const formula& from, const combiner& op, const along* axis) {
+  algorithms::reduce(q, to, from, op, axis);
+}
+
+std::size_t reduced_extents(const formula& from, along axis, std::int64_t* extents) {
+  algorithms::sizes shape = algorithms::shape_of(from);
+  shape[axis_index(axis.axis, shape.size())] = 1;
+  std::ranges::copy(shape, extents);
+  return static_cast<std::size_t>(algorithms::product(shape));
+}
+
+}  // namespace kerjit::detail

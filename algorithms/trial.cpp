@@ -1,0 +1,191 @@
+#include "algorithms/trial.hpp"
+
+#include <kerjit/error.hpp>
+#include <kerjit/runtime/buffer.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "runtime/footprint.hpp"
+#include "runtime/queue_state.hpp"
+
+namespace kerjit::algorithms {
+namespace {
+
+constexpr int first_rounds = 2;
+constexpr int max_rounds = 40;
+/// After the first rounds, only candidates this close to the best go on, and only until this time is spent.
+constexpr double contending_ratio = 1.3;
+constexpr double patience_seconds = 0.25;
+
+struct contender {
+  runtime::sequence commands;
+  std::exception_ptr failure;
+  std::string refusal;
+  std::vector<double> seconds;
+
+  /// Noise only ever adds time, but the very best run may be luck: this is the lower quartile.
+  [[nodiscard]] double score() const {
+    return seconds.empty() ? std::numeric_limits<double>::infinity() : seconds[seconds.size() / 4];
+  }
+};
+
+/// Runs `step`, unless the candidate is out already, and notes why if it cannot.
+void attempt(contender& one, detail::callback step) {
+  if (one.failure) return;
+  try {
+    step();
+  } catch (const error& refusal) {
+    if (refusal.code() == errc::device_fault || refusal.code() == errc::internal) throw;
+    one.failure = std::current_exception();
+    one.refusal = refusal.what();
+  }
+}
+
+void collect(contender& one, runtime::queue_state& state, const candidate& choice, detail::tuned_work work) {
+  attempt(one, [&] { one.commands = state.collect([&] { work.call(work.body, choice); }); });
+}
+
+void compile(contender& one, runtime::queue_state& state) {
+  attempt(one, [&] {
+    if (const std::exception_ptr failure = one.commands.compile(state.device()))
+      std::rethrow_exception(failure);
+    one.commands.plan(state.stream());
+  });
+}
+
+/// One that launches nothing has declined; but if all do, there is nothing to choose between.
+void drop_idle(std::vector<contender>& all) {
+  const auto is_idle = [](const contender& one) { return one.failure || one.commands.size() == 0; };
+  const auto failed = std::ranges::find_if(all, [](const contender& one) { return bool{one.failure}; });
+  if (failed != all.end() && std::ranges::all_of(all, is_idle)) std::rethrow_exception(failed->failure);
+  for (contender& one : all) {
+    if (!one.failure && is_idle(one)) one.refusal = "it launches nothing";
+  }
+}
+
+/// A copy of all that the candidates write.
+class saved_memory {
+ public:
+  saved_memory(queue& q, const std::vector<contender>& all) : q_{q} {
+    std::vector<byte_range> written;
+    for (const contender& one : all) {
+      if (one.refusal.empty()) add_writes(one.commands, written);
+    }
+    std::ranges::sort(written);
+    for (auto next = written.begin(); next != written.end();) {
+      auto [begin, end] = *next;
+      for (; next != written.end() && next->first < end; ++next) end = std::max(end, next->second);
+      const view<std::byte> original{reinterpret_cast<std::byte*>(begin), end - begin};
+      q.copy(original, copies_.emplace_back(original, buffer<std::byte>{q, original.size()}).second);
+    }
+  }
+
+  void restore() const {
+    for (const auto& [original, copy] : copies_) q_.copy(copy, original);
+  }
+
+ private:
+  using byte_range = std::pair<std::uint64_t, std::uint64_t>;
+
+  static void add_writes(const runtime::sequence& work, std::vector<byte_range>& written) {
+    const auto add = [&](const void* first, std::size_t size_bytes) {
+      written.emplace_back(reinterpret_cast<std::uintptr_t>(first),
+                           reinterpret_cast<std::uintptr_t>(first) + size_bytes);
+    };
+    std::vector<runtime::memory_access> accesses;
+    for (std::size_t n = 0; n < work.size(); ++n) {
+      const backend::command& command = work.commands()[n];
+      if (const auto* copy = std::get_if<backend::copy_command>(&command)) add(copy->to, copy->size_bytes);
+      if (const auto* fill = std::get_if<backend::fill_command>(&command))
+        add(fill->to, fill->count * fill->pattern_bytes);
+      const auto* launch = std::get_if<backend::launch_command>(&command);
+      if (launch == nullptr) continue;
+      runtime::list_accesses(work.kernel_of(n), launch->arguments, accesses);
+      for (const runtime::memory_access& access : accesses) {
+        if (access.writes && access.begin == 0) {
+          throw error{
+              errc::kernel_argument,
+              "kernel '" + work.kernel_of(n).name +
+                  "' cannot be tuned: it prints, or writes memory of unknown extent, which could not be "
+                  "restored; pass a view in place of each pointer"};
+        }
+        if (access.writes) written.emplace_back(access.begin, access.end);
+      }
+    }
+  }
+
+  queue& q_;
+  std::vector<std::pair<view<std::byte>, buffer<std::byte>>> copies_;
+};
+
+/// Every run starts from the user's data, as a kernel's speed, or its bounds, may depend on it.
+double time_once(queue& q, const contender& one, const saved_memory& saved) {
+  const event start = q.record_event();
+  one.commands.run(detail::access::state(q)->stream(), nullptr);
+  const event end = q.record_event();
+  saved.restore();
+  return elapsed_seconds(start, end);
+}
+
+void race(queue& q, std::vector<contender>& all) {
+  const saved_memory saved{q, all};
+  double spent_seconds = 0;
+  for (int round = 0; round < max_rounds && (round <= first_rounds || spent_seconds < patience_seconds);
+       ++round) {
+    const double best = std::ranges::min_element(all, {}, &contender::score)->score();
+    for (contender& one : all) {
+      if (!one.refusal.empty() || (round >= first_rounds && one.score() > contending_ratio * best)) continue;
+      const double seconds = time_once(q, one, saved);
+      one.seconds.insert(std::ranges::upper_bound(one.seconds, seconds), seconds);
+      spent_seconds += round < first_rounds ? 0 : seconds;
+    }
+  }
+  // The candidates keep the memory alive that is being restored.
+  q.wait();
+}
+
+}  // namespace
+
+void hold_trial(queue& q, const std::vector<candidate>& candidates, detail::tuned_work work,
+                jit::cache::tuning& result) {
+  runtime::queue_state& state = *detail::access::state(q).get();
+  std::vector<contender> all(candidates.size());
+  contender together;
+  attempt(together, [&] {
+    q.precompile([&] {
+       for (std::size_t n = 0; n < all.size(); ++n)
+         attempt(all[n], [&] { work.call(work.body, candidates[n]); });
+     }).wait();
+  });
+  for (std::size_t n = 0; n < all.size(); ++n) {
+    collect(all[n], state, candidates[n], work);
+    compile(all[n], state);
+  }
+  drop_idle(all);
+  race(q, all);
+
+  result.winner =
+      static_cast<std::uint32_t>(std::ranges::min_element(all, {}, &contender::score) - all.begin());
+  for (std::size_t n = 0; n < all.size(); ++n) {
+    const double nanoseconds = all[n].seconds.empty() ? 0 : std::max(std::round(all[n].score() * 1e9), 1.0);
+    const std::string& refusal = all[n].refusal;
+    result.candidates.push_back({candidates[n].text(), static_cast<std::uint64_t>(nanoseconds),
+                                 refusal.substr(0, refusal.find('\n'))});
+  }
+}
+
+std::size_t first_that_can_run(queue& q, const std::vector<candidate>& candidates, detail::tuned_work work) {
+  runtime::queue_state& state = *detail::access::state(q).get();
+  std::vector<contender> all(candidates.size());
+  for (std::size_t n = 0; n < all.size(); ++n) {
+    collect(all[n], state, candidates[n], work);
+    compile(all[n], state);
+    if (!all[n].failure && all[n].commands.size() > 0) return n;
+  }
+  drop_idle(all);
+  return 0;
+}
+
+}  // namespace kerjit::algorithms

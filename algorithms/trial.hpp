@@ -1,0 +1,20 @@
+// Timing a kernel's candidates on the user's own data, and leaving that data as it was.
+#pragma once
+
+#include <kerjit/algorithms/tuner.hpp>
+
+#include <vector>
+
+#include "jit/cache/tuning.hpp"
+
+namespace kerjit::algorithms {
+
+/// Compiles the candidates together, times those that can run, and fills in `result`'s candidates and winner.
+/// Blocks. If none can run, throws the first one's error.
+void hold_trial(queue& q, const std::vector<candidate>& candidates, detail::tuned_work work,
+                jit::cache::tuning& result);
+
+/// For when nothing may run. Throws likewise.
+std::size_t first_that_can_run(queue& q, const std::vector<candidate>& candidates, detail::tuned_work work);
+
+}  // namespace kerjit::algorithms

@@ -1,0 +1,165 @@
+// Where a tuner's winners come from: memory, the disk cache, or a trial.
+#include <kerjit/algorithms/tuner.hpp>
+#include <kerjit/error.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <chrono>
+#include <map>
+#include <mutex>
+
+#include "algorithms/trial.hpp"
+#include "dsl/ir/print.hpp"
+#include "jit/cache/encoding.hpp"
+#include "jit/cache/ir_encoding.hpp"
+#include "runtime/context.hpp"
+#include "runtime/queue_state.hpp"
+
+namespace kerjit {
+
+namespace cache = jit::cache;
+
+class algorithms::tuner_state final : public detail::counted {
+ public:
+  tuner_state(const untyped_kernel& k, const std::vector<tunable>& choices) : name_{k.name()} {
+    for (const tunable& each : choices) add(each);
+    cache::writer parts;
+    parts.put(cache::digest_of(detail::access::state(k)->source().function));
+    for (const candidate& each : candidates_) parts.put(each.text());
+    identity_ = cache::digest::of(parts.bytes);
+  }
+
+  [[nodiscard]] const std::vector<candidate>& candidates() const { return candidates_; }
+  [[nodiscard]] std::size_t timed() const { return timed_; }
+
+  const candidate& choose(queue& q, const std::array<std::int64_t, 3>& size, detail::tuned_work work) {
+    runtime::queue_state& state = *detail::access::state(q).get();
+    situation now{&state.device(), {}};
+    std::ranges::transform(size, now.second.begin(), [](std::int64_t extent) {
+      return extent < 0 ? no_dimension : static_cast<std::uint32_t>(std::bit_width<std::uint64_t>(extent));
+    });
+    // Held through a trial, so that two threads do not disturb each other's timing.
+    const std::scoped_lock lock{mutex_};
+    if (const auto known = winners_.find(now); known != winners_.end()) return candidates_[known->second];
+
+    cache::tuning result = heading(now);
+    const cache::digest key = key_of(result);
+    const jit::settings& settings = state.device().owner().settings();
+    if (const auto stored = stored_winner(settings, key)) return candidates_[winners_[now] = *stored];
+    if (state.is_recording() || state.stream().is_captured())
+      return candidates_[first_that_can_run(q, candidates_, work)];
+
+    hold_trial(q, candidates_, work, result);
+    const auto ran = std::ranges::count_if(result.candidates, &cache::timed_candidate::nanoseconds);
+    if (ran == 0) return candidates_.front();
+    timed_ += static_cast<std::size_t>(ran);
+    store(settings, key, result);
+    return candidates_[winners_[now] = result.winner];
+  }
+
+ private:
+  static constexpr std::size_t max_candidates = 4096;
+  static constexpr std::uint32_t no_dimension = ~0U;
+
+  /// A device, and a size class by axis.
+  using situation = std::pair<const runtime::device_state*, std::array<std::uint32_t, 3>>;
+
+  void add(const tunable& next) {
+    const auto refuse = [&](std::string_view problem) {
+      throw error{errc::invalid, fmt::format("kernel {}: the tunable {} {}", ir::quote(name_),
+                                             ir::quote(next.name), problem)};
+    };
+    if (next.values.empty()) refuse("has no values");
+    if (std::ranges::count(candidates_.front().values_, next.name, &std::pair<std::string, int>::first) != 0)
+      refuse("appears twice");
+    if (const std::size_t count = candidates_.size() * next.values.size(); count > max_candidates)
+      refuse(fmt::format("makes {} candidates, and the limit is {}", count, max_candidates));
+    std::vector<candidate> longer;
+    for (const candidate& each : candidates_) {
+      for (const int value : next.values) longer.emplace_back(each).values_.emplace_back(next.name, value);
+    }
+    candidates_ = std::move(longer);
+  }
+
+  [[nodiscard]] cache::tuning heading(const situation& now) const {
+    const backend::device_limits& device = now.first->limits();
+    cache::tuning result;
+    result.kernel = name_;
+    result.device = fmt::format("{} ({}, {} units)", device.name, device.target.name, device.compute_units);
+    std::remove_copy(now.second.rbegin(), now.second.rend(), std::back_inserter(result.size_class),
+                     no_dimension);
+    return result;
+  }
+
+  /// It leaves out kerjit's build and the compiler: a winner outlasts an upgrade.
+  [[nodiscard]] cache::digest key_of(const cache::tuning& result) const {
+    cache::writer parts;
+    parts.put(identity_);
+    parts.put(result.device);
+    parts.put(result.size_class);
+    return cache::digest::of(parts.bytes);
+  }
+
+  /// As with compiled kernels, a cache that cannot be read or written only costs time.
+  [[nodiscard]] std::optional<std::size_t> stored_winner(const jit::settings& settings,
+                                                         const cache::digest& key) const {
+    if (settings.cache_directory.empty() || settings.cache_mode == jit::cache_mode::off) return std::nullopt;
+    try {
+      const std::optional<cache::tuning> found = cache::tuning_directory{settings.cache_directory}.read(key);
+      if (found && found->candidates.size() == candidates_.size()) return found->winner;
+      return std::nullopt;
+    } catch (const std::exception&) {
+      return std::nullopt;
+    }
+  }
+
+  static void store(const jit::settings& settings, const cache::digest& key, cache::tuning& result) {
+    if (settings.cache_directory.empty() || settings.cache_mode != jit::cache_mode::read_write) return;
+    const auto now = std::chrono::system_clock::now().time_since_epoch();
+    result.created_us = std::chrono::duration_cast<std::chrono::microseconds>(now).count();
+    try {
+      cache::tuning_directory{settings.cache_directory}.write(key, result);
+    } catch (const std::system_error&) {
+      return;
+    }
+  }
+
+  std::string name_;
+  std::vector<candidate> candidates_ = std::vector<candidate>(1);
+  cache::digest identity_;
+  std::atomic<std::size_t> timed_ = 0;
+  std::mutex mutex_;
+  std::map<situation, std::size_t> winners_;
+};
+
+int candidate::operator[](std::string_view name) const {
+  for (const auto& [own, value] : values_) {
+    if (own == name) return value;
+  }
+  throw error{errc::invalid,
+              fmt::format("the candidate {} has no tunable {}", ir::quote(text()), ir::quote(name))};
+}
+
+std::string candidate::text() const {
+  std::string all;
+  for (const auto& [name, value] : values_)
+    all += fmt::format("{}{}={}", all.empty() ? "" : " ", name, value);
+  return all;
+}
+
+tuner::tuner(const untyped_kernel& k, const std::vector<tunable>& choices)
+    : state_{new algorithms::tuner_state{k, choices}} {}
+
+const std::vector<candidate>& tuner::candidates() const { return state_->candidates(); }
+
+std::size_t tuner::timed() const { return state_->timed(); }
+
+const candidate& detail::choose_candidate(queue& q, const tuner& choices,
+                                          const std::array<std::int64_t, 3>& size, tuned_work work) {
+  return access::state(choices)->choose(q, size, work);
+}
+
+}  // namespace kerjit

@@ -1,0 +1,152 @@
+// Array expressions: what the language's operators and functions give when an operand is an array.
+#pragma once
+
+#include <kerjit/algorithms/terms.hpp>
+#include <kerjit/dsl/functional.hpp>
+
+#include <array>
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+
+namespace kerjit {
+
+template <array_expression V>
+inline constexpr bool has_elements<V> = true;
+
+namespace detail {
+
+template <std::size_t Position, class Term>
+struct child {
+  Term held;
+};
+
+template <class Function, class Positions, class... Terms>
+struct node;
+
+/// Owns its function, its numbers and its views, so it stays valid for as long as it is kept.
+template <class Function, std::size_t... N, class... Terms>
+struct node<Function, std::index_sequence<N...>, Terms...> : child<N, Terms>... {
+  using kj_array = void;
+  static constexpr std::size_t rank = [] {
+    std::size_t highest = 0;
+    ((highest = Terms::rank > highest ? Terms::rank : highest), ...);
+    return highest;
+  }();
+  static constexpr std::size_t operand_count = (0 + ... + Terms::operand_count);
+  static constexpr bool has_captures = (!std::is_empty_v<Function> || ... || Terms::has_captures);
+
+  template <std::size_t Position>
+  static constexpr std::size_t operands_before = (0 + ... + (N < Position ? Terms::operand_count : 0));
+
+  void describe(operand* next) const { (child<N, Terms>::held.describe(next + operands_before<N>), ...); }
+  auto evaluate(const snapshot* elements) const {
+    return function(child<N, Terms>::held.evaluate(elements + operands_before<N>)...);
+  }
+
+  [[no_unique_address]] Function function;
+};
+
+template <class Function, class... Vs>
+node<Function, std::index_sequence_for<Vs...>, term<Vs>...> node_of(Function function, const Vs&... xs) {
+  return {{term_of(xs)}..., std::move(function)};
+}
+
+template <class Function, class... Vs>
+  requires(array_expression<Vs> || ...)
+auto lift(Function function, const Vs&... xs) {
+  return node_of(function, xs...);
+}
+
+/// The host type of an expression's elements.
+template <class V>
+using value_of = host<decltype(std::declval<const term<V>&>().evaluate(nullptr))>;
+
+/// Appends the scalars of `x`, as a T, to `results`.
+template <class T, class V>
+void append_as(snapshot& results, const V& x) {
+  static_assert(std::is_convertible_v<V, var<T>>,
+                "kerjit: the expression's elements do not convert to the type that is needed here");
+  if constexpr (std::is_convertible_v<V, var<T>>) {
+    const var<T>& converted = x;
+    for_each_leaf([&]<class U>(const var<U>& part) { results.add(part.node, type_of<U>); }, converted);
+  }
+}
+
+template <class Term, class... Results>
+snapshot evaluate_as(const void* expression, const snapshot* elements) {
+  const auto computed = static_cast<const Term*>(expression)->evaluate(elements);
+  snapshot results;
+  if constexpr (sizeof...(Results) == 1) {
+    append_as<Results...>(results, computed);
+  } else {
+    static_assert(std::tuple_size<decltype(computed)>::value == sizeof...(Results),
+                  "kerjit: several destinations need a pair or a tuple of as many results");
+    [&]<std::size_t... N>(std::index_sequence<N...>) {
+      (append_as<Results>(results, get<N>(computed)), ...);
+    }(std::index_sequence_for<Results...>{});
+  }
+  return results;
+}
+
+/// A term whose elements become `Results`, ready for the library. The term must outlive it.
+template <class Term, class... Results>
+class described {
+  static_assert(Term::operand_count + sizeof...(Results) <= max_operands,
+                "kerjit: an array expression has at most 64 arrays and numbers, destinations included");
+
+ public:
+  explicit described(const Term& whole) : whole_{whole} { whole.describe(operands_.data()); }
+
+  /// `Context` is every other type that shapes the kernel.
+  template <class... Context>
+  [[nodiscard]] formula erased() const {
+    return {{operands_.data(), operands_.size()},
+            &evaluate_as<Term, Results...>,
+            &whole_,
+            Term::has_captures,
+            &serial_of<described, Context...>};
+  }
+
+ private:
+  const Term& whole_;
+  std::array<operand, Term::operand_count> operands_;
+};
+
+struct pairing {
+  template <class A, class B>
+  std::pair<A, B> operator()(const A& a, const B& b) const {
+    return {a, b};
+  }
+};
+
+}  // namespace detail
+
+/// `function(x, y, ...)` for each element. It is traced like any function in a kernel, with a var for each
+/// operand, and what it captures is compiled in. An operand may also be a number, a vec or a struct.
+template <class Function, class... Vs>
+auto elementwise(Function function, const Vs&... xs) {
+  return detail::node_of(std::move(function), xs...);
+}
+
+/// With a test that is the same for every element.
+template <class C, class A, class B>
+  requires(scalar<C> && (array_expression<A> || array_expression<B>))
+auto where(C test, A a, B b) {
+  return elementwise(detail::selection{}, test, a, b);
+}
+
+/// On arrays, both sides are read.
+template <class A, class B>
+  requires(operands<A, B> && (array_expression<A> || array_expression<B>))
+auto operator&&(const A& a, const B& b) {
+  return elementwise(logical_and{}, a, b);
+}
+
+template <class A, class B>
+  requires(operands<A, B> && (array_expression<A> || array_expression<B>))
+auto operator||(const A& a, const B& b) {
+  return elementwise(logical_or{}, a, b);
+}
+
+}  // namespace kerjit

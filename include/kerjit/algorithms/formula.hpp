@@ -1,0 +1,85 @@
+// Expressions and operators without their types: what the algorithms' templates hand to the compiled library.
+#pragma once
+
+#include <kerjit/dsl/choice.hpp>
+#include <kerjit/runtime/view.hpp>
+
+#include <cstddef>
+#include <cstdint>
+
+namespace kerjit {
+
+class queue;
+
+namespace detail {
+
+inline constexpr std::size_t max_array_rank = 8;
+inline constexpr std::size_t max_operands = 64;  ///< Arrays and numbers, destinations included.
+
+/// Tells one combination of types from any other. The library gives it a number on first use; an address
+/// would not do, as a plug-in that is unloaded leaves its own to the next.
+template <class... Types>
+inline std::uint64_t serial_of = 0;
+
+struct element_type {
+  std::uint32_t size_bytes;
+  std::uint32_t alignment;
+  snapshot (*load)(const source& from);
+  /// Converts each scalar to the element's.
+  void (*store)(const source& place, const snapshot& parts);
+  std::uint64_t* serial;
+};
+
+template <class T>
+snapshot load_element(const source& from) {
+  return snapshot{var<T>(from)};
+}
+
+template <class T>
+void store_element(const source& place, const snapshot& parts) {
+  object_at<T>(place) = parts.as<var<T>>();
+}
+
+template <class T>
+inline constexpr element_type element_type_of{sizeof(T), alignof(T), &load_element<T>, &store_element<T>,
+                                              &serial_of<T>};
+
+enum class operand_kind : std::uint8_t {
+  memory,
+  position,  ///< Each element is its own offset.
+  number,    ///< On the host, at `data`.
+};
+
+/// A leaf of an expression, or a destination. It borrows from what it describes.
+struct operand {
+  operand_kind kind;
+  const element_type* type;
+  counted* owner;
+  const void* data;
+  std::int64_t size;  ///< From the first element to the last one that the strides reach.
+  std::size_t rank;
+  const std::int64_t* extents;  ///< Both are null for `size` contiguous elements.
+  const std::int64_t* strides;
+};
+
+struct formula {
+  list<const operand> operands;
+  /// Traces one element, given one of each operand. Several results follow one another.
+  snapshot (*evaluate)(const void* expression, const snapshot* elements);
+  const void* expression;
+  bool has_captures;  ///< Whether what it traces can depend on more than its type.
+  std::uint64_t* serial;
+};
+
+/// The operator of a reduction or a scan.
+struct combiner {
+  const element_type* type;
+  snapshot (*apply)(const void* op, const snapshot& earlier, const snapshot& later);
+  const void* op;
+  snapshot (*identity)();  ///< Null for an operator of the user's, which need not commute either.
+  bool has_captures;
+  bool finds_position;  ///< The result is where the first element is that `op` prefers.
+};
+
+}  // namespace detail
+}  // namespace kerjit
