@@ -1,0 +1,66 @@
+#include "bench/algorithms/cub_peer.hpp"
+
+#include <cub/device/device_histogram.cuh>
+#include <cub/device/device_reduce.cuh>
+#include <cub/device/device_scan.cuh>
+#include <cub/device/device_select.cuh>
+
+#include <memory>
+#include <stdexcept>
+
+namespace kerjit::bench::cub_peer {
+namespace {
+
+void check(cudaError_t status) {
+  if (status != cudaSuccess) throw std::runtime_error{cudaGetErrorString(status)};
+}
+
+template <class Algorithm>
+call with_storage(Algorithm run) {
+  std::size_t size_bytes = 0;
+  check(run(nullptr, size_bytes));
+  void* memory = nullptr;
+  check(cudaMalloc(&memory, size_bytes));
+  return [=, storage = std::shared_ptr<void>{memory, cudaFree}]() mutable {
+    check(run(storage.get(), size_bytes));
+  };
+}
+
+struct above {
+  __device__ bool operator()(float x) const { return x > bound; }
+  float bound;
+};
+
+}  // namespace
+
+call copy(void* to, const void* from, std::size_t size_bytes) {
+  return [=] { check(cudaMemcpyAsync(to, from, size_bytes, cudaMemcpyDeviceToDevice)); };
+}
+
+call sum(float* to, const float* from, int count) {
+  return with_storage([=](void* storage, std::size_t& size_bytes) {
+    return cub::DeviceReduce::Sum(storage, size_bytes, from, to, count);
+  });
+}
+
+call inclusive_sum(float* to, const float* from, int count) {
+  return with_storage([=](void* storage, std::size_t& size_bytes) {
+    return cub::DeviceScan::InclusiveSum(storage, size_bytes, from, to, count);
+  });
+}
+
+call copy_above(float* to, std::int64_t* kept, const float* from, int count, float bound) {
+  return with_storage([=](void* storage, std::size_t& size_bytes) {
+    return cub::DeviceSelect::If(storage, size_bytes, from, to, kept, count, above{bound});
+  });
+}
+
+call histogram(std::uint32_t* counts, int bins, const int* keys, int count) {
+  return with_storage([=](void* storage, std::size_t& size_bytes) {
+    return cub::DeviceHistogram::HistogramEven(storage, size_bytes, keys, counts, bins + 1, 0, bins, count);
+  });
+}
+
+void wait() { check(cudaDeviceSynchronize()); }
+
+}  // namespace kerjit::bench::cub_peer
