@@ -72,10 +72,17 @@ std::vector<helper> helpers(int arch) {
   return {
       {"kj_dynamic", "extern __shared__ __align__(128) char kj_dynamic[];"},
       {"kj_shift_left", R"(template <class T> __device__ inline T kj_shift_left(T x, T n) {
-  return n >= 0 && n < 8 * sizeof(T) ? (T)((u64)x << n) : 0;
+  return (u64)n < 8 * sizeof(T) ? (T)((u64)x << n) : 0;
 })"},
       {"kj_shift_right", R"(template <class T> __device__ inline T kj_shift_right(T x, T n) {
-  return n >= 0 && n < 8 * sizeof(T) ? x >> n : x >> (8 * sizeof(T) - 1) >> 1;
+  return (u64)n < 8 * sizeof(T) ? x >> n : x >> (8 * sizeof(T) - 1) >> 1;
+})"},
+      {"kj_negate",
+       R"(// ptxas 13.0 turns c + (-x >> n) into one instruction that gives another value on sm_90, so it sees no negation.
+template <class T> __device__ inline T kj_negate(T x) {
+  if constexpr (sizeof(T) == 4) asm("not.b32 %0, %0; add.u32 %0, %0, 1;" : "+r"(x));
+  else asm("not.b64 %0, %0; add.u64 %0, %0, 1;" : "+l"(x));
+  return x;
 })"},
       {"kj_mul_hi", R"(__device__ inline i32 kj_mul_hi(i32 a, i32 b) { return __mulhi(a, b); }
 __device__ inline u32 kj_mul_hi(u32 a, u32 b) { return __umulhi(a, b); }

@@ -151,6 +151,7 @@ std::optional<value> folder::fold_negation(value test) {
 std::optional<value> folder::fold_integers(const expression& e) {
   const auto [a, b, c] = e.operands;
   if (const auto constant = integer(b)) return fold_with_constant(e, *constant);
+  if (e.op == opcode::subtract && integer(a) == 0) return unary(opcode::negate, e.type, b);
   if (a != b) return std::nullopt;
   if (e.op == opcode::bit_and || e.op == opcode::bit_or || e.op == opcode::min || e.op == opcode::max)
     return a;
@@ -172,6 +173,8 @@ std::optional<value> folder::fold_with_constant(const expression& e, std::int64_
     return a;
   if (constant == 1 && (op == opcode::multiply || op == opcode::divide)) return a;
   if (all_ones && (op == opcode::bit_and || op == opcode::bit_or)) return op == opcode::bit_and ? a : b;
+  if (all_ones && (op == opcode::multiply || (op == opcode::divide && ir::is_signed(t))))
+    return unary(opcode::negate, t, a);
   if (t == type::boolean && op == opcode::bit_xor) return fold_negation(a);
   if (constant == 0 && (op == opcode::equal || op == opcode::not_equal) && at(a).op == opcode::cast &&
       at(operand(a, 0)).type == type::boolean) {

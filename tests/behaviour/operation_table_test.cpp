@@ -360,6 +360,20 @@ TEST(math, bit_functions_give_known_values) {
   EXPECT_EQ(got, (std::vector<std::int64_t>{0x80040106, 32681, 169, -97, 8, 6, 8, 16, 0, -3}));
 }
 
+TEST(math, a_negated_id_shifts_right) {
+  const auto got = output_of<int>(
+      70, nd_range{70, 70},
+      [](nd_item<1> it, span<int> out, span<const int> in) {
+        const auto i = it.get_global_id(0);
+        $if (i < in.size()) {
+          $if (in[i] > 0) out[i] = 1;
+          out[i] += in[i] + ((0 - i) >> 5);
+        }
+      },
+      upload(std::vector(70, 9)));
+  EXPECT_EQ(got, tabulate(70, [](int i) { return 10 + (-i >> 5); }));
+}
+
 TEST(math, the_random_generator_is_philox) {
   using block = vec<std::uint32_t, 4>;
   // The known answers that its authors publish with Random123.
