@@ -52,8 +52,9 @@ std::string tables(const ir::function& f, std::string_view symbol) {
 /// CUDA can only state a bound on the product. The launcher checks the rest.
 std::string launch_bounds(const ir::declared_properties& declared) {
   std::uint64_t most = ~std::uint64_t{0};
+  constexpr std::uint64_t limit = ir::limits::work_group_items;
   const auto bound_by = [&](std::uint64_t items) {
-    most = items == 0 ? most : std::min<std::uint64_t>({most, items, ir::limits::work_group_items});
+    if (items != 0) most = std::min({most, items, limit});
   };
   for (const auto& shape : {declared.work_group_size, declared.max_work_group_size}) {
     std::uint64_t items = 1;
@@ -61,7 +62,7 @@ std::string launch_bounds(const ir::declared_properties& declared) {
     bound_by(items);
   }
   bound_by(declared.max_linear_work_group_size);
-  return most > ir::limits::work_group_items ? "" : fmt::format("__launch_bounds__({}) ", most);
+  return most > limit ? "" : fmt::format("__launch_bounds__({}) ", most);
 }
 
 }  // namespace
@@ -82,7 +83,10 @@ std::string emit(std::span<const compile_input> inputs, const target& for_target
                            launch_bounds(f.metadata.declared), input.symbol,
                            emit_body(f, input.symbol, for_target.cuda_arch, input.line_info));
   }
-  return prelude_for(kernels, for_target.cuda_arch) + kernels;
+  const bool is_streaming = std::ranges::all_of(
+      inputs, [](const compile_input& input) { return input.facts.coarsening != coarsening::none; });
+  return fmt::format("{}{}{}", is_streaming ? streaming_notice : "",
+                     prelude_for(kernels, for_target.cuda_arch), kernels);
 }
 
 }  // namespace kerjit::jit::cuda

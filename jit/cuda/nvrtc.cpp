@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <memory>
 
+#include "jit/cuda/emit.hpp"
+
 namespace kerjit::jit::cuda {
 namespace {
 
@@ -67,6 +69,8 @@ std::vector<std::string> nvrtc::options_for(const target& for_target) const {
 nvrtc::output nvrtc::compile(const std::string& source, const target& for_target, product wanted) const {
   output result{.code = {}, .log = {}, .options = options_for(for_target)};
   if (source.find("\n#line ") != std::string::npos) result.options.emplace_back("--generate-line-info");
+  if (source.starts_with(streaming_notice) && major_ >= 13)
+    result.options.emplace_back("--Ofast-compile=mid");
   std::vector<const char*> arguments(result.options.size());
   std::ranges::transform(result.options, arguments.begin(), &std::string::c_str);
 
