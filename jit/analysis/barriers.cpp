@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <utility>
 
 #include "dsl/ir/evaluate.hpp"
 #include "jit/passes/passes.hpp"
@@ -36,10 +37,19 @@ class item_walk {
 
   /// Calls `visit(barrier, reached)` where it is certain that the item comes to the barrier, or passes it by.
   void run(auto visit) {
+    // An item that passes a barrier on its way to a return has only returned.
+    std::vector<value> passed;
+    const auto confirm_passed = [&] {
+      for (const value barrier : std::exchange(passed, {})) visit(barrier, false);
+    };
     for (const value v : f_.values()) {
       const opcode op = f_[v].op;
       const reach now = open_.back().state;
-      if (op == opcode::barrier && now != reach::maybe) visit(v, now != reach::no);
+      if (op == opcode::barrier && now == reach::no) passed.push_back(v);
+      if (op == opcode::barrier && now < reach::maybe) {
+        confirm_passed();
+        visit(v, true);
+      }
       if (op == opcode::return_ && now != reach::no && (now == reach::yes || open_.back().varies)) return;
       if (ir::describe(op).effect == ir::effect::control) {
         control(v);
@@ -49,6 +59,7 @@ class item_walk {
         values_[v] = compute(v);
       }
     }
+    confirm_passed();
   }
 
  private:

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 #include <vector>
 
@@ -88,10 +89,44 @@ std::optional<std::string> path_without_wait(const ir::function& f) {
   return std::nullopt;
 }
 
+/// A loop whose exits all test what cannot change inside it ends at once or never. The usual cause is a
+/// counter that is a host variable.
+std::optional<std::string> loop_without_progress(const ir::function& f) {
+  struct region {
+    value opener;
+    value last_change;  ///< The latest instruction with an effect that decides whether it is entered.
+    bool can_end = false;
+  };
+  std::vector<value> last_change(f.size());
+  std::vector<region> open;
+  for (const value v : f.values()) {
+    const opcode op = f[v].op;
+    if (ir::describe(op).effect != ir::effect::none && op != opcode::if_) last_change[v] = v;
+    for (const value operand : f.operands(v)) last_change[v] = std::max(last_change[v], last_change[operand]);
+    if (ir::opens_region(op)) open.push_back({v, last_change[v]});
+    if (op == opcode::leave || op == opcode::return_) {
+      value decided_at = 0;
+      for (region& around : std::views::reverse(open)) {
+        around.can_end |= decided_at > around.opener;
+        if (op == opcode::leave && around.opener == f.operand(v, 0)) break;
+        decided_at = std::max(decided_at, around.last_change);
+      }
+    }
+    if (op != opcode::end) continue;
+    if (f[open.back().opener].op == opcode::loop && !open.back().can_end) {
+      return fmt::format("nothing in the loop at {} can end it; a counter must be a var, not a plain int",
+                         f.where(open.back().opener));
+    }
+    open.pop_back();
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<std::string> find_broken_rule(const ir::function& f) {
-  for (const auto check : {groups_in_range_kernel, return_before_root_barrier, path_without_wait}) {
+  for (const auto check :
+       {groups_in_range_kernel, return_before_root_barrier, path_without_wait, loop_without_progress}) {
     if (auto broken = check(f)) return broken;
   }
   return contradicting_sizes(f.metadata.declared);

@@ -55,6 +55,17 @@ TEST(control_flow, an_inner_loop_can_leave_or_continue_an_outer_one) {
             }));
 }
 
+TEST(control_flow, a_loop_over_a_host_counter_is_refused) {
+  KJ_EXPECT_ERROR(invalid, "a counter must be a var", run_once<int>(1, [](span<int> out) {
+                    $for (int k = 0, k < 4, ++k) out[0] += 1;
+                  }));
+  KJ_EXPECT_ERROR(invalid, "a counter must be a var", run_once<int>(1, [](span<int> out) {
+                    $for (int k = 0, k < out.size(), ++k) {
+                      $if (out[k] < 0) out[k] = 0;
+                    }
+                  }));
+}
+
 TEST(control_flow, unrolling_never_changes_a_result) {
   const auto triangle = [](item<1> i, span<int> out, constant<int> copies, constant<int> end) {
     unroll(copies);

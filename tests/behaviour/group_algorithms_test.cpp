@@ -171,6 +171,14 @@ TEST(barriers, ignore_items_that_have_returned) {
     ++atomic_ref{count[0]};
   });
   EXPECT_EQ(got, ints{150});
+  const ints in_else = output_of<int>(1, nd_range{64, 64}, [](nd_item<1> it, span<int> count) {
+    $if (it.get_local_id(0) < 50)
+      group_barrier(it.get_group());
+    else
+      $return;
+    ++atomic_ref{count[0]};
+  });
+  EXPECT_EQ(in_else, ints{50});
 }
 
 TEST(barriers, that_part_of_a_group_skips_are_refused) {
