@@ -18,13 +18,15 @@ const auto& triad() {
 }
 
 void babel_stream(arena& gpu, int n, std::string_view size) {
-  using in = span<const double>;
-  static const kernel copy{"copy", [](item<1> i, span<double> c, in a) { c[i] = a[i]; }};
-  static const kernel mul{"mul",
-                          [](item<1> i, span<double> b, in c, var<double> scalar) { b[i] = scalar * c[i]; }};
-  static const kernel add{"add", [](item<1> i, span<double> c, in a, in b) { c[i] = a[i] + b[i]; }};
+  static const kernel copy{"copy", [](item<1> i, span<double> c, span<const double> a) { c[i] = a[i]; }};
+  static const kernel mul{"mul", [](item<1> i, span<double> b, span<const double> c, var<double> scalar) {
+                            b[i] = scalar * c[i];
+                          }};
+  static const kernel add{"add", [](item<1> i, span<double> c, span<const double> a, span<const double> b) {
+                            c[i] = a[i] + b[i];
+                          }};
   static const kernel dot{"dot", properties{work_group_size<256>},
-                          [](nd_item<1> it, span<double> sums, in a, in b) {
+                          [](nd_item<1> it, span<double> sums, span<const double> a, span<const double> b) {
                             var<double> sum = 0;
                             for (const auto i : loop(it.get_global_id(0), a.size(), it.get_global_range(0)))
                               sum += a[i] * b[i];

@@ -3,7 +3,6 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
-#include <cstring>
 #include <numeric>
 
 #include "tests/support/kernels.hpp"
@@ -308,7 +307,8 @@ TEST(structs, may_be_packed_or_over_aligned) {
         0x01020300U + i,
         1.5,
         {static_cast<std::int16_t>(i % 2 == 0 ? -13 : -3), static_cast<std::int16_t>(i % 2 == 0 ? 4 : -6)}};
-    EXPECT_EQ(std::memcmp(&packed[i], &expected, sizeof expected), 0) << i;
+    using bytes = std::array<char, sizeof(wire)>;
+    EXPECT_EQ(std::bit_cast<bytes>(packed[i]), std::bit_cast<bytes>(expected)) << i;
   }
   const auto aligned = output_of<line>(2, nd_range{2, 2}, [](nd_item<1> it, span<line> out) {
     work_group_static<char[3]> before;

@@ -5,8 +5,10 @@
 #include <cmath>
 #include <functional>
 #include <string>
+#include <tuple>
 
 #include "jit/settings.hpp"
+#include "tests/behaviour/cuda_emulator.hpp"
 #include "tests/behaviour/random_program.hpp"
 #include "tests/support/kernels.hpp"
 
@@ -17,6 +19,32 @@ using u8 = std::uint8_t;
 using u32 = std::uint32_t;
 using u64 = std::uint64_t;
 using i64 = std::int64_t;
+
+template <class Item>
+decltype(auto) word_at(Item& it, place where, u32 number) {
+  const auto chosen = [&] {
+    return number % 3 == 0 ? it.locals.at(0) % 4 : typename Item::template of<u32>(number % 4);
+  };
+  if (where == place::first) return it.first[it.id];
+  if (where == place::second) return it.second[it.id];
+  if (where == place::quad) return it.quads[(4 * it.id) + chosen()];
+  if (where == place::private_element) return it.own[chosen()];
+  return it.locals.at(number % variables);
+}
+
+template <class Item>
+auto read(Item& it, place where, u32 number) {
+  using word = typename Item::template of<u32>;
+  return where == place::byte ? word(it.bytes[it.id]) : word(word_at(it, where, number));
+}
+
+void write(auto& it, const statement& s, const auto& x) {
+  if (s.target == place::byte) {
+    it.bytes[it.id] = x;
+  } else {
+    word_at(it, s.target, s.number) = x;
+  }
+}
 
 /// One text for both sides: `Item::template of<T>` is T or var<T>.
 template <class Item>
@@ -33,7 +61,7 @@ typename Item::template of<u32> evaluate(const expression& e, Item& it) {
     case constant: return e.number;
     case id: return it.id;
     case argument: return it.argument;
-    case stored: return it.read(static_cast<place>(e.number % static_cast<u32>(place::count)), e.number / 7);
+    case stored: return read(it, static_cast<place>(e.number % static_cast<u32>(place::count)), e.number / 7);
     case input: return it.input[operand(0) % input_size];
     case affine_input:
       return it.input[((whole(operand(0) & 63) - 40) * 3) + (wide(it.id % 256) * 2) + 120 + (e.number % 64)];
@@ -68,36 +96,7 @@ typename Item::template of<u32> evaluate(const expression& e, Item& it) {
   }
 }
 
-template <class Item>
-decltype(auto) word_at(Item& it, place where, u32 number) {
-  const auto chosen = [&] {
-    return number % 3 == 0 ? it.locals.at(0) % 4 : typename Item::template of<u32>(number % 4);
-  };
-  if (where == place::first) return it.first[it.id];
-  if (where == place::second) return it.second[it.id];
-  if (where == place::quad) return it.quads[(4 * it.id) + chosen()];
-  if (where == place::private_element) return it.own[chosen()];
-  return it.locals.at(number % variables);
-}
-
-template <class Item>
-struct item_state {
-  auto read(place where, u32 number) {
-    Item& it = static_cast<Item&>(*this);
-    using word = typename Item::template of<u32>;
-    return where == place::byte ? word(it.bytes[it.id]) : word(word_at(it, where, number));
-  }
-  void write(const statement& s, const auto& x) {
-    Item& it = static_cast<Item&>(*this);
-    if (s.target == place::byte) {
-      it.bytes[it.id] = x;
-    } else {
-      word_at(it, s.target, s.number) = x;
-    }
-  }
-};
-
-struct host_item : item_state<host_item> {
+struct host_item {
   template <class T>
   using of = T;
   static u32 choose(bool test, auto a, auto b) { return test ? a() : b(); }
@@ -113,7 +112,7 @@ struct host_item : item_state<host_item> {
   statement::kind leaving = statement::kind::assign;  ///< Or the jump that it is making.
 };
 
-struct traced_item : item_state<traced_item> {
+struct traced_item {
   template <class T>
   using of = var<T>;
   static var<u32> choose(const var<bool>& test, auto a, auto b) { return $cond(test, a(), b()); }
@@ -176,7 +175,7 @@ class reference {
       for (host_item* it : those([](u32 x) { return x % 4 == 1; })) it->leaving = s.what;
     } else {
       for (host_item* it : items)
-        it->write(s, collective(s, items, values, static_cast<u32>(it->id % size_)));
+        write(*it, s, collective(s, items, values, static_cast<u32>(it->id % size_)));
     }
   }
 
@@ -243,11 +242,32 @@ void trace(const std::vector<statement>& block, traced_item& it, const this_loop
         if (s.what == return_item) $return;
       }
     } else {
-      it.write(s, trace_collective(s, x));
+      write(it, s, trace_collective(s, x));
     }
   }
 }
 
+void finish(auto& it) {
+  it.first[it.id] += it.locals[0] + it.locals[1] + it.locals[2] + it.locals[3] + it.own[1];
+}
+
+template <class Index>
+auto body_of(const std::vector<statement>& program) {
+  return [&](Index index, var<u32> argument, span<const u32> input, span<u32> first, span<u32> second,
+             span<u32> quads, span<u8> bytes) {
+    traced_item it{{}, argument, input, first, second, quads, bytes, {}};
+    if constexpr (Index::index_kind == ir::index_kind::range) {
+      it.id = index;
+    } else {
+      it.id = index.get_global_id(0);
+      it.group = index.get_group(0);
+    }
+    trace(program, it, nullptr);
+    finish(it);
+  };
+}
+
+/// An even seed gives a range kernel, an odd one a kernel with groups.
 class trial {
  public:
   explicit trial(u32 seed)
@@ -277,18 +297,30 @@ class trial {
 
   void launch() const { launch_(); }
 
-  void check() {
+  void check_device() { check(shared_queue().read(device_words_), shared_queue().read(device_bytes_)); }
+
+  void check_emulator() {
+    std::vector<u32> words = words_;
+    std::vector<u8> bytes = bytes_;
+    const auto lambda = body_of<item<1>>(program_);
+    using signature = detail::signature_of<decltype(lambda)>;
+    const detail::kernel_recipe recipe = signature::recipe("random", properties{no_contraction}, lambda);
+    detail::argument_block<signature> block;
+    std::apply([&](const auto&... each) { block.pack(untyped_kernel{recipe}, each...); },
+               arguments({words.data(), words.size()}, {bytes.data(), bytes.size()}));
+    cuda_emulator::launch(jit::source::from_trace(detail::trace_kernel(recipe)), items_, block.bytes);
+    check(words, bytes);
+  }
+
+ private:
+  using argument_list = std::tuple<u32, view<u32>, view<u32>, view<u32>, view<u32>, view<u8>>;
+
+  void check(const std::vector<u32>& words, const std::vector<u8>& bytes) {
     const int size = group_size_ != 0 ? group_size_ : items_;
     for (int start = 0; start < items_; start += size) {
       auto items = tabulate(size, [&](int n) {
-        return host_item{{},
-                         start + n,
-                         argument_,
-                         words_.data(),
-                         &words_[first_],
-                         &words_[second_],
-                         &words_[quads_],
-                         &bytes_[first_byte_]};
+        return host_item{start + n,        argument_,       words_.data(),       &words_[first_],
+                         &words_[second_], &words_[quads_], &bytes_[first_byte_]};
       });
       reference{static_cast<u32>(start / size), size}.run(program_,
                                                           tabulate(size, [&](int n) { return &items[n]; }));
@@ -296,35 +328,24 @@ class trial {
         if (it.leaving == statement::kind::assign) finish(it);
       }
     }
-    EXPECT_TRUE(shared_queue().read(device_words_) == words_ && shared_queue().read(device_bytes_) == bytes_)
+    EXPECT_TRUE(words == words_ && bytes == bytes_ && !testing::Test::HasFailure())
         << "KERJIT_TEST_SEED=" << seed_ << " KERJIT_TEST_KERNELS=1 KERJIT_DUMP=dump shows the kernel";
   }
 
- private:
-  static void finish(auto& it) {
-    it.first[it.id] += it.locals[0] + it.locals[1] + it.locals[2] + it.locals[3] + it.own[1];
+  [[nodiscard]] argument_list arguments(const view<u32>& words, const view<u8>& bytes) const {
+    return {argument_,
+            words.subspan(0, input_size),
+            words.subspan(first_, items_),
+            words.subspan(second_, items_),
+            words.subspan(quads_, 4UL * items_),
+            bytes.subspan(first_byte_, items_)};
   }
 
   template <class Index>
   void prepare(const auto& shape) {
-    const kernel k{"random " + std::to_string(seed_), properties{no_contraction},
-                   [&](Index index, var<u32> argument, span<const u32> input, span<u32> first,
-                       span<u32> second, span<u32> quads, span<u8> bytes) {
-                     traced_item it{{}, {}, argument, input, first, second, quads, bytes, {}};
-                     if constexpr (Index::index_kind == ir::index_kind::range) {
-                       it.id = index;
-                     } else {
-                       it.id = index.get_global_id(0);
-                       it.group = index.get_group(0);
-                     }
-                     trace(program_, it, nullptr);
-                     finish(it);
-                   }};
-    launch_ = [k, shape, argument = argument_, input = device_words_.subspan(0, input_size),
-               first = device_words_.subspan(first_, items_), second = device_words_.subspan(second_, items_),
-               quads = device_words_.subspan(quads_, 4UL * items_),
-               bytes = device_bytes_.subspan(first_byte_, items_)] {
-      shared_queue().launch(k, shape, argument, input, first, second, quads, bytes);
+    const kernel k{"random " + std::to_string(seed_), properties{no_contraction}, body_of<Index>(program_)};
+    launch_ = [k, shape, all = arguments(device_words_, device_bytes_)] {
+      std::apply([&](const auto&... each) { shared_queue().launch(k, shape, each...); }, all);
     };
   }
 
@@ -359,8 +380,14 @@ TEST(random_kernels, give_the_results_of_a_plain_evaluation) {
     };
     shared_queue().precompile(launch_all).wait();
     launch_all();
-    for (trial& each : trials) each.check();
+    for (trial& each : trials) each.check_device();
   }
+}
+
+TEST(random_kernels, keep_their_meaning_when_lowered_for_cuda) {
+  const u32 first = setting("KERJIT_TEST_SEED", 0) / 2 * 2;
+  const u32 end = first + (2 * setting("KERJIT_TEST_KERNELS", 300));
+  for (u32 seed = first; seed < end && !HasFailure(); seed += 2) trial{seed}.check_emulator();
 }
 
 }  // namespace

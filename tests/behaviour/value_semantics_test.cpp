@@ -7,6 +7,7 @@
 namespace kerjit::test {
 namespace {
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the macros stand for pieces of statements.
 namespace native {
 #define V(T) T
 #define IF(test) if (test)
@@ -72,6 +73,8 @@ void expect_agreement(void (*native_snippet)(int*, int*, int, int, int*), traced
     EXPECT_TRUE(fails_with(errc::invalid, {text, "value_semantics.inc:"}, [] { kernel_of(name); })); \
   }
 #include "tests/behaviour/value_semantics.inc"
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 TEST(value_semantics, where_loads_only_from_the_arm_that_it_takes) {
   expect_agreement(
