@@ -8,7 +8,7 @@ namespace kerjit::ir {
 
 std::optional<std::int64_t> function::integer(value v) const {
   const instruction& in = instructions[v];
-  if (in.op != opcode::constant || !(is_integer(in.type) || in.type == type::boolean)) return std::nullopt;
+  if (in.op != opcode::constant || (!is_integer(in.type) && in.type != type::boolean)) return std::nullopt;
   return static_cast<std::int64_t>(convert(in.immediate, in.type, type::i64));
 }
 

@@ -11,10 +11,10 @@
 #include "jit/passes/passes.hpp"
 
 namespace kerjit::jit {
+namespace passes {
 namespace {
 
 using ir::opcode;
-using namespace passes;
 
 /// Loops this short are unrolled unasked. A CPU's code is already a sub-group wide.
 constexpr std::uint32_t cuda_unroll_budget = 768;
@@ -144,6 +144,7 @@ class lowering {
 };
 
 }  // namespace
+}  // namespace passes
 
 std::vector<std::string_view> optional_passes() {
   return {"batch_iterations",        "coarsen",        "delay_stores",    "flatten_branches",
@@ -155,10 +156,10 @@ ir::function lower(const source& kernel, const variant& wanted, const target& fo
                    const compile_options& options, const pass_observer& observe) {
   const std::uint32_t lanes = ir::sub_group_size(kernel.function.metadata);
   if (for_target.backend == backend::cuda && lanes != 32) {
-    refuse(kernel.function, errc::kernel_not_supported,
-           fmt::format("it requires sub-groups of {}, and CUDA supports only 32", lanes));
+    passes::refuse(kernel.function, errc::kernel_not_supported,
+                   fmt::format("it requires sub-groups of {}, and CUDA supports only 32", lanes));
   }
-  return lowering{kernel, wanted, for_target, options, observe}.run();
+  return passes::lowering{kernel, wanted, for_target, options, observe}.run();
 }
 
 void passes::refuse(const ir::function& f, errc code, std::string_view problem) {

@@ -14,10 +14,8 @@ namespace detail {
 struct condition {
   template <class V>
     requires(std::is_base_of_v<leaf, V> || scalar<V>)
-  condition(const V& x, site where = KJ_HERE) : at{where} {
-    locate(where);
-    value = convert(ir::type::boolean, handle_of(x));
-  }
+  condition(const V& x, site where = KJ_HERE)
+      : value{(locate(where), convert(ir::type::boolean, handle_of(x)))}, at{where} {}
 
   handle value;
   site at;

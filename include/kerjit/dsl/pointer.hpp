@@ -17,10 +17,8 @@ namespace detail {
 /// A subscript, and the line that it is on.
 struct index {
   template <scalar_operand V>
-  index(const V& x, site where = KJ_HERE) {
+  index(const V& x, site where = KJ_HERE) : value{(locate(where), convert(ir::type::i64, handle_of(x)))} {
     static_assert(integer_operand<V>, "kerjit: an index must be an integer; convert it with cast<int>()");
-    locate(where);
-    value = convert(ir::type::i64, handle_of(x));
   }
 
   handle value;

@@ -39,7 +39,6 @@ using number = typename number_of<T>::type;
 template <class T>
 inline constexpr ir::type type_of = [] {
   using enum ir::type;
-  if (std::is_pointer_v<T>) return pointer;
   if (std::is_same_v<number<T>, bool>) return boolean;
   if (std::is_same_v<T, half>) return f16;
   if (std::is_same_v<T, bfloat16>) return bf16;
@@ -50,6 +49,9 @@ inline constexpr ir::type type_of = [] {
   if (sizeof(T) == 4) return sign ? i32 : u32;
   return sign ? i64 : u64;
 }();
+
+template <class T>
+inline constexpr ir::type type_of<T*> = ir::type::pointer;
 
 template <scalar T>
 handle literal(T x) {

@@ -108,6 +108,7 @@ class var<T> : public detail::members_of<T> {
   macro(type, name) __VA_OPT__(KJ_EACH_AGAIN KJ_PARENTHESES(macro, type, __VA_ARGS__))
 #define KJ_EACH(macro, type, ...) KJ_RESCAN(KJ_EACH_STEP(macro, type, __VA_ARGS__))
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are names, not expressions.
 #define KJ_MEMBER_FIELD(type, name) ::kerjit::var<decltype(type::name)> name;
 #define KJ_MEMBER_POINTER(type, name) , &kj_fields::name
 #define KJ_MEMBER_VALUE(type, name) , name(kj_from.at(offsetof(type, name)))

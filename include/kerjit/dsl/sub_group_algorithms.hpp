@@ -76,7 +76,7 @@ template <class V>
 lane_mask group_match(sub_group /*g*/, const V& x, detail::site where = KJ_HERE) {
   detail::locate(where);
   lane_mask same = ~std::uint64_t{0};
-  const detail::value<V> held = x;
+  const detail::value<V>& held = x;
   detail::for_each_leaf([&](const detail::leaf& part) { same &= detail::match(part.node); }, held);
   return same;
 }
