@@ -22,6 +22,7 @@ constexpr double scalar = 0.4;
 constexpr int dot_group = 32;
 constexpr std::int64_t dot_chunk = 1 << 16;
 
+// NOLINTBEGIN(performance-unnecessary-value-param): kernels take their parameters by value.
 using output = span<double>;
 using input = span<const double>;
 
@@ -94,6 +95,8 @@ class comparison {
   buffer<double> a_{queue_, elements}, b_{queue_, elements}, c_{queue_, elements};
   openmp_stream peer_{elements};
 };
+
+// NOLINTEND(performance-unnecessary-value-param)
 
 }  // namespace
 }  // namespace kerjit::bench

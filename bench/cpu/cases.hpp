@@ -73,9 +73,8 @@ inline double seconds_of(const auto& work) {
 /// The fastest of the runs in about 20 ms, and of at least three. Other work on the cores only adds time.
 inline double fastest_seconds(const auto& launch_and_wait) {
   std::vector<double> times;
-  for (double total = 0; total < 0.02 || times.size() < 3; total += times.back()) {
-    times.push_back(seconds_of(launch_and_wait));
-  }
+  double total = 0;
+  while (total < 0.02 || times.size() < 3) total += times.emplace_back(seconds_of(launch_and_wait));
   return std::ranges::min(times);
 }
 

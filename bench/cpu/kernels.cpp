@@ -7,6 +7,7 @@
 namespace kerjit::bench {
 namespace {
 
+// NOLINTBEGIN(performance-unnecessary-value-param): kernels take their parameters by value.
 using output = ptr<float>;
 using input = ptr<const float>;
 
@@ -232,6 +233,8 @@ std::function<void()> trace(body<Rank> code, nd_range<Rank> shape, const suite_c
                       }};
   return [traced, shape, n = each.n, &q, &data] { q.launch(traced, shape, data.out, data.a, data.b, n); };
 }
+
+// NOLINTEND(performance-unnecessary-value-param)
 
 }  // namespace
 

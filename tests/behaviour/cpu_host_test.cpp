@@ -24,7 +24,7 @@ class cpu_host : public testing::Test {
     if (on_cuda()) GTEST_SKIP() << "the CPU back end alone runs in the process";
     ASSERT_EQ(::mprotect(pages_ + page_bytes, page_bytes, PROT_READ | PROT_WRITE), 0);
   }
-  ~cpu_host() override { ::munmap(pages_, 3 * page_bytes); }
+  void TearDown() override { ::munmap(pages_, 3 * page_bytes); }
 
   /// Adds 1 to `count` elements, `Step` apart, the last of which touches a page that cannot be accessed.
   template <class T, int Step>
@@ -40,7 +40,7 @@ class cpu_host : public testing::Test {
       q.launch(bump, nd_range{64, 64}, last - ((count - 1) * Step), count);
       q.wait();
       EXPECT_EQ(*last, 1);
-      EXPECT_EQ(std::accumulate(page.begin(), page.end(), 0), count)
+      EXPECT_EQ(std::accumulate(page.begin(), page.end(), T{}), count)
           << sizeof(T) << "-byte elements, " << Step << " apart";
     }
   }

@@ -201,7 +201,7 @@ const std::map<opcode, reference>& references() {
       KJ_UNARY(erf, 2),
       KJ_UNARY(erfc, 16),
       KJ_UNARY(tgamma, 16),
-      KJ_UNARY(lgamma, 16)};
+      KJ_UNARY(lgamma, 16)};  // NOLINT(concurrency-mt-unsafe): one thread calls it.
   return table;
 }
 

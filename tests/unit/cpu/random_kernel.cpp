@@ -32,12 +32,8 @@ class generator : ir::builder {
   generator(std::uint64_t seed, std::array<std::uint16_t, 3> size)
       : random_{seed}, items_{size[0] * size[1] * size[2]}, uses_barriers_{chance(60)} {
     result.metadata.argument_bytes = sizeof(random_arguments);
-    input_ = argument(type::pointer, offsetof(random_arguments, input));
-    output_ = argument(type::pointer, offsetof(random_arguments, output));
-    group_ = cast(type::i32, emit(opcode::group_id, type::i64));
     uniforms_ = {{argument(type::i32, offsetof(random_arguments, small_number)), 7}, {group_, 7}};
     swap_ = chance(50) ? apply_number(opcode::multiply, uniforms_[0].v, 3) : constant(below(32));
-    item_ = constant(0);
     for (const unsigned axis : {2U, 1U, 0U}) {
       if (size.at(axis) == 1) continue;
       numbers_.push_back({emit(opcode::local_id, type::i32, {}, axis), size.at(axis)});
@@ -270,7 +266,11 @@ class generator : ir::builder {
   std::mt19937_64 random_;
   std::int64_t items_;
   bool uses_barriers_;
-  value input_, output_, swap_, group_, item_, shared_, own_;
+  value input_ = argument(type::pointer, offsetof(random_arguments, input));
+  value output_ = argument(type::pointer, offsetof(random_arguments, output));
+  value group_ = cast(type::i32, emit(opcode::group_id, type::i64));
+  value item_ = constant(0);
+  value swap_, shared_, own_;
   std::vector<quantity> numbers_, uniforms_;
   std::vector<value> variables_;
   std::vector<region> open_;
