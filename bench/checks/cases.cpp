@@ -6,7 +6,6 @@ namespace kerjit::bench {
 namespace {
 
 using launcher = std::function<void()>;
-using input = span<const float>;
 
 buffer<float> ones(queue& q, int count) {
   buffer<float> made{q, count};
@@ -15,7 +14,7 @@ buffer<float> ones(queue& q, int count) {
 }
 
 launcher saxpy(queue& q, int side) {
-  const kernel k{"saxpy", [](item<1> i, span<float> y, input x) { y[i] += 0.5F * x[i]; }};
+  const kernel k{"saxpy", [](item<1> i, span<float> y, span<const float> x) { y[i] += 0.5F * x[i]; }};
   const int n = side * side;
   return [&q, k, n, x = ones(q, n), y = ones(q, n)] { q.launch(k, range{n}, y, x); };
 }
@@ -32,7 +31,7 @@ launcher stencil(queue& q, int side) {
 
 launcher transpose(queue& q, int side) {
   const kernel k{"transpose", properties{work_group_size<8, 32>},
-                 [](nd_item<2> it, span<float> to, input from, var<int> n) {
+                 [](nd_item<2> it, span<float> to, span<const float> from, var<int> n) {
                    work_group_static<float[32][33]> tile;
                    const auto y = it.get_local_id(0);
                    const auto x = it.get_local_id(1);
@@ -51,7 +50,7 @@ launcher transpose(queue& q, int side) {
 
 launcher rms_norm(queue& q, int side) {
   const kernel k{"rms_norm", properties{work_group_size<256>},
-                 [](nd_item<1> it, span<float> to, input from, var<int> n) {
+                 [](nd_item<1> it, span<float> to, span<const float> from, var<int> n) {
                    const auto start = it.get_group(0) * n;
                    var<float> sum;
                    for (const auto c : loop(it.get_local_id(0), n, 256))
@@ -66,7 +65,8 @@ launcher rms_norm(queue& q, int side) {
 }
 
 launcher tree_sum(queue& q, int side) {
-  const kernel k{"tree_sum", properties{work_group_size<256>}, [](nd_item<1> it, span<float> to, input from) {
+  const kernel k{"tree_sum", properties{work_group_size<256>},
+                 [](nd_item<1> it, span<float> to, span<const float> from) {
                    work_group_static<float[256]> sums;
                    const auto id = it.get_local_id(0);
                    sums[id] = from[it.get_global_id(0)];
@@ -82,7 +82,7 @@ launcher tree_sum(queue& q, int side) {
 
 launcher matmul(queue& q, int side) {
   const kernel k{"matmul", properties{work_group_size<16, 16>},
-                 [](nd_item<2> it, span<float> c, input a, input b, var<int> n) {
+                 [](nd_item<2> it, span<float> c, span<const float> a, span<const float> b, var<int> n) {
                    work_group_static<float[16][16]> a_tile;
                    work_group_static<float[16][16]> b_tile;
                    const auto y = it.get_local_id(0);
@@ -105,7 +105,7 @@ launcher matmul(queue& q, int side) {
 
 launcher histogram(queue& q, int side) {
   const kernel k{"histogram", properties{work_group_size<256>},
-                 [](nd_item<1> it, span<unsigned> bins, input from, var<int> n) {
+                 [](nd_item<1> it, span<unsigned> bins, span<const float> from, var<int> n) {
                    work_group_static<unsigned[256]> own;
                    const auto id = it.get_local_id(0);
                    own[id] = 0;

@@ -1,11 +1,10 @@
 // What KERJIT_CHECK=1 costs on the device that KERJIT_DEVICE names: beside the same kernel unchecked and, on
 // a GPU, beside that under compute-sanitizer's memcheck, which must be on the PATH.
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <array>
 #include <cstdio>
-#include <cstdlib>
-#include <filesystem>
 #include <map>
 #include <memory>
 
@@ -46,10 +45,8 @@ int print_times() {
 }
 
 std::map<std::string, double, std::less<>> times_under_memcheck() {
-  setenv("KERJIT_BENCH_PROGRAM", std::filesystem::canonical("/proc/self/exe").c_str(),
-         1);  // NOLINT(concurrency-mt-unsafe)
-  const std::string command =
-      fmt::format("compute-sanitizer --tool memcheck \"$KERJIT_BENCH_PROGRAM\" {}", only_times);
+  const std::string command = fmt::format("compute-sanitizer --tool memcheck \"$(readlink /proc/{}/exe)\" {}",
+                                          ::getpid(), only_times);
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> output{popen(command.c_str(), "r"), pclose};
   std::map<std::string, double, std::less<>> times;
   for (std::array<char, 256> buffer{};

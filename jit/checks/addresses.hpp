@@ -22,13 +22,13 @@ class address_checks {
   };
 
   [[nodiscard]] piece without_constant_offsets(piece accessed) const;
-  [[nodiscard]] bool carries_bound(ir::value pointer) const;
+  [[nodiscard]] bool carries_bound(ir::value v) const;
   [[nodiscard]] bool spans_its_memory(ir::value address) const;
 
   bool check_indices(ir::value access, piece accessed);
   void check_index(ir::value access, ir::value address);
   void check_memory(ir::value access, piece accessed);
-  void check_alignment(ir::value pointer, std::uint64_t alignment, const std::string& subject);
+  void check_alignment(ir::value v, std::uint64_t wanted, const std::string& subject);
   void check_no_alias(ir::value access);
   void check_peer(ir::value v);
 

@@ -28,7 +28,7 @@ class extents {
   [[nodiscard]] std::uint64_t alignment_of(ir::value pointer) const { return alignment_[pointer]; }
 
   /// The span, ptr, mdspan or local_span parameter whose first element a source pointer is, or null.
-  [[nodiscard]] const ir::parameter* parameter_of(ir::value pointer) const;
+  [[nodiscard]] const ir::parameter* parameter_of(ir::value v) const;
   ir::value size_bytes(const ir::parameter& memory);
 
  private:

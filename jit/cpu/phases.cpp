@@ -127,10 +127,7 @@ class phase_splitter : public ir::rewriter {
 
   void check_attendance(value barrier) {
     location = (*source)[barrier].location;
-    // Only a checked kernel's key covers its lines.
-    const bool is_checked =
-        std::ranges::count(source->instructions, opcode::notify, &ir::instruction::op) != 0;
-    const std::string line = is_checked ? source->where(barrier) + ": " : "";
+    const std::string line = is_checked_ ? source->where(barrier) + ": " : "";
     const value any_missing = vote([&](auto count_item) {
       when(status_is(opcode::less, running), [&] {
         count_item();
@@ -232,6 +229,8 @@ class phase_splitter : public ir::rewriter {
   std::vector<value> pending_;  ///< The source instructions of the phase that is being gathered.
   std::vector<value> open_regions_;
   std::unordered_set<value> fetched_;
+  /// Only then does its key cover its lines.
+  bool is_checked_ = std::ranges::count(source->instructions, opcode::notify, &ir::instruction::op) != 0;
   value status_ = no_value;
   value phase_ = no_value;
 };

@@ -7,11 +7,8 @@
 namespace kerjit::test {
 namespace {
 
-using ints = span<int>;
-using number = var<int>;
-
 TEST_F(checked, a_write_past_a_span_names_everything_and_does_not_happen) {
-  const kernel shift{"shift", [&](item<1> i, ints a) { BUG(a[i + 1] = 7); }};
+  const kernel shift{"shift", [&](item<1> i, span<int> a) { BUG(a[i + 1] = 7); }};
   const buffer<int> memory = zeros(9);
   q.launch(shift, range{8}, memory.subspan(0, 8));
   EXPECT_TRUE(
@@ -23,7 +20,8 @@ TEST_F(checked, a_write_past_a_span_names_everything_and_does_not_happen) {
 }
 
 TEST_F(checked, a_negative_index_and_a_wild_one) {
-  const kernel k{"k", [&](item<1> i, ints a, ints b, var<std::int64_t> by) { BUG(a[i] = b[i + by]); }};
+  const kernel k{"k",
+                 [&](item<1> i, span<int> a, span<int> b, var<std::int64_t> by) { BUG(a[i] = b[i + by]); }};
   q.launch(k, range{8}, zeros(8), zeros(8), -1);
   EXPECT_TRUE(reports("out-of-bounds read of argument 2: index -1, extent 8", "work-item {0}"));
   q.launch(k, range{1}, properties{global_offset{3}}, zeros(8), zeros(8), std::int64_t{1} << 32);
@@ -37,7 +35,8 @@ TEST_F(checked, a_view_has_a_bound_in_each_dimension) {
 }
 
 TEST_F(checked, a_subspan_has_its_own_bound_and_its_parents) {
-  const kernel k{"k", [&](item<1>, ints a, number first, number at) { BUG(a.subspan(first, 4)[at] = 1); }};
+  const kernel k{
+      "k", [&](item<1>, span<int> a, var<int> first, var<int> at) { BUG(a.subspan(first, 4)[at] = 1); }};
   q.launch(k, range{1}, zeros(16), 2, 4);
   EXPECT_TRUE(reports("out-of-bounds write to argument 1: index 4, extent 4"));
   q.launch(k, range{1}, zeros(16), 14, 3);
@@ -65,13 +64,13 @@ TEST_F(checked, a_null_pointer_from_memory) {
 }
 
 TEST_F(checked, an_atomic_past_a_histogram) {
-  const kernel k{"k", [&](item<1> i, ints bins) { BUG(atomic_ref{bins[i / 8]}.fetch_add(1)); }};
+  const kernel k{"k", [&](item<1> i, span<int> bins) { BUG(atomic_ref{bins[i / 8]}.fetch_add(1)); }};
   q.launch(k, range{33}, zeros(4));
   EXPECT_TRUE(reports("out-of-bounds atomic on argument 1: index 4, extent 4", "work-item {32}"));
 }
 
 TEST_F(checked, private_arrays_and_tables) {
-  const kernel array{"array", [&](item<1> i, ints a) {
+  const kernel array{"array", [&](item<1> i, span<int> a) {
                        private_array<int, 4> own;
                        BUG(own[i] = 1);
                        a[i] = own[0];
@@ -80,7 +79,7 @@ TEST_F(checked, private_arrays_and_tables) {
   EXPECT_TRUE(reports("out-of-bounds write to a private array: index 4, extent 4"));
 
   const std::array primes{2, 3, 5};
-  const kernel table{"table", [&](item<1> i, ints a) { BUG(a[i] = constant_table(primes)[i]); }};
+  const kernel table{"table", [&](item<1> i, span<int> a) { BUG(a[i] = constant_table(primes)[i]); }};
   q.launch(table, range{4}, zeros(4));
   EXPECT_TRUE(reports("out-of-bounds read of a constant table: index 3, extent 3"));
 }
@@ -106,7 +105,7 @@ TEST_F(checked, each_kind_of_work_group_memory) {
 }
 
 TEST_F(checked, a_fault_holds_up_no_barrier) {
-  const kernel k{"k", [&](nd_item<1> it, ints a) {
+  const kernel k{"k", [&](nd_item<1> it, span<int> a) {
                    BUG(a[it.get_global_id(0)] += 1);
                    group_barrier(it.get_root_group());
                  }};
@@ -117,7 +116,7 @@ TEST_F(checked, a_fault_holds_up_no_barrier) {
 }
 
 TEST_F(checked, a_fault_holds_up_no_item_that_waits_for_a_flag) {
-  const kernel k{"k", [&](nd_item<1> it, ints flag) {
+  const kernel k{"k", [&](nd_item<1> it, span<int> flag) {
                    $if (it.get_group(0) == 0) {
                      BUG(atomic_ref{flag[1]}.store(1));
                    } else {
@@ -130,7 +129,7 @@ TEST_F(checked, a_fault_holds_up_no_item_that_waits_for_a_flag) {
 }
 
 TEST_F(checked, misaligned_accesses_and_promises) {
-  const kernel wide{"wide", [&](item<1>, ints a) { BUG(*reinterpret<double>(a.data() + 1) = 1.0); }};
+  const kernel wide{"wide", [&](item<1>, span<int> a) { BUG(*reinterpret<double>(a.data() + 1) = 1.0); }};
   q.launch(wide, range{1}, zeros(8));
   EXPECT_TRUE(reports("misaligned write to argument 1: the address is 4 bytes past a multiple of 8"));
 
@@ -146,7 +145,7 @@ TEST_F(checked, an_assertion_keeps_its_braces) {
 }
 
 TEST_F(checked, guarded_accesses_and_end_pointers_are_no_faults) {
-  const kernel k{"k", [](item<1> i, ints out, span<const int> a) {
+  const kernel k{"k", [](item<1> i, span<int> out, span<const int> a) {
                    const auto end = &a[a.size()];
                    out[i] = (i < a.size() && a[i] > 0) + where(i < a.size(), a[i], 0) + end[-1];
                    out[i] += $cond(a.size() != i, 6 / cast<int>(a.size() - i), 0);
@@ -167,7 +166,7 @@ TEST_F(checked_cpu, a_peer_outside_the_cluster) {
 
 TEST_F(checked_cpu, overflow_in_32_bits_and_division_by_zero) {
   std::array<std::string, 6> lines;
-  const kernel k{"k", [&](item<1>, ints out, number which, number a, number b) {
+  const kernel k{"k", [&](item<1>, span<int> out, var<int> which, var<int> a, var<int> b) {
                    $if (which == 0) KJ_NOTE_LINE(lines[0]), out[0] = a + b;
                    $if (which == 1) KJ_NOTE_LINE(lines[1]), out[0] = a - b;
                    $if (which == 2) KJ_NOTE_LINE(lines[2]), out[0] = a * b;
@@ -213,7 +212,7 @@ TEST_F(checked_cpu, overflow_in_64_bits_at_the_line_of_the_arithmetic) {
 }
 
 TEST_F(checked_cpu, a_false_no_alias_promise) {
-  const kernel k{"k", [&](item<1> i, ints to, ints from) {
+  const kernel k{"k", [&](item<1> i, span<int> to, span<int> from) {
                    assume_no_alias(to.data());
                    BUG(to[i] = from[i]);
                  }};

@@ -4,12 +4,10 @@
 namespace kerjit::test {
 namespace {
 
-using ints = span<int>;
-using flag = var<bool>;
 using enum memory_order;
 
 TEST_F(checked_cpu, a_missing_barrier_names_both_lines_and_both_items) {
-  const kernel k{"reverse", [&](nd_item<1> it, ints out, flag right) {
+  const kernel k{"reverse", [&](nd_item<1> it, span<int> out, var<bool> right) {
                    work_group_static<int[64]> tile;
                    const auto id = it.get_local_id(0);
                    BUG(tile[id] = id);
@@ -23,7 +21,7 @@ TEST_F(checked_cpu, a_missing_barrier_names_both_lines_and_both_items) {
 }
 
 TEST_F(checked_cpu, a_tile_that_is_refilled_while_it_is_read) {
-  const kernel k{"k", [&](nd_item<2> it, ints out, var<int> steps, flag right) {
+  const kernel k{"k", [&](nd_item<2> it, span<int> out, var<int> steps, var<bool> right) {
                    work_group_static<int[5][7]> tile;
                    var<int> sum;
                    for (const auto step : loop(0, steps)) {
@@ -41,7 +39,7 @@ TEST_F(checked_cpu, a_tile_that_is_refilled_while_it_is_read) {
 }
 
 TEST_F(checked_cpu, lanes_need_a_barrier_and_theirs_orders_no_other_sub_group) {
-  const kernel k{"k", [&](nd_item<1> it, ints out, flag waits, var<int> partner) {
+  const kernel k{"k", [&](nd_item<1> it, span<int> out, var<bool> waits, var<int> partner) {
                    work_group_static<int[64]> tile;
                    const auto id = it.get_local_id(0);
                    BUG(tile[id] = id);
@@ -57,7 +55,7 @@ TEST_F(checked_cpu, lanes_need_a_barrier_and_theirs_orders_no_other_sub_group) {
 }
 
 TEST_F(checked_cpu, a_sum_without_atomics) {
-  const kernel k{"k", [&](item<1> i, ints total) { BUG(total[2] += cast<int>(i)); }};
+  const kernel k{"k", [&](item<1> i, span<int> total) { BUG(total[2] += cast<int>(i)); }};
   q.launch(k, range{8}, zeros(4));
   EXPECT_TRUE(
       reports("data race on index 2 of argument 1: nothing orders this write and the read at " + planted));
@@ -81,7 +79,7 @@ TEST_F(checked_cpu, a_tree_sum_that_trusts_its_last_sub_group) {
 }
 
 TEST_F(checked_cpu, a_stencil_in_place) {
-  const kernel k{"k", [&](item<1> i, ints to, span<const int> from) {
+  const kernel k{"k", [&](item<1> i, span<int> to, span<const int> from) {
                    var<int> next;
                    RIVAL(next = from[i + 1]);
                    BUG(to[i] = next);
@@ -104,7 +102,7 @@ TEST_F(checked_cpu, neighbouring_bytes_are_apart) {
 }
 
 TEST_F(checked_cpu, only_the_root_barrier_orders_all_groups) {
-  const kernel k{"k", [&](nd_item<1> it, ints a, ints out, flag right) {
+  const kernel k{"k", [&](nd_item<1> it, span<int> a, span<int> out, var<bool> right) {
                    const auto id = it.get_global_id(0);
                    BUG(a[id] = 1);
                    $if (right) {
@@ -121,7 +119,7 @@ TEST_F(checked_cpu, only_the_root_barrier_orders_all_groups) {
 }
 
 TEST_F(checked_cpu, a_peers_memory_needs_the_clusters_barrier) {
-  const kernel k{"k", [&](nd_item<1> it, ints out, flag right) {
+  const kernel k{"k", [&](nd_item<1> it, span<int> out, var<bool> right) {
                    work_group_static<int> slot;
                    const auto cluster = it.get_cluster_group();
                    BUG(slot = 1);
@@ -137,7 +135,7 @@ TEST_F(checked_cpu, a_peers_memory_needs_the_clusters_barrier) {
 }
 
 TEST_F(checked_cpu, a_counter_that_is_cleared_among_its_atomics) {
-  const kernel k{"k", [&](nd_item<1> it, flag right) {
+  const kernel k{"k", [&](nd_item<1> it, var<bool> right) {
                    work_group_static<int[1]> count;
                    $if (it.get_local_id(0) == 0) BUG(count[0] = 0);
                    $if (right) group_barrier(it.get_group());
@@ -150,7 +148,7 @@ TEST_F(checked_cpu, a_counter_that_is_cleared_among_its_atomics) {
 }
 
 TEST_F(checked_cpu, atomics_of_too_narrow_a_scope) {
-  const kernel k{"k", [&](nd_item<1>, ints a) {
+  const kernel k{"k", [&](nd_item<1>, span<int> a) {
                    BUG(atomic_ref{a[0]}.fetch_add(1, relaxed, memory_scope::work_group));
                  }};
   q.launch(k, nd_range{64, 64}, zeros(1));
@@ -172,7 +170,7 @@ TEST_F(checked_cpu, the_last_group_sees_what_was_released_and_acquired) {
                              {relaxed, release, relaxed, all, false},
                              {relaxed, acquire, relaxed, all, false},
                              {release, relaxed, acquire, memory_scope::work_group, false}}) {
-    const kernel k{"k", [&](nd_item<1> it, ints parts, ints tickets, ints out) {
+    const kernel k{"k", [&](nd_item<1> it, span<int> parts, span<int> tickets, span<int> out) {
                      work_group_static<int> is_last;
                      const auto id = it.get_local_id(0);
                      $if (id == 5) BUG(parts[it.get_group(0)] = 1);
@@ -195,7 +193,7 @@ TEST_F(checked_cpu, the_last_group_sees_what_was_released_and_acquired) {
 }
 
 TEST_F(checked_cpu, a_lock_covers_what_is_inside_it) {
-  const kernel k{"k", [&](nd_item<1>, ints lock, ints total, flag right) {
+  const kernel k{"k", [&](nd_item<1>, span<int> lock, span<int> total, var<bool> right) {
                    $while (atomic_ref{lock[0]}.exchange(1, acquire) != 0) {
                    }
                    $if (right) total[0] += 1;
@@ -210,7 +208,7 @@ TEST_F(checked_cpu, a_lock_covers_what_is_inside_it) {
 }
 
 TEST_F(checked_cpu, unwritten_memory_even_if_the_group_before_wrote_it) {
-  const kernel k{"k", [&](nd_item<1> it, ints out, local_span<int> tile, var<int> count) {
+  const kernel k{"k", [&](nd_item<1> it, span<int> out, local_span<int> tile, var<int> count) {
                    const auto id = it.get_local_id(0);
                    // The value that marks unwritten memory is one like any other.
                    $if (it.get_global_id(0) < count) tile[id] = static_cast<int>(0xB7B7B7B7);
@@ -224,7 +222,7 @@ TEST_F(checked_cpu, unwritten_memory_even_if_the_group_before_wrote_it) {
 }
 
 TEST_F(checked_cpu, unwritten_memory_is_blamed_before_what_it_causes) {
-  const kernel index{"index", [&](nd_item<1>, ints out) {
+  const kernel index{"index", [&](nd_item<1>, span<int> out) {
                        work_group_static<int[2]> places;
                        var<int> place;
                        BUG(place = places[1]);
@@ -243,7 +241,7 @@ TEST_F(checked_cpu, unwritten_memory_is_blamed_before_what_it_causes) {
 
 TEST_F(checked_cpu, collectives_that_part_of_a_group_misses) {
   const auto expect = [&](std::string_view problem, auto collective) {
-    const kernel k{"k", [&](nd_item<1> it, ints out, var<int> count, flag returns) {
+    const kernel k{"k", [&](nd_item<1> it, span<int> out, var<int> count, var<bool> returns) {
                      const auto id = it.get_local_id(0);
                      $if (id < count) {
                        collective(it, out[id]);
@@ -269,8 +267,8 @@ TEST_F(checked_cpu, collectives_that_part_of_a_group_misses) {
 }
 
 TEST_F(checked_cpu, a_false_promise_about_the_launch_before) {
-  const kernel first{"first", [&](item<1> i, ints a, ints b) { RIVAL(a[2 * i] = b[2 * i]); }};
-  const kernel second{"second", [&](item<1> i, ints a, var<int> odd, flag waits) {
+  const kernel first{"first", [&](item<1> i, span<int> a, span<int> b) { RIVAL(a[2 * i] = b[2 * i]); }};
+  const kernel second{"second", [&](item<1> i, span<int> a, var<int> odd, var<bool> waits) {
                         $if (waits) wait_for_predecessor();
                         BUG(a[(2 * i) + odd] += 1);
                         wait_for_predecessor();

@@ -42,6 +42,7 @@ class switches : public testing::Test {
   switches() {
     fs::create_directories(folder);
     configuration.cache_directory = folder / "cache";
+    configuration.cache_mode = jit::cache_mode::read_write;
   }
 
   auto make_scale(std::string_view name = "scale") {
