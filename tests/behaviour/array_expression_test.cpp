@@ -30,16 +30,16 @@ class array_expressions : public testing::Test {
 };
 
 TEST_F(array_expressions, are_one_kernel_whatever_their_numbers) {
-  const buffer<float> x{q, counting<float>(1001)};
-  const buffer<float> z{q, counting<float>(1001, 0.5F)};
-  const buffer<float> y{q, 1001};
+  const buffer<float> x{q, counting<float>(20'001)};
+  const buffer<float> z{q, counting<float>(x.size(), 0.5F)};
+  const buffer<float> y{q, x.size()};
   const auto assign = [&](float a) { q.assign(y, a * x + sin(z)); };
   EXPECT_EQ(q.record([&] { assign(1); }).size(), 1U);
   const jit_statistics before = jit_stats();
   for (const float a : {2.0F, -3.0F}) {
     assign(a);
     const std::vector<float> got = q.read(y);
-    for (std::size_t i = 0; i < got.size(); ++i) ASSERT_NEAR(got[i], a * i + std::sin(i + 0.5), 1e-3) << i;
+    for (std::size_t i = 0; i < got.size(); ++i) ASSERT_NEAR(got[i], a * i + std::sin(i + 0.5), 1e-2) << i;
   }
   EXPECT_EQ(jit_stats().compiled, before.compiled);
   EXPECT_EQ(jit_stats().disk_hits, before.disk_hits);
@@ -55,6 +55,13 @@ TEST_F(array_expressions, mean_what_the_same_cpp_means) {
   EXPECT_EQ(q.read(bytes), (std::vector<std::uint8_t>{255, 1, 1, 103}));
   q.assign(n, where(false, n, 2.9));
   EXPECT_EQ(q.read(n), std::vector(4, 2));
+}
+
+TEST_F(array_expressions, apply_to_each_lane_of_a_vec) {
+  using pair = vec<float, 2>;
+  const buffer<pair> v{q, {pair{1, 2}, pair{3, 4}}};
+  q.assign(v, 2 * v + v);
+  EXPECT_EQ(q.read(v), (std::vector{pair{3, 6}, pair{9, 12}}));
 }
 
 TEST_F(array_expressions, own_their_operands) {

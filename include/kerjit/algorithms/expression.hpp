@@ -52,10 +52,23 @@ node<Function, std::index_sequence_for<Vs...>, term<Vs>...> node_of(Function fun
   return {{term_of(xs)}..., std::move(function)};
 }
 
+/// One of the language's operators or functions. Elements that are vec get it for each of their lanes.
+template <class Function>
+struct lifted {
+  template <class... Vs>
+  auto operator()(const Vs&... xs) const {
+    if constexpr ((traced_vec<Vs> || ...)) {
+      return lift(Function{}, xs...);
+    } else {
+      return Function{}(xs...);
+    }
+  }
+};
+
 template <class Function, class... Vs>
   requires(array_expression<Vs> || ...)
-auto lift(Function function, const Vs&... xs) {
-  return node_of(function, xs...);
+auto lift(Function /*function*/, const Vs&... xs) {
+  return node_of(lifted<Function>{}, xs...);
 }
 
 /// The host type of an expression's elements.

@@ -33,6 +33,7 @@ template <class Count, class From>
 void queue::histogram(const view<Count>& counts, const From& bins) {
   static_assert(std::is_integral_v<Count> && sizeof(Count) >= 4 && !std::is_const_v<Count>,
                 "kerjit: a histogram counts in 32- or 64-bit integers that are not const");
+  static_assert(array_expression<From>, "kerjit: a histogram takes an array or an expression over arrays");
   static_assert(detail::integer_operand<detail::value_of<From>>,
                 "kerjit: a histogram's bins are integers; for floats give its low and high bounds");
   using bin = std::conditional_t<sizeof(detail::value_of<From>) == 8, std::uint64_t, std::uint32_t>;
