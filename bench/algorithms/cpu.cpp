@@ -9,10 +9,12 @@
 namespace kerjit::bench {
 namespace {
 
-/// Each side's idle threads spin for a while, on the cores that the other side is about to need.
+/// Each side's idle threads spin for a while, on the cores that the other side is about to need. Then
+/// they sleep, so a first run wakes them.
 trial after_a_rest(const trial& work) {
   return [work] {
     std::this_thread::sleep_for(std::chrono::milliseconds{20});
+    work();
     return work();
   };
 }
