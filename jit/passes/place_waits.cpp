@@ -40,6 +40,12 @@ void wait_if(ir::rewriter& out, std::uint32_t bits) {
 ir::function place_waits(const ir::function& f) {
   const origins pointers{f};
   const ir::region_map regions{f};
+  std::uint32_t read = 0;
+  std::uint32_t written = 0;
+  for (std::size_t n = 0; n < f.metadata.parameters.size(); ++n) {
+    if (f.metadata.parameters[n].read) read |= ir::wait_bit(n);
+    if (f.metadata.parameters[n].written) written |= ir::wait_bit(n);
+  }
   ir::rewriter out{f};
   release_if(out, ir::release_at_start);
   // For each open region, the bits that every path into it has honoured; last, those honoured by now.
@@ -52,6 +58,8 @@ ir::function place_waits(const ir::function& f) {
       loop_end = regions.end[v];
       for (value inside = v; inside < loop_end; ++inside) needed |= needs(f, pointers, inside);
     }
+    // Each test costs a branch, and once all inputs are in reach there is little left to do early.
+    if (needed != 0 && (read & ~(honoured.back() | needed)) == 0) needed |= written;
     if ((needed & ~honoured.back()) != 0) wait_if(out, needed & ~honoured.back());
     honoured.back() |= op == opcode::wait_for_predecessor ? ~0U : needed;
     if (op == opcode::return_) out.emit(opcode::wait_for_predecessor);

@@ -149,7 +149,7 @@ TEST(generated_code, a_groups_own_weights_are_loaded_before_the_wait_for_the_sha
         y[it.get_global_id(0)] = sum;
       },
       work_group_size<32>);
-  EXPECT_EQ(memory_order_of(ptx_of(kernel, small)), "WLLLLWLLLLWSW");
+  EXPECT_EQ(memory_order_of(ptx_of(kernel, small)), "WLLLLWLLLLSW");
   EXPECT_EQ(count(cuda_of(kernel, small, 80), "griddepcontrol"), 0);
 }
 
