@@ -42,6 +42,16 @@ handle argument(opcode op, ir::type type, std::uint64_t offset) {
   return emit(op, type, {}, offset);
 }
 
+/// Storage that exists already, as plain memory with its own address and alignment.
+source rebased(const source& from) {
+  if (from.from == source::kind::formal)
+    return memory_source(bind(from, ir::type::pointer), ir::max_alignment);
+  const std::uint32_t alignment = alignment_at(from);
+  const handle start = convert(ir::type::pointer, offset_bytes(from.address, from.offset));
+  return memory_source(
+      alignment < 8 ? start : emit(opcode::assume_aligned, ir::type::pointer, {start}, alignment), alignment);
+}
+
 }  // namespace
 
 source parameter_source(std::size_t parameter) {
@@ -58,13 +68,14 @@ source memory_source(handle address, std::size_t alignment, cache_hint hint) {
           .address = address};
 }
 
-source rebased(const source& from) {
-  if (from.from == source::kind::formal)
-    return memory_source(bind(from, ir::type::pointer), ir::max_alignment);
-  const std::uint32_t alignment = alignment_at(from);
-  const handle start = convert(ir::type::pointer, offset_bytes(from.address, from.offset));
-  return memory_source(
-      alignment < 8 ? start : emit(opcode::assume_aligned, ir::type::pointer, {start}, alignment), alignment);
+array_home home_of_array(const source& from, std::size_t size_bytes, std::size_t alignment) {
+  if (from.from == source::kind::memory || from.from == source::kind::formal) return {rebased(from), true};
+  const auto reserve = [&] { return allocate(opcode::private_memory, literal(1), size_bytes, alignment); };
+  if (from.from == source::kind::zero || from.from == source::kind::host_bytes)
+    return {memory_source(reserve(), alignment), false};
+  const auto [home, is_new] = tracer::current().argument_arrays.try_emplace({from.offset, size_bytes});
+  if (is_new) home->second = reserve();
+  return {memory_source(convert(ir::type::pointer, home->second), alignment), !is_new};
 }
 
 handle bind(const source& from, ir::type type) {

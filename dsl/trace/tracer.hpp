@@ -99,7 +99,8 @@ class tracer {
   std::vector<open_loop> loops;
   std::vector<open_guard> guards;
   std::optional<handle> next_unroll;
-  std::set<std::tuple<std::uint32_t, const char*, int>> empty_branches;  ///< By region, file and line.
+  std::map<std::pair<std::int64_t, std::size_t>, handle> argument_arrays;  ///< By offset and size.
+  std::set<std::tuple<std::uint32_t, const char*, int>> empty_branches;    ///< By region, file and line.
 
   std::vector<formal> formals;
   node_id function_block = no_node;

@@ -153,6 +153,12 @@ TEST(control_flow, a_function_takes_spans_arrays_and_items_and_shares_its_work_g
   EXPECT_EQ(twice.info(shared_queue().get_device()).local_memory_bytes, 32);
 }
 
+TEST(control_flow, a_kernel_may_take_its_parameters_by_reference) {
+  EXPECT_EQ(output_of<int>(
+                1, range{1}, [](const item<1>& i, span<int>& out, var<int>& n) { out[i] = ++n; }, 4),
+            ints{5});
+}
+
 TEST(control_flow, returning_the_wrong_thing_is_refused) {
   KJ_EXPECT_ERROR(invalid, "a kernel returns nothing",
                   run_once<int>(1, [](span<int> /*out*/) { $return_value(1); }));

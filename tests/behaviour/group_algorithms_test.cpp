@@ -43,8 +43,8 @@ void expect_collectives(Pick pick, int items, int width, int period, int returni
                              maps[3 * id + 2] = exclusive_scan_over_group(pick(it), own, first, compose);
                              numbers[3 * id] = reduce_over_group(pick(it), id + 5, minimum{});
                              numbers[3 * id + 1] = exclusive_scan_over_group(pick(it), 1, plus{});
-                             numbers[3 * id + 2] =
-                                 any_of_group(pick(it), id == 67) + 2 * all_of_group(pick(it), id != 3);
+                             numbers[3 * id + 2] = any_of_group(pick(it), id == 67);
+                             numbers[3 * id + 2] += 2 * all_of_group(pick(it), id != 3);
                            }};
   const buffer<affine> maps = zeros<affine>(3UL * items);
   const buffer<int> numbers = zeros<int>(3UL * items);
@@ -132,7 +132,8 @@ TEST(sub_groups, know_their_sizes_and_vote) {
     out[3 * id] = g.get_local_linear_range() + 100 * g.get_group_linear_range() +
                   1000 * popcount(group_ballot(g, true));
     out[3 * id + 1] = group_ballot(g, id % 3 == 0);
-    out[3 * id + 2] = group_match(g, cast<char>(id / 4)) & group_match(g, 0.5 * (id % 2));
+    out[3 * id + 2] = group_match(g, cast<char>(id / 4));
+    out[3 * id + 2] &= group_match(g, 0.5 * (id % 2));
   });
   for (int id = 0; id < 40; ++id) {
     EXPECT_EQ(got[3UL * id], id < 32 ? 32232 : 8208);

@@ -103,8 +103,9 @@ TEST(value_semantics, a_value_belongs_to_its_block_and_its_kernel) {
 
 TEST(value_semantics, an_error_names_the_kernel_and_the_line) {
   const std::string line = "value_semantics_test.cpp:" + std::to_string(__LINE__ + 1);
-  EXPECT_TRUE(fails_with(errc::invalid, {"\"lost\"", line, "need a traced loop"},
-                         [] { const kernel lost{"lost", [](item<1> /*i*/) { $break; }}; }));
+  const auto stray = [](item<1> /*i*/) { $break; };
+  EXPECT_TRUE(
+      fails_with(errc::invalid, {"\"lost\"", line, "need a traced loop"}, [&] { kernel("lost", stray); }));
 }
 
 TEST(value_semantics, an_exception_in_a_lambda_leaves_tracing_usable) {

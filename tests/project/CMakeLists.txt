@@ -10,3 +10,15 @@ if(KERJIT_CPU)
   set_tests_properties(project.install PROPERTIES
     ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER};CXXFLAGS=${CMAKE_CXX_FLAGS};KERJIT_DEVICE=cpu")
 endif()
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  find_program(KERJIT_OTHER_COMPILER NAMES clang++-19)
+else()
+  find_program(KERJIT_OTHER_COMPILER NAMES g++)
+endif()
+# A sanitizer's runtime belongs to one compiler.
+if(KERJIT_CPU AND KERJIT_OTHER_COMPILER AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  add_test(NAME project.host_compilers_agree
+           COMMAND ${here}/host_compilers.sh ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR} ${KERJIT_OTHER_COMPILER})
+  set_tests_properties(project.host_compilers_agree PROPERTIES FIXTURES_REQUIRED behaviour_caches PROCESSORS 2)
+endif()

@@ -85,16 +85,7 @@ class var<T[N]> : public detail::array_storage<T> {
   }
 
   explicit var(const detail::source& from)
-      : storage{
-            detail::refers(from) ? detail::rebased(from) : storage::reserve(ir::opcode::private_memory, N),
-            N} {
-    if (detail::refers(from)) return;
-    if (from.from == detail::source::kind::zero) {
-      this->clear();
-      return;
-    }
-    for (std::size_t n = 0; n < N; ++n) (*this)[n] = var<T>(from.at(n * sizeof(T)));
-  }
+      : var(from, detail::home_of_array(from, sizeof(T[N]), alignof(T))) {}
 
   var& operator=(const var& other) & {
     this->for_each_index([&](const auto& i) { (*this)[i] = other[i]; });
@@ -108,6 +99,16 @@ class var<T[N]> : public detail::array_storage<T> {
   template <class Visit, class... Arrays>
   static void kj_zip(Visit visit, Arrays&... arrays) {
     for (std::size_t n = 0; n < N; ++n) visit(arrays[n]...);
+  }
+
+ private:
+  var(const detail::source& from, const detail::array_home& home) : storage{home.place, N} {
+    if (home.is_filled) return;
+    if (from.from == detail::source::kind::zero) {
+      this->clear();
+      return;
+    }
+    for (std::size_t n = 0; n < N; ++n) (*this)[n] = var<T>(from.at(n * sizeof(T)));
   }
 };
 

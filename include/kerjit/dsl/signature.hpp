@@ -109,19 +109,25 @@ struct signature {
   }
 
  private:
-  template <std::size_t... N>
-  static boost::hana::basic_tuple<Index, Ps...> declare(std::index_sequence<N...> /*positions*/) {
-    return boost::hana::basic_tuple<Index, Ps...>{Index{}, parameter_traits<Ps>::declare(N)...};
+  template <class Lambda, std::size_t... N>
+  static void call(Lambda lambda, std::index_sequence<N...> /*positions*/) {
+    static_assert(std::is_void_v<std::invoke_result_t<Lambda&, Index&, Ps&...>>,
+                  "kerjit: a kernel returns nothing; write its results to a span");
+    if constexpr (std::is_invocable_v<Lambda&, Index, Ps...>) {
+      // An array member is filled when it is first declared. Compilers differ in the order of a call's
+      // arguments.
+      (static_cast<void>(parameter_traits<Ps>::declare(N)), ...);
+      lambda(Index{}, parameter_traits<Ps>::declare(N)...);
+    } else {
+      boost::hana::basic_tuple<Index, Ps...> values{Index{}, parameter_traits<Ps>::declare(N)...};
+      boost::hana::unpack(values, lambda);
+    }
   }
 
   template <class Lambda>
   static void run([[maybe_unused]] const void* erased) {
     if constexpr (!std::is_same_v<Index, refused_index>) {
-      auto values = declare(std::index_sequence_for<Ps...>{});
-      Lambda lambda = *static_cast<const Lambda*>(erased);
-      static_assert(std::is_void_v<decltype(boost::hana::unpack(values, lambda))>,
-                    "kerjit: a kernel returns nothing; write its results to a span");
-      boost::hana::unpack(values, lambda);
+      call(*static_cast<const Lambda*>(erased), std::index_sequence_for<Ps...>{});
     }
   }
 };

@@ -66,12 +66,15 @@ handle literal(ir::type type, std::uint64_t bits);
 handle bind(const source& from, ir::type type);
 source parameter_source(std::size_t parameter);
 source memory_source(handle address, std::size_t alignment, cache_hint hint = cache_hint::none);
-/// Whether the source names storage that exists already, rather than values for new storage.
-inline bool refers(const source& from) {
-  return from.from == source::kind::memory || from.from == source::kind::formal;
-}
-/// Such a source as plain memory, with its own address and alignment and no offset.
-source rebased(const source& from);
+
+/// Where an array lies: in the storage that its source names, or else in private memory that has to be
+/// filled.
+struct array_home {
+  source place;
+  bool is_filled;
+};
+/// An argument's array has one home, however often it is declared.
+array_home home_of_array(const source& from, std::size_t size_bytes, std::size_t alignment);
 
 /// A new value that equals what `from` holds now.
 handle copy(handle from, site where);
