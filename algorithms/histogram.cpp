@@ -205,7 +205,7 @@ void count_bins(queue& q, const operand& counts, const formula& from) {
   if (plan.shape.how != counting::through_counters) clear(q, counts);
   launcher call{q, "histogram", from};
   const histogram kernel{call, counts, arrays, from, plan};
-  launch_options options;
+  launch_options options{.any_group_order = true};
   work_group_scratch_size{4 * plan.slice}.apply(options);
   if (plan.holders > 1 && q.get_device().supports(feature::clusters)) {
     cluster_size{1, plan.holders}.apply(options);

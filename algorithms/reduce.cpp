@@ -58,7 +58,7 @@ reduction_plan plan_reduction(const frame& arrays, const monoid& sum, bool on_cp
   const std::int64_t tasks = divide_up(sums, shape.sums_per_task());
   const std::int64_t steps = divide_up(length, shape.tile.size());
   const std::int64_t enough_groups = on_cpu ? 256 : 4096;
-  const std::int64_t fewest_steps = on_cpu ? 64 : 1;
+  const std::int64_t fewest_steps = on_cpu ? (1 << 14) / shape.tile.size() : 1;
   const bool has_team = sums == 1 || (steps >= shape.warps && tasks < 4 * enough_groups);
   shape.team = has_team ? shape.warps : 1;
   const std::int64_t splits =
@@ -224,7 +224,7 @@ void reduce(queue& q, const operand& to, const formula& from, const detail::comb
   const reduction_plan plan = plan_reduction(arrays, sum, call.on_cpu());
   const reduction kernel{call, to, arrays, from, sum, plan};
   call.launch_groups(2, {divide_up(plan.tasks, plan.shape.warps / plan.shape.team), plan.splits, 1},
-                     plan.shape.warps, [&] { kernel.trace(); });
+                     plan.shape.warps, [&] { kernel.trace(); }, {.any_group_order = true});
 }
 
 }  // namespace

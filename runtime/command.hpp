@@ -39,6 +39,7 @@ struct launch_command {
   /// Has no hazard with any launch back to the last one without this flag, so a graph may run them side by
   /// side. The command that follows such a run does not overlap.
   bool concurrent = false;
+  bool any_group_order = false;    ///< As in `launch_options`.
   bool independent = false;        ///< The user's promise about the launch before, for the checked mode.
   std::span<std::byte> arguments;  ///< The whole block, aligned to 8. Valid only during the call.
 };

@@ -44,7 +44,7 @@ struct workload {
 
   /// The time for one of many calls in a row, from the first call to the end of `wait`.
   template <class Call, class Wait>
-  [[nodiscard]] trial per_call(Call call, Wait wait) const {
+  [[nodiscard]] trial per_call(const Call& call, const Wait& wait) const {
     const int calls = is_large() ? 4 : 200;
     const trial all = timed([=] {
       for (int n = 0; n < calls; ++n) call();

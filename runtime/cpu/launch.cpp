@@ -76,8 +76,9 @@ class launch_run {
 
   void run() {
     const ir::used_features& uses = code_.artifact.metadata.uses;
-    const loop_order order =
-        may_wait_for_others(code_.artifact.metadata) ? loop_order::ascending : loop_order::any;
+    const loop_order order = !launch_.any_group_order && may_wait_for_others(code_.artifact.metadata)
+                                 ? loop_order::ascending
+                                 : loop_order::any;
     if (uses.root_barrier) {
       run_together();
     } else if (uses.clusters && product(cluster_) > 1) {

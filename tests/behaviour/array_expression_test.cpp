@@ -183,7 +183,7 @@ TEST_F(array_expressions, read_any_layout_as_if_before_writing_any_other) {
     for (std::int64_t i = 0; i < extents[0] * extents[1] * extents[2]; ++i) {
       const triple at{i / extents[2] / extents[1], i / extents[2] % extents[1], i % extents[2]};
       expected[std::inner_product(at.begin(), at.end(), to.begin(), 2L)] =
-          before[std::inner_product(at.begin(), at.end(), from.begin(), start)];
+          before[std::inner_product(at.begin(), at.end(), from.begin(), 0L) + start];
     }
     ASSERT_EQ(q.read(memory), expected) << "round " << round;
   }

@@ -175,7 +175,7 @@ memory_term<T, 1, view<T>> term_of(const view<T>& memory) {
 
 template <array_term V>
 const V& term_of(const V& term) {
-  return term;
+  return term;  // NOLINT(bugprone-return-const-ref-from-parameter): no caller keeps it past its argument.
 }
 
 template <class T>

@@ -22,7 +22,8 @@ struct launch_options {
   bool has_scratch = false;
   bool has_clusters = false;
   bool root_sync = false;
-  bool independent = false;  ///< `opportunistic_queue_serialize`
+  bool independent = false;      ///< `opportunistic_queue_serialize`
+  bool any_group_order = false;  ///< No group waits for another, although they share atomics.
 };
 
 namespace detail {
