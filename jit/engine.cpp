@@ -32,9 +32,7 @@ struct engine::state {
   }
 
   /// Appends a job to `claimed` if neither memory nor another thread has the variant.
-  ticket claim(request wanted, std::vector<compile_job>& claimed) {
-    // A report names one item, and the launcher follows the artifact's facts.
-    if (configuration.compile.checks != 0) wanted.variant.facts.coarsening = coarsening::none;
+  ticket claim(const request& wanted, std::vector<compile_job>& claimed) {
     const cache::digest key = key_of(wanted, wanted.variant.facts);
     const std::scoped_lock lock{mutex};
     if (auto found = memory.find(key)) {

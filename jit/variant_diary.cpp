@@ -114,8 +114,7 @@ void variant_diary::log_vectorisation(const request& wanted) const {
                                             : "its arguments are not aligned alike",
                        menu.items_per_thread);
   } else if (wanted.variant.facts.coarsening == coarsening::none) {
-    news = "not vectorised, because " +
-           (configuration_.compile.checks != 0 ? "KERJIT_CHECK is on" : why_not_coarsened(wanted));
+    news = "not vectorised, because " + why_not_coarsened(wanted);
   }
   out_.log(name_of(wanted), news);
 }

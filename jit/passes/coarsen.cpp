@@ -125,7 +125,8 @@ class coarsener {
       all = out_.apply(opcode::bit_and, all, each.became[f_.operand(v, 0)]);
       any = out_.apply(opcode::bit_or, any, each.became[f_.operand(v, 0)]);
     }
-    out_.open_if(all);
+    const bool reports_a_fault = f_[end - 1].op == opcode::return_;
+    out_.open_if(reports_a_fault ? out_.number(boolean, 0) : all);
     together(v + 1, std::min(second_arm, end));
     out_.emit(opcode::else_);
     out_.open_if(any);

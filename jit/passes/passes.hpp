@@ -80,7 +80,8 @@ ir::function remove_returns(const ir::function& f);
 
 /// In place of `guard_range`: gives each thread `menu.items_per_thread` items. With `interleave` they advance
 /// together, an instruction at a time, so each item's accesses keep their order and nothing about aliasing is
-/// assumed. Assumes a `small` launch, and no loop or `return_`.
+/// assumed. Assumes a `small` launch and no loop. A `return_` ends all of a thread's items,
+/// so only a failed check may have one.
 ir::function coarsen(const ir::function& f, const variant_menu& menu, coarsening layout, bool interleave);
 
 /// Replaces global ids, sizes and offsets by arguments and by the ids of groups and of items within them.

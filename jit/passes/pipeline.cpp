@@ -42,6 +42,10 @@ class lowering {
   ir::function run() && {
     specialize_variant();
     optimize_item();
+    if (coarsens() && contains(f_, opcode::return_)) {
+      pass("remove_returns", remove_returns);
+      optional("flatten_branches", flatten_branches);
+    }
     // Late, so that a check's return is hidden from collectives and its report from the unroller.
     if (checks_ != 0) pass("lower_checks", is_cuda_ ? lower_faults : checks::notify_faults);
     map_items_to_threads();
@@ -85,14 +89,9 @@ class lowering {
   }
 
   void map_items_to_threads() {
-    const bool coarsens = facts_.coarsening != coarsening::none;
-    if (coarsens && (menu_.items_per_thread == 1 || !facts_.small))
+    if (coarsens() && (menu_.items_per_thread == 1 || !facts_.small))
       refuse(f_, errc::invalid, "it has no such coarsened variant");
-    if (coarsens && contains(f_, opcode::return_)) {
-      pass("remove_returns", remove_returns);
-      optional("flatten_branches", flatten_branches);
-    }
-    if (coarsens) {
+    if (coarsens()) {
       pass("coarsen", coarsen, menu_, facts_.coarsening, is_enabled("coarsen"));
     } else if (f_.metadata.index == ir::index_kind::range) {
       pass("guard_range", guard_range, facts_.small);
@@ -105,7 +104,7 @@ class lowering {
           return fix_launch_shape(lower_ids(drop_bounds(f), facts), facts);
         },
         facts_);
-    if (facts_.folded_grid) pass("unfold_grid", unfold_grid, coarsens ? menu_.items_per_thread : 1);
+    if (facts_.folded_grid) pass("unfold_grid", unfold_grid, coarsens() ? menu_.items_per_thread : 1);
   }
 
   void optimize_memory() {
@@ -114,6 +113,8 @@ class lowering {
     if (target_.can_overlap()) optional("hoist_independent_loads", hoist_independent_loads);
     optional("merge_accesses", merge_accesses, facts_.disjoint);
   }
+
+  [[nodiscard]] bool coarsens() const { return facts_.coarsening != coarsening::none; }
 
   [[nodiscard]] bool is_enabled(std::string_view name) const {
     // It assumes that nothing overflows, and would fold checks away.

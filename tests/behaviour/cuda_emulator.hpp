@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "dsl/ir/evaluate.hpp"
-#include "jit/passes/pipeline.hpp"
+#include "jit/settings.hpp"
 
 namespace kerjit::test {
 
@@ -25,7 +25,7 @@ class cuda_emulator {
     std::memcpy(arguments.data(), &values, sizeof values);
     const jit::launch_facts facts = jit::choose_facts(kernel, target, arguments);
     std::memcpy(static_cast<void*>(&values), arguments.data(), sizeof values);
-    const ir::function f = jit::lower(kernel, {facts, {}}, target);
+    const ir::function f = jit::lower(kernel, {facts, {}}, target, jit::settings::from_environment().compile);
     cuda_emulator device{f, arguments};
     const std::uint64_t threads = ir::round_up(jit::threads_needed(kernel, facts, values), group_size);
     for (std::uint64_t thread = 0; thread < threads && !testing::Test::HasFailure(); ++thread)
