@@ -191,12 +191,11 @@ TEST_F(switches, the_log_says_why_a_gpu_kernel_was_not_vectorised) {
   const kernel copy{"copy", [](item<1> i, span<int> a, span<int> b) { a[i] = b[i]; }};
   compile_for_gpu(count, {});
   compile_for_gpu(copy, {{.small = true, .coarsening = jit::coarsening::spread}, {}});
-  configuration.compile.checks = jit::checks::all;
   compile_for_gpu(copy, {{.small = true, .coarsening = jit::coarsening::packed}, {}});
   const std::string log = contents(configuration.log_file);
   EXPECT_TRUE(holds(log, "\"count\": not vectorised, because of the atomic_add at " + planted));
   EXPECT_TRUE(holds(log, "because its arguments are not aligned alike"));
-  EXPECT_TRUE(holds(log, "because KERJIT_CHECK is on"));
+  EXPECT_TRUE(holds(log, "vectorised: each thread takes 4 neighbouring items"));
 }
 #endif
 
