@@ -84,7 +84,7 @@ std::string emit(std::span<const compile_input> inputs, const target& for_target
                            emit_body(f, input.symbol, for_target.cuda_arch, input.line_info));
   }
   const bool is_streaming = std::ranges::all_of(
-      inputs, [](const compile_input& input) { return input.facts.coarsening != coarsening::none; });
+      inputs, [](const compile_input& input) { return input.facts.coarsening == coarsening::packed; });
   return fmt::format("{}{}{}", is_streaming ? streaming_notice : "",
                      prelude_for(kernels, for_target.cuda_arch), kernels);
 }

@@ -10,7 +10,7 @@
 
 namespace kerjit::jit::cuda {
 
-/// The first line of a program whose kernels are all coarsened. They have no loop to unroll and their
+/// The first line of a program whose kernels are all `packed`. They have no loop to unroll and their
 /// accesses are merged already, so NVRTC's costliest passes would find nothing.
 inline constexpr std::string_view streaming_notice =
     "// Streaming kernels only: --Ofast-compile=mid loses nothing.\n";
