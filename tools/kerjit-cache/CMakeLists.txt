@@ -8,5 +8,3 @@ target_link_libraries(kerjit-cache PRIVATE kerjit fmt::fmt CLI11::CLI11 nlohmann
 set_target_properties(kerjit-cache PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # Optimising the command line's parser would take a quarter of a minute, to save microseconds.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
-# g++ 12 sees an overlap in `"text" + std::string{...}` that is not there.
-target_compile_options(kerjit-cache PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)

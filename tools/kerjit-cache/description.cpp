@@ -140,8 +140,8 @@ std::vector<std::pair<std::size_t, std::string>> constants_of(const ir::function
       const std::size_t size = typed ? std::max(ir::size_of(known->second), 1U) : 1;
       std::uint64_t bits = 0;
       std::memcpy(&bits, &rest[at], size);
-      text +=
-          (at == 0 ? "" : " ") + (typed ? format_value(known->second, bits) : fmt::format("{:#04x}", bits));
+      text += fmt::format("{}{}", at == 0 ? "" : " ",
+                          typed ? format_value(known->second, bits) : fmt::format("{:#04x}", bits));
       at += size;
     }
     constants.emplace_back(position, std::move(text));
@@ -171,7 +171,7 @@ std::string plain_text(const json& leaf) {
   if (leaf.empty()) return "-";
   if (!leaf.is_array()) return leaf.dump();
   std::string text;
-  for (const json& element : leaf) text += (text.empty() ? "" : " ") + plain_text(element);
+  for (const json& element : leaf) text += fmt::format("{}{}", text.empty() ? "" : " ", plain_text(element));
   return text;
 }
 
