@@ -19,6 +19,9 @@ work_queue::ticket work_queue::submit(task work) {
   }
   const ticket point = ++submitted_;
   if (needs_driver()) pool_.call_worker();
+  // Looking only now and then leaves the driver's cache line alone.
+  constexpr ticket half = max_backlog / 2;
+  if (point % half == 0) wait(point - half);
   return point;
 }
 

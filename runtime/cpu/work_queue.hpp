@@ -22,6 +22,11 @@ class work_queue {
 
   explicit work_queue(pool& threads) : pool_{threads}, loop_{threads.cores()} {}
 
+  /// `submit` waits rather than get further ahead than this many tasks, so that the queue's memory is
+  /// bounded.
+  static constexpr ticket max_backlog = 4096;
+
+  /// Not for a task.
   ticket submit(task work);
   [[nodiscard]] ticket last() const { return submitted_.load(); }
   [[nodiscard]] bool has_reached(ticket point) const { return completed_.load() >= point; }

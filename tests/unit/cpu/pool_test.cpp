@@ -57,6 +57,18 @@ TEST_P(cpu_pool, runs_each_queue_in_order_while_several_threads_wait) {
   }
 }
 
+TEST_P(cpu_pool, a_caller_gets_only_so_far_ahead) {
+  const auto queue = make_queue();
+  queue->submit([] { std::this_thread::sleep_for(50ms); });
+  std::uint64_t runs = 0;
+  for (work_queue::ticket n = 0; n < 3 * work_queue::max_backlog; ++n) {
+    const work_queue::ticket point = queue->submit([&runs] { ++runs; });
+    EXPECT_TRUE(queue->has_reached(point - std::min(point, work_queue::max_backlog)));
+  }
+  queue->wait(queue->last());
+  EXPECT_EQ(runs, 3 * work_queue::max_backlog);
+}
+
 TEST_P(cpu_pool, runs_each_iteration_once_and_gives_no_seat_twice) {
   const auto queue = make_queue();
   std::vector<std::atomic<int>> seated(queue->seats());
