@@ -278,6 +278,7 @@ TEST_F(cache_tool, shows_and_forgets_tuning_results_of_format_version_1) {
   EXPECT_THAT(listing.err, HasSubstr("is damaged"));
   EXPECT_EQ(ask("tuning --name 'mat*'")["results"][0]["winner"], "tile=32");
   EXPECT_EQ(run("tuning --name other --remove").out, "Removed 0 tuning results\n");
+  EXPECT_THAT(run("tuning --remove --dry-run").out, HasSubstr("Would remove 1 tuning result\n"));
   EXPECT_THAT(run("tuning --remove").out, HasSubstr("Removed 1 tuning result\n"));
   EXPECT_TRUE(fs::is_empty(results));
 }

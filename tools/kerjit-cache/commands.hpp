@@ -74,6 +74,7 @@ struct tuning_options {
   entry_filter filter;
   bool all = false;
   bool remove = false;
+  bool dry_run = false;
 };
 
 std::vector<std::string> sort_orders();

@@ -149,11 +149,14 @@ class command_line {
     checking.add_flag("--no-spills", check_.no_spills, "Allow no register to be spilled to memory");
     add_filter(checking, check_.filter);
 
-    CLI::App& tuned = add_command("tuning", "List autotuning's winners",
-                                  [this](const context& c) { return tuning(c, tuning_); });
+    CLI::App& tuned = add_command("tuning", "List autotuning's winners", [this](const context& c) {
+      tuning_.dry_run = dry_run_;
+      return tuning(c, tuning_);
+    });
     add_name_filter(tuned, tuning_.filter);
     tuned.add_flag("--all", tuning_.all, "Show every candidate's time");
     tuned.add_flag("--remove", tuning_.remove, "Forget them, so that they are timed again");
+    add_dry_run(tuned);
   }
 
   void add_comparison() {

@@ -60,6 +60,7 @@ void add_rows(table& rows, const cache::tuning& result, bool all) {
 exit_code tuning(const context& c, const tuning_options& options) {
   directory_of(c);
   const cache::tuning_directory folder{c.settings.cache_directory};
+  const bool removes = options.remove && !options.dry_run;
   json list = json::array();
   table rows{"lllrl"};
   rows.add({"KERNEL", "DEVICE", "SIZES", "TIME", "CANDIDATE"});
@@ -73,14 +74,15 @@ exit_code tuning(const context& c, const tuning_options& options) {
       print_note(fmt::format("the tuning result {} is damaged: {}", key.hex(), damage.what()));
       if (options.filter.name) continue;
     }
-    if (options.remove) folder.remove(key);
+    if (removes) folder.remove(key);
   }
   if (c.json) {
-    print_json({{"results", list}, {"removed", options.remove}});
+    print_json({{"results", list}, {"removed", removes}});
     return exit_code::success;
   }
   if (!list.empty()) rows.print();
-  print_text(fmt::format("{}{}", options.remove ? "Removed " : "",
+  const char* verb = removes ? "Removed " : "Would remove ";
+  print_text(fmt::format("{}{}", options.remove ? verb : "",
                          count_of(list.size(), "tuning result", "tuning results")));
   return exit_code::success;
 }
