@@ -15,7 +15,9 @@ class runtime::compilation_state final : public detail::counted {
  public:
   compilation_state(device_state& device, sequence work) : device_{device} {
     work.release_memory();
-    done_ = std::async(std::launch::async, [&device, launches = std::move(work)]() mutable {
+    done_ = std::async(std::launch::async, [&device, launches = std::move(work),
+                                            delay = std::make_unique<exit_delay>()]() mutable {
+      const std::unique_ptr<exit_delay> until_done = std::move(delay);
       const std::exception_ptr failure = launches.compile(device);
       launches.clear();
       if (failure) std::rethrow_exception(failure);

@@ -12,11 +12,27 @@ namespace {
 
 std::atomic<unsigned> forks{0};
 std::atomic<bool> exiting{false};
+std::atomic<unsigned> exit_delays{0};
+
+// Compilers register destructors as they run, so no atexit handler is sure to come first. Thread-locals do.
+struct exit_waiter {
+  exit_waiter() = default;
+  exit_waiter(const exit_waiter&) = delete;
+  exit_waiter& operator=(const exit_waiter&) = delete;
+  ~exit_waiter() {
+    while (const unsigned delays = exit_delays.load()) exit_delays.wait(delays);
+  }
+};
+
+[[gnu::constructor]] void make_loading_thread_wait() { thread_local const exit_waiter waiter; }
 
 }  // namespace
 
 unsigned process_generation() noexcept {
-  [[maybe_unused]] static const int watching = pthread_atfork(nullptr, nullptr, [] { ++forks; });
+  [[maybe_unused]] static const int watching = pthread_atfork(nullptr, nullptr, [] {
+    ++forks;
+    exit_delays = 0;
+  });
   return forks.load(std::memory_order_relaxed);
 }
 
@@ -25,6 +41,13 @@ void watch_for_exit() {
 }
 
 bool is_exiting() noexcept { return exiting.load(std::memory_order_relaxed); }
+
+exit_delay::exit_delay() noexcept { ++exit_delays; }
+
+exit_delay::~exit_delay() {
+  --exit_delays;
+  exit_delays.notify_all();
+}
 
 }  // namespace kerjit::runtime
 
