@@ -7,6 +7,13 @@
 #include "runtime/timeline.hpp"
 
 namespace kerjit::runtime {
+namespace {
+
+bool is_among(std::span<const std::weak_ptr<timeline>> all, const timeline& one) {
+  return std::ranges::any_of(all, [&](const auto& each) { return each.lock().get() == &one; });
+}
+
+}  // namespace
 
 detail::allocation_handle allocation::on_device(timeline& home, std::size_t size_bytes) {
   device_state& device = home.device();
@@ -52,9 +59,19 @@ allocation::~allocation() {
   });
 }
 
+bool allocation::has_guests() {
+  const std::scoped_lock lock{mutex_};
+  return !guests_.empty();
+}
+
+bool allocation::has_met(const timeline& guest) {
+  const std::scoped_lock lock{mutex_};
+  return is_among(guests_, guest);
+}
+
 void allocation::note_guest(timeline& guest) {
   const std::scoped_lock lock{mutex_};
-  if (std::ranges::any_of(guests_, [&](const auto& known) { return known.lock().get() == &guest; })) return;
+  if (is_among(guests_, guest)) return;
   if (const auto home = home_.lock()) {
     if (const auto allocated = home->mark_unless_captured()) {
       // A capture cannot depend on work from outside it.

@@ -38,10 +38,18 @@ class allocation final : public detail::counted {
     if (&user != home_address_) note_guest(user);
   }
 
+  /// The allocating queue's stream if `note_use` would order `user` after it; otherwise null.
+  [[nodiscard]] std::shared_ptr<timeline> home_to_follow(const timeline& user) {
+    return home_address_ == nullptr || &user == home_address_ || has_met(user) ? nullptr : home_.lock();
+  }
+  /// Whether another queue than the allocating one has used it.
+  [[nodiscard]] bool has_guests();
+
  private:
   allocation(device_state& device, bool is_pinned) : device_{device}, is_pinned_{is_pinned} {}
 
   void note_guest(timeline& guest);
+  bool has_met(const timeline& guest);
 
   device_state& device_;
   bool is_pinned_;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <string>
 
+#include "runtime/allocation.hpp"
+
 namespace kerjit::runtime {
 namespace {
 
@@ -52,8 +54,19 @@ bool queue_state::is_recording() {
   return own_recording() != nullptr;
 }
 
+void queue_state::flush_home_of(detail::counted* memory) {
+  const std::shared_ptr<timeline> home =
+      memory != nullptr ? as_allocation(memory)->home_to_follow(*stream_) : nullptr;
+  if (!home) return;
+  if (const detail::shared<queue_state> other = home->batching_queue()) {
+    const std::scoped_lock lock{other->mutex_};
+    other->run_batch();
+  }
+}
+
 template <class Add>
 bool queue_state::defer(memory_list memory, Add add) {
+  for (detail::counted* const each : memory) flush_home_of(each);
   if (!is_deferring()) return false;
   const std::scoped_lock lock{mutex_};
   sequence* work = own_recording();
@@ -86,6 +99,7 @@ void queue_state::run(const backend::command& command, memory_list memory) {
 }
 
 void queue_state::run(replay& graph) {
+  for (const detail::allocation_handle& each : graph.work().memory()) flush_home_of(each.erased());
   if (!defer({}, [&](sequence& work) { work.append(graph.work()); })) graph.run(*stream_);
 }
 
@@ -104,12 +118,16 @@ void queue_state::run_batch() {
 void queue_state::batch(detail::callback body) {
   if (is_recording()) return body();
   std::unique_lock lock{mutex_};
-  if (open_batches_++ == 0) piece_ = 0;
+  if (open_batches_++ == 0) {
+    piece_ = 0;
+    stream_->set_batching_queue(this);
+  }
   ++scopes_;
   lock.unlock();
   const std::exception_ptr thrown = attempt(body);
   lock.lock();
   const std::exception_ptr failure = --open_batches_ == 0 ? attempt([&] { run_batch(); }) : nullptr;
+  if (open_batches_ == 0) stream_->set_batching_queue(nullptr);
   --scopes_;
   rethrow(failure ? failure : thrown);
 }

@@ -45,6 +45,10 @@ class queue_state final : public detail::counted {
   /// naming the `action`, if this thread is recording.
   void flush(std::string_view action);
 
+  /// Before this queue first uses another's memory, which may be null: runs the batch that the other has
+  /// open, so that there is something to be ordered after. Call it with no queue locked.
+  void flush_home_of(detail::counted* memory);
+
   [[nodiscard]] bool is_recording();
 
  private:

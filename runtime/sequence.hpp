@@ -48,6 +48,7 @@ class sequence {
 
   [[nodiscard]] bool is_compiled() const { return waiting_.empty(); }
 
+  [[nodiscard]] std::span<const detail::allocation_handle> memory() const { return memory_; }
   void release_memory() { memory_.clear(); }
   /// Keeps its capacity.
   void clear();

@@ -158,6 +158,16 @@ bool timeline::has_unreported_fault(std::uint32_t token) const {
   return is_claimed(record) && record->kernel_token == token;
 }
 
+detail::shared<queue_state> timeline::batching_queue() {
+  const std::scoped_lock lock{batching_mutex_};
+  return detail::shared<queue_state>{batching_queue_};
+}
+
+void timeline::set_batching_queue(detail::counted* queue) {
+  const std::scoped_lock lock{batching_mutex_};
+  batching_queue_ = queue;
+}
+
 void timeline::close() noexcept {
   std::shared_ptr<backend::event> end;
   try {

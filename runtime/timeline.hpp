@@ -58,6 +58,10 @@ class timeline : public std::enable_shared_from_this<timeline> {
   std::uint64_t fault_record();
   [[nodiscard]] bool has_unreported_fault(std::uint32_t token) const;
 
+  /// The queue while it has a batch open, whose work has yet to reach this stream; otherwise null.
+  detail::shared<queue_state> batching_queue();
+  void set_batching_queue(detail::counted* queue);
+
   /// The queue is gone. From now on a stream of the caller's is not touched.
   void close() noexcept;
 
@@ -78,6 +82,9 @@ class timeline : public std::enable_shared_from_this<timeline> {
   std::shared_ptr<backend::event> end_;  ///< Set by `close`.
   std::shared_ptr<backend::event> capture_;
   std::weak_ptr<keepsakes> kept_for_capture_;
+
+  std::mutex batching_mutex_;  ///< Apart from `mutex_`, which a blocking copy holds.
+  detail::counted* batching_queue_ = nullptr;
 };
 
 /// For clean-up, which has nobody to tell of a failure.

@@ -75,6 +75,8 @@ void queue::copy_bytes(const detail::bytes& from, const detail::bytes& to) {
     throw error{errc::invalid,
                 "a queue cannot read into ordinary host memory while its stream is being captured"};
   }
+  state_->flush_home_of(from.owner);
+  state_->flush_home_of(to.owner);
   runtime::note_uses(stream, std::array{from.owner, to.owner});
   stream.run(std::array{backend::command{copy}});
   if (reads_back) stream.after_wait();

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "runtime/allocation.hpp"
 #include "runtime/queue_state.hpp"
 
 namespace kerjit::runtime {
@@ -47,7 +48,10 @@ void* workspace::cut(queue& q, std::size_t size_bytes, std::size_t alignment,
                      detail::allocation_handle& owner) {
   const std::scoped_lock lock{mutex_};
   std::size_t padding = -reinterpret_cast<std::uintptr_t>(uncut_.data()) & (alignment - 1);
-  if (padding + size_bytes > uncut_.size()) {
+  // Only another queue's first use of a block is ordered after this one, and each piece passes for a new
+  // buffer.
+  const detail::allocation_handle& block = detail::access::state(uncut_);
+  if (padding + size_bytes > uncut_.size() || (block && block->has_guests())) {
     uncut_ = buffer<std::byte>{q, std::max(size_bytes, block_bytes)};
     padding = 0;
   }

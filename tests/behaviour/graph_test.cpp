@@ -218,6 +218,28 @@ TEST_F(graphs, a_batch_keeps_the_order_for_reads_events_and_threads) {
   EXPECT_EQ(sum(values), 10'011);
 }
 
+TEST_F(graphs, another_queues_first_use_of_a_buffer_follows_an_open_batch) {
+  queue other{q.get_device()};
+  const auto holding = [&](int value) {
+    const buffer<int> made{q, {value - 1}};
+    q.launch(add, range{1}, made, 1);
+    return made;
+  };
+  q.batch([&] {
+    EXPECT_EQ(other.read(holding(11))[0], 11);
+
+    const auto launched = holding(22);
+    other.batch([&] { other.launch(add, range{1}, launched, 100); });
+    EXPECT_EQ(other.read(launched)[0], 122);
+
+    const buffer<int> replayed{q, 1};
+    const graph g = other.record([&] { other.launch(add, range{1}, replayed, 100); });
+    q.fill(replayed, 33);
+    other.launch(g);
+    EXPECT_EQ(other.read(replayed)[0], 133);
+  });
+}
+
 TEST_F(graphs, a_batch_that_fails_has_run_what_came_before) {
   const auto values = zeros(1);
   const auto interrupted = [&] {

@@ -31,6 +31,7 @@ constexpr int slow = 3'000'000;
 buffer<int> global_buffer;
 std::optional<decltype(make_slow_sum())> global_kernel;
 graph global_graph;
+compilation global_compilation;
 
 [[noreturn]] void exit_with_work_running() {
   queue q;
@@ -46,6 +47,23 @@ TEST(lifetime, the_process_can_exit_with_work_running) {
   EXPECT_EXIT(exit_with_work_running(), testing::ExitedWithCode(0), "^$");
 }
 
+/// The handler stands for the static destructors that a compiler registers while it runs.
+[[noreturn]] void exit_while_compiling() {
+  static const std::uint64_t before = jit_stats().compiled;
+  queue q;
+  global_compilation = q.precompile({kernel{"late", [](item<1> i, span<int> out) { out[i] = 170'001; }}});
+  static_cast<void>(std::atexit([] {
+    if (jit_stats().compiled != before + 1) _exit(1);
+    global_compilation = {};
+    _exit(0);
+  }));
+  std::exit(2);  // NOLINT(concurrency-mt-unsafe)
+}
+
+TEST(lifetime, exit_lets_a_background_compilation_finish_first) {
+  EXPECT_EXIT(exit_while_compiling(), testing::ExitedWithCode(0), "^$");
+}
+
 TEST(lifetime, memory_is_not_reused_while_another_queue_reads_it) {
   queue a{shared_queue().get_device()};
   queue b{a.get_device()};
@@ -59,6 +77,18 @@ TEST(lifetime, memory_is_not_reused_while_another_queue_reads_it) {
   a.fill(nines, 9);
   a.wait();
   EXPECT_EQ(b.read(out)[0], 7168);
+}
+
+TEST(lifetime, another_queue_waits_for_each_new_result) {
+  queue a{shared_queue().get_device()};
+  queue b{a.get_device()};
+  const auto slow_sum = make_slow_sum();
+  const buffer<int> partial{a, 1};
+  for (const int value : {7, 9, 11}) {
+    a.launch(slow_sum, range{1}, partial, buffer<int>{a, std::vector<int>(1024, value)}, slow);
+    const view<int> total = a.reduce(partial, plus{}).elements();
+    EXPECT_EQ(b.read(total)[0], 1024 * value);
+  }
 }
 
 TEST(lifetime, pinned_memory_is_not_reused_while_it_is_read) {
