@@ -37,6 +37,7 @@ sizes checked_shape(detail::list<const operand> to, const formula& from) {
 
 void assign_directly(queue& q, const frame& arrays, const formula& from) {
   launcher call{q, "assign", from};
+  call.allow_assertions();
   const elements all{call, arrays, from};
   const auto assign_at = [&](const position& at) {
     all.store(at, {all.evaluate(pinned(all.load_all(at).front()))});
@@ -102,6 +103,9 @@ class transposition {
     for_each_place([&](const var<int>& column, const var<int>& row) {
       loaded.push_back(pinned(gather(squares, column, row)));
     });
+    // An item past the edge has read the nearest element, which another one is about to update.
+    if (std::ranges::any_of(frame_.arrays, [](const array& each) { return each.is_read && each.is_written; }))
+      group_barrier(group<3>{});
     auto next = loaded.begin();
     for_each_place([&](const var<int>& column, const var<int>& row) {
       const value& own = *next++;
@@ -198,6 +202,7 @@ bool assign_by_tiles(queue& q, frame& arrays, const formula& from) {
   const std::int64_t rows = arrays.count(middle);
   if (arrays.read_bytes() <= 8 && std::min(columns, rows) >= 4 * warp_size) how.side = 2 * warp_size;
   launcher call{q, "assign_transposed", from};
+  call.allow_assertions();
   const transposition::skew early{elements_into_line(arrays.arrays.front()),
                                   elements_into_line(arrays.arrays[std::countr_zero(how.crossing)])};
   const transposition tiles{call, arrays, from, how, early};

@@ -41,7 +41,8 @@ class selection {
  private:
   /// Fewer for elements so large that one for each item would not fit in work-group memory.
   static int warps_for(const operand& to, bool on_cpu) {
-    return on_cpu ? warp_size : std::clamp(1024 / static_cast<int>(to.type->size_bytes), 1, 8);
+    const auto bytes = static_cast<int>(to.type->size_bytes);
+    return on_cpu ? std::clamp(16384 / bytes, 1, warp_size) : std::clamp(1024 / bytes, 1, 8);
   }
 
   void trace() const {

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <optional>
 
+#include "dsl/trace/tracer.hpp"
 #include "jit/cache/ir_encoding.hpp"
 #include "runtime/context.hpp"
 #include "runtime/queue_state.hpp"
@@ -48,6 +49,21 @@ jit::cache::digest fingerprint(const formula& from, const detail::combiner* op) 
   const detail::kernel_outline outline{
       "elementwise", ir::index_kind::nd_range, 1, nullptr, 0, sizeof(ir::launch_values), {}};
   return jit::cache::digest_of(detail::trace_kernel(recipe_of(outline, trace)));
+}
+
+/// An item that the user's function ended would leave its other elements undone, and other groups waiting.
+void refuse_ending_items(bool allows_assertions) {
+  trace::tracer& t = trace::tracer::current();
+  for (const trace::node& each : t.graph.nodes) {
+    const bool returns = each.op == ir::opcode::return_;
+    if (!returns && (allows_assertions || each.op != ir::opcode::fault)) continue;
+    const ir::location place = t.graph.locations[each.location];
+    t.locate({place.file.c_str(), static_cast<int>(place.line)});
+    t.refuse(returns ? "$return would end the kernel, and not this element's function; make that a "
+                       "kerjit::function, and use $return_value"
+                     : "a failed $assert would end an item that others wait for; among the array algorithms, "
+                       "only assign can assert");
+  }
 }
 
 }  // namespace
@@ -98,8 +114,13 @@ memory_argument launcher::pass_memory(const operand& memory) {
 }
 
 const runtime::workspace::loan& launcher::borrow(std::int64_t counters, std::int64_t words, bool polls) {
-  return loan_ = detail::access::state(q_)->work_memory().borrow(q_, static_cast<std::size_t>(counters),
-                                                                 static_cast<std::size_t>(words), polls);
+  runtime::queue_state& state = *detail::access::state(q_).get();
+  loan_ = state.work_memory().borrow(q_, static_cast<std::size_t>(counters), static_cast<std::size_t>(words),
+                                     polls);
+  // A failed check ends its item, so an earlier launch may not have put the counters back to zero.
+  if (counters > 0 && state.device().owner().settings().compile.checks != 0 && !state.is_recording())
+    q_.fill(loan_.counters, 0);
+  return loan_;
 }
 
 void launcher::launch_range(std::uint32_t rank, const std::array<std::int64_t, 3>& items,
@@ -132,7 +153,11 @@ void launcher::launch(detail::kernel_outline outline, launch_options options, de
     outline.parameters = parameters_.data();
     outline.parameter_count = parameters_.size();
     outline.argument_bytes = static_cast<std::uint32_t>(8 * block_.size());
-    table.add(key, k.emplace(recipe_of(outline, trace)));
+    const auto trace_and_check = [&] {
+      trace();
+      refuse_ending_items(allows_assertions_);
+    };
+    table.add(key, k.emplace(recipe_of(outline, trace_and_check)));
   }
   auto* const block = reinterpret_cast<std::byte*>(block_.data());
   if (fewest_clusters_ > 0) {

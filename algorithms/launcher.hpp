@@ -64,6 +64,9 @@ class launcher {
   /// can run at once, but not below `fewest`.
   void keep_to_one_wave(std::int64_t fewest) { fewest_clusters_ = fewest; }
 
+  /// For a kernel that can lose an item to a failed assertion, because no other item depends on it.
+  void allow_assertions() { allows_assertions_ = true; }
+
   /// `trace` runs inside the kernel, where it can make an item or an nd_item of this rank.
   void launch_range(std::uint32_t rank, const std::array<std::int64_t, 3>& items, detail::callback trace);
   /// Sizes are by axis. `warps` lie along the first one.
@@ -82,6 +85,7 @@ class launcher {
   queue& q_;
   std::string_view name_;
   std::int64_t fewest_clusters_ = 0;
+  bool allows_assertions_ = false;
   runtime::workspace::loan loan_;
   boost::container::static_vector<char, 1024> key_;
   per_parameter<ir::parameter> parameters_;

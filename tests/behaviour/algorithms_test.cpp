@@ -21,6 +21,11 @@ struct affine {
 };
 KJ_STRUCT(affine, scale, shift)
 
+struct wide_row {
+  int cells[300];
+};
+KJ_STRUCT(wide_row, cells)
+
 constexpr auto then = []<class Map>(const Map& f, const Map& g) {
   return Map{f.scale * g.scale, f.shift * g.scale + g.shift};
 };
@@ -211,6 +216,15 @@ TEST_F(device_algorithms, copy_if_counts_what_it_has_no_room_for) {
   EXPECT_EQ(q.read(x), (std::vector{5, 0, 2, 3, 0, 9}));
 }
 
+TEST_F(device_algorithms, copy_if_takes_large_elements) {
+  std::vector<wide_row> rows(40);
+  rows[33].cells[299] = 5;
+  const view<wide_row> x = upload(rows);
+  const buffer<wide_row> kept{q, 1};
+  EXPECT_EQ(q.copy_if(kept, x, iota{40} == 33).get(), 1);
+  EXPECT_EQ(q.read(kept).front().cells[299], 5);
+}
+
 TEST_F(device_algorithms, histograms_count_few_or_many_keys_in_few_or_many_bins) {
   for (const auto& [bins, length] : {std::pair{7, 100},
                                      {256, 300'001},
@@ -237,6 +251,48 @@ TEST_F(device_algorithms, histograms_divide_a_range_evenly) {
   q.histogram(counts, iota{1000}, 0, 147);
   EXPECT_EQ(q.read(counts), (std::vector<std::int64_t>{49, 49, 49}));
   KJ_EXPECT_ERROR(invalid, "not 2 to 2", q.histogram(counts, iota{1000}, 2, 2));
+}
+
+TEST_F(device_algorithms, histograms_put_a_float_on_an_edge_in_the_upper_bin) {
+  const buffer<int> counts{q, 10};
+  q.histogram(counts, cast<float>(iota{410}), 0, 410);
+  EXPECT_EQ(q.read(counts), std::vector(10, 41));
+  q.histogram(counts, cast<double>(iota{490}), 0, 490);
+  EXPECT_EQ(q.read(counts), std::vector(10, 49));
+  for (const float unit : {0x1p124F, 0x1p-124F}) {
+    q.histogram(counts, cast<float>(iota{10}) * unit, 0, 10 * unit);
+    EXPECT_EQ(q.read(counts), std::vector(10, 1)) << unit;
+  }
+}
+
+TEST_F(device_algorithms, extremes_keep_their_order_in_a_wider_unsigned_destination) {
+  const buffer<std::uint64_t> top{q, 1};
+  q.reduce_into(top, upload(std::vector{-1, 5, 3}), maximum{});
+  EXPECT_EQ(q.read(top).front(), 5U);
+}
+
+TEST_F(device_algorithms, refuse_functions_that_could_end_an_item) {
+  const view<int> x = upload(std::vector{1, 0, 3});
+  const auto returning = [](var<int> v) {
+    $if (v == 0) $return;
+    return v;
+  };
+  const auto asserting = [](var<int> v) {
+    $assert(v > 0);
+    return v;
+  };
+  const std::string line = "algorithms_test.cpp:" + std::to_string(__LINE__ - 3);
+  KJ_EXPECT_ERROR(invalid, "use $return_value", q.assign(x, elementwise(returning, x)));
+  KJ_EXPECT_ERROR(invalid, line, q.inclusive_scan(x, elementwise(asserting, x), plus{}));
+  KJ_EXPECT_ERROR(invalid, "only assign can assert", q.histogram(x, elementwise(asserting, x)));
+
+  const function early{[](var<int> v) {
+    $if (v == 0) $return_value(7);
+    return v;
+  }};
+  EXPECT_EQ(q.reduce(elementwise(early, x), plus{}).get(), 11);
+  q.assign(x, elementwise(asserting, x));
+  KJ_EXPECT_ERROR(device_fault, "assertion failed", q.wait());
 }
 
 TEST_F(device_algorithms, take_nothing_and_refuse_what_does_not_fit) {

@@ -158,6 +158,17 @@ TEST_F(array_expressions, transpose_with_other_operands_beside) {
   }
 }
 
+TEST_F(array_expressions, add_a_transpose_in_place) {
+  constexpr int rows = 17;
+  constexpr int columns = 20;
+  const buffer<int> from{q, counting(rows * columns)};
+  const buffer<int> to{q, counting(rows * columns)};
+  const strided_view sum{to, {rows, columns}};
+  q.assign(sum, sum + transposed(strided_view{from, {columns, rows}}));
+  const std::vector<int> got = q.read(to);
+  for (int i = 0; i < rows * columns; ++i) ASSERT_EQ(got[i], i + (i % columns * rows) + (i / columns));
+}
+
 TEST_F(array_expressions, read_any_layout_as_if_before_writing_any_other) {
   using triple = std::array<std::int64_t, 3>;
   std::mt19937 random{8};

@@ -198,6 +198,17 @@ TEST_F(checked_cpu, overflow_in_32_bits_and_division_by_zero) {
   EXPECT_TRUE(reports_nothing());
 }
 
+TEST_F(checked_cpu, an_algorithm_that_failed_does_not_spoil_the_next) {
+  const buffer<int> divisors{q, 100'000};
+  const buffer<int> counts{q, 4};
+  q.assign(divisors, iota{100'000} > 0);
+  q.histogram(counts, 1 / divisors);
+  KJ_EXPECT_ERROR(device_fault, "division by zero", q.wait());
+  q.fill(divisors, 1);
+  q.histogram(counts, 1 / divisors);
+  EXPECT_EQ(q.read(counts), (std::vector{0, 100'000, 0, 0}));
+}
+
 TEST_F(checked_cpu, overflow_in_64_bits_at_the_line_of_the_arithmetic) {
   const kernel k{"k", [&](item<1> i, span<std::int64_t> out, var<std::int64_t> scale) {
                    var<std::int64_t> product;

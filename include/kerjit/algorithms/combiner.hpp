@@ -35,7 +35,11 @@ struct accumulator_type {
 template <scalar Result, scalar To, builtin_operator Op>
   requires(!std::is_same_v<Result, bool>)
 struct accumulator_type<Result, To, Op> {
-  using wider = std::conditional_t<(sizeof(To) > sizeof(Result) && real<To> >= real<Result>), To, Result>;
+  /// As unsigned numbers, the negative ones would be the largest.
+  static constexpr bool loses_order = (std::is_same_v<Op, minimum> || std::is_same_v<Op, maximum>) &&
+                                      std::is_signed_v<Result> && std::is_unsigned_v<To>;
+  using wider = std::conditional_t<(sizeof(To) > sizeof(Result) && real<To> >= real<Result> && !loses_order),
+                                   To, Result>;
   using type = std::conditional_t<half_precision<wider>, float, wider>;
 };
 

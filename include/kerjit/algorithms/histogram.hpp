@@ -20,9 +20,10 @@ struct even_bin {
   template <class V, class Real>
   var<int> operator()(const V& x, const Real& low, const Real& high, const var<int>& bins) const {
     const Real value = x;
-    // An integer on the edge between two bins must not be rounded into the lower one.
-    const Real place =
-        integer_operand<V> ? (value - low) * bins / (high - low) : (value - low) * (bins / (high - low));
+    // Dividing last keeps a value on the edge between two bins out of the lower one. Scaling by a power of
+    // two is exact, and keeps the product finite.
+    const Real scale = where(high - low > 1, Real{0x1p-31F}, Real{1});
+    const Real place = (value - low) * (bins * scale) / ((high - low) * scale);
     return where(value >= low && value < high, min(cast<int>(place), bins - 1), -1);
   }
 };

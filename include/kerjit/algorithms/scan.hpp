@@ -48,6 +48,9 @@ void queue::exclusive_scan(const view<To>& to, const From& from, Op op, const Fi
   using sum = detail::accumulator<From, To, Op>;
   static_assert(sizeof...(First) == 1 || (sizeof...(First) == 0 && builtin_operator<Op>),
                 "kerjit: an exclusive scan with your own operator needs a first value");
+  static_assert(
+      !(std::is_integral_v<sum> && (real<First> || ...)),
+      "kerjit: this scan computes in integers, which would cut its first value short; cast one of them");
   if constexpr (sizeof...(First) == 1) {
     const auto start = (static_cast<sum>(first), ...);
     detail::scan_term(*this, to, from, op, &start);
