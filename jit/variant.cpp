@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "jit/analysis/intervals.hpp"
+#include "jit/item_layout.hpp"
 #include "jit/source.hpp"
 
 namespace kerjit::jit {
@@ -89,8 +90,8 @@ launch_facts choose_facts(const source& kernel, const target& for_target, std::s
 std::int64_t threads_needed(const source& kernel, const launch_facts& facts,
                             const ir::launch_values& values) {
   if (facts.coarsening == coarsening::none) return values.global_size[0];
-  return (values.global_size[0] + values.skew + kernel.menu.items_per_thread - 1) /
-         kernel.menu.items_per_thread;
+  const std::int64_t stretch = item_distance(facts.coarsening) * kernel.menu.items_per_thread;
+  return (values.global_size[0] + values.skew + stretch - 1) / stretch * item_distance(facts.coarsening);
 }
 
 std::string describe(const launch_facts& facts) {

@@ -13,7 +13,7 @@ namespace kerjit::jit {
 enum class coarsening : std::uint8_t {
   none,    ///< One item each.
   packed,  ///< Neighbouring items, moved 16 bytes at a time.
-  spread,  ///< Items a work-group's width apart: for arguments that are not aligned alike.
+  spread,  ///< Items a warp's width apart: for arguments that are not aligned alike.
 };
 
 /// The defaults assume nothing about the arguments. Cheap to compare on every launch.

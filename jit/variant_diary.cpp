@@ -109,7 +109,7 @@ void variant_diary::log_vectorisation(const request& wanted) const {
   std::string news =
       fmt::format("vectorised: each thread takes {} neighbouring items", menu.items_per_thread);
   if (wanted.variant.facts.coarsening == coarsening::spread) {
-    news = fmt::format("not vectorised, because {}; each thread takes {} items, a group's width apart",
+    news = fmt::format("not vectorised, because {}; each thread takes {} items, a warp's width apart",
                        menu.streams.empty() ? "its accesses are not all of the form a[i]"
                                             : "its arguments are not aligned alike",
                        menu.items_per_thread);

@@ -3,6 +3,7 @@
 
 #include "dsl/ir/builder.hpp"
 #include "jit/analysis/menu.hpp"
+#include "jit/item_layout.hpp"
 #include "jit/passes/passes.hpp"
 #include "jit/passes/range_test.hpp"
 
@@ -18,12 +19,12 @@ using enum ir::type;
 class coarsener {
  public:
   coarsener(const ir::function& f, const variant_menu& menu, coarsening layout)
-      : f_{f}, menu_{menu}, is_packed_{layout == coarsening::packed}, regions_{f}, out_{f} {}
+      : f_{f}, menu_{menu}, layout_{layout}, regions_{f}, out_{f} {}
 
   ir::function run(bool interleave) && {
     const std::int64_t count = menu_.items_per_thread;
     const value size = out_.cast(i32, out_.emit(opcode::global_size, i64));
-    const value step = is_packed_ ? out_.number(i32, 1) : out_.emit(opcode::local_size, i32);
+    const value step = out_.number(i32, item_distance(layout_));
     const value first = first_item(step);
     for (std::int64_t k = 0; k < count; ++k)
       items_.push_back(
@@ -47,18 +48,17 @@ class coarsener {
     std::vector<value> became;
   };
 
+  /// Each `step` neighbouring threads share a stretch of items.
   value first_item(value step) {
-    if (is_packed_) {
-      const value thread = out_.cast(i32, out_.emit(opcode::global_id, i64));
-      const value skew = out_.cast(i32, out_.argument(u16, offsetof(ir::launch_values, skew)));
-      return out_.apply(opcode::subtract, out_.apply_number(opcode::multiply, thread, menu_.items_per_thread),
-                        skew);
-    }
-    const value group_items = out_.apply_number(opcode::multiply, step, menu_.items_per_thread);
-    return out_.apply(
-        opcode::add,
-        out_.apply(opcode::multiply, out_.cast(i32, out_.emit(opcode::group_id, i64)), group_items),
-        out_.emit(opcode::local_id, i32));
+    const value thread = out_.cast(u32, out_.emit(opcode::global_id, i64));
+    const value place =
+        out_.apply(opcode::bit_and, thread, out_.cast(u32, out_.apply_number(opcode::subtract, step, 1)));
+    const value stretch = out_.apply_number(opcode::multiply, out_.apply(opcode::subtract, thread, place),
+                                            menu_.items_per_thread);
+    const value first = out_.cast(i32, out_.apply(opcode::add, stretch, place));
+    if (layout_ != coarsening::packed) return first;
+    return out_.apply(opcode::subtract, first,
+                      out_.cast(i32, out_.argument(u16, offsetof(ir::launch_values, skew))));
   }
 
   /// Also false for a negative id.
@@ -95,9 +95,9 @@ class coarsener {
     for (value v = begin; v < end; ++v) {
       if (f_[v].op == opcode::if_) {
         branch(v);
-      } else if (is_packed_ && std::ranges::count(menu_.streams, stream_of(f_, v), [](std::uint32_t p) {
-                                 return static_cast<std::int32_t>(p);
-                               }) != 0) {
+      } else if (layout_ == coarsening::packed &&
+                 std::ranges::count(menu_.streams, stream_of(f_, v),
+                                    [](std::uint32_t p) { return static_cast<std::int32_t>(p); }) != 0) {
         stream_addresses(v);
       } else {
         for (item& each : items_) alone(each, v, (f_[v].op == opcode::block ? regions_.end[v] : v) + 1);
@@ -141,7 +141,7 @@ class coarsener {
 
   const ir::function& f_;
   const variant_menu& menu_;
-  bool is_packed_;
+  coarsening layout_;
   ir::region_map regions_;
   ir::rewriter out_;
   std::vector<item> items_;

@@ -88,7 +88,7 @@ ir::function coarsen(const ir::function& f, const variant_menu& menu, coarsening
 ir::function lower_ids(const ir::function& f, const launch_facts& facts);
 
 /// Recovers a group's ids from its linear position in a folded grid. `items_per_thread` is along axis 0.
-ir::function unfold_grid(const ir::function& f, std::uint32_t items_per_thread);
+ir::function unfold_grid(const ir::function& f, coarsening layout, std::uint32_t items_per_thread);
 
 /// Moves stores below the loads that they cannot affect, so that those loads are in flight together.
 ir::function delay_stores(const ir::function& f, bool disjoint);

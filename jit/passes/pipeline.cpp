@@ -104,7 +104,7 @@ class lowering {
           return fix_launch_shape(lower_ids(drop_bounds(f), facts), facts);
         },
         facts_);
-    if (facts_.folded_grid) pass("unfold_grid", unfold_grid, coarsens() ? menu_.items_per_thread : 1);
+    if (facts_.folded_grid) pass("unfold_grid", unfold_grid, facts_.coarsening, menu_.items_per_thread);
   }
 
   void optimize_memory() {

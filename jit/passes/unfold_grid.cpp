@@ -2,6 +2,7 @@
 #include <cstddef>
 
 #include "dsl/ir/builder.hpp"
+#include "jit/item_layout.hpp"
 #include "jit/passes/passes.hpp"
 
 namespace kerjit::jit::passes {
@@ -9,7 +10,7 @@ namespace kerjit::jit::passes {
 using ir::opcode;
 using ir::value;
 
-ir::function unfold_grid(const ir::function& f, std::uint32_t items_per_thread) {
+ir::function unfold_grid(const ir::function& f, coarsening layout, std::uint32_t items_per_thread) {
   using enum ir::type;
   ir::rewriter out{f};
   const auto hardware = [&](opcode op, ir::type t, std::size_t axis) {
@@ -28,9 +29,11 @@ ir::function unfold_grid(const ir::function& f, std::uint32_t items_per_thread) 
   std::array<value, 3> counts{};
   for (std::size_t axis = 0; axis < 3; ++axis) {
     value threads = out.cast(u64, out.argument(i64, offsetof(ir::launch_values, global_size) + (8 * axis)));
-    if (axis == 0 && items_per_thread > 1) {
+    if (axis == 0 && layout != coarsening::none) {
       const value skew = out.cast(u64, out.argument(u16, offsetof(ir::launch_values, skew)));
-      threads = divide_up(out.apply(opcode::add, threads, skew), out.number(u64, items_per_thread));
+      const value stretches = divide_up(out.apply(opcode::add, threads, skew),
+                                        out.number(u64, item_distance(layout) * items_per_thread));
+      threads = out.apply_number(opcode::multiply, stretches, item_distance(layout));
     }
     const value count = divide_up(threads, hardware(opcode::local_size, i32, axis));
     counts.at(axis) = out.cast(i64, count);

@@ -182,6 +182,18 @@ TEST(arrays, mdspan_follows_its_strides) {
             }));
 }
 
+TEST(arrays, long_rows_are_covered_once_when_there_are_more_than_a_grid_holds) {
+  constexpr int rows = 300'000;
+  constexpr int columns = 2050;
+  queue& q = shared_queue();
+  if (!on_cuda()) GTEST_SKIP() << "only CUDA folds its grid";
+  const buffer<std::uint8_t> cells{q, std::int64_t{rows} * columns};
+  q.fill(cells, 0);
+  q.launch(kernel{"mark", [](item<2> it, span<std::uint8_t> out) { out[it.get_linear_id()] += 1; }},
+           range{rows, columns}, cells);
+  EXPECT_EQ(q.reduce(cast<int>(cells == 1), plus{}).get(), rows * columns);
+}
+
 TEST(vectors, work_lane_by_lane) {
   using bytes = vec<std::uint8_t, 8>;
   using triple = vec<float, 3>;
