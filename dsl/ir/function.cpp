@@ -31,7 +31,10 @@ std::uint32_t function::add_string(std::string text) {
 }
 
 region_map::region_map(const function& f)
-    : end(f.size(), no_value), else_of(f.size(), no_value), parent(f.size(), no_value) {
+    : end(f.size(), no_value),
+      else_of(f.size(), no_value),
+      parent(f.size(), no_value),
+      outermost_loop(f.size(), no_value) {
   struct open_region {
     value opener;
     value arm;
@@ -42,6 +45,8 @@ region_map::region_map(const function& f)
     const open_region innermost = open.back();
     if (op == opcode::else_ || op == opcode::end) open.pop_back();
     parent[v] = open.back().arm;
+    if (parent[v] != no_value) outermost_loop[v] = outermost_loop[parent[v]];
+    if (op == opcode::loop && outermost_loop[v] == no_value) outermost_loop[v] = v;
     if (op == opcode::end) end[innermost.opener] = end[innermost.arm] = v;
     if (op == opcode::else_) {
       else_of[innermost.opener] = v;

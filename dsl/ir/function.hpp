@@ -109,6 +109,7 @@ struct region_map {
   std::vector<value> end;
   std::vector<value> else_of;
   std::vector<value> parent;
+  std::vector<value> outermost_loop;  ///< The one that each instruction opens or lies in.
 };
 
 /// Whether `v` begins the three instructions `if (test) leave loop;`.

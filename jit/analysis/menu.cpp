@@ -73,14 +73,11 @@ bool loads_after_stores(const ir::function& f, const origins& pointers) {
   const ir::region_map regions{f};
   std::vector<value> first_store(f.metadata.parameters.size(), ir::no_value);
   std::vector<value> last_load(f.metadata.parameters.size(), 0);
-  value loop = 0;
-  value loop_end = 0;
   for (const value v : f.values()) {
-    if (f[v].op == opcode::loop && v >= loop_end) loop_end = regions.end[loop = v];
     const global_access access = global_access_of(f, pointers, v);
     if (access.parameter < 0 || f.metadata.parameters[access.parameter].no_alias) continue;
     if (f[v].op == opcode::store)
-      first_store[access.parameter] = std::min(first_store[access.parameter], v < loop_end ? loop : v);
+      first_store[access.parameter] = std::min({first_store[access.parameter], regions.outermost_loop[v], v});
     if (f[v].op == opcode::load) last_load[access.parameter] = v;
   }
   for (std::size_t stored = 0; stored < first_store.size(); ++stored) {

@@ -44,13 +44,10 @@ std::optional<std::string> return_before_root_barrier(const ir::function& f) {
   const ir::region_map regions{f};
   value first_return = ir::no_value;
   value reaches_back_to = ir::no_value;
-  value loop = 0;
-  value loop_end = 0;
   for (const value v : f.values()) {
-    if (f[v].op == opcode::loop && v >= loop_end) loop_end = regions.end[loop = v];
     if (f[v].op != opcode::return_) continue;
     first_return = v;
-    reaches_back_to = v < loop_end ? loop : v;
+    reaches_back_to = std::min(regions.outermost_loop[v], v);
     break;
   }
   for (value v = reaches_back_to; v < f.size(); ++v) {

@@ -44,7 +44,6 @@ class check_inserter {
 
   void copy(value v) {
     const opcode op = f_[v].op;
-    if (op == opcode::loop && v >= loop_end_) loop_end_ = out_.regions.end[v];
     notices_.before(v);
     out_.copy(v);
     notices_.after(v);
@@ -53,7 +52,7 @@ class check_inserter {
     if (op == opcode::fault) out_.emit(opcode::return_);
     const bool may_poll =
         op == opcode::atomic_load || op == opcode::atomic_cas || op == opcode::atomic_exchange;
-    if (may_poll && v < loop_end_) give_up_after_a_fault();
+    if (may_poll && out_.regions.outermost_loop[v] != ir::no_value) give_up_after_a_fault();
   }
 
   /// A load that is skipped gives zero.
@@ -87,7 +86,6 @@ class check_inserter {
   arithmetic_checks arithmetic_;
   notices notices_;
   value polls_ = ir::no_value;
-  value loop_end_ = 0;
 };
 
 }  // namespace

@@ -50,13 +50,11 @@ ir::function place_waits(const ir::function& f) {
   release_if(out, ir::release_at_start);
   // For each open region, the bits that every path into it has honoured; last, those honoured by now.
   std::vector<std::uint32_t> honoured{0};
-  value loop_end = 0;
   for (const value v : f.values()) {
     const opcode op = f[v].op;
     std::uint32_t needed = needs(f, pointers, v);
-    if (op == opcode::loop && v >= loop_end) {
-      loop_end = regions.end[v];
-      for (value inside = v; inside < loop_end; ++inside) needed |= needs(f, pointers, inside);
+    if (regions.outermost_loop[v] == v) {
+      for (value inside = v; inside < regions.end[v]; ++inside) needed |= needs(f, pointers, inside);
     }
     // Each test costs a branch, and once all inputs are in reach there is little left to do early.
     if (needed != 0 && (read & ~(honoured.back() | needed)) == 0) needed |= written;

@@ -16,22 +16,19 @@ ir::function resolve_returns(const ir::function& f) {
 
   // What decides whether each region is reached, and from where on a `return_` in it may have been passed.
   std::vector<dependence> decided_by(f.size());
-  std::vector<value> outermost_loop(f.size(), ir::no_value);
   value splits_sub_group = ir::no_value;
   value splits_group = ir::no_value;
   for (const value v : f.values()) {
     const opcode op = f[v].op;
     if (const value parent = regions.parent[v]; parent != ir::no_value) {
       decided_by[v] |= decided_by[parent];
-      outermost_loop[v] = outermost_loop[parent];
     }
     if (op == opcode::if_) decided_by[v] |= dependences[f.operand(v, 0)];
     if (op == opcode::if_ && regions.else_of[v] != ir::no_value)
       decided_by[regions.else_of[v]] = decided_by[v];
     if ((op == opcode::loop || op == opcode::block) && uses[v] != 0) decided_by[v].lane = true;
-    if (op == opcode::loop) outermost_loop[v] = std::min(outermost_loop[v], v);
     if (op != opcode::return_) continue;
-    const value from = std::min(outermost_loop[v], v);
+    const value from = std::min(regions.outermost_loop[v], v);
     if (decided_by[v].lane) splits_sub_group = std::min(splits_sub_group, from);
     if (decided_by[v].varies_in_group()) splits_group = std::min(splits_group, from);
   }

@@ -39,11 +39,10 @@ class splitter {
 
   ir::function run() && {
     const ir::region_map regions{f_};
-    value loop_end = 0;
     return out_.rewrite([&](value v) {
-      if (f_[v].op == opcode::loop && v >= loop_end) loop_end = regions.end[v];
       // In a loop, the compiler does better by stepping a 64-bit address.
-      if (f_[v].op == opcode::address) return address(v, truncate_ && v >= loop_end);
+      if (f_[v].op == opcode::address)
+        return address(v, truncate_ && regions.outermost_loop[v] == ir::no_value);
       exact_[v].rest = out_.copy(v);
       if (feeds_index_[v]) {
         exact_[v] = split(v, exact_, false);
