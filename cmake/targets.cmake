@@ -44,3 +44,12 @@ function(kerjit_add_cuda_test name program)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77
     ENVIRONMENT KERJIT_CACHE_DIR=${PROJECT_BINARY_DIR}/sample-caches/${name})
 endfunction()
+
+# Adds each subdirectory that has a CMakeLists.txt.
+function(kerjit_add_suites)
+  file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+  foreach(suite ${suites})
+    cmake_path(GET suite PARENT_PATH directory)
+    add_subdirectory(${directory})
+  endforeach()
+endfunction()
