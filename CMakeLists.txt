@@ -37,7 +37,7 @@ include(cmake/install.cmake)
 
 if(KERJIT_TESTS)
   enable_testing()
-  add_subdirectory(samples)
+  add_subdirectory(samples sample-objects) # In samples/, a folder and its program would have one name.
   add_subdirectory(tests)
 endif()
 

@@ -1,12 +1,22 @@
-# Every sample checks its own result, and runs as a test on each back end.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-foreach(source ${sources})
-  cmake_path(GET source STEM name)
-  add_executable(${name} ${source})
+# Every sample checks its own result. The programs go into samples/ of the build folder.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/samples)
+add_custom_target(samples)
+
+# kerjit_sample_program(NAME SOURCE...): the program alone, for a sample that adds its own tests.
+function(kerjit_sample_program name)
+  add_executable(${name} ${ARGN})
   kerjit_warnings(${name})
   target_link_libraries(${name} PRIVATE kerjit::kerjit)
+  add_dependencies(samples ${name})
   if(KERJIT_CPU)
     add_dependencies(${name} kerjit_llvm)
+  endif()
+endfunction()
+
+# kerjit_add_sample(NAME SOURCE...): the program, and its tests on the CPU, in the checked mode and on the GPU.
+function(kerjit_add_sample name)
+  kerjit_sample_program(${name} ${ARGN})
+  if(KERJIT_CPU)
     add_test(NAME sample.${name}.cpu COMMAND ${name})
     set_tests_properties(sample.${name}.cpu PROPERTIES
       ENVIRONMENT "KERJIT_DEVICE=cpu;KERJIT_CACHE_DIR=${PROJECT_BINARY_DIR}/sample-caches/${name}")
@@ -17,9 +27,16 @@ foreach(source ${sources})
   if(KERJIT_CUDA)
     kerjit_add_cuda_test(sample.${name}.cuda ${name})
   endif()
-endforeach()
+endfunction()
 
-find_package(CUDAToolkit QUIET)
-if(KERJIT_CUDA AND TARGET CUDA::cublas)
-  add_subdirectory(cublas)
-endif()
+# Makes a sample of each .cpp file in this folder.
+function(kerjit_add_samples)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  foreach(source ${sources})
+    cmake_path(GET source STEM name)
+    kerjit_add_sample(${name} ${source})
+  endforeach()
+endfunction()
+
+kerjit_add_samples()
+kerjit_add_suites()
