@@ -1,7 +1,8 @@
 # Each program prints a table, writes it as JSON with --json FILE, and runs the cases that --filter TEXT names.
+# run.py runs them all.
 find_package(nlohmann_json 3 REQUIRED)
 
-add_library(kerjit_bench_support OBJECT support/report.cpp)
+add_library(kerjit_bench_support OBJECT support/process.cpp support/report.cpp support/timing.cpp)
 kerjit_internal_target(kerjit_bench_support)
 target_link_libraries(kerjit_bench_support PUBLIC kerjit::kerjit fmt::fmt PRIVATE nlohmann_json::nlohmann_json)
 
@@ -10,6 +11,19 @@ function(kerjit_add_benchmark target)
   kerjit_internal_target(${target})
   target_link_libraries(${target} PRIVATE kerjit_bench_support)
   set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench/bin)
+  if(KERJIT_CPU)
+    add_dependencies(${target} kerjit_llvm)
+  endif()
+endfunction()
+
+# Adds a peer's source, which uses OpenMP and the host's own instruction set.
+set(KERJIT_OPENMP_ARCH native CACHE STRING "The -march of the OpenMP peers")
+function(kerjit_add_openmp_peer target source)
+  find_package(OpenMP REQUIRED COMPONENTS CXX)
+  target_sources(${target} PRIVATE ${source})
+  set_source_files_properties(${source} PROPERTIES
+    COMPILE_OPTIONS "-O3;-march=${KERJIT_OPENMP_ARCH};-mprefer-vector-width=512")
+  target_link_libraries(${target} PRIVATE OpenMP::OpenMP_CXX)
 endfunction()
 
 # The GPU's peers are hand-written CUDA, built by nvcc.

@@ -7,11 +7,6 @@ if(KERJIT_CUDA)
 endif()
 
 if(KERJIT_CPU)
-  find_package(OpenMP REQUIRED COMPONENTS CXX)
-  set(KERJIT_OPENMP_ARCH native CACHE STRING "The -march of the OpenMP peer")
-  kerjit_add_benchmark(algorithms_cpu cpu.cpp openmp_peer.cpp)
-  set_source_files_properties(openmp_peer.cpp PROPERTIES
-    COMPILE_OPTIONS "-O3;-march=${KERJIT_OPENMP_ARCH};-mprefer-vector-width=512")
-  target_link_libraries(algorithms_cpu PRIVATE OpenMP::OpenMP_CXX)
-  add_dependencies(algorithms_cpu kerjit_llvm)
+  kerjit_add_benchmark(algorithms_cpu cpu.cpp)
+  kerjit_add_openmp_peer(algorithms_cpu openmp_peer.cpp)
 endif()

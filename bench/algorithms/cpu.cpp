@@ -1,23 +1,11 @@
 // An expression and a reduction on the CPU, beside hand-fused OpenMP loops. Every call is waited for.
-#include <chrono>
 #include <cmath>
-#include <thread>
 
 #include "bench/algorithms/openmp_peer.hpp"
 #include "bench/algorithms/workload.hpp"
 
 namespace kerjit::bench {
 namespace {
-
-/// Each side's idle threads spin for a while, on the cores that the other side is about to need. Then
-/// they sleep, so a first run wakes them.
-trial after_a_rest(const trial& work) {
-  return [work] {
-    std::this_thread::sleep_for(std::chrono::milliseconds{20});
-    work();
-    return work();
-  };
-}
 
 void compare(queue& q, report& results, const workload& w) {
   if (!results.wants(w.name("expression")) && !results.wants(w.name("dot product"))) return;
@@ -54,12 +42,14 @@ void compare(queue& q, report& results, const workload& w) {
           w.name("dot product"));
 }
 
+void measure(report& results) {
+  queue q{results.open("cpu")};
+  for (const workload& each : workloads) compare(q, results, each);
+}
+
 }  // namespace
 }  // namespace kerjit::bench
 
 int main(int argc, char** argv) {
-  kerjit::queue q{kerjit::device{"cpu"}};
-  kerjit::bench::report results{"Array algorithms", q.get_device().name(), argc, argv};
-  for (const auto& each : kerjit::bench::workloads) kerjit::bench::compare(q, results, each);
-  return results.finish();
+  return kerjit::bench::run("Array algorithms", argc, argv, kerjit::bench::measure);
 }

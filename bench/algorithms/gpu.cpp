@@ -1,11 +1,11 @@
 // Array expressions and algorithms beside a copy, CUB, CuPy, PyTorch and torch.compile.
 #include <cmath>
-#include <cstdio>
-#include <filesystem>
 #include <map>
+#include <sstream>
 
 #include "bench/algorithms/cub_peer.hpp"
 #include "bench/algorithms/workload.hpp"
+#include "bench/support/process.hpp"
 
 namespace kerjit::bench {
 namespace {
@@ -13,16 +13,16 @@ namespace {
 /// By case, each peer and its seconds.
 using python_times = std::multimap<std::string, std::pair<std::string, double>>;
 
-python_times run_python_peers() {
-  const auto script = std::filesystem::read_symlink("/proc/self/exe").replace_filename("python_peers.py");
-  setenv("KJ_SCRIPT", script.c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
-  std::FILE* const output = popen("python3 \"$KJ_SCRIPT\"", "r");
-  if (output == nullptr) throw std::runtime_error{"cannot start python3"};
+python_times run_python_peers(report& results) {
+  if (!has_python_modules("cupy, torch")) {
+    results.skip("the Python peers need CuPy and PyTorch");
+    return {};
+  }
+  std::istringstream lines{output_of("python3 " + beside_program("python_peers.py"))};
   python_times times;
-  for (char name[64], peer[64], seconds[64];
-       std::fscanf(output, " %63[^\t]\t%63[^\t]\t%63s", name, peer, seconds) == 3;)
+  for (std::string name, peer, seconds;
+       getline(lines, name, '\t') && getline(lines, peer, '\t') && getline(lines, seconds);)
     times.insert({name, {peer, std::stod(seconds)}});
-  if (pclose(output) != 0) fmt::print(stderr, "THE PYTHON PEERS FAILED: they need CuPy and PyTorch.\n");
   return times;
 }
 
@@ -151,17 +151,18 @@ class comparison {
   workload w_;
 };
 
+void measure(report& results) {
+  queue q{results.open("cuda")};
+  const bool has_python_peer = std::ranges::any_of(workloads, [&](const workload& w) {
+    return results.wants(w.name("expression")) || results.wants(w.name("transpose"));
+  });
+  const python_times python = has_python_peer ? run_python_peers(results) : python_times{};
+  for (const workload& w : workloads) comparison{q, results, python, w}.run();
+}
+
 }  // namespace
 }  // namespace kerjit::bench
 
 int main(int argc, char** argv) {
-  using namespace kerjit::bench;  // NOLINT(google-build-using-namespace)
-  kerjit::queue q{kerjit::device{"cuda"}};
-  report results{"Array algorithms", q.get_device().name(), argc, argv};
-  const bool has_python_peer = std::ranges::any_of(workloads, [&](const workload& w) {
-    return results.wants(w.name("expression")) || results.wants(w.name("transpose"));
-  });
-  const python_times python = has_python_peer ? run_python_peers() : python_times{};
-  for (const workload& w : workloads) comparison{q, results, python, w}.run();
-  return results.finish();
+  return kerjit::bench::run("Array algorithms", argc, argv, kerjit::bench::measure);
 }

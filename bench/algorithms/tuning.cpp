@@ -1,11 +1,7 @@
 // An autotuned tiled matrix product beside the best of its candidates, each timed again. Then a second
 // process, which must find the winner in the cache.
-#include <unistd.h>
-
-#include <cstdlib>
-#include <filesystem>
-
 #include "bench/algorithms/workload.hpp"
+#include "bench/support/process.hpp"
 
 namespace kerjit::bench {
 namespace {
@@ -77,26 +73,27 @@ void compare(product& p, report& results) {
                p.choices.candidates()[best - seconds.begin()].text(), seconds.back(), *best, 1 / 1.03});
 }
 
+int tune_again() {
+  product again;
+  again.launch_tuned();
+  fmt::print("{}", again.choices.timed());
+  return 0;
+}
+
+void measure(report& results) {
+  if (!results.wants("matmul")) return;
+  scratch folders;
+  set_variable("KERJIT_CACHE_DIR", folders.new_folder());
+  product first{queue{results.open()}};
+  compare(first, results);
+  if (const std::string count = output_of(this_program() + " --again"); count != "0")
+    throw std::runtime_error{"a second process timed " + count + " candidates"};
+}
+
 }  // namespace
 }  // namespace kerjit::bench
 
-// NOLINTBEGIN(concurrency-mt-unsafe)
 int main(int argc, char** argv) {
-  namespace fs = std::filesystem;
-  if (std::getenv("KJ_FIRST_PROCESS") != nullptr) {
-    kerjit::bench::product again;
-    const std::string winner = again.launch_tuned().text();
-    fmt::print("A second process timed {} candidates, and took {}\n", again.choices.timed(), winner);
-    return again.choices.timed() == 0 ? 0 : 1;
-  }
-  const fs::path cache = fs::temp_directory_path() / fmt::format("kerjit-tuning-{}", getpid());
-  setenv("KERJIT_CACHE_DIR", cache.c_str(), 1);
-  setenv("KJ_FIRST_PROCESS", fs::read_symlink("/proc/self/exe").c_str(), 1);
-  kerjit::bench::product first;
-  kerjit::bench::report results{"Autotuning", first.q.get_device().name(), argc, argv};
-  kerjit::bench::compare(first, results);
-  const int status = std::system("\"$KJ_FIRST_PROCESS\"");
-  fs::remove_all(cache);
-  return status != 0 ? 1 : results.finish();
+  if (argc == 2 && argv[1] == std::string_view{"--again"}) return kerjit::bench::tune_again();
+  return kerjit::bench::run("Autotuning", argc, argv, kerjit::bench::measure);
 }
-// NOLINTEND(concurrency-mt-unsafe)

@@ -7,5 +7,5 @@ if(KERJIT_CUDA)
   configure_file(first_run_cupy.py ${PROJECT_BINARY_DIR}/bench/bin/first_run_cupy.py COPYONLY)
 
   kerjit_add_benchmark(cache_one_kernel one_kernel.cpp)
-  target_link_libraries(cache_one_kernel PRIVATE CUDA::nvrtc CUDA::cuda_driver)
+  target_link_libraries(cache_one_kernel PRIVATE CUDA::nvrtc ${CMAKE_DL_LIBS})
 endif()

@@ -7,7 +7,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "bench/cache/scratch.hpp"
+#include "bench/support/process.hpp"
 #include "bench/support/report.hpp"
 
 namespace {
@@ -26,7 +26,7 @@ bool has_loaded_nvrtc() {
 }
 
 /// Prints the seconds to the results, the seconds of tracing, and whether NVRTC was loaded.
-int measure(bool batched) {
+int first_results(bool batched) {
   kj::queue q;
   kj::buffer<float> x{q, std::vector<float>(items, 1.0F)};
   kj::buffer<float> y{q, std::vector<float>(items, 0.0F)};
@@ -63,26 +63,21 @@ struct process_times {
 /// Every cache that either side might use, the driver's included, is in `folder`.
 process_times run_with_cache(const std::string& command, const std::string& folder) {
   process_times times;
-  std::istringstream{bench::output_of(fmt::format(
-      "KERJIT_DEVICE=cuda KERJIT_CACHE=on KERJIT_CACHE_DIR='{0}/kerjit' CUPY_CACHE_DIR='{0}/cupy' "
-      "CUDA_CACHE_PATH='{0}/cuda' {1}",
-      folder, command))} >>
+  std::istringstream{bench::output_of(
+      fmt::format("KERJIT_DEVICE=cuda KERJIT_CACHE=on KERJIT_CACHE_DIR={0}/kerjit CUPY_CACHE_DIR={0}/cupy "
+                  "CUDA_CACHE_PATH={0}/cuda {1}",
+                  bench::shell_word(folder), command))} >>
       times.seconds >> times.tracing_seconds >> times.loaded_nvrtc;
   return times;
 }
 
-}  // namespace
-
-int main(int argc, char** argv) {
-  const std::string_view first = argc == 2 ? argv[1] : "";
-  if (first == "--batched" || first == "--one-by-one") return measure(first == "--batched");
-
-  const std::filesystem::path self = std::filesystem::canonical("/proc/self/exe");
-  const std::string batched = fmt::format("'{}' --batched", self.string());
-  const std::string one_by_one = fmt::format("'{}' --one-by-one", self.string());
+void measure(bench::report& report) {
+  report.open("cuda");
+  if (!bench::has_python_modules("cupy")) throw bench::absent{"the peer is CuPy, which is not installed"};
+  const std::string batched = bench::this_program() + " --batched";
+  const std::string one_by_one = bench::this_program() + " --one-by-one";
   const std::string cupy =
-      fmt::format("python3 '{}/first_run_cupy.py' {} {}", self.parent_path().string(), kernel_count, items);
-  bench::report report{"First results of 32 kernels", kj::queue{}.get_device().name(), argc, argv};
+      fmt::format("python3 {} {} {}", bench::beside_program("first_run_cupy.py"), kernel_count, items);
   bench::scratch folders;
   std::string filled;
   double tracing_seconds = 0;
@@ -107,6 +102,14 @@ int main(int argc, char** argv) {
   report.add({"cold cache, batch", "CuPy", seconds[0], seconds[1], 4});
   report.add({"warm cache, batch", "CuPy", seconds[2], seconds[4], 3});
   report.add({"warm cache, one by one", "CuPy", seconds[3], seconds[4], 3});
-  fmt::print("Tracing the kernels took {:.2f} ms more. No warm start loaded NVRTC.\n", tracing_seconds * 1e3);
-  return report.finish();
+  fmt::print("  Tracing the kernels took {:.2f} ms more. No warm start loaded NVRTC.\n",
+             tracing_seconds * 1e3);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::string_view first = argc == 2 ? argv[1] : "";
+  if (first == "--batched" || first == "--one-by-one") return first_results(first == "--batched");
+  return bench::run("First results of 32 kernels", argc, argv, measure);
 }

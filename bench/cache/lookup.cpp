@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <random>
 
-#include "bench/cache/scratch.hpp"
+#include "bench/support/process.hpp"
 #include "bench/support/report.hpp"
 #include "jit/disk_cache.hpp"
 
@@ -53,9 +53,9 @@ bench::trial lookup(const jit::settings& settings, std::uint64_t entries, bool p
 /// As a program meets it: once, with nothing in the processor's caches.
 bench::trial lookup_in_new_process(const jit::settings& settings, std::uint64_t entries) {
   return [=, random = std::mt19937_64{2}]() mutable {
-    return std::stod(bench::output_of(fmt::format("'{}' --find '{}' {}",
-                                                  std::filesystem::canonical("/proc/self/exe").string(),
-                                                  settings.cache_directory.string(), random() % entries)));
+    return std::stod(
+        bench::output_of(fmt::format("{} --find {} {}", bench::this_program(),
+                                     bench::shell_word(settings.cache_directory), random() % entries)));
   };
 }
 
@@ -70,20 +70,15 @@ int print_time_to_find(const char* folder, std::uint64_t number) {
 
 bench::trial listing_per_entry(const jit::settings& settings, std::uint64_t entries) {
   const bench::trial whole = bench::timed([=] {
-    const std::string table =
-        bench::output_of(fmt::format("'{}' list --dir '{}'", KJ_TOOL, settings.cache_directory.string()));
+    const std::string table = bench::output_of(fmt::format("{} list --dir {}", bench::shell_word(KJ_TOOL),
+                                                           bench::shell_word(settings.cache_directory)));
     if (static_cast<std::uint64_t>(std::ranges::count(table, '\n')) != entries + 1)
       throw std::runtime_error{"a wrong list"};
   });
   return [=] { return whole() / static_cast<double>(entries); };
 }
 
-}  // namespace
-
-int main(int argc, char** argv) {
-  if (argc == 4 && argv[1] == std::string_view{"--find"})
-    return print_time_to_find(argv[2], std::stoull(argv[3]));
-  bench::report report{"Cache look-ups", std::filesystem::temp_directory_path(), argc, argv};
+void measure(bench::report& report) {
   bench::scratch folders;
   const jit::settings few = cache_of(100, folders);
   const jit::settings many = cache_of(100'000, folders);
@@ -91,7 +86,7 @@ int main(int argc, char** argv) {
                            int rounds) {
     if (!report.wants(name)) return;
     const auto seconds = bench::median_seconds({large, small}, rounds);
-    report.add({name + ", among 100,000", "among 100", seconds[0], seconds[1], 1 / 1.5});
+    report.add({name + ", among 100,000", "among 100", seconds[0], seconds[1], 1 / 1.5, 0, true});
   };
   compare("a new process's first hit", lookup_in_new_process(many, 100'000), lookup_in_new_process(few, 100),
           101);
@@ -102,7 +97,14 @@ int main(int argc, char** argv) {
     const jit::settings some = cache_of(10'000, folders);
     const auto seconds =
         bench::median_seconds({listing_per_entry(many, 100'000), listing_per_entry(some, 10'000)}, 3);
-    report.add({name, "of 10,000", seconds[0], seconds[1]});
+    report.add({name, "of 10,000", seconds[0], seconds[1], 1 / 1.5, 0, true});
   }
-  return report.finish();
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  if (argc == 4 && argv[1] == std::string_view{"--find"})
+    return print_time_to_find(argv[2], std::stoull(argv[3]));
+  return bench::run("Cache look-ups", argc, argv, measure);
 }

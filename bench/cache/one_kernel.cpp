@@ -1,11 +1,12 @@
 // One kernel that no cache has, from its lambda to its result, beside a bare NVRTC compile, load and launch.
 #include <cuda.h>
+#include <dlfcn.h>
 #include <fmt/core.h>
 #include <nvrtc.h>
 
 #include <kerjit/kerjit.hpp>
 
-#include "bench/cache/scratch.hpp"
+#include "bench/support/process.hpp"
 #include "bench/support/report.hpp"
 #include "jit/cache/directory.hpp"
 
@@ -20,16 +21,20 @@ void check(int status) {
   if (status != 0) throw std::runtime_error{fmt::format("CUDA or NVRTC failed with code {}", status)};
 }
 
+/// Looks up a function of the driver, which the program does not link, so that it starts without one.
+#define KJ_DRIVER(name) \
+  reinterpret_cast<decltype(&(name))>(::dlsym(::dlopen("libcuda.so.1", RTLD_NOW), #name))
+
 /// Makes device 0 current, and returns NVRTC's option for it.
 std::string open_device() {
   CUcontext context = nullptr;
-  check(cuInit(0));
-  check(cuDevicePrimaryCtxRetain(&context, 0));
-  check(cuCtxSetCurrent(context));
+  check(KJ_DRIVER(cuInit)(0));
+  check(KJ_DRIVER(cuDevicePrimaryCtxRetain)(&context, 0));
+  check(KJ_DRIVER(cuCtxSetCurrent)(context));
   int major = 0;
   int minor = 0;
-  check(cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 0));
-  check(cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0));
+  check(KJ_DRIVER(cuDeviceGetAttribute)(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 0));
+  check(KJ_DRIVER(cuDeviceGetAttribute)(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0));
   return fmt::format("--gpu-architecture=sm_{}{}", major, minor);
 }
 
@@ -46,8 +51,8 @@ CUfunction compile_and_load(const std::string& source, const std::string& symbol
 
   CUmodule module = nullptr;
   CUfunction function = nullptr;
-  check(cuModuleLoadData(&module, cubin.data()));
-  check(cuModuleGetFunction(&function, module, symbol.c_str()));
+  check(KJ_DRIVER(cuModuleLoadData)(&module, cubin.data()));
+  check(KJ_DRIVER(cuModuleGetFunction)(&function, module, symbol.c_str()));
   return function;
 }
 
@@ -61,18 +66,16 @@ void run_hand_written(const std::vector<const char*>& options, int factor, float
   CUfunction function = compile_and_load(source, "axpy", options);
   int n = items;
   std::array<void*, 3> arguments{static_cast<void*>(&y), static_cast<void*>(&x), &n};
-  check(cuLaunchKernel(function, items / 256, 1, 1, 256, 1, 1, 0, nullptr, arguments.data(), nullptr));
-  check(cuStreamSynchronize(nullptr));
+  check(KJ_DRIVER(cuLaunchKernel)(function, items / 256, 1, 1, 256, 1, 1, 0, nullptr, arguments.data(),
+                                  nullptr));
+  check(KJ_DRIVER(cuStreamSynchronize)(nullptr));
 }
 
-}  // namespace
-
-int main(int argc, char** argv) {
+void measure(bench::report& report) {
   bench::scratch folders;
   const std::string cache_folder = folders.new_folder();
-  ::setenv("KERJIT_CACHE_DIR", cache_folder.c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
-  ::setenv("KERJIT_DEVICE", "cuda:0", 1);                 // NOLINT(concurrency-mt-unsafe)
-  kj::queue q;
+  bench::set_variable("KERJIT_CACHE_DIR", cache_folder);
+  kj::queue q{report.open("cuda")};
   kj::buffer<float> x{q, std::vector<float>(items, 1.0F)};
   kj::buffer<float> y{q, std::vector<float>(items, 0.0F)};
   q.wait();
@@ -97,12 +100,15 @@ int main(int argc, char** argv) {
   const bench::trial same_source =
       bench::timed([&] { compile_and_load(generated.code.generated_source, generated.symbol, defaults); });
 
-  bench::report report{"One cold kernel", q.get_device().name(), argc, argv};
   const auto seconds = bench::median_seconds(
       {ours, same_source, bare(defaults), bare({architecture.c_str(), "--no-cache", "--minimal"})});
-  if (q.read(y) != std::vector<float>(items, static_cast<float>(factor * (factor + 1) - 2) / 2)) return 1;
+  if (q.read(y) != std::vector<float>(items, static_cast<float>(factor * (factor + 1) - 2) / 2))
+    throw std::runtime_error{"a wrong result"};
   report.add({"beside the source that kerjit generates", "NVRTC", seconds[0], seconds[1], 1 / 1.1});
   report.add({"beside a hand-written scalar kernel", "NVRTC", seconds[0], seconds[2], 1 / 1.1});
   report.add({"beside a hand-written scalar kernel", "NVRTC --minimal", seconds[0], seconds[3]});
-  return report.finish();
 }
+
+}  // namespace
+
+int main(int argc, char** argv) { return bench::run("One cold kernel", argc, argv, measure); }

@@ -2,6 +2,8 @@
 
 #include <kerjit/kerjit.hpp>
 
+#include "bench/support/transpose.hpp"
+
 namespace kerjit::bench {
 namespace {
 
@@ -30,21 +32,8 @@ launcher stencil(queue& q, int side) {
 }
 
 launcher transpose(queue& q, int side) {
-  const kernel k{"transpose", properties{work_group_size<8, 32>},
-                 [](nd_item<2> it, span<float> to, span<const float> from, var<int> n) {
-                   work_group_static<float[32][33]> tile;
-                   const auto y = it.get_local_id(0);
-                   const auto x = it.get_local_id(1);
-                   const auto top = it.get_group(0) * 32;
-                   const auto left = it.get_group(1) * 32;
-                   for (int row = 0; row < 32; row += 8)
-                     tile[y + row][x] = from[((top + y + row) * n) + left + x];
-                   group_barrier(it.get_group());
-                   for (int row = 0; row < 32; row += 8)
-                     to[((left + y + row) * n) + top + x] = tile[x][y + row];
-                 }};
-  return [&q, k, side, from = ones(q, side * side), to = ones(q, side * side)] {
-    q.launch(k, nd_range{{side / 4, side}, {8, 32}}, to, from, side);
+  return [&q, side, from = ones(q, side * side), to = ones(q, side * side)] {
+    launch_transpose(q, to, from, side);
   };
 }
 

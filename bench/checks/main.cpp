@@ -1,14 +1,12 @@
 // What KERJIT_CHECK=1 costs on the device that KERJIT_DEVICE names: beside the same kernel unchecked and, on
 // a GPU, beside that under compute-sanitizer's memcheck, which must be on the PATH.
 #include <fmt/core.h>
-#include <unistd.h>
 
-#include <array>
-#include <cstdio>
 #include <map>
-#include <memory>
+#include <sstream>
 
 #include "bench/checks/cases.hpp"
+#include "bench/support/process.hpp"
 #include "bench/support/report.hpp"
 #include "jit/checks/checks.hpp"
 #include "runtime/context.hpp"
@@ -44,38 +42,36 @@ int print_times() {
   return 0;
 }
 
-std::map<std::string, double, std::less<>> times_under_memcheck() {
-  const std::string command = fmt::format("compute-sanitizer --tool memcheck \"$(readlink /proc/{}/exe)\" {}",
-                                          ::getpid(), only_times);
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> output{popen(command.c_str(), "r"), pclose};
-  std::map<std::string, double, std::less<>> times;
-  for (std::array<char, 256> buffer{};
-       output && std::fgets(buffer.data(), buffer.size(), output.get()) != nullptr;) {
-    const std::string line = buffer.data();
+using times_by_name = std::map<std::string, double, std::less<>>;
+
+times_by_name times_under_memcheck(report& table) {
+  if (!has_program("compute-sanitizer")) {
+    table.skip("compute-sanitizer is not on the PATH");
+    return {};
+  }
+  std::istringstream lines{
+      output_of(fmt::format("compute-sanitizer --tool memcheck {} {}", this_program(), only_times))};
+  times_by_name times;
+  for (std::string line; getline(lines, line);) {
     const std::size_t gap = line.rfind(' ');
-    if (line.starts_with("time ")) {
-      times[line.substr(5, gap - 5)] = std::stod(line.substr(gap));
-    } else {
-      fmt::print(stderr, "{}", line);
-    }
+    if (line.starts_with("time ")) times[line.substr(5, gap - 5)] = std::stod(line.substr(gap));
   }
   return times;
 }
 
-int compare(int argc, char** argv) {
+void measure(report& table) {
+  table.open();
   queue plain = open_queue(0);
   queue checked = open_queue(jit::checks::all);
-  report table{"The checked mode", plain.get_device().name(), argc, argv};
-  const auto sanitized = is_gpu(plain) ? times_under_memcheck() : decltype(times_under_memcheck()){};
+  const times_by_name sanitized = is_gpu(plain) ? times_under_memcheck(table) : times_by_name{};
   for (const checked_case& each : checked_cases()) {
     if (!table.wants(each.name)) continue;
     const std::vector<double> seconds =
         median_seconds({make_trial(checked, each), make_trial(plain, each)}, 7);
     const std::string name{each.name};
-    table.add({name, "unchecked", seconds[0], seconds[1], is_gpu(plain) ? 1.0 / 2 : 1.0 / 30});
+    table.add({name, "unchecked", seconds[0], seconds[1], is_gpu(plain) ? 1.0 / 2 : 1.0 / 30, 0, true});
     if (sanitized.contains(name)) table.add({name, "memcheck", seconds[0], sanitized.at(name), 10});
   }
-  return table.finish();
 }
 
 }  // namespace
@@ -83,5 +79,6 @@ int compare(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   namespace bench = kerjit::bench;
-  return argc == 2 && argv[1] == bench::only_times ? bench::print_times() : bench::compare(argc, argv);
+  if (argc == 2 && argv[1] == bench::only_times) return bench::print_times();
+  return bench::run("The checked mode", argc, argv, bench::measure);
 }

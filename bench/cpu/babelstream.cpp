@@ -4,12 +4,9 @@
 
 #include <kerjit/kerjit.hpp>
 
-#include <chrono>
 #include <cmath>
-#include <cstdlib>
 #include <numeric>
 #include <stdexcept>
-#include <thread>
 
 #include "bench/cpu/openmp_stream.hpp"
 #include "bench/support/report.hpp"
@@ -28,15 +25,13 @@ using input = span<const double>;
 
 class comparison {
  public:
-  comparison(int argc, char** argv)
-      : results_{fmt::format("BabelStream, {} threads", omp_get_max_threads()), queue_.get_device().name(),
-                 argc, argv} {
+  explicit comparison(report& results) : results_{results} {
     queue_.fill(a_, 0.1);
     queue_.fill(b_, 0.2);
     queue_.fill(c_, 0.0);
   }
 
-  int run() {
+  void run() {
     const range all{elements};
     const kernel copy{"copy", [](item<1> i, output c, input a) { c[i] = a[i]; }};
     const kernel mul{"mul", [](item<1> i, output b, input c) { b[i] = scalar * c[i]; }};
@@ -66,32 +61,24 @@ class comparison {
     compare("dot", 2, our_dot, [&] { theirs = peer_.dot(); });
     if (std::abs(ours - theirs) > 1e-7 * theirs)
       throw std::runtime_error{fmt::format("kerjit got {} and OpenMP {}", ours, theirs)};
-    return results_.finish();
   }
 
  private:
   void compare(const std::string& name, int arrays, const std::function<void()>& ours,
                const std::function<void()>& theirs) {
     if (!results_.wants(name)) return;
-    // The other side's threads stop spinning, and a first run wakes this side's.
-    const auto alone = [](const trial& work) {
-      return [work] {
-        std::this_thread::sleep_for(std::chrono::milliseconds{20});
-        work();
-        return work();
-      };
-    };
     const trial our_trial = timed([&] {
       ours();
       queue_.wait();
     });
-    const std::vector<double> times = median_seconds({alone(our_trial), alone(timed(theirs))}, 7);
+    const std::vector<double> times =
+        median_seconds({after_a_rest(our_trial), after_a_rest(timed(theirs))}, 7);
     results_.add(
         {name, "OpenMP", times[0], times[1], 0.95, static_cast<double>(arrays * elements * sizeof(double))});
   }
 
-  queue queue_;
-  report results_;
+  report& results_;
+  queue queue_{results_.open("cpu")};
   buffer<double> a_{queue_, elements}, b_{queue_, elements}, c_{queue_, elements};
   openmp_stream peer_{elements};
 };
@@ -101,10 +88,7 @@ class comparison {
 }  // namespace
 }  // namespace kerjit::bench
 
-int main(int argc, char** argv) try {
-  ::setenv("KERJIT_DEVICE", "cpu", 1);  // NOLINT(concurrency-mt-unsafe): no other thread has started.
-  return kerjit::bench::comparison{argc, argv}.run();
-} catch (const std::exception& e) {
-  fmt::print(stderr, "{}\n", e.what());
-  return 1;
+int main(int argc, char** argv) {
+  return kerjit::bench::run(fmt::format("BabelStream, {} threads", omp_get_max_threads()), argc, argv,
+                            [](auto& results) { kerjit::bench::comparison{results}.run(); });
 }

@@ -1,8 +1,6 @@
 // kerjit's CPU back end against the better, on each kernel, of Intel's OpenCL runtime and PoCL.
 #include <fmt/format.h>
-#include <unistd.h>
 
-#include <cstdlib>
 #include <filesystem>
 #include <map>
 #include <stdexcept>
@@ -10,7 +8,9 @@
 
 #include "bench/cpu/kernels.hpp"
 #include "bench/cpu/peer_process.hpp"
+#include "bench/support/process.hpp"
 #include "bench/support/report.hpp"
+#include "jit/settings.hpp"
 
 namespace kerjit::bench {
 namespace {
@@ -29,11 +29,12 @@ row geometric_mean(std::string name, const std::vector<row>& rows, double target
 
 class comparison {
  public:
-  comparison(const std::filesystem::path& peers, int argc, char** argv)
+  comparison(const std::filesystem::path& peers, report& results)
       : peers_{{{"Intel OpenCL", peers / "ocl-intel"}, {"PoCL", peers / "ocl-pocl"}}},
-        results_{"CPU kernels", queue_.get_device().name(), argc, argv} {}
+        queue_{results.open("cpu")},
+        results_{results} {}
 
-  int run() {
+  void run() {
     // This also loads each side's compiler, which is no part of compiling one kernel.
     compare(empty_case, "empty launch and wait", 2, false);
     for (const suite_case& each : suite) {
@@ -47,7 +48,6 @@ class comparison {
       if (results_.wants(each.name)) further.push_back(compare(each, std::string{each.name}, 0, false));
     }
     summarise("further kernels", further, 0, false);
-    return results_.finish();
   }
 
  private:
@@ -131,31 +131,25 @@ class comparison {
 
   std::array<peer_process, 2> peers_;
   queue queue_;
-  report results_;
+  report& results_;
   double checksum_ = 0;
   std::vector<row> plain_, tuned_, compiles_;
 };
 
+void measure(report& results) {
+  const std::string chosen = jit::environment_variable("KERJIT_BENCH_PEERS");
+  const std::filesystem::path peers = chosen.empty() ? KJ_DEFAULT_PEERS : chosen;
+  if (!exists(peers / "ocl-intel") || !exists(peers / "ocl-pocl"))
+    throw absent{
+        fmt::format("the OpenCL runtimes are not in {}: run bench/cpu/install-peers.sh", peers.string())};
+  scratch folders;
+  set_variable("KERJIT_CACHE_DIR", folders.new_folder());
+  comparison{peers, results}.run();
+}
+
 }  // namespace
 }  // namespace kerjit::bench
 
-// NOLINTBEGIN(concurrency-mt-unsafe): no other thread has started.
-int main(int argc, char** argv) try {
-  const char* chosen = std::getenv("KERJIT_BENCH_PEERS");
-  const std::filesystem::path peers = chosen != nullptr ? chosen : KJ_DEFAULT_PEERS;
-  if (!exists(peers / "ocl-intel") || !exists(peers / "ocl-pocl")) {
-    fmt::print(stderr, "The OpenCL runtimes are not in {}: run bench/cpu/install-peers.sh\n", peers.string());
-    return 77;
-  }
-  const std::filesystem::path cold_cache =
-      std::filesystem::temp_directory_path() / fmt::format("kerjit-bench-{}", ::getpid());
-  ::setenv("KERJIT_DEVICE", "cpu", 1);
-  ::setenv("KERJIT_CACHE_DIR", cold_cache.c_str(), 1);
-  const int status = kerjit::bench::comparison{peers, argc, argv}.run();
-  remove_all(cold_cache);
-  return status;
-} catch (const std::exception& e) {
-  fmt::print(stderr, "{}\n", e.what());
-  return 1;
+int main(int argc, char** argv) {
+  return kerjit::bench::run("CPU kernels", argc, argv, kerjit::bench::measure);
 }
-// NOLINTEND(concurrency-mt-unsafe)

@@ -29,7 +29,7 @@ struct contest {
 
 class arena {
  public:
-  arena(int argc, char** argv);
+  explicit arena(report& results);
 
   /// Floats are in [0, 1).
   template <class T>
@@ -71,7 +71,7 @@ class arena {
   void time(const contest& pair);
 
   queue q;
-  report table;
+  report& table;
   /// Of 256 items: as many as the device holds at once.
   int resident_groups;
 

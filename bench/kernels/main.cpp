@@ -4,9 +4,9 @@
 
 namespace kerjit::bench {
 
-arena::arena(int argc, char** argv)
-    : q{device{"cuda"}},
-      table{"Kernels", q.get_device().name(), argc, argv},
+arena::arena(report& results)
+    : q{results.open("cuda")},
+      table{results},
       resident_groups{8 * static_cast<int>(q.get_device().compute_units())} {
   peer::use_stream(q.native_stream());
 }
@@ -30,9 +30,10 @@ void arena::time(const contest& pair) {
 }  // namespace kerjit::bench
 
 int main(int argc, char** argv) {
-  kerjit::bench::arena gpu{argc, argv};
-  streaming_kernels(gpu);
-  tiled_kernels(gpu);
-  inference_kernels(gpu);
-  return gpu.table.finish();
+  return kerjit::bench::run("Kernels", argc, argv, [](kerjit::bench::report& results) {
+    kerjit::bench::arena gpu{results};
+    streaming_kernels(gpu);
+    tiled_kernels(gpu);
+    inference_kernels(gpu);
+  });
 }

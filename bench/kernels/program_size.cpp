@@ -31,8 +31,10 @@ void measure(report& table, std::string_view shape, statement step) {
   if (!table.wants(shape)) return;
   const std::vector<double> seconds =
       median_seconds({generating(step, 1000), generating(step, 10'000), generating(step, 100'000)}, 1);
-  table.add({fmt::format("{}, 10,000 statements", shape), "10 x 1,000", seconds[1], 10 * seconds[0], 0.5});
-  table.add({fmt::format("{}, 100,000 statements", shape), "10 x 10,000", seconds[2], 10 * seconds[1], 0.5});
+  table.add(
+      {fmt::format("{}, 10,000 statements", shape), "10 x 1,000", seconds[1], 10 * seconds[0], 0.5, 0, true});
+  table.add({fmt::format("{}, 100,000 statements", shape), "10 x 10,000", seconds[2], 10 * seconds[1], 0.5, 0,
+             true});
 }
 
 void measure_shapes(report& table) {
@@ -51,7 +53,5 @@ void measure_shapes(report& table) {
 }  // namespace kerjit::bench
 
 int main(int argc, char** argv) {
-  kerjit::bench::report table{"From a lambda to CUDA source", "this host", argc, argv};
-  kerjit::bench::measure_shapes(table);
-  return table.finish();
+  return kerjit::bench::run("From a lambda to CUDA source", argc, argv, kerjit::bench::measure_shapes);
 }

@@ -3,6 +3,7 @@
 
 #include "bench/kernels/arena.hpp"
 #include "bench/kernels/peer.hpp"
+#include "bench/support/transpose.hpp"
 
 namespace kerjit::bench {
 namespace {
@@ -33,22 +34,10 @@ void rms_norm(arena& gpu, int rows, int columns) {
 }
 
 void transpose(arena& gpu, int side) {
-  static const kernel k{"transpose", properties{work_group_size<8, 32>},
-                        [](nd_item<2> it, span<float> out, span<const float> in, var<int> n) {
-                          work_group_static<float[32][33]> tile;
-                          const auto y = it.get_local_id(0);
-                          const auto x = it.get_local_id(1);
-                          const auto row = it.get_group(0) * 32;
-                          const auto column = it.get_group(1) * 32;
-                          for (int d = 0; d < 32; d += 8) tile[y + d][x] = in[(row + y + d) * n + column + x];
-                          group_barrier(it.get_group());
-                          for (int d = 0; d < 32; d += 8)
-                            out[(column + y + d) * n + row + x] = tile[x][y + d];
-                        }};
   const auto in = gpu.random<float>(std::int64_t{side} * side);
   const buffer<float> out{gpu.q, in.size()};
   gpu.compare({fmt::format("tiled transpose, {0} x {0}", side), 0.97, 8.0 * side * side,
-               [&] { gpu.q.launch(k, nd_range{{side / 4, side}, {8, 32}}, out, in, side); },
+               [&] { launch_transpose(gpu.q, out, in, side); },
                [&] { peer::transpose(out.data(), in.data(), side); }},
               out);
 }

@@ -26,9 +26,9 @@ struct chain {
 
 class suite {
  public:
-  suite(int argc, char** argv) : report_{"Launches and chains", q_.get_device().name(), argc, argv} {}
+  explicit suite(report& results) : report_{results} {}
 
-  int run() {
+  void run() {
     host_cost();
     for (const int count : {4096, 16384, 65536}) dependent(count, 1000, {0, 3, 1.2});
     for (const int count : {4096, 65536}) changing(count);
@@ -38,7 +38,6 @@ class suite {
     dependent(1 << 20, 200, {0.99, 0.99, 0.99});
     dependent(1 << 23, 50, {0.99, 0.99, 0.99});
     for (const std::size_t size_bytes : {4096, 256 << 10, 64 << 20}) transfers(size_bytes);
-    return report_.finish();
   }
 
  private:
@@ -242,9 +241,9 @@ class suite {
     report_.add({work.name + ": graph", "plain graph", seconds[4], seconds[1], targets[2]});
   }
 
-  queue q_{device{"cuda"}};
+  report& report_;
+  queue q_{report_.open("cuda")};
   cuda_peer peer_;
-  report report_;
   std::mt19937 random_{1};
   kernel<void(item<1>, span<float>, span<const float>, var<float>)> step_{
       "step", [](item<1> i, span<float> to, span<const float> from, var<float> scale) {
@@ -255,4 +254,7 @@ class suite {
 }  // namespace
 }  // namespace kerjit::bench
 
-int main(int argc, char** argv) { return kerjit::bench::suite{argc, argv}.run(); }
+int main(int argc, char** argv) {
+  return kerjit::bench::run("Launches and chains", argc, argv,
+                            [](auto& results) { kerjit::bench::suite{results}.run(); });
+}

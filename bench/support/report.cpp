@@ -1,18 +1,22 @@
 #include "bench/support/report.hpp"
 
 #include <fmt/core.h>
+#include <kerjit/error.hpp>
 #include <nlohmann/json.hpp>
 
-#include <algorithm>
-#include <chrono>
 #include <cstdio>
 #include <fstream>
-#include <stdexcept>
+#include <optional>
+
+#include "jit/settings.hpp"
 
 namespace kerjit::bench {
 namespace {
 
-constexpr const char* columns = "{:<50} {:>10} {:>8}  {:<26} {:>10} {:>8}  {}\n";
+constexpr const char* columns = "{:<56} {:>10} {:>6}  {:<26} {:>10} {:>8}  {}\n";
+constexpr int failed = 1;
+constexpr int misused = 2;
+constexpr int skipped = 77;
 
 std::string duration(double seconds) {
   if (seconds < 1e-3) return fmt::format("{:.3f} us", seconds * 1e6);
@@ -21,60 +25,66 @@ std::string duration(double seconds) {
 
 double speed_up(const row& measured) { return measured.peer_seconds / measured.seconds; }
 
+struct options {
+  std::string json_path;
+  std::string filter;
+  bool has_heading = true;
+};
+
+std::optional<options> parse(int argc, char** argv) {
+  options chosen;
+  for (int n = 1; n < argc; ++n) {
+    const std::string_view option = argv[n];
+    if (option == "--no-heading") {
+      chosen.has_heading = false;
+    } else if ((option == "--json" || option == "--filter") && n + 1 < argc) {
+      (option == "--json" ? chosen.json_path : chosen.filter) = argv[++n];
+    } else {
+      return std::nullopt;
+    }
+  }
+  return chosen;
+}
+
 }  // namespace
 
-trial timed(std::function<void()> work) {
-  return [work = std::move(work)] {
-    const auto start = std::chrono::steady_clock::now();
-    work();
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  };
-}
-
-std::vector<double> median_seconds(const std::vector<trial>& trials, int rounds) {
-  std::vector<std::vector<double>> samples(trials.size());
-  for (const trial& warm_up : trials) warm_up();
-  for (int round = 0; round < rounds; ++round) {
-    for (std::size_t n = 0; n < trials.size(); ++n) samples[n].push_back(trials[n]());
-  }
-  std::vector<double> medians;
-  for (std::vector<double>& each : samples) {
-    std::ranges::sort(each);
-    medians.push_back(each[each.size() / 2]);
-  }
-  return medians;
-}
-
-report::report(std::string title, std::string hardware, int argc, char** argv)
-    : title_{std::move(title)}, hardware_{std::move(hardware)} {
-  for (int n = 1; n < argc; n += 2) {
-    const std::string_view option = argv[n];
-    if (n + 1 == argc || (option != "--json" && option != "--filter")) {
-      throw std::invalid_argument{fmt::format("usage: {} [--json FILE] [--filter TEXT]", argv[0])};
-    }
-    (option == "--json" ? json_path_ : filter_) = argv[n + 1];
-  }
-  fmt::print("{} on {}\n", title_, hardware_);
-  fmt::print(columns, "", "kerjit", "GB/s", "peer", "", "speed-up", "target");
+device report::open(std::string_view selector) try {
+  const device opened = selector.empty() ? device{} : device{selector};
+  hardware_ = opened.name();
+  return opened;
+} catch (const error& failure) {
+  const std::string demanded = jit::environment_variable("KERJIT_DEVICE");
+  const bool is_demanded = !demanded.empty() && demanded.starts_with(selector);
+  if (is_demanded || failure.code() != errc::feature_not_supported) throw;
+  throw absent{failure.what()};
 }
 
 bool report::wants(std::string_view name) const { return name.find(filter_) != std::string_view::npos; }
 
+void report::introduce() {
+  if (rows_.empty() && skipped_.empty()) fmt::print("\n{}, on {}\n", title_, hardware_);
+}
+
 void report::add(row measured) {
+  introduce();
   const std::string bandwidth =
       measured.bytes > 0 ? fmt::format("{:.0f}", measured.bytes / measured.seconds / 1e9) : "";
   const std::string verdict = measured.target > 0
                                   ? fmt::format("{:.3g}x {}", measured.target,
                                                 speed_up(measured) >= measured.target ? "met" : "MISSED")
                                   : "";
-  fmt::print(columns, measured.name, duration(measured.seconds), bandwidth, measured.peer,
+  fmt::print(columns, "  " + measured.name, duration(measured.seconds), bandwidth, measured.peer,
              duration(measured.peer_seconds), fmt::format("{:.3f}x", speed_up(measured)), verdict);
-  static_cast<void>(std::fflush(stdout));
   rows_.push_back(std::move(measured));
 }
 
-int report::finish() const {
-  if (json_path_.empty()) return 0;
+void report::skip(std::string reason) {
+  introduce();
+  fmt::print("  skipped: {}\n", reason);
+  skipped_.push_back(std::move(reason));
+}
+
+std::string report::json() const {
   nlohmann::json rows = nlohmann::json::array();
   for (const row& each : rows_) {
     rows.push_back({{"name", each.name},
@@ -83,13 +93,42 @@ int report::finish() const {
                     {"peer_seconds", each.peer_seconds},
                     {"speed_up", speed_up(each)},
                     {"target", each.target},
-                    {"bytes", each.bytes}});
+                    {"bytes", each.bytes},
+                    {"is_yardstick", each.is_yardstick}});
   }
-  std::ofstream file{json_path_};
-  file << nlohmann::json{{"title", title_}, {"hardware", hardware_}, {"rows", rows}}.dump(2) << '\n'
-       << std::flush;
-  if (!file) fmt::print(stderr, "cannot write {}\n", json_path_);
-  return file ? 0 : 1;
+  return nlohmann::json{{"title", title_}, {"hardware", hardware_}, {"rows", rows}, {"skipped", skipped_}}
+      .dump(2, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+int run(std::string title, int argc, char** argv, const std::function<void(report&)>& measure) {
+  const std::optional<options> chosen = parse(argc, argv);
+  if (!chosen) {
+    fmt::print(stderr, "usage: {} [--json FILE] [--filter TEXT] [--no-heading]\n", argv[0]);
+    return misused;
+  }
+  std::ofstream json;
+  if (!chosen->json_path.empty()) json.open(chosen->json_path);
+  const auto cannot_write = [&] {
+    fmt::print(stderr, "{}: cannot write {}\n", argv[0], chosen->json_path);
+    return misused;
+  };
+  if (!json) return cannot_write();
+
+  static_cast<void>(std::setvbuf(stdout, nullptr, _IOLBF, 0));
+  if (chosen->has_heading) fmt::print(columns, "", "kerjit", "GB/s", "peer", "", "speed-up", "target");
+  report results{std::move(title), chosen->filter};
+  int status = 0;
+  try {
+    measure(results);
+  } catch (const absent& reason) {
+    results.skip(reason.what());
+    status = skipped;
+  } catch (const std::exception& failure) {
+    fmt::print(stderr, "{}: {}\n", argv[0], failure.what());
+    status = failed;
+  }
+  if (json.is_open()) json << results.json() << '\n' << std::flush;
+  return json ? status : cannot_write();
 }
 
 }  // namespace kerjit::bench

@@ -1,21 +1,17 @@
-// Times kerjit beside a peer, and reports the pairs as a table and as JSON.
+// A benchmark's `main`: its command line, its device, and its rows as a table and as JSON.
 #pragma once
 
+#include <kerjit/runtime/device.hpp>
+
 #include <functional>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "bench/support/timing.hpp"
+
 namespace kerjit::bench {
-
-/// Does the work once and returns how long it took, in seconds.
-using trial = std::function<double()>;
-
-/// A trial by the host's clock. `work` must wait for the device itself.
-trial timed(std::function<void()> work);
-
-/// Each trial's median. The trials take turns, after one round to warm up, so that drift affects all alike.
-std::vector<double> median_seconds(const std::vector<trial>& trials, int rounds = 15);
 
 struct row {
   std::string name;
@@ -24,12 +20,22 @@ struct row {
   double peer_seconds = 0;
   double target = 0;  ///< The speed-up to reach; 0 for none.
   double bytes = 0;   ///< Moved in `seconds`; adds a bandwidth.
+  /// The other side does less work, as a kernel without checks does, so only the target judges this row.
+  bool is_yardstick = false;
+};
+
+/// Thrown when a benchmark cannot run on this machine at all.
+struct absent : std::runtime_error {
+  using runtime_error::runtime_error;
 };
 
 class report {
  public:
-  /// Reads `--json FILE` and `--filter TEXT`. Throws std::invalid_argument for anything else.
-  report(std::string title, std::string hardware, int argc, char** argv);
+  report(std::string title, std::string filter) : title_{std::move(title)}, filter_{std::move(filter)} {}
+
+  /// Opens the device, or for no selector the default one, and names it as the hardware. Throws `absent` if
+  /// it is missing, unless KERJIT_DEVICE asks for it.
+  device open(std::string_view selector = {});
 
   /// Whether the filter selects this case.
   [[nodiscard]] bool wants(std::string_view name) const;
@@ -37,15 +43,23 @@ class report {
   /// Prints it at once.
   void add(row measured);
 
-  /// Writes the JSON and returns the exit status, which a missed target does not change.
-  [[nodiscard]] int finish() const;
+  /// Notes that some cases are left out.
+  void skip(std::string reason);
+
+  [[nodiscard]] std::string json() const;
 
  private:
+  void introduce();
+
   std::string title_;
-  std::string hardware_;
-  std::string json_path_;
   std::string filter_;
+  std::string hardware_ = "this host";
   std::vector<row> rows_;
+  std::vector<std::string> skipped_;
 };
+
+/// Reads `--json FILE`, `--filter TEXT` and `--no-heading`, calls `measure`, and gives the exit status: 1
+/// after an exception, 2 for a wrong command line, 77 after `absent`. A missed target does not change it.
+int run(std::string title, int argc, char** argv, const std::function<void(report&)>& measure);
 
 }  // namespace kerjit::bench

@@ -1,0 +1,25 @@
+// Times several pieces of work in turns.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+namespace kerjit::bench {
+
+/// Does the work once and returns how long it took, in seconds.
+using trial = std::function<double()>;
+
+/// A trial by the host's clock. `work` must wait for the device itself.
+trial timed(std::function<void()> work);
+
+/// For sides that each keep a pool of threads. The other side's idle threads spin for a while, on the cores
+/// that this one is about to need; then they sleep, so a first run wakes this side's.
+trial after_a_rest(trial work);
+
+/// Each trial's median. The trials take turns, after one round to warm up, so that drift affects all alike.
+std::vector<double> median_seconds(const std::vector<trial>& trials, int rounds = 15);
+
+/// Likewise each trial's least time, for the CPU: other work on its cores only adds time.
+std::vector<double> least_seconds(const std::vector<trial>& trials, int rounds);
+
+}  // namespace kerjit::bench
