@@ -19,7 +19,6 @@ include(cmake/targets.cmake)
 include(cmake/dependencies.cmake)
 
 add_library(kerjit SHARED)
-add_library(kerjit::kerjit ALIAS kerjit)
 kerjit_internal_target(kerjit)
 target_include_directories(kerjit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(kerjit PUBLIC cxx_std_20)
@@ -33,6 +32,15 @@ add_subdirectory(jit)
 add_subdirectory(runtime)
 add_subdirectory(algorithms)
 add_subdirectory(tools/kerjit-cache)
+
+# What programs link. The CPU back end's module links the library, so the library itself cannot depend on it.
+add_library(kerjit_complete INTERFACE)
+add_library(kerjit::kerjit ALIAS kerjit_complete)
+target_link_libraries(kerjit_complete INTERFACE kerjit)
+if(KERJIT_CPU)
+  add_dependencies(kerjit_complete kerjit_llvm)
+endif()
+
 include(cmake/install.cmake)
 
 if(KERJIT_TESTS)

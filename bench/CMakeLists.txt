@@ -11,9 +11,6 @@ function(kerjit_add_benchmark target)
   kerjit_internal_target(${target})
   target_link_libraries(${target} PRIVATE kerjit_bench_support)
   set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench/bin)
-  if(KERJIT_CPU)
-    add_dependencies(${target} kerjit_llvm)
-  endif()
 endfunction()
 
 # Adds a peer's source, which uses OpenMP and the host's own instruction set.

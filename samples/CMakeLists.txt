@@ -8,9 +8,6 @@ function(kerjit_sample_program name)
   kerjit_warnings(${name})
   target_link_libraries(${name} PRIVATE kerjit::kerjit)
   add_dependencies(samples ${name})
-  if(KERJIT_CPU)
-    add_dependencies(${name} kerjit_llvm)
-  endif()
 endfunction()
 
 # kerjit_add_sample(NAME SOURCE...): the program, and its tests on the CPU, in the checked mode and on the GPU.

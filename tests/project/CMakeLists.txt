@@ -6,7 +6,7 @@ add_test(NAME project.layers_finds_violations COMMAND ${here}/layers_test.sh)
 add_test(NAME project.headers_compile_alone
          COMMAND ${here}/headers.sh ${PROJECT_SOURCE_DIR}/include ${CMAKE_CXX_COMPILER} -idirafter ${Boost_INCLUDE_DIRS})
 if(KERJIT_CPU)
-  add_test(NAME project.install COMMAND ${here}/install.sh ${PROJECT_BINARY_DIR} ${CMAKE_INSTALL_LIBDIR})
+  add_test(NAME project.install COMMAND ${here}/consume.sh install ${PROJECT_BINARY_DIR})
   set_tests_properties(project.install PROPERTIES
     ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER};CXXFLAGS=${CMAKE_CXX_FLAGS};KERJIT_DEVICE=cpu")
 endif()

@@ -1,0 +1,58 @@
+#!/usr/bin/env bash
+# usage: matrix.sh NAME [CMAKE_OPTION...]. Builds the configurations whose name contains NAME, each in a folder
+# build-NAME, and uses each as a package. ./dev matrix installs what this needs.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+consume=tests/project/consume.sh
+options=("${@:2}" -DKERJIT_WERROR=ON -DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
+llvm_19=-DLLVM_DIR=/usr/lib/llvm-19/lib/cmake/llvm
+llvm_22=-DLLVM_DIR=$PWD/.cache/llvm-22/usr/lib/llvm-22/lib/cmake/llvm
+
+# Installing it would make it every other build's LLVM, so it is only unpacked.
+unpack_llvm_22() (
+  [ ! -d .cache/llvm-22 ] || return 0
+  mkdir -p .cache/llvm-22.partial && cd .cache/llvm-22.partial
+  apt-get -qq download llvm-22{,-dev,-runtime,-tools,-linker-tools} libllvm22
+  for file in *.deb; do dpkg-deb --extract "$file" . && rm "$file"; done
+  mv "$PWD" ../llvm-22
+)
+
+# package CMAKE_OPTION...: built by g++, used by both compilers.
+package() {
+  cmake -B "$build" -G Ninja --log-level=ERROR "${options[@]}" "$@" >/dev/null
+  cmake --build "$build" --target kerjit-cache saxpy -- --quiet
+  CXX=g++ $consume install "$build"
+  CXX=clang++-19 $consume deb "$build"
+}
+
+gcc-llvm19() { package "$llvm_19"; }
+
+gcc-no-cpu() { package -DKERJIT_CPU=OFF; }
+
+# Another LLVM can change any kernel's code, so the behaviour tests run too.
+gcc-llvm22-no-cuda() {
+  unpack_llvm_22
+  package "$llvm_22" -DKERJIT_CUDA=OFF
+  cmake --build "$build" --target behaviour_tests unit_tests -- --quiet
+  ctest --test-dir "$build" --output-on-failure -R '^(unit|behaviour\.(cpu|avx2))$'
+}
+
+clang-llvm19-fetched() {
+  export CXX=clang++-19 CC=clang-19
+  $consume fetch "$build" "${options[@]}" "$llvm_19"
+  CXX=g++ $consume install "$build"
+}
+
+names=(gcc-llvm19 gcc-no-cpu gcc-llvm22-no-cuda clang-llvm19-fetched)
+verdicts=()
+for name in "${names[@]}"; do
+  [[ $name == *"$1"* ]] || continue
+  printf '\n== %s\n' "$name"
+  build=build-$name
+  set +e # As a condition, the subshell would not stop at its first failure.
+  (set -e && "$name")
+  case $? in 0) verdicts+=("passed  $name") ;; *) verdicts+=("FAILED  $name") ;; esac
+done
+[ ${#verdicts[@]} != 0 ] || { echo "no configuration's name contains $1; there are ${names[*]}" >&2 && exit 2; }
+printf '%s\n' '' "${verdicts[@]}"
+[[ ${verdicts[*]} != *FAILED* ]]
