@@ -2,9 +2,6 @@ find_package(nlohmann_json REQUIRED)
 
 add_executable(user_program user_program.cpp)
 kerjit_test_target(user_program)
-if(KERJIT_CPU)
-  add_dependencies(user_program kerjit_llvm)
-endif()
 
 add_executable(cache_tests cache_fixture.cpp file_faults.cpp disk_test.cpp engine_test.cpp format_test.cpp
                process_test.cpp tool_test.cpp ${PROJECT_SOURCE_DIR}/tools/kerjit-cache/line_diff.cpp)

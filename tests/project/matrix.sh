@@ -19,7 +19,7 @@ unpack_llvm_22() (
 
 # package CMAKE_OPTION...: built by g++, used by both compilers.
 package() {
-  cmake -B "$build" -G Ninja --log-level=ERROR "${options[@]}" "$@" >/dev/null
+  cmake -B "$build" -G Ninja --log-level=ERROR --no-warn-unused-cli "${options[@]}" "$@" >/dev/null
   cmake --build "$build" --target kerjit-cache saxpy -- --quiet
   CXX=g++ $consume install "$build"
   CXX=clang++-19 $consume deb "$build"
