@@ -1,6 +1,11 @@
 #include <kerjit/error.hpp>
-#include <kerjit/runtime/queue.hpp>
+#include <kerjit/runtime/buffer.hpp>
 
+#include <algorithm>
+#include <vector>
+
+#include "dsl/ir/limits.hpp"
+#include "runtime/argument_block.hpp"
 #include "runtime/queue_state.hpp"
 
 namespace kerjit {
@@ -42,8 +47,23 @@ CUstream_st* queue::native_stream() {
 void queue::launch_untyped(const untyped_kernel& k, const launch_options& options, std::byte* block,
                            detail::counted* const* owners) {
   runtime::kernel_state& kernel = *detail::access::state(k).get();
-  runtime::launch_plan plan{state_->device(), kernel, options, block, owners};
-  state_->launch(plan, {owners, kernel.metadata().parameters.size()});
+  const std::vector<ir::parameter>& parameters = kernel.metadata().parameters;
+  const auto launch_with = [&](std::byte* arguments, detail::counted* const* memory) {
+    runtime::launch_plan plan{state_->device(), kernel, options, arguments, memory};
+    state_->launch(plan, {memory, parameters.size()});
+  };
+  if (parameters.empty() || parameters.back().kind != ir::parameter_kind::root_slots)
+    return launch_with(block, owners);
+
+  constexpr std::int64_t count = 2 * ir::limits::root_groups;
+  const buffer<std::byte> slots{*this, count * parameters.back().element_bytes};
+  std::vector<std::byte> longer(kernel.metadata().argument_bytes);
+  std::copy_n(block, parameters.back().offset, longer.begin());
+  runtime::write_argument(longer, parameters.back(),
+                          ir::span_argument{reinterpret_cast<std::uintptr_t>(slots.data()), count});
+  std::vector<detail::counted*> all_owners(owners, owners + parameters.size() - 1);
+  all_owners.push_back(detail::bytes_of(slots).owner);
+  launch_with(longer.data(), all_owners.data());
 }
 
 void queue::wait() {

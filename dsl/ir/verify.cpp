@@ -23,7 +23,7 @@ bool is_valid(const metadata& m) {
   if (m.argument_bytes < sizeof(launch_values) || m.argument_bytes > limits::argument_bytes) return false;
   std::uint64_t next = sizeof(launch_values);
   for (const parameter& p : m.parameters) {
-    if (p.kind > parameter_kind::local_span || p.offset < next || p.offset % 8 != 0) return false;
+    if (p.kind > parameter_kind::root_slots || p.offset < next || p.offset % 8 != 0) return false;
     if (p.size_bytes < fixed_size(p.kind) || p.element_bytes == 0 || !is_alignment(p.element_alignment))
       return false;
     next = std::uint64_t{p.offset} + p.size_bytes;

@@ -7,6 +7,7 @@
 
 #include "dsl/ir/builder.hpp"
 #include "dsl/ir/limits.hpp"
+#include "dsl/trace/root_slots.hpp"
 #include "dsl/trace/schedule.hpp"
 #include "dsl/trace/storage.hpp"
 #include "dsl/trace/tracer.hpp"
@@ -129,15 +130,19 @@ ir::function trace_kernel(const kernel_recipe& recipe) {
   metadata.declared = outline.declared;
 
   trace::tracer t{&metadata};
-  if (metadata.argument_bytes > ir::limits::argument_bytes) {
+  const auto check_size = [&](const ir::metadata& kernel) {
+    if (kernel.argument_bytes <= ir::limits::argument_bytes) return;
     t.refuse(fmt::format("its arguments take {} bytes, and the limit is {}; pass large data in a span",
-                         metadata.argument_bytes - sizeof(ir::launch_values),
+                         kernel.argument_bytes - sizeof(ir::launch_values),
                          ir::limits::argument_bytes - sizeof(ir::launch_values)));
-  }
+  };
+  check_size(metadata);
   recipe.run(recipe.lambda);
   t.finish();
   ir::function traced = trace::writer{t}.run();
-  traced.metadata = std::move(metadata);
+  traced.metadata = metadata;
+  traced = trace::place_root_slots(std::move(traced));
+  check_size(traced.metadata);
   return traced;
 }
 

@@ -61,7 +61,8 @@ KJ_FIELDS(bundle, programs);
 
 /// The names of each stored enumeration's values, in order.
 constexpr auto value_names(ir::parameter_kind /*unused*/) {
-  return std::to_array<std::string_view>({"value", "constant", "span", "pointer", "mdspan", "local_span"});
+  return std::to_array<std::string_view>(
+      {"value", "constant", "span", "pointer", "mdspan", "local_span", "root_slots"});
 }
 constexpr auto value_names(ir::index_kind /*unused*/) {
   return std::to_array<std::string_view>({"range", "nd_range"});

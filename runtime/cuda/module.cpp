@@ -1,5 +1,6 @@
 #include "runtime/cuda/module.hpp"
 
+#include "dsl/ir/limits.hpp"
 #include "runtime/cuda/kernel_call.hpp"
 
 namespace kerjit::backend::cuda {
@@ -61,7 +62,7 @@ std::uint64_t function::max_resident_groups(shape local_size, shape cluster,
     api.check(api.occupancy_max_active_blocks_per_multiprocessor(
                   &count, handle_, static_cast<int>(product(local_size)), dynamic_bytes(local_bytes)),
               "work out a kernel's occupancy");
-    return static_cast<std::uint64_t>(count) * gpu_.limits().compute_units;
+    return std::min(static_cast<std::uint64_t>(count) * gpu_.limits().compute_units, ir::limits::root_groups);
   }
   const kernel_call one_cluster{gpu_, launch_command{.code = this,
                                                      .groups = {cluster[0], cluster[1], cluster[2]},

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <numeric>
 
 #include "tests/support/kernels.hpp"
 
@@ -98,6 +99,65 @@ TEST(collectives, cover_exactly_the_items_of_a_work_group) {
   for (const auto& [group_items, returning] : {std::pair{256, 0}, {40, 0}, {100, 5}}) {
     expect_collectives_in_groups([](nd_item<1> it) { return it.get_group(); }, group_items, group_items,
                                  returning);
+  }
+}
+
+TEST(collectives, cover_the_root_group) {
+  // More groups than a sub-group has lanes; and fewer, of less than a sub-group each.
+  for (const auto& [groups, items] : {std::pair{37, 40}, {5, 3}}) {
+    const int all = groups * items;
+    expect_collectives([](nd_item<1> it) { return it.get_root_group(); }, all, all, all, 0,
+                       [&, group = items](const auto& k, const auto&... buffers) {
+                         shared_queue().launch(k, nd_range{all, group}, properties{use_root_sync},
+                                               buffers...);
+                       });
+  }
+}
+
+TEST(collectives, of_the_root_group_repeat_in_loops_functions_and_graphs) {
+  const function count_and_pass{[](var<int> x, var<int> from) {
+    const root_group<2> all;
+    const auto sum = reduce_over_group(all, cast<double>(x), plus{});
+    return cast<int>(sum) % 1000 + group_broadcast(all, x, from);
+  }};
+  const kernel rounds{"rounds", [&](nd_item<2> it, span<int> out, constant<int> count) {
+                        var<int> x = it.get_global_linear_id();
+                        for (const auto n : loop(0, count)) x = count_and_pass(x, 7 * n) % 100 + x % 10;
+                        out[it.get_global_linear_id()] = x;
+                      }};
+  ints expected = tabulate(16 * 24, [](int id) { return id; });
+  for (std::size_t n = 0; n < 50; ++n) {
+    const int shared = (std::reduce(expected.begin(), expected.end()) % 1000) + expected[7 * n];
+    for (int& x : expected) x = (shared % 100) + (x % 10);
+  }
+  queue& q = shared_queue();
+  const buffer<int> out = zeros<int>(expected.size());
+  ASSERT_GE(rounds.max_work_groups(q.get_device(), {8, 8}, 0, 50), 6U);
+  const graph recorded =
+      q.record([&] { q.launch(rounds, nd_range{{16, 24}, {8, 8}}, properties{use_root_sync}, out, 50); });
+  q.launch(recorded);
+  q.launch(recorded);
+  EXPECT_EQ(q.read(out), expected);
+  KJ_EXPECT_ERROR(invalid, "no use_root_sync", q.launch(rounds, nd_range{{16, 24}, {8, 8}}, out, 50));
+}
+
+TEST(collectives, reduce_each_segment_of_a_sub_group) {
+  // Of 44 items, so the last segment is partial.
+  for (const bool returns : {false, true}) {
+    const auto stays = [&](int id) { return !returns || id % 3 != 0; };
+    const auto reduced = output_of<affine>(44, nd_range{44, 44}, [&](nd_item<1> it, span<affine> out) {
+      const var<int> id = it.get_local_id(0);
+      if (returns)
+        $if (id % 3 == 0) $return;
+      out[id] =
+          reduce_over_group(it.get_sub_group(), var<affine>{2 * id + 3, 7 * id}, compose, segment_width{8});
+    });
+    EXPECT_EQ(reduced, tabulate(44, [&](int id) {
+                affine sum{1, 0};
+                for (int other = id / 8 * 8; other < std::min((id / 8 * 8) + 8, 44); ++other)
+                  sum = stays(other) ? compose(sum, map_of(other)) : sum;
+                return stays(id) ? sum : affine{};
+              }));
   }
 }
 

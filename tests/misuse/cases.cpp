@@ -37,8 +37,8 @@ void inside([[maybe_unused]] nd_item<1> it, [[maybe_unused]] span<const float> i
 #elif CASE == 10  // atomic and, or and xor take integers
   work_group_static<float> x;
   atomic_ref{x}.fetch_or(1);
-#elif CASE == 11  // the root group has only a barrier
-  reduce_over_group(it.get_root_group(), in[0], plus{});
+#elif CASE == 11  // needs a launch of one dimension
+  inclusive_scan_over_group(root_group<2>{}, in[0], plus{});
 #elif CASE == 12  // pass a work_group_static array by reference
   work_group_static<int[4]> tile;
   auto copy = tile;

@@ -1,4 +1,4 @@
-// Barriers, broadcasts, votes, reductions and scans over a sub-group, a work-group or a cluster.
+// Barriers, broadcasts, votes, reductions and scans over any group, from a sub-group to the root group.
 //
 // Every item of the group that has not returned must make the call, and exactly those items take part.
 // Operators must be associative; they are applied in the order of linear ids.
@@ -108,6 +108,58 @@ partial<T> combine_peers(cluster_group<Rank> g, const var<T>& x, Op& op, const v
   return result;
 }
 
+/// Global memory with a T for each work-group, to write before the next root barrier and to read after it.
+template <class T>
+ptr<T> root_slots() {
+  return ptr<T>{emit(ir::opcode::root_slots, ir::type::pointer, {}, sizeof(T))};
+}
+
+/// Likewise for all work-groups. In each, the lanes of one sub-group take a run of the values each.
+template <std::size_t Rank, class T, class Op>
+partial<T> combine_peers(root_group<Rank> g, const var<T>& x, Op& op, const var<int>& end) {
+  const group<Rank> own;
+  const sub_group lanes;
+  const ptr<T> slots = root_slots<T>();
+  KJ_IF (own.leader()) slots[own.get_group_linear_id()] = x;
+  group_barrier(g);
+  partial<T> run;
+  KJ_IF (lanes.get_group_linear_id() == 0) {
+    const var<int> lane = lanes.get_local_linear_id();
+    const var<int> length = (end + lanes.get_local_linear_range() - 1) / lanes.get_local_linear_range();
+    for (const auto n : loop(lane * length, minimum{}((lane + 1) * length, end))) run.append(slots[n], op);
+    for_each_distance([&](int distance) {
+      const var<bool> has_next = (lane + distance) * length < end;
+      const var<T> next = shuffled(run.sum, where(has_next, lane + distance, lane));
+      KJ_IF (has_next) run.sum = op(run.sum, next);
+    });
+  }
+  return {broadcast(own, run.sum, 0), end > 0};
+}
+
+template <std::size_t Rank, class T>
+var<T> broadcast(root_group<Rank> g, const var<T>& x, const var<int>& linear_id) {
+  const ptr<T> slot = root_slots<T>();
+  KJ_IF (g.get_local_linear_id() == linear_id) *slot = x;
+  group_barrier(g);
+  return *slot;
+}
+
+template <std::size_t Rank, class T, class Op>
+var<T> reduce(root_group<Rank> g, const var<T>& x, Op& op) {
+  static_assert(Rank == 1 || builtin_operator<Op>,
+                "kerjit: over a root group of several dimensions, reduce with a built-in operator");
+  const group<Rank> own;
+  return combine_peers(g, reduce(own, x, op), op, own.get_group_linear_range()).sum;
+}
+
+template <std::size_t Rank, class T, class Op>
+scanned<T> scan(root_group<Rank> g, const var<T>& x, Op& op) {
+  static_assert(Rank == 1, "kerjit: a scan over the root group needs a launch of one dimension");
+  const group<Rank> own;
+  const scanned<T> within = scan(own, x, op);
+  return joined(combine_peers(g, reduce(own, x, op), op, own.get_group_linear_id()), within, op);
+}
+
 template <std::size_t Rank, class T>
 var<T> broadcast(cluster_group<Rank> g, const var<T>& x, const var<int>& linear_id) {
   const group<Rank> own;
@@ -128,17 +180,11 @@ scanned<T> scan(cluster_group<Rank> g, const var<T>& x, Op& op) {
   return joined(combine_peers(g, reduce(group<Rank>{}, x, op), op, 0, g.get_group_linear_id()), own, op);
 }
 
-/// Records the caller's line, and refuses a group that has no collectives.
+/// Records the caller's line.
 template <any_group G>
-auto collective(G g, site where) {
-  static_assert(G::fence_scope != memory_scope::device,
-                "kerjit: the root group has only a barrier; combine per-group results through a span");
+G collective(G g, site where) {
   locate(where);
-  if constexpr (G::fence_scope == memory_scope::device) {
-    return group<1>{};
-  } else {
-    return g;
-  }
+  return g;
 }
 
 }  // namespace detail
@@ -154,6 +200,13 @@ detail::value<V> group_broadcast(G g, const V& x, const var<int>& linear_id = 0,
 template <any_group G, class V, class Op>
 detail::value<V> reduce_over_group(G g, const V& x, Op op, detail::site where = KJ_HERE) {
   return detail::reduce(detail::collective(g, where), detail::value<V>{x}, op);
+}
+
+/// Each segment of the sub-group is reduced by itself.
+template <class V, class Op>
+detail::value<V> reduce_over_group(sub_group g, const V& x, Op op, const segment_width& width,
+                                   detail::site where = KJ_HERE) {
+  return detail::reduce(detail::collective(g, where), detail::value<V>{x}, op, width);
 }
 
 template <any_group G, class V, class Op>

@@ -35,6 +35,7 @@ enum class parameter_kind : std::uint8_t {
   pointer,   ///< ptr<T>: span_argument, whose size the kernel does not see; `unknown_size` for a raw address.
   mdspan,    ///< mdspan_argument<rank>.
   local_span,  ///< local_span_argument.
+  root_slots,  ///< span_argument. Follows the user's parameters; the queue supplies it.
 };
 
 /// Sizes, extents and strides count elements.
@@ -71,7 +72,8 @@ struct parameter {
   bool written = false;
 
   [[nodiscard]] constexpr bool is_global_memory() const {
-    return kind == parameter_kind::span || kind == parameter_kind::pointer || kind == parameter_kind::mdspan;
+    return kind == parameter_kind::span || kind == parameter_kind::pointer ||
+           kind == parameter_kind::mdspan || kind == parameter_kind::root_slots;
   }
 
   friend bool operator==(const parameter&, const parameter&) = default;

@@ -42,24 +42,25 @@ var<T> shuffled(var<T> x, const var<int>& source_lane) {
   return x;
 }
 
-/// Traces `step(distance)` for distances 1, 2, 4 and so on below the sub-group size.
+/// Traces `step(distance)` for distances 1, 2, 4 and so on below the width.
 template <class Step>
-void for_each_distance(Step step) {
+void for_each_distance(Step step, const segment_width& width = {}) {
   for (int distance = 1; distance < 64; distance *= 2) {
-    KJ_IF (distance < sub_group{}.get_max_local_range()) step(distance);
+    KJ_IF (distance < width.lanes) step(distance);
   }
 }
 
-/// Combines the present lanes up to `last`, one after another: right for any set of lanes.
+/// Combines the present lanes from `first` to `last`, one after another: right for any set of lanes.
 template <class T, class Op>
-var<T> fold_lanes(const var<T>& x, Op& op, const var<int>& last) {
+var<T> fold_lanes(const var<T>& x, Op& op, const var<int>& first, const var<int>& last) {
   lane_mask rest = present_lanes();
-  var<T> sum = shuffled(x, countr_zero(rest));
+  const var<int> start = countr_zero(rest >> first << first);
+  var<T> sum = shuffled(x, start);
   unroll(1);
   KJ_WHILE ((rest &= rest - 1) != 0) {
     const var<int> lane = countr_zero(rest);
     const var<T> next = shuffled(x, lane);
-    KJ_IF (lane <= last) sum = op(sum, next);
+    KJ_IF (lane > start && lane <= last) sum = op(sum, next);
   }
   return sum;
 }
@@ -126,23 +127,25 @@ var<T> broadcast(sub_group /*g*/, const var<T>& x, const var<int>& lane) {
 }
 
 template <class T, class Op>
-var<T> reduce(sub_group g, var<T> x, Op& op) {
+var<T> reduce(sub_group g, var<T> x, Op& op, const segment_width& width = {}) {
   const var<int> lane = g.get_local_linear_id();
   KJ_IF (all_lanes_present()) {
-    for_each_distance([&](int distance) {
-      const var<T> other = shuffled(x, lane ^ distance);
-      if constexpr (builtin_operator<Op>) {
-        x = op(x, other);
-      } else {
-        // Both lanes of a pair put the lower one's value first, so they agree whatever the operator.
-        const var<bool> upper = (lane & distance) != 0;
-        const var<T> first = where(upper, other, x);
-        const var<T> second = where(upper, x, other);
-        x = op(first, second);
-      }
-    });
+    for_each_distance(
+        [&](int distance) {
+          const var<T> other = shuffled(x, lane ^ distance);
+          if constexpr (builtin_operator<Op>) {
+            x = op(x, other);
+          } else {
+            // Both lanes of a pair put the lower one's value first, so they agree whatever the operator.
+            const var<bool> upper = (lane & distance) != 0;
+            const var<T> first = where(upper, other, x);
+            const var<T> second = where(upper, x, other);
+            x = op(first, second);
+          }
+        },
+        width);
   } else {
-    x = fold_lanes(x, op, 64);
+    x = fold_lanes(x, op, lane & -width.lanes, lane | (width.lanes - 1));
   }
   return x;
 }
@@ -182,7 +185,7 @@ scanned<T> scan(sub_group g, var<T> x, Op& op) {
   const var<int> lane = g.get_local_linear_id();
   var<int> previous = lane - 1;
   KJ_IF (may_have_returned(memory_scope::sub_group)) {
-    x = fold_lanes(x, op, lane);
+    x = fold_lanes(x, op, 0, lane);
     previous = 63 - countl_zero(present_lanes() & ((lane_mask{1} << lane) - 1));
   } else {
     for_each_distance([&](int distance) {
