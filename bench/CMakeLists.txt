@@ -2,7 +2,7 @@
 # run.py runs them all.
 find_package(nlohmann_json 3 REQUIRED)
 
-add_library(kerjit_bench_support OBJECT support/process.cpp support/report.cpp support/timing.cpp)
+add_library(kerjit_bench_support OBJECT support/cpu_race.cpp support/process.cpp support/report.cpp support/timing.cpp)
 kerjit_internal_target(kerjit_bench_support)
 target_link_libraries(kerjit_bench_support PUBLIC kerjit::kerjit fmt::fmt PRIVATE nlohmann_json::nlohmann_json)
 

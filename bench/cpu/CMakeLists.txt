@@ -18,3 +18,6 @@ add_dependencies(cpu_suite opencl_peer)
 
 kerjit_add_benchmark(cpu_babelstream babelstream.cpp)
 kerjit_add_openmp_peer(cpu_babelstream openmp_stream.cpp)
+
+kerjit_add_benchmark(cpu_runtime runtime.cpp)
+kerjit_add_openmp_peer(cpu_runtime openmp_runtime.cpp)
