@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <functional>
 #include <map>
 #include <numeric>
 #include <system_error>
@@ -22,6 +23,7 @@ constexpr std::string_view entry_suffix = ".kjc";
 constexpr std::size_t key_digits = 32;
 constexpr std::uint64_t max_program_bytes = 1UL << 30;
 constexpr std::chrono::hours abandoned_after{1};
+constexpr std::chrono::hours tolerated_clock_skew{1};
 
 // The tally's length is the cache's size in units. Appending to a file is atomic, so writers keep count
 // with neither a lock nor a scan.
@@ -54,17 +56,46 @@ time_point modified(const struct stat& status) {
                     std::chrono::nanoseconds{status.st_mtim.tv_nsec}};
 }
 
+/// Calls `take` for each file that should go. A file that it declines still counts, so others go instead.
+void offer_victims(std::span<stored_file> files, const retention& keep,
+                   const std::function<bool(stored_file&)>& take) {
+  const time_point abandoned = std::chrono::system_clock::now() - abandoned_after;
+  std::uint64_t remaining = total_bytes(files);
+  for (stored_file& f : files) {
+    const bool expired = f.last_used < keep.used_since || (f.keys.empty() && f.last_used < abandoned);
+    const std::uint64_t size_bytes = f.size_bytes;
+    if ((expired || remaining > keep.max_bytes) && take(f)) remaining -= size_bytes;
+  }
+}
+
+/// Another machine's clock may have stamped the files. Those from the future would never go, so they go
+/// first, and the program that was just written goes last.
+void order_for_eviction(std::vector<stored_file>& files, const digest& written) {
+  const time_point future = std::chrono::system_clock::now() + tolerated_clock_skew;
+  std::ranges::stable_partition(files, [&](const stored_file& f) { return f.last_used > future; });
+  std::ranges::stable_partition(
+      files, [&](const stored_file& f) { return std::ranges::count(f.keys, written) == 0; });
+}
+
 /// Evicts a tenth more than is needed, so that scans stay rare, and corrects the tally.
-void evict(const directory& cache, const file& tally, std::uint64_t max_bytes) {
+void evict(const directory& cache, const file& tally, std::uint64_t max_bytes, const digest& written = {}) {
   const std::uint64_t counted = length_of(tally);
   std::vector<stored_file> files = cache.scan();
-  const std::uint64_t total = total_bytes(files);
+  order_for_eviction(files, written);
+  std::uint64_t total = total_bytes(files);
   const std::uint64_t newest = files.empty() ? 0 : std::min(files.back().size_bytes, max_bytes);
   const std::uint64_t goal = total > max_bytes ? std::max(max_bytes - max_bytes / 10, newest) : max_bytes;
-  const std::vector<stored_file> victims = choose_victims(std::move(files), {.max_bytes = goal});
-  cache.remove(victims);
+  offer_victims(files, {.max_bytes = goal}, [&](const stored_file& victim) {
+    try {
+      cache.remove({&victim, 1});
+    } catch (const std::system_error&) {
+      return false;
+    }
+    total -= victim.size_bytes;
+    return true;
+  });
   const std::uint64_t added_meanwhile = std::max(length_of(tally), counted) - counted;
-  tally.resize(tally_units(total - total_bytes(victims)) + added_meanwhile);
+  tally.resize(tally_units(total) + added_meanwhile);
 }
 
 }  // namespace
@@ -72,15 +103,11 @@ void evict(const directory& cache, const file& tally, std::uint64_t max_bytes) {
 std::uint64_t room_for_entries(std::uint64_t max_bytes) { return max_bytes - tally_units(max_bytes); }
 
 std::vector<stored_file> choose_victims(std::vector<stored_file> files, const retention& keep) {
-  const time_point abandoned = std::chrono::system_clock::now() - abandoned_after;
-  std::uint64_t remaining = total_bytes(files);
   std::vector<stored_file> victims;
-  for (stored_file& f : files) {
-    const bool expired = f.last_used < keep.used_since || (f.keys.empty() && f.last_used < abandoned);
-    if (!expired && remaining <= keep.max_bytes) continue;
-    remaining -= f.size_bytes;
-    victims.push_back(std::move(f));
-  }
+  offer_victims(files, keep, [&](stored_file& victim) {
+    victims.push_back(std::move(victim));
+    return true;
+  });
   return victims;
 }
 
@@ -99,9 +126,10 @@ std::optional<program> directory::read(const digest& key) const {
   return found;
 }
 
-void directory::mark_used(const digest& key) const { file{path_of(key), O_RDONLY | O_NONBLOCK}.touch(); }
+void directory::mark_used(const digest& key) const { touch(path_of(key)); }
 
 bool directory::write(const program& compiled, std::uint64_t max_bytes) const {
+  if (compiled.entries.empty()) return true;
   const std::uint64_t room = room_for_entries(max_bytes);
   const std::vector<std::byte> bytes = encode(compiled);
   if (bytes.size() > std::min(room, max_program_bytes)) return false;
@@ -112,12 +140,18 @@ bool directory::write(const program& compiled, std::uint64_t max_bytes) const {
   // Counted first, so that a writer that dies leaves the tally too high and never too low.
   tally.write(std::vector<std::byte>(tally_units(bytes.size())));
   publish(bytes, compiled.entries);
-  if (never_counted || length_of(tally) * tally_unit_bytes > room) evict(*this, tally, room);
+  try {
+    if (never_counted || length_of(tally) * tally_unit_bytes > room)
+      evict(*this, tally, room, compiled.entries.front().key);
+  } catch (const std::system_error&) {
+    // A cache that cannot be trimmed must not grow.
+    for (const entry& each : compiled.entries) ::unlink(path_of(each.key).c_str());
+    throw;
+  }
   return true;
 }
 
 void directory::publish(std::span<const std::byte> bytes, std::span<const entry> entries) const {
-  if (entries.empty()) return;
   const temporary first{path_of(entries.front().key)};
   first.write(bytes, 0600);
   for (const entry& other : entries.subspan(1)) {
@@ -141,7 +175,11 @@ std::vector<stored_file> directory::scan() const {
     const bool published = rest == entry_suffix;
     if (!published && !(rest.starts_with(entry_suffix) && rest.ends_with(temporary::suffix))) continue;
     struct stat status{};
-    if (::lstat(item.path().c_str(), &status) != 0 || S_ISDIR(status.st_mode)) continue;
+    if (::lstat(item.path().c_str(), &status) != 0) {
+      if (errno == ENOENT || errno == ESTALE) continue;
+      throw std::system_error{errno, std::generic_category(), item.path()};
+    }
+    if (S_ISDIR(status.st_mode)) continue;
 
     const std::size_t index =
         status.st_nlink > 1 ? shared.try_emplace(status.st_ino, files.size()).first->second : files.size();

@@ -46,6 +46,7 @@ class directory {
   /// The program that holds `key`, or nothing if there is no such file. Throws errc::invalid if the file is
   /// damaged or another user could have written it.
   [[nodiscard]] std::optional<program> read(const digest& key) const;
+  /// A failure is ignored.
   void mark_used(const digest& key) const;
 
   /// Publishes the program under all of its keys, and evicts others if the cache has outgrown `max_bytes`.

@@ -26,7 +26,11 @@ file::file(std::filesystem::path path, int flags, mode_t permissions)
   check(descriptor_ >= 0);
 }
 
-file::~file() { ::close(descriptor_); }
+file::~file() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+void file::close() { check(::close(std::exchange(descriptor_, -1)) == 0); }
 
 void file::check(bool succeeded) const { check_call(succeeded, path_); }
 
@@ -63,10 +67,10 @@ void file::resize(std::size_t size_bytes) const {
   check(::ftruncate(descriptor_, static_cast<off_t>(size_bytes)) == 0);
 }
 
-void file::touch() const noexcept {
+void touch(const std::filesystem::path& path) noexcept {
   timespec now{};
   ::clock_gettime(CLOCK_REALTIME, &now);
-  ::futimens(descriptor_, std::array{now, now}.data());
+  ::utimensat(AT_FDCWD, path.c_str(), std::array{now, now}.data(), 0);
 }
 
 temporary::temporary(std::filesystem::path destination)
@@ -79,9 +83,10 @@ temporary::temporary(std::filesystem::path destination)
 temporary::~temporary() { ::unlink(path_.c_str()); }
 
 void temporary::write(std::span<const std::byte> bytes, mode_t permissions) const {
-  const file out{path_, O_WRONLY | O_CREAT | O_EXCL, permissions};
+  file out{path_, O_WRONLY | O_CREAT | O_EXCL, permissions};
   out.write(bytes);
-  out.touch();
+  out.close();
+  touch(path_);
 }
 
 void temporary::publish() const {

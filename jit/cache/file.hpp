@@ -24,8 +24,8 @@ class file {
   [[nodiscard]] std::vector<std::byte> read(std::size_t limit_bytes) const;
   void write(std::span<const std::byte> bytes) const;
   void resize(std::size_t size_bytes) const;
-  /// Sets the modification time from the precise clock, if this user may.
-  void touch() const noexcept;
+  /// A network file system may report a failed write only now.
+  void close();
 
  private:
   void check(bool succeeded) const;
@@ -33,6 +33,9 @@ class file {
   std::filesystem::path path_;
   int descriptor_;
 };
+
+/// Sets the modification time from the precise clock, if this user may.
+void touch(const std::filesystem::path& path) noexcept;
 
 /// A name that stands beside its destination until it is published, and is removed if it never is.
 class temporary {

@@ -15,6 +15,21 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view suffix = ".kjt";
 constexpr std::size_t max_file_bytes = 16UL << 20;
+constexpr std::size_t key_digits = 32;
+
+/// Leaves the newest files of ours, counting those that a dead writer left.
+void trim(const fs::path& folder) {
+  std::vector<std::pair<fs::file_time_type, fs::path>> files;
+  for (const fs::directory_entry& item : fs::directory_iterator{folder}) {
+    const std::string name = item.path().filename();
+    if (!digest::from_hex(name.substr(0, key_digits)) || !name.substr(key_digits).starts_with(suffix))
+      continue;
+    std::error_code is_gone;
+    files.emplace_back(item.last_write_time(is_gone), item.path());
+  }
+  std::ranges::sort(files, std::greater{});
+  for (std::size_t n = tuning_directory::max_results - 1; n < files.size(); ++n) fs::remove(files[n].second);
+}
 
 }  // namespace
 
@@ -31,6 +46,7 @@ std::optional<tuning> tuning_directory::read(const digest& key) const {
 
 void tuning_directory::write(const digest& key, const tuning& result) const {
   create_private_directories(path_);
+  trim(path_);
   const temporary name{path_of(key)};
   name.write(encode(result), 0600);
   name.publish();

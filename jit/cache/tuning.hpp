@@ -38,6 +38,9 @@ tuning decode_tuning(std::span<const std::byte> file);
 /// Safe for any number of threads and processes. File errors throw std::system_error.
 class tuning_directory {
  public:
+  /// Writing one more removes the oldest.
+  static constexpr std::size_t max_results = 4096;
+
   explicit tuning_directory(const std::filesystem::path& root) : path_{root / "tuning"} {}
 
   /// Nothing if there is no such file. Throws errc::invalid if it is damaged.
