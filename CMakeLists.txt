@@ -23,7 +23,7 @@ kerjit_internal_target(kerjit)
 target_include_directories(kerjit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(kerjit PUBLIC cxx_std_20)
 target_compile_options(kerjit PRIVATE -fno-semantic-interposition -ffp-contract=off)
-target_link_options(kerjit PRIVATE LINKER:-Bsymbolic-functions)
+target_link_options(kerjit PRIVATE LINKER:-Bsymbolic-functions LINKER:-z,nodelete) # Its threads outlive dlclose.
 target_link_libraries(kerjit PUBLIC Boost::headers PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(kerjit PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 

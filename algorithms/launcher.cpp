@@ -28,7 +28,7 @@ detail::kernel_recipe recipe_of(const detail::kernel_outline& outline, const det
   return {outline, [](const void* erased) { (*static_cast<const detail::callback*>(erased))(); }, &trace};
 }
 
-/// What the user's functions trace just now, which is all that their captures can change.
+/// What the user's functions trace just now, which is all that their captures and globals can change.
 jit::cache::digest fingerprint(const formula& from, const detail::combiner* op) {
   std::int64_t offset = sizeof(ir::launch_values);
   const auto unknown = [&](const element_type& type) {
@@ -77,7 +77,7 @@ launcher::launcher(queue& q, std::string_view name, const formula& from, const d
     : q_{q}, name_{name}, key_(name.begin(), name.end()), block_(sizeof(ir::launch_values) / 8) {
   specialize(numbered(*from.serial));
   specialize(on_cpu());
-  if (from.has_captures || (op != nullptr && op->has_captures)) specialize(fingerprint(from, op));
+  if (from.has_user_code || (op != nullptr && op->has_user_code)) specialize(fingerprint(from, op));
 }
 
 std::size_t launcher::pass(ir::parameter described, const void* bytes, detail::counted* owner) {
@@ -114,7 +114,7 @@ memory_argument launcher::pass_memory(const operand& memory) {
 }
 
 const runtime::workspace::loan& launcher::borrow(std::int64_t counters, std::int64_t words, bool polls) {
-  runtime::queue_state& state = *detail::access::state(q_).get();
+  runtime::queue_state& state = *detail::access::state(q_);
   loan_ = state.work_memory().borrow(q_, static_cast<std::size_t>(counters), static_cast<std::size_t>(words),
                                      polls);
   // A failed check ends its item, so an earlier launch may not have put the counters back to zero.
@@ -161,7 +161,7 @@ void launcher::launch(detail::kernel_outline outline, launch_options options, de
   }
   auto* const block = reinterpret_cast<std::byte*>(block_.data());
   if (fewest_clusters_ > 0) {
-    runtime::kernel_state& kernel = *detail::access::state(*k).get();
+    runtime::kernel_state& kernel = *detail::access::state(*k);
     const runtime::launch_plan plan{detail::access::state(q_)->device(), kernel, options, block,
                                     owners_.data()};
     const auto resident = static_cast<std::int64_t>(

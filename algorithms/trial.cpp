@@ -150,7 +150,7 @@ void race(queue& q, std::vector<contender>& all) {
 
 void hold_trial(queue& q, const std::vector<candidate>& candidates, detail::tuned_work work,
                 jit::cache::tuning& result) {
-  runtime::queue_state& state = *detail::access::state(q).get();
+  runtime::queue_state& state = *detail::access::state(q);
   std::vector<contender> all(candidates.size());
   contender together;
   attempt(together, [&] {
@@ -177,7 +177,7 @@ void hold_trial(queue& q, const std::vector<candidate>& candidates, detail::tune
 }
 
 std::size_t first_that_can_run(queue& q, const std::vector<candidate>& candidates, detail::tuned_work work) {
-  runtime::queue_state& state = *detail::access::state(q).get();
+  runtime::queue_state& state = *detail::access::state(q);
   std::vector<contender> all(candidates.size());
   for (std::size_t n = 0; n < all.size(); ++n) {
     collect(all[n], state, candidates[n], work);

@@ -15,6 +15,7 @@
 #include "dsl/ir/print.hpp"
 #include "jit/cache/encoding.hpp"
 #include "jit/cache/ir_encoding.hpp"
+#include "jit/workers.hpp"
 #include "runtime/context.hpp"
 #include "runtime/queue_state.hpp"
 
@@ -36,7 +37,7 @@ class algorithms::tuner_state final : public detail::counted {
   [[nodiscard]] std::size_t timed() const { return timed_; }
 
   const candidate& choose(queue& q, const std::array<std::int64_t, 3>& size, detail::tuned_work work) {
-    runtime::queue_state& state = *detail::access::state(q).get();
+    runtime::queue_state& state = *detail::access::state(q);
     situation now{&state.device(), {}};
     std::ranges::transform(size, now.second.begin(), [](std::int64_t extent) {
       return extent < 0 ? no_dimension : static_cast<std::uint32_t>(std::bit_width<std::uint64_t>(extent));
@@ -121,8 +122,10 @@ class algorithms::tuner_state final : public detail::counted {
     const auto now = std::chrono::system_clock::now().time_since_epoch();
     result.created_us = std::chrono::duration_cast<std::chrono::microseconds>(now).count();
     try {
-      cache::tuning_directory{settings.cache_directory}.write(key, result);
-    } catch (const std::system_error&) {
+      // On a worker, a write past RLIMIT_FSIZE fails and raises no signal.
+      jit::run_on_workers(
+          1, [&](std::size_t) { cache::tuning_directory{settings.cache_directory}.write(key, result); });
+    } catch (const std::exception&) {
       return;
     }
   }

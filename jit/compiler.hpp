@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -41,10 +42,13 @@ struct compiled_kernel {
 };
 
 struct compiled_program {
-  std::vector<std::byte> image;  ///< A cubin or an object file.
+  std::vector<std::byte> image;  ///< A cubin, PTX or an object file.
   std::vector<std::string> options;
   std::vector<compiled_kernel> kernels;  ///< In the inputs' order.
 };
+
+/// Gives the version of the CUDA driver that will load the code, as cuDriverGetVersion does; 0 if unknown.
+using driver_query = std::function<int()>;
 
 /// Thread-safe. Constructing one loads nothing.
 class compiler {

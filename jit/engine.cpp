@@ -25,7 +25,10 @@ struct engine::state {
   using ticket = std::shared_ptr<outcome>;
 
   state(const settings& s, toolchain available)
-      : configuration{s}, compilers{std::move(available)}, disk{s}, memory{s.memory_cache_bytes} {}
+      : configuration{s},
+        compilers{std::move(available)},
+        disk{s},
+        memory{s.memory_cache_variants, s.memory_cache_bytes} {}
 
   [[nodiscard]] cache::digest key_of(const request& r, const launch_facts& facts) const {
     return cache::key_of(r.kernel->function, {facts, r.variant.constants}, r.target, configuration.compile);
@@ -68,7 +71,7 @@ struct engine::state {
       stale_compiler = stored->compiler;
       return nullptr;
     }
-    const artifact_set artifacts{std::move(*stored)};
+    const auto artifacts = std::make_shared<const artifact_set>(std::move(*stored));
     lock.lock();
     memory.add(artifacts, provenance::disk);
     return memory.find(key);
@@ -87,12 +90,12 @@ struct engine::state {
   void keep(cache::program compiled) {
     diary.compiled(compiled);
     disk.store(compiled);
-    const artifact_set artifacts{std::move(compiled)};
+    const auto artifacts = std::make_shared<const artifact_set>(std::move(compiled));
     {
       const std::scoped_lock lock{mutex};
       memory.add(artifacts, provenance::compiler);
     }
-    for (const auto& [key, made] : artifacts.by_key) settle(key, {made, nullptr});
+    for (const auto& [key, made] : artifacts->by_key) settle(key, {{artifacts, &made}, nullptr});
   }
 
   /// Adds to "there is no compiler" why a bundle did not help.
@@ -191,7 +194,7 @@ void engine::add_bundle(const std::filesystem::path& path) {
         path.string());
   }
   for (cache::program& p : shipped.programs)
-    state_->memory.add(artifact_set{std::move(p)}, provenance::bundle);
+    state_->memory.add(std::make_shared<const artifact_set>(std::move(p)), provenance::bundle);
 }
 
 const journal& engine::journal() const { return state_->notes; }

@@ -1,5 +1,6 @@
 #include "jit/memory_cache.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace kerjit::jit {
@@ -9,34 +10,52 @@ artifact_set::artifact_set(cache::program compiled)
   const auto shared = std::make_shared<const image>(
       image{cache::digest::of(compiled.image).hex(), std::move(compiled.image)});
   for (cache::entry& e : compiled.entries) {
-    by_key[e.key] = std::make_shared<const artifact>(artifact{shared, std::move(e.symbol), e.variant.facts,
-                                                              std::move(e.metadata), e.code.usage,
-                                                              std::move(e.code.messages)});
+    by_key[e.key] = {shared,       std::move(e.symbol),       e.variant.facts, std::move(e.metadata),
+                     e.code.usage, std::move(e.code.messages)};
   }
 }
 
-void memory_cache::add(const artifact_set& artifacts, provenance from) {
-  const bool compiled = from == provenance::compiler;
-  if (compiled) stats_.compiled += artifacts.by_key.size();
-  evictable added{{}, artifacts.size_bytes};
-  for (const auto& [key, found] : artifacts.by_key) {
-    if (slots_.try_emplace(key, slot{found, compiled}).second) added.keys.push_back(key);
+void memory_cache::add(const std::shared_ptr<const artifact_set>& program, provenance from) {
+  if (slots_.size() >= next_pruning_) {
+    std::erase_if(slots_, [](const auto& each) { return each.second.program.expired(); });
+    next_pruning_ = slots_.size() + slots_.size() / 4;
   }
-  if (from == provenance::bundle || added.keys.empty()) return;
-
-  size_bytes_ += added.size_bytes;
-  for (; size_bytes_ > max_bytes_ && !oldest_first_.empty(); oldest_first_.pop_front()) {
-    for (const cache::digest& key : oldest_first_.front().keys) slots_.erase(key);
-    size_bytes_ -= oldest_first_.front().size_bytes;
+  const bool is_compiled = from == provenance::compiler;
+  const bool is_bundled = from == provenance::bundle;
+  if (is_compiled) stats_.compiled += program->by_key.size();
+  bool is_needed = false;
+  for (const auto& [key, code] : program->by_key) {
+    slot& place = slots_[key];
+    if (place.is_bundled) continue;
+    place = {program, is_bundled, is_compiled || (place.is_counted && !place.program.expired())};
+    is_needed = true;
   }
-  oldest_first_.push_back(std::move(added));
+  if (is_needed) is_bundled ? bundled_.push_back(program) : keep_as_latest(program);
 }
 
 std::shared_ptr<const artifact> memory_cache::find(const cache::digest& key) {
   const auto found = slots_.find(key);
   if (found == slots_.end()) return nullptr;
-  if (!std::exchange(found->second.counted, true)) ++stats_.disk_hits;
-  return found->second.artifact;
+  const std::shared_ptr<const artifact_set> program = found->second.program.lock();
+  if (!program) return nullptr;
+  if (!std::exchange(found->second.is_counted, true)) ++stats_.disk_hits;
+  if (!found->second.is_bundled) keep_as_latest(program);
+  return {program, &program->by_key.at(key)};
+}
+
+void memory_cache::keep_as_latest(const std::shared_ptr<const artifact_set>& program) {
+  if (const auto kept = std::ranges::find(latest_first_, program); kept != latest_first_.end()) {
+    std::rotate(latest_first_.begin(), kept, kept + 1);
+    return;
+  }
+  kept_variants_ += program->by_key.size();
+  kept_bytes_ += program->size_bytes;
+  while (!latest_first_.empty() && (kept_variants_ > max_variants_ || kept_bytes_ > max_bytes_)) {
+    kept_variants_ -= latest_first_.back()->by_key.size();
+    kept_bytes_ -= latest_first_.back()->size_bytes;
+    latest_first_.pop_back();
+  }
+  latest_first_.push_front(program);
 }
 
 }  // namespace kerjit::jit

@@ -12,23 +12,25 @@
 
 namespace kerjit::jit {
 
-/// A program's artifacts, which share its image.
+/// A program's artifacts, which share its image and live as long as any of them is in use.
 struct artifact_set {
   explicit artifact_set(cache::program compiled);
 
-  std::map<cache::digest, std::shared_ptr<const artifact>> by_key;
+  std::map<cache::digest, artifact> by_key;
   std::uint64_t size_bytes = 0;
 };
 
 enum class provenance : std::uint8_t { compiler, disk, bundle };
 
-/// Bounded, but for bundles: the oldest program goes first. The runtime keeps what it has loaded, so it asks
-/// for most variants once. Not thread-safe.
+/// Finds every program that is in use. Of the others it keeps those of bundles, and the ones that were asked
+/// for last, up to its limits. Not thread-safe.
 class memory_cache {
  public:
-  explicit memory_cache(std::uint64_t max_bytes) : max_bytes_{max_bytes} {}
+  memory_cache(std::size_t max_variants, std::uint64_t max_bytes)
+      : max_variants_{max_variants}, max_bytes_{max_bytes} {}
 
-  void add(const artifact_set& artifacts, provenance from);
+  void add(const std::shared_ptr<const artifact_set>& program, provenance from);
+
   /// Null if absent.
   std::shared_ptr<const artifact> find(const cache::digest& key);
 
@@ -37,18 +39,21 @@ class memory_cache {
 
  private:
   struct slot {
-    std::shared_ptr<const jit::artifact> artifact;
-    bool counted;
-  };
-  struct evictable {
-    std::vector<cache::digest> keys;
-    std::uint64_t size_bytes;
+    std::weak_ptr<const artifact_set> program;
+    bool is_bundled = false;
+    bool is_counted = false;
   };
 
-  std::map<cache::digest, slot> slots_;
-  std::deque<evictable> oldest_first_;
-  std::uint64_t size_bytes_ = 0;
+  void keep_as_latest(const std::shared_ptr<const artifact_set>& program);
+
+  std::size_t max_variants_;
   std::uint64_t max_bytes_;
+  std::map<cache::digest, slot> slots_;
+  std::size_t next_pruning_ = 0;
+  std::vector<std::shared_ptr<const artifact_set>> bundled_;
+  std::deque<std::shared_ptr<const artifact_set>> latest_first_;
+  std::size_t kept_variants_ = 0;
+  std::uint64_t kept_bytes_ = 0;
   statistics stats_;
 };
 

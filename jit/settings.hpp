@@ -37,6 +37,8 @@ struct settings {
   std::filesystem::path log_file;    ///< Empty for standard error.
   std::filesystem::path trace_file;  ///< KERJIT_TRACE
   bool nvtx = false;                 ///< KERJIT_NVTX
+  /// Of the variants that no kernel uses any more, so many stay in memory.
+  std::size_t memory_cache_variants = 512;
   std::uint64_t memory_cache_bytes = 64UL << 20;
 
   std::vector<setting_origin> origins;  ///< Filled by `from_environment`; the cache directory is first.

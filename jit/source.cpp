@@ -7,6 +7,7 @@
 #include "jit/analysis/describe.hpp"
 #include "jit/analysis/menu.hpp"
 #include "jit/analysis/rules.hpp"
+#include "jit/default_arithmetic.hpp"
 #include "jit/passes/passes.hpp"
 
 namespace kerjit::jit {
@@ -14,6 +15,7 @@ namespace kerjit::jit {
 source source::from_trace(const ir::function& traced) {
   if (const auto defect = ir::find_defect(traced))
     passes::refuse(traced, errc::internal, "as traced, " + *defect);
+  const default_arithmetic folding;
   ir::function canonical = passes::simplify(passes::apply_properties(traced));
   canonical.metadata.uses.sub_groups =
       std::ranges::count(traced.instructions, ir::opcode::sub_group_size, &ir::instruction::op) != 0;

@@ -7,10 +7,11 @@
 
 namespace kerjit::jit {
 
-toolchain toolchain::installed([[maybe_unused]] const settings& configuration) {
+toolchain toolchain::installed([[maybe_unused]] const settings& configuration,
+                               [[maybe_unused]] const driver_query& cuda_driver) {
   toolchain found;
 #if KJ_WITH_CUDA
-  found.cuda = cuda::make_compiler(configuration.nvrtc_library);
+  found.cuda = cuda::make_compiler(configuration.nvrtc_library, cuda_driver);
 #endif
 #if KJ_WITH_CPU
   found.cpu = cpu::make_compiler();

@@ -11,7 +11,8 @@ namespace kerjit::jit {
 /// A compiler is null if this build leaves its back end out.
 struct toolchain {
   /// Loads nothing.
-  static toolchain installed(const settings& configuration);
+  static toolchain installed(
+      const settings& configuration, const driver_query& cuda_driver = [] { return 0; });
 
   /// Throws errc::feature_not_supported if there is none.
   [[nodiscard]] const compiler& compiler_for(jit::backend which) const;

@@ -12,6 +12,8 @@
 #include <system_error>
 #include <vector>
 
+#include "jit/default_arithmetic.hpp"
+
 namespace kerjit::jit {
 namespace {
 
@@ -31,6 +33,7 @@ void* drain(void* argument) {
   pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
   pthread_setname_np(pthread_self(), "kerjit-compile");
 
+  const default_arithmetic folding;
   work_list& list = *static_cast<work_list*>(argument);
   for (std::size_t n = list.next++; n < list.failures.size(); n = list.next++) {
     try {

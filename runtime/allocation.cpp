@@ -1,7 +1,5 @@
 #include "runtime/allocation.hpp"
 
-#include <kerjit/error.hpp>
-
 #include <algorithm>
 
 #include "runtime/timeline.hpp"
@@ -20,9 +18,8 @@ detail::allocation_handle allocation::on_device(timeline& home, std::size_t size
   detail::allocation_handle made{new allocation{device, false}};
   void* const memory = home.allocate(size_bytes);
   made->data_ = memory;
-  made->size_bytes_ = size_bytes;
-  made->home_ = home.weak_from_this();
-  made->home_address_ = &home;
+  made->pooled_bytes_ = size_bytes;
+  made->set_home(home);
   made->release_ = [&device, memory, size_bytes] { device.free_now(memory, size_bytes); };
   return made;
 }
@@ -44,19 +41,23 @@ detail::allocation_handle allocation::borrowed(device_state& device, bool is_pin
 
 allocation::~allocation() {
   if (!release_) return;
-  std::vector<std::shared_ptr<timeline>> users = lock_all(guests_);
-  if (auto home = home_.lock()) {
-    try {
-      if (users.empty() && home->try_free(data_, size_bytes_)) return;
-    } catch (const error&) {
-      return;  // The device is lost, and its memory with it.
-    }
-    users.push_back(std::move(home));
-  }
-  device_.garbage().after(std::move(users), [release = std::move(release_)] {
-    release();
-    return true;
-  });
+  const std::shared_ptr<timeline> home = home_.lock();
+  auto dispose = [&device = device_, home, users = lock_all(guests_), data = data_,
+                  pooled_bytes = pooled_bytes_, release = std::move(release_)]() mutable {
+    if (home && users.empty() && pooled_bytes != 0 && home->try_free(data, pooled_bytes)) return;
+    if (home) users.push_back(home);
+    device.garbage().after(std::move(users), [give_back = std::move(release)] {
+      give_back();
+      return true;
+    });
+  };
+  // An open batch may reach the memory through a pointer, which keeps nothing alive.
+  home && home->has_open_batch() ? home->after_batch(std::move(dispose)) : dispose();
+}
+
+void allocation::set_home(timeline& home) {
+  home_ = home.weak_from_this();
+  home_address_ = &home;
 }
 
 bool allocation::has_guests() {

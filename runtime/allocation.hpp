@@ -32,6 +32,9 @@ class allocation final : public detail::counted {
     return &user == &device_ || (is_pinned_ && (user.is_cpu() || !device_.is_cpu()));
   }
 
+  /// Names the allocating queue, before any other can see the memory.
+  void set_home(timeline& home);
+
   /// Call it before giving `user` work on this memory. The first time, `user` is ordered after whatever the
   /// allocating queue has been given so far.
   void note_use(timeline& user) {
@@ -54,7 +57,7 @@ class allocation final : public detail::counted {
   device_state& device_;
   bool is_pinned_;
   void* data_ = nullptr;
-  std::size_t size_bytes_ = 0;
+  std::size_t pooled_bytes_ = 0;   ///< 0 unless a stream allocated it.
   std::function<void()> release_;  ///< For when nothing uses the memory.
 
   /// An expired timeline has no work left. While `home_` is held, no other can have its address.

@@ -19,7 +19,8 @@ namespace kerjit::backend {
 struct device_limits {
   std::string name;
   jit::target target;
-  int ordinal = 0;  ///< Among the devices of its back end.
+  int ordinal = 0;         ///< Among the devices of its back end.
+  int driver_version = 0;  ///< As cuDriverGetVersion gives it.
   std::uint32_t compute_units = 1;
   std::uint64_t global_memory_bytes = 0;
   std::uint64_t local_memory_bytes = 0;  ///< Static, scratch and local_span together, per group.
@@ -114,6 +115,9 @@ class stream {
   virtual void wait_for(std::shared_ptr<const event> other) = 0;
   /// Blocks until the work given so far is done.
   virtual void wait() = 0;
+  /// Throws, once, the failure of work that has run, if waiting for an event does not. Any thread may call
+  /// it.
+  virtual void report_failure() {}
 
   /// Only for a graph that its device made.
   virtual void replay(graph& /*commands*/) {}
@@ -131,6 +135,10 @@ class device {
   virtual ~device() = default;
 
   [[nodiscard]] virtual const device_limits& limits() const = 0;
+
+  /// Whether other code has destroyed all that it made, pinned memory included. Every call then throws
+  /// errc::device_fault, and its objects can only be dropped.
+  [[nodiscard]] virtual bool was_reset() const noexcept { return false; }
 
   virtual std::unique_ptr<stream> make_stream() = 0;
   /// Uses the caller's stream without owning it. Null if the back end has no native streams.

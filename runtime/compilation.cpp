@@ -3,6 +3,7 @@
 #include <chrono>
 #include <future>
 
+#include "jit/exit_delay.hpp"
 #include "runtime/argument_block.hpp"
 #include "runtime/context.hpp"
 #include "runtime/group_size.hpp"
@@ -16,8 +17,8 @@ class runtime::compilation_state final : public detail::counted {
   compilation_state(device_state& device, sequence work) : device_{device} {
     work.release_memory();
     done_ = std::async(std::launch::async, [&device, launches = std::move(work),
-                                            delay = std::make_unique<exit_delay>()]() mutable {
-      const std::unique_ptr<exit_delay> until_done = std::move(delay);
+                                            delay = std::make_unique<jit::exit_delay>()]() mutable {
+      const std::unique_ptr<jit::exit_delay> until_done = std::move(delay);
       const std::exception_ptr failure = launches.compile(device);
       launches.clear();
       if (failure) std::rethrow_exception(failure);

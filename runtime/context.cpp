@@ -70,7 +70,9 @@ selection parse_selector(std::string_view selector) {
 }  // namespace
 
 context::context(jit::settings configuration, device_finder find_gpus)
-    : settings_{std::move(configuration)}, engine_{settings_} {
+    : settings_{std::move(configuration)},
+      engine_{settings_,
+              jit::toolchain::installed(settings_, [this] { return cuda_driver_version_.load(); })} {
   families_[static_cast<int>(device_kind::cuda)].find = find_gpus ? std::move(find_gpus) : find_cuda_devices;
   families_[static_cast<int>(device_kind::cpu)].find = [this] { return find_cpu(settings_); };
 }
@@ -82,13 +84,26 @@ context& context::shared() {
   return *instance;
 }
 
+std::unique_ptr<device_state> context::open(std::unique_ptr<backend::device> found, device_state* original) {
+  return std::make_unique<device_state>(
+      *this, backend::observed::wrap(std::move(found), settings_, engine_.journal()), original);
+}
+
+std::unique_ptr<device_state> context::reopen(device_state& gpu) {
+  for (auto& each : families_[static_cast<int>(device_kind::cuda)].find()) {
+    if (each->limits().ordinal == gpu.limits().ordinal) return open(std::move(each), &gpu);
+  }
+  throw error{errc::feature_not_supported,
+              fmt::format("cuda:{} is gone since its reset", gpu.limits().ordinal)};
+}
+
 context::family& context::search(device_kind kind) {
   family& members = families_[static_cast<int>(kind)];
   std::call_once(members.searched, [&] {
     try {
       for (auto& each : members.find()) {
-        members.found.push_back(std::make_unique<device_state>(
-            *this, backend::observed::wrap(std::move(each), settings_, engine_.journal())));
+        if (kind == device_kind::cuda) cuda_driver_version_ = each->limits().driver_version;
+        members.found.push_back(open(std::move(each), nullptr));
       }
     } catch (const error&) {
       members.absence = std::current_exception();

@@ -4,6 +4,7 @@
 #include <kerjit/runtime/device.hpp>
 
 #include <array>
+#include <atomic>
 #include <exception>
 #include <functional>
 #include <memory>
@@ -40,6 +41,9 @@ class context {
   device_state& select(std::string_view selector);
   std::vector<device_state*> devices();
 
+  /// A fresh state for a GPU that was reset.
+  std::unique_ptr<device_state> reopen(device_state& gpu);
+
  private:
   /// The devices of one kind, looked for when first wanted.
   struct family {
@@ -50,8 +54,10 @@ class context {
   };
 
   family& search(device_kind kind);
+  std::unique_ptr<device_state> open(std::unique_ptr<backend::device> found, device_state* original);
 
   jit::settings settings_;
+  std::atomic<int> cuda_driver_version_ = 0;
   jit::engine engine_;
   std::array<family, 2> families_;
   kernel_table own_kernels_;

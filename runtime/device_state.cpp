@@ -7,8 +7,9 @@
 
 namespace kerjit::runtime {
 
-device_state::device_state(context& owner, std::unique_ptr<backend::device> opened)
+device_state::device_state(context& owner, std::unique_ptr<backend::device> opened, device_state* original)
     : owner_{owner},
+      original_{original != nullptr ? *original : *this},
       backend_{std::move(opened)},
       limits_{backend_->limits()},
       overlaps_{owner.settings().overlap && limits_.target.can_overlap()},
@@ -24,6 +25,17 @@ void device_state::refuse_child() const {
   throw error{errc::invalid, "the device '" + limits_.name +
                                  "' was opened before a fork, so this child cannot use it: fork before the "
                                  "first use of a device, or exec after the fork"};
+}
+
+device_state& device_state::current() {
+  check_process();
+  device_state* latest = this;
+  while (latest->backend_->was_reset()) {
+    const std::scoped_lock lock{latest->mutex_};
+    if (!latest->successor_) latest->successor_ = owner_.reopen(original_);
+    latest = latest->successor_.get();
+  }
+  return *latest;
 }
 
 std::shared_ptr<timeline> device_state::open_timeline(std::unique_ptr<backend::stream> adopted) {

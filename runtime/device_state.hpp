@@ -18,7 +18,8 @@ class context;
 /// Thread-safe.
 class device_state {
  public:
-  device_state(context& owner, std::unique_ptr<backend::device> opened);
+  /// `original` is null unless this takes the place of a device that was reset.
+  device_state(context& owner, std::unique_ptr<backend::device> opened, device_state* original);
   device_state(const device_state&) = delete;
   device_state& operator=(const device_state&) = delete;
   ~device_state();
@@ -39,6 +40,11 @@ class device_state {
     if (process_ != process_generation()) refuse_child();
   }
 
+  /// What a public `device` names, however often it has been reset.
+  [[nodiscard]] device_state& original() const { return original_; }
+  /// Where new queues and queries go: this, or after a reset its successor. Throws in a forked child.
+  device_state& current();
+
   /// On the caller's stream if `adopted` is set.
   std::shared_ptr<timeline> open_timeline(std::unique_ptr<backend::stream> adopted = nullptr);
   /// Those that are open or still have work.
@@ -54,6 +60,7 @@ class device_state {
   backend::stream& spare_stream();
 
   context& owner_;
+  device_state& original_;
   std::unique_ptr<backend::device> backend_;
   const backend::device_limits& limits_;
   bool overlaps_;
@@ -65,6 +72,7 @@ class device_state {
   std::vector<std::weak_ptr<timeline>> timelines_;
   std::unique_ptr<backend::stream> spare_stream_;
   reclaimer garbage_;
+  std::unique_ptr<device_state> successor_;
 };
 
 }  // namespace kerjit::runtime

@@ -58,8 +58,11 @@ void check_type(const DLTensor& tensor, tensor_type type) {
 
 DLManagedTensor* export_tensor(queue& q, const bytes& memory, tensor_type type, const std::int64_t* extents,
                                const std::int64_t* strides) {
-  runtime::queue_state& state = *access::state(q).get();
+  runtime::queue_state& state = *access::state(q);
   state.flush("export a tensor");
+  // The importer's work follows this queue's, or goes on its stream.
+  state.flush_home_of(memory.owner);
+  runtime::note_uses(state.stream(), std::array{memory.owner});
   const runtime::allocation* const owner = runtime::as_allocation(memory.owner);
   const runtime::device_state& device = owner != nullptr ? owner->device() : state.device();
   DLDevice where{kDLCUDA, device.limits().ordinal};
@@ -99,6 +102,7 @@ bytes import_tensor(queue& q, DLManagedTensor* tensor, tensor_type type, allocat
   owner = runtime::allocation::borrowed(device, given.device.device_type == kDLCUDAHost, [tensor] {
     if (tensor->deleter != nullptr) tensor->deleter(tensor);
   });
+  owner->set_home(access::state(q)->stream());
   return {owner.erased(), static_cast<std::byte*>(given.data) + given.byte_offset, count * type.element_bytes,
           false};
 }

@@ -44,7 +44,7 @@ namespace {
 runtime::graph_state& recorded(const graph& work) {
   const auto& state = detail::access::state(work);
   if (!state) throw error{errc::invalid, "this graph is empty: it did not come from queue::record"};
-  return *state.get();
+  return *state;
 }
 
 }  // namespace
@@ -56,7 +56,7 @@ graph queue::record(detail::callback body) {
   return work;
 }
 
-void queue::launch(const graph& work) { recorded(work).launch(*state_.get()); }
+void queue::launch(const graph& work) { recorded(work).launch(*state_); }
 
 // NOLINTNEXTLINE(readability-make-member-function-const): it changes what the handle names
 void graph::update(detail::callback body) { recorded(*this).record(body); }

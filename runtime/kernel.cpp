@@ -20,7 +20,6 @@ runtime::variant_pointer general_variant(kernel_state& kernel, device_state& dev
                                          const backend::shape* local_size = nullptr) {
   const backend::device_limits& limits = device.limits();
   const ir::metadata& metadata = kernel.metadata();
-  device.check_process();
   runtime::check_declarations(metadata, limits);
   constexpr std::int64_t large = 1 << 20;
   const jit::launch_facts facts = runtime::general_facts(
@@ -51,8 +50,8 @@ untyped_kernel::untyped_kernel(const detail::kernel_recipe& recipe)
 const std::string& untyped_kernel::name() const { return state_->metadata().name; }
 
 kernel_info untyped_kernel::query_info(const device& on, std::byte* block) const {
-  device_state& device = *detail::access::state(on);
-  const runtime::variant_pointer variant = general_variant(*state_.get(), device, block);
+  device_state& device = detail::access::state(on)->current();
+  const runtime::variant_pointer variant = general_variant(*state_, device, block);
   const ir::metadata& metadata = variant->metadata();
   const ir::declared_properties& declared = metadata.declared;
   const jit::resource_usage& usage = variant->artifact->usage;
@@ -75,15 +74,15 @@ kernel_info untyped_kernel::query_info(const device& on, std::byte* block) const
 
 std::size_t untyped_kernel::query_group_size(const device& on, std::size_t local_bytes,
                                              std::byte* block) const {
-  device_state& device = *detail::access::state(on);
-  const runtime::variant_pointer variant = general_variant(*state_.get(), device, block);
+  device_state& device = detail::access::state(on)->current();
+  const runtime::variant_pointer variant = general_variant(*state_, device, block);
   if (!has_room(*variant, local_bytes, device.limits())) return 0;
   return runtime::preferred_group_size(*variant, static_cast<std::uint32_t>(local_bytes), device.limits());
 }
 
 std::size_t untyped_kernel::query_groups(const device& on, const std::array<std::int64_t, 3>& local_size,
                                          std::size_t local_bytes, std::byte* block) const {
-  device_state& device = *detail::access::state(on);
+  device_state& device = detail::access::state(on)->current();
   if (std::ranges::min(local_size) < 1) {
     throw runtime::kernel_error(errc::invalid, state_->metadata(),
                                 "max_work_groups needs a work-group of at least one item, not " +
@@ -99,7 +98,7 @@ std::size_t untyped_kernel::query_groups(const device& on, const std::array<std:
   };
   if (!device.limits().root_sync || !allows_group(state_->metadata())) return 0;
   const backend::shape shape = backend::narrow(local_size);
-  const runtime::variant_pointer variant = general_variant(*state_.get(), device, block, &shape);
+  const runtime::variant_pointer variant = general_variant(*state_, device, block, &shape);
   if (!allows_group(variant->metadata()) || !has_room(*variant, local_bytes, device.limits()) ||
       backend::product(shape) > variant->max_work_group_size) {
     return 0;

@@ -49,7 +49,7 @@ variant_pointer loader::load(std::shared_ptr<const jit::artifact> artifact) {
 
 bool loader::unload(const loaded_variant* variant) {
   for (const auto& each : device_.timelines()) {
-    if (each->has_unreported_fault(variant->token)) return false;
+    if (!device_.backend().was_reset() && each->has_unreported_fault(variant->token)) return false;
   }
   const std::unique_ptr<const loaded_variant> owned{variant};
   const std::scoped_lock lock{mutex_};

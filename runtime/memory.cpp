@@ -14,8 +14,10 @@ namespace kerjit::detail {
 namespace {
 
 allocation_handle allocate_once(runtime::queue_state& q, memory_kind kind, std::size_t size_bytes) {
-  return kind == memory_kind::pinned ? runtime::allocation::pinned(q.device(), size_bytes)
-                                     : runtime::allocation::on_device(q.stream(), size_bytes);
+  if (kind == memory_kind::device) return runtime::allocation::on_device(q.stream(), size_bytes);
+  allocation_handle pinned = runtime::allocation::pinned(q.device(), size_bytes);
+  pinned->set_home(q.stream());
+  return pinned;
 }
 
 }  // namespace
@@ -28,7 +30,7 @@ void* allocate(queue& q, memory_kind kind, std::size_t count, std::size_t elemen
     throw error{errc::memory_allocation, fmt::format("cannot allocate {} elements of {} bytes",
                                                      static_cast<std::int64_t>(count), element_bytes)};
   }
-  runtime::queue_state& state = *access::state(q).get();
+  runtime::queue_state& state = *access::state(q);
   runtime::reclaimer& garbage = state.device().garbage();
   garbage.collect_some();
   try {
@@ -38,6 +40,7 @@ void* allocate(queue& q, memory_kind kind, std::size_t count, std::size_t elemen
     // Buffers that the user has dropped may still be held by a batch, or by work that is running.
     if (!state.is_recording()) state.flush("allocate");
     garbage.drain();
+    if (kind == memory_kind::pinned || state.device().is_cpu()) state.device().pinned().release_idle();
     owner = allocate_once(state, kind, count * element_bytes);
   }
   return owner->data();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace kerjit::runtime {
 namespace {
@@ -16,13 +17,17 @@ std::size_t size_class(std::size_t size_bytes) {
 
 }  // namespace
 
-pinned_pool::~pinned_pool() {
-  for (const auto& [size, memory] : idle_) source_.free_pinned(memory);
+pinned_pool::~pinned_pool() { release_idle(); }
+
+void pinned_pool::release_idle() noexcept {
+  const std::scoped_lock lock{mutex_};
+  for (const auto& [size, memory] : std::exchange(idle_, {})) source_.free_pinned(memory);
+  idle_bytes_ = 0;
 }
 
 void* pinned_pool::allocate(std::size_t size_bytes) {
   const std::size_t size = size_class(size_bytes);
-  {
+  if (!source_.was_reset()) {
     const std::scoped_lock lock{mutex_};
     if (auto block = idle_.extract(size)) {
       idle_bytes_ -= size;

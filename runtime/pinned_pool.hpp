@@ -21,6 +21,8 @@ class pinned_pool {
   void* allocate(std::size_t size_bytes);
   /// No work may be using it.
   void free(void* memory, std::size_t size_bytes) noexcept;
+  /// Gives back all that it keeps.
+  void release_idle() noexcept;
 
  private:
   backend::device& source_;

@@ -1,5 +1,6 @@
 #include "runtime/process.hpp"
 
+#include <kerjit/error.hpp>
 #include <kerjit/runtime/shared.hpp>
 
 #include <pthread.h>
@@ -12,27 +13,11 @@ namespace {
 
 std::atomic<unsigned> forks{0};
 std::atomic<bool> exiting{false};
-std::atomic<unsigned> exit_delays{0};
-
-// Compilers register destructors as they run, so no atexit handler is sure to come first. Thread-locals do.
-struct exit_waiter {
-  exit_waiter() = default;
-  exit_waiter(const exit_waiter&) = delete;
-  exit_waiter& operator=(const exit_waiter&) = delete;
-  ~exit_waiter() {
-    while (const unsigned delays = exit_delays.load()) exit_delays.wait(delays);
-  }
-};
-
-[[gnu::constructor]] void make_loading_thread_wait() { thread_local const exit_waiter waiter; }
 
 }  // namespace
 
 unsigned process_generation() noexcept {
-  [[maybe_unused]] static const int watching = pthread_atfork(nullptr, nullptr, [] {
-    ++forks;
-    exit_delays = 0;
-  });
+  [[maybe_unused]] static const int watching = pthread_atfork(nullptr, nullptr, [] { ++forks; });
   return forks.load(std::memory_order_relaxed);
 }
 
@@ -42,16 +27,14 @@ void watch_for_exit() {
 
 bool is_exiting() noexcept { return exiting.load(std::memory_order_relaxed); }
 
-exit_delay::exit_delay() noexcept { ++exit_delays; }
-
-exit_delay::~exit_delay() {
-  --exit_delays;
-  exit_delays.notify_all();
-}
-
 }  // namespace kerjit::runtime
 
 namespace kerjit::detail {
+
+void refuse_moved_from() {
+  throw error{errc::invalid,
+              "this queue, kernel, tuner or device_value has been moved from, so it names nothing"};
+}
 
 counted::counted() noexcept : process_{runtime::process_generation()} {}
 

@@ -10,14 +10,4 @@ unsigned process_generation() noexcept;
 void watch_for_exit();
 bool is_exiting() noexcept;
 
-/// While one exists, the main thread's `exit` waits before it destroys any static object, such as a
-/// compiler's.
-class exit_delay {
- public:
-  exit_delay() noexcept;
-  exit_delay(const exit_delay&) = delete;
-  exit_delay& operator=(const exit_delay&) = delete;
-  ~exit_delay();
-};
-
 }  // namespace kerjit::runtime

@@ -16,27 +16,22 @@ error no_native_stream(const runtime::device_state& device) {
           "only CUDA devices have native streams, and '" + device.limits().name + "' is none"};
 }
 
-runtime::device_state& usable(const device& on) {
-  runtime::device_state& device = *detail::access::state(on);
-  device.check_process();
-  return device;
-}
-
 }  // namespace
 
 queue::queue() : queue{device{}} {}
 
-queue::queue(const device& on) : state_{new runtime::queue_state{usable(on).open_timeline()}} {}
+queue::queue(const device& on)
+    : state_{new runtime::queue_state{detail::access::state(on)->current().open_timeline()}} {}
 
 queue::queue(const device& on, CUstream_st* stream) {
-  runtime::device_state& device = usable(on);
+  runtime::device_state& device = detail::access::state(on)->current();
   std::unique_ptr<backend::stream> adopted = device.backend().adopt_stream(stream);
   if (!adopted) throw no_native_stream(device);
   state_ = detail::shared<runtime::queue_state>{
       new runtime::queue_state{device.open_timeline(std::move(adopted))}};
 }
 
-device queue::get_device() const { return detail::access::make<device>(&state_->device()); }
+device queue::get_device() const { return detail::access::make<device>(&state_->device().original()); }
 
 CUstream_st* queue::native_stream() {
   if (state_->device().is_cpu()) throw no_native_stream(state_->device());
@@ -46,7 +41,7 @@ CUstream_st* queue::native_stream() {
 
 void queue::launch_untyped(const untyped_kernel& k, const launch_options& options, std::byte* block,
                            detail::counted* const* owners) {
-  runtime::kernel_state& kernel = *detail::access::state(k).get();
+  runtime::kernel_state& kernel = *detail::access::state(k);
   const std::vector<ir::parameter>& parameters = kernel.metadata().parameters;
   const auto launch_with = [&](std::byte* arguments, detail::counted* const* memory) {
     runtime::launch_plan plan{state_->device(), kernel, options, arguments, memory};
@@ -72,8 +67,8 @@ void queue::wait() {
 }
 
 void queue::batch(detail::callback body) {
-  state_->device().check_process();
-  state_->batch(body);
+  const detail::shared<runtime::queue_state> kept = state_;  // `body` may assign to this queue.
+  kept->batch(body);
 }
 
 }  // namespace kerjit

@@ -48,6 +48,16 @@ sequence* queue_state::own_recording() {
   return own == recordings_.rend() ? nullptr : own->work;
 }
 
+sequence* queue_state::own_batch() {
+  const std::thread::id self = std::this_thread::get_id();
+  if (author_ != self) run_batch();
+  const auto own = open_batches_.find(self);
+  if (own == open_batches_.end()) return nullptr;
+  rethrow(std::exchange(own->second.failure, nullptr));
+  author_ = self;
+  return &batch_;
+}
+
 bool queue_state::is_recording() {
   if (!is_deferring()) return false;
   const std::scoped_lock lock{mutex_};
@@ -60,7 +70,7 @@ void queue_state::flush_home_of(detail::counted* memory) {
   if (!home) return;
   if (const detail::shared<queue_state> other = home->batching_queue()) {
     const std::scoped_lock lock{other->mutex_};
-    other->run_batch();
+    other->run_batch_and_report();
   }
 }
 
@@ -70,13 +80,13 @@ bool queue_state::defer(memory_list memory, Add add) {
   if (!is_deferring()) return false;
   const std::scoped_lock lock{mutex_};
   sequence* work = own_recording();
-  if (work == nullptr && open_batches_ > 0) work = &batch_;
+  if (work == nullptr) work = own_batch();
   if (work == nullptr) return false;
   add(*work);
   for (detail::counted* const each : memory) work->hold(each);
-  if (batch_.size() >=
-      (batch_.is_compiled() ? std::min(shortest_piece << piece_, longest_piece) : longest_cold_piece))
-    run_batch();
+  const std::size_t full =
+      batch_.is_compiled() ? std::min(shortest_piece << piece_, longest_piece) : longest_cold_piece;
+  if (work == &batch_ && batch_.size() >= full) run_batch_and_report();
   return true;
 }
 
@@ -112,22 +122,39 @@ void queue_state::run_batch() {
     batches_.run(batch_, std::exchange(piece_, std::min(piece_ + 1, distinct_pieces)), *stream_);
   });
   batch_.clear();
-  rethrow(failure ? failure : refusal);
+  stream_->note_batch_ran();
+  if (failure || refusal) open_batches_.at(author_).failure = failure ? failure : refusal;
+}
+
+void queue_state::run_batch_and_report() {
+  run_batch();
+  if (const auto own = open_batches_.find(std::this_thread::get_id()); own != open_batches_.end())
+    rethrow(std::exchange(own->second.failure, nullptr));
 }
 
 void queue_state::batch(detail::callback body) {
+  timeline& own_stream = stream();
   if (is_recording()) return body();
+  const std::thread::id self = std::this_thread::get_id();
   std::unique_lock lock{mutex_};
-  if (open_batches_++ == 0) {
+  if (open_batches_.empty()) {
     piece_ = 0;
-    stream_->set_batching_queue(this);
+    own_stream.set_batching_queue(this);
   }
+  open_batch& own = open_batches_[self];
+  ++own.depth;
   ++scopes_;
   lock.unlock();
   const std::exception_ptr thrown = attempt(body);
+  own_stream.device().check_process();
   lock.lock();
-  const std::exception_ptr failure = --open_batches_ == 0 ? attempt([&] { run_batch(); }) : nullptr;
-  if (open_batches_ == 0) stream_->set_batching_queue(nullptr);
+  std::exception_ptr failure;
+  if (--own.depth == 0) {
+    if (author_ == self) run_batch();
+    failure = own.failure;
+    open_batches_.erase(self);
+  }
+  if (open_batches_.empty()) own_stream.set_batching_queue(nullptr);
   --scopes_;
   rethrow(failure ? failure : thrown);
 }
@@ -139,6 +166,7 @@ sequence queue_state::collect(detail::callback body) {
   ++scopes_;
   lock.unlock();
   const std::exception_ptr thrown = attempt(body);
+  stream_->device().check_process();
   lock.lock();
   std::erase_if(recordings_, [&](const recording& each) { return each.work == &work; });
   --scopes_;
@@ -154,7 +182,7 @@ void queue_state::flush(std::string_view action) {
     throw error{errc::invalid, "a queue cannot " + std::string{action} +
                                    " inside record, update or precompile, where nothing runs"};
   }
-  run_batch();
+  run_batch_and_report();
 }
 
 }  // namespace kerjit::runtime

@@ -4,6 +4,8 @@
 #include <kerjit/runtime/shared.hpp>
 
 #include <atomic>
+#include <exception>
+#include <map>
 #include <mutex>
 #include <span>
 #include <string_view>
@@ -16,8 +18,8 @@
 
 namespace kerjit::runtime {
 
-/// Thread-safe. A batch takes in every thread's work, so that the order stays; a recording only its own
-/// thread's.
+/// Thread-safe. Batches and recordings take only their own thread's work. What a batch holds runs before any
+/// other thread's next work, so the order stays, and a failure in it concerns one thread.
 class queue_state final : public detail::counted {
  public:
   using memory_list = std::span<detail::counted* const>;
@@ -57,12 +59,21 @@ class queue_state final : public detail::counted {
     sequence* work;
   };
 
+  struct open_batch {
+    int depth = 0;
+    std::exception_ptr failure;  ///< Of a piece that has run, until its thread has been told.
+  };
+
   [[nodiscard]] bool is_deferring() const { return scopes_.load(std::memory_order_acquire) != 0; }
   /// Calls `add` with the sequence that takes this thread's work. Returns false if there is none.
   template <class Add>
   bool defer(memory_list memory, Add add);
   sequence* own_recording();
+  /// Null, once any other thread's batch has run, if this thread has none open.
+  sequence* own_batch();
   void run_batch();
+  /// Runs the batch, and throws if it was this thread's and failed, now or earlier.
+  void run_batch_and_report();
 
   std::shared_ptr<timeline> stream_;
   staging uploads_;
@@ -72,8 +83,9 @@ class queue_state final : public detail::counted {
 
   std::mutex mutex_;
   std::vector<recording> recordings_;
-  int open_batches_ = 0;
-  std::size_t piece_ = 0;  ///< Of the open batch.
+  std::map<std::thread::id, open_batch> open_batches_;
+  std::thread::id author_;  ///< Of what is in `batch_`.
+  std::size_t piece_ = 0;   ///< Of the open batch.
   sequence batch_;
   batch_cache batches_;
 };

@@ -1,5 +1,7 @@
 #include "runtime/replay.hpp"
 
+#include <kerjit/error.hpp>
+
 #include <algorithm>
 #include <utility>
 
@@ -17,8 +19,10 @@ void replay::exchange(sequence& planned, backend::device& device) {
   std::unique_ptr<backend::graph> patched = std::move(graph_);
   if (patched && work_.size() == planned.size() && patched->update(work_.commands(), planned.commands())) {
     graph_ = std::move(patched);
-  } else if (planned.size() > 0) {
-    graph_ = device.make_graph(planned.commands());
+  } else {
+    patched.reset();
+    if (planned.size() > 0) graph_ = device.make_graph(planned.commands());
+    built_from_ = graph_ ? planned.variants() : std::vector<variant_pointer>{};
   }
   std::swap(work_, planned);
 }
@@ -45,7 +49,7 @@ batch_cache::entry* batch_cache::find(std::uint64_t shape) {
   // Evicting graphs that are still in use would make a long cycle of shapes build one every time.
   entry& stalest = *std::ranges::min_element(entries_, {}, &entry::last_use);
   if (batches_ - stalest.last_use < memory_span) return nullptr;
-  stalest = {shape, 0, {}};
+  std::exchange(stalest, {shape, 0, {}});  // Destroys the old graph before its code.
   return &stalest;
 }
 
@@ -55,7 +59,11 @@ void batch_cache::run(sequence& planned, std::size_t piece, timeline& stream) {
   entry* const cached = can_gain ? find(planned.shape() + piece) : nullptr;
   if (cached == nullptr) return planned.run(stream, nullptr);
   cached->last_use = batches_;
-  cached->replay.exchange(planned, stream.device().backend());
+  try {
+    cached->replay.exchange(planned, stream.device().backend());
+  } catch (const error&) {
+    return planned.run(stream, nullptr);  // The graph was only to save time.
+  }
   try {
     cached->replay.run(stream);
   } catch (...) {

@@ -23,6 +23,8 @@ class replay {
 
  private:
   sequence work_;
+  /// A patched graph still names the code that it was built from, which must stay loaded.
+  std::vector<variant_pointer> built_from_;
   std::unique_ptr<backend::graph> graph_;
 };
 

@@ -1,5 +1,7 @@
 #include "runtime/sequence.hpp"
 
+#include <kerjit/error.hpp>
+
 #include <algorithm>
 #include <bit>
 
@@ -79,12 +81,16 @@ std::exception_ptr sequence::compile(device_state& device) {
       launch.plan.move_arguments_to(arguments_of(launch.position, launch.plan.arguments().size()));
       requests.push_back(launch.kernel->request(launch.plan.query()));
     }
-    const std::vector<jit::outcome> outcomes = device.owner().engine().get(requests);
+    std::vector<jit::outcome> outcomes = device.owner().engine().get(requests);
     // Every good kernel is loaded, even those after one that failed.
     for (std::size_t n = 0; n < launches.size(); ++n) {
       if (!outcomes[n].artifact) continue;
-      notes_[launches[n].position].variant =
-          launches[n].kernel->add(launches[n].plan.query(), outcomes[n].artifact);
+      try {
+        notes_[launches[n].position].variant =
+            launches[n].kernel->add(launches[n].plan.query(), outcomes[n].artifact);
+      } catch (const error&) {
+        outcomes[n].failure = std::current_exception();
+      }
     }
     for (std::size_t n = 0; n < launches.size(); ++n) {
       position = launches[n].position;
@@ -183,6 +189,14 @@ std::uint64_t sequence::shape() const {
     }
   }
   return hash;
+}
+
+std::vector<variant_pointer> sequence::variants() const {
+  std::vector<variant_pointer> used;
+  for (const launch_note& note : notes_) {
+    if (note.variant && (used.empty() || used.back() != note.variant)) used.push_back(note.variant);
+  }
+  return used;
 }
 
 void sequence::clear() {

@@ -46,6 +46,7 @@ class sequence {
   /// Of the nth command, which is a launch that has been compiled.
   [[nodiscard]] const ir::metadata& kernel_of(std::size_t n) const { return notes_[n].variant->metadata(); }
 
+  [[nodiscard]] std::vector<variant_pointer> variants() const;
   [[nodiscard]] bool is_compiled() const { return waiting_.empty(); }
 
   [[nodiscard]] std::span<const detail::allocation_handle> memory() const { return memory_; }

@@ -19,7 +19,7 @@ staged_bytes staging::reserve(std::size_t size_bytes, device_state& device) {
   }
   detail::allocation_handle full;  // Dropped after the lock.
   const std::scoped_lock lock{mutex_};
-  if (!block_ || used_bytes_ + size_bytes > block_bytes) {
+  if (!block_ || used_bytes_ + size_bytes > block_bytes || device.backend().was_reset()) {
     full = std::exchange(block_, allocation::pinned(device, block_bytes));
     used_bytes_ = 0;
   }

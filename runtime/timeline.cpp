@@ -72,11 +72,15 @@ void* timeline::allocate(std::size_t size_bytes) {
   return stream_->allocate(size_bytes);
 }
 
-bool timeline::try_free(void* memory, std::size_t size_bytes) {
+bool timeline::try_free(void* memory, std::size_t size_bytes) noexcept {
   const auto lock = interrupt();
-  if (end_ || is_captured()) return false;
-  stream_->free(memory, size_bytes);
-  return true;
+  try {
+    if (end_ || is_captured()) return false;
+    stream_->free(memory, size_bytes);
+    return true;
+  } catch (const error&) {
+    return false;
+  }
 }
 
 std::shared_ptr<backend::event> timeline::mark_timed() {
@@ -106,6 +110,7 @@ void timeline::wait() {
 }
 
 void timeline::after_wait() {
+  stream_->report_failure();
   report_fault();
   device_.garbage().collect();
 }
@@ -164,8 +169,25 @@ detail::shared<queue_state> timeline::batching_queue() {
 }
 
 void timeline::set_batching_queue(detail::counted* queue) {
-  const std::scoped_lock lock{batching_mutex_};
-  batching_queue_ = queue;
+  {
+    const std::scoped_lock lock{batching_mutex_};
+    batching_queue_ = queue;
+  }
+  if (queue == nullptr) note_batch_ran();
+}
+
+void timeline::after_batch(std::function<void()> action) {
+  std::unique_lock lock{batching_mutex_};
+  if (batching_queue_ != nullptr) return after_batch_.push_back(std::move(action));
+  lock.unlock();
+  action();
+}
+
+void timeline::note_batch_ran() {
+  std::unique_lock lock{batching_mutex_};
+  const std::vector<std::function<void()>> due = std::exchange(after_batch_, {});
+  lock.unlock();
+  for (const auto& action : due) action();
 }
 
 void timeline::close() noexcept {

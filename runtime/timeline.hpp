@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -32,8 +33,8 @@ class timeline : public std::enable_shared_from_this<timeline> {
   void run(std::span<const backend::command> commands, backend::graph* replayable = nullptr);
 
   void* allocate(std::size_t size_bytes);
-  /// Returns false, having done nothing, if the stream is closed or captured.
-  bool try_free(void* memory, std::size_t size_bytes);
+  /// Returns false, having done nothing, if the stream is closed or captured, or refuses.
+  bool try_free(void* memory, std::size_t size_bytes) noexcept;
 
   std::shared_ptr<backend::event> mark_timed();
   /// Null while captured. It works after `close` too.
@@ -61,6 +62,10 @@ class timeline : public std::enable_shared_from_this<timeline> {
   /// The queue while it has a batch open, whose work has yet to reach this stream; otherwise null.
   detail::shared<queue_state> batching_queue();
   void set_batching_queue(detail::counted* queue);
+  [[nodiscard]] bool has_open_batch() const { return batching_queue_ != nullptr; }
+  /// Calls `action` at the next `note_batch_ran`, or now if no batch is open.
+  void after_batch(std::function<void()> action);
+  void note_batch_ran();
 
   /// The queue is gone. From now on a stream of the caller's is not touched.
   void close() noexcept;
@@ -84,7 +89,8 @@ class timeline : public std::enable_shared_from_this<timeline> {
   std::weak_ptr<keepsakes> kept_for_capture_;
 
   std::mutex batching_mutex_;  ///< Apart from `mutex_`, which a blocking copy holds.
-  detail::counted* batching_queue_ = nullptr;
+  std::atomic<detail::counted*> batching_queue_ = nullptr;
+  std::vector<std::function<void()>> after_batch_;
 };
 
 /// For clean-up, which has nobody to tell of a failure.

@@ -30,7 +30,7 @@ void grow(queue& q, view<std::uint64_t>& kept, std::size_t count) {
 
 workspace::loan workspace::borrow(queue& q, std::size_t counters, std::size_t words, bool polls) {
   if (counters + words == 0) return {};
-  queue_state& state = *detail::access::state(q).get();
+  queue_state& state = *detail::access::state(q);
   // A graph repeats its arguments, and may run beside this queue.
   if (state.is_recording() || state.stream().is_captured()) {
     const buffer<std::uint64_t> own{q, counters + words};

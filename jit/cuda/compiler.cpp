@@ -39,16 +39,17 @@ resource_usage usage_of(const compile_input& kernel, std::string_view log) {
 
 class nvrtc_compiler final : public compiler {
  public:
-  explicit nvrtc_compiler(std::string given) : given_{std::move(given)} {}
+  nvrtc_compiler(std::string given, driver_query driver_version)
+      : given_{std::move(given)}, driver_version_{std::move(driver_version)} {}
 
-  [[nodiscard]] std::string identity() const override { return location().identity; }
+  [[nodiscard]] std::string identity() const override { return location(false).identity; }
 
   [[nodiscard]] compiled_program compile(std::span<const compile_input> inputs,
                                          const target& for_target) const override {
     const std::string source = emit(inputs, for_target);
     nvrtc::output output = compile_naming(inputs.front().lowered->metadata.name, source, for_target);
-    const auto cubin = std::as_bytes(std::span{output.code});
-    compiled_program program{{cubin.begin(), cubin.end()}, std::move(output.options), {}};
+    const auto code = std::as_bytes(std::span{output.code});
+    compiled_program program{{code.begin(), code.end()}, std::move(output.options), {}};
     for (const compile_input& kernel : inputs) {
       program.kernels.push_back({inputs.size() == 1 ? source : emit({&kernel, 1}, for_target),
                                  usage_of(kernel, output.log), kernel.lowered->strings});
@@ -60,25 +61,38 @@ class nvrtc_compiler final : public compiler {
   [[nodiscard]] nvrtc::output compile_naming(std::string_view kernel_name, const std::string& source,
                                              const target& for_target) const {
     try {
-      return library().compile(source, for_target, nvrtc::product::cubin);
+      const nvrtc& loaded = library();
+      loaded.check_driver(driver_version_());
+      if (loaded.knows(for_target)) return loaded.compile(source, for_target, nvrtc::product::cubin);
+      // The driver of a GPU that is newer than NVRTC finishes the work, from text that ends in a null.
+      nvrtc::output portable = loaded.compile(source, for_target, nvrtc::product::ptx);
+      portable.code += '\0';
+      return portable;
     } catch (const error& failure) {
       throw error{failure.code(), fmt::format("kernel {}: {}", ir::quote(kernel_name), failure.what())};
     }
   }
 
-  const nvrtc_location& location() const {
+  /// A search can fail for a passing reason, such as a lack of file descriptors, so `insists` repeats one.
+  nvrtc_location location(bool insists) const {
     const std::scoped_lock lock{location_mutex_};
-    if (!location_) location_ = find_nvrtc(given_);
+    if (!location_ || (insists && location_->library.empty()))
+      location_ = find_nvrtc(given_, driver_version_());
     return *location_;
   }
 
   const nvrtc& library() const {
     const std::scoped_lock lock{library_mutex_};
-    if (!library_) library_.emplace(location());
+    if (library_ && library_->library().is_torn_down()) {
+      library_->library().unload();
+      library_.reset();
+    }
+    if (!library_) library_.emplace(location(true));
     return *library_;
   }
 
   std::string given_;
+  driver_query driver_version_;
   mutable std::mutex location_mutex_;
   mutable std::optional<nvrtc_location> location_;
   mutable std::mutex library_mutex_;
@@ -87,8 +101,8 @@ class nvrtc_compiler final : public compiler {
 
 }  // namespace
 
-std::unique_ptr<compiler> make_compiler(std::string nvrtc_library) {
-  return std::make_unique<nvrtc_compiler>(std::move(nvrtc_library));
+std::unique_ptr<compiler> make_compiler(std::string nvrtc_library, driver_query driver_version) {
+  return std::make_unique<nvrtc_compiler>(std::move(nvrtc_library), std::move(driver_version));
 }
 
 std::string to_ptx(const std::string& generated_source, const target& for_target,

@@ -9,7 +9,7 @@
 namespace kerjit::jit::cuda {
 
 /// `nvrtc_library` is a path, or empty to search.
-std::unique_ptr<compiler> make_compiler(std::string nvrtc_library);
+std::unique_ptr<compiler> make_compiler(std::string nvrtc_library, driver_query driver_version);
 
 /// The PTX that NVRTC makes of a kernel's generated source.
 std::string to_ptx(const std::string& generated_source, const target& for_target,

@@ -13,25 +13,23 @@
 namespace kerjit::jit::cuda {
 namespace {
 
-/// Returns what dlopen or dlsym gave, unless it failed.
-void* loaded(void* result) {
-  if (result != nullptr) return result;
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the message per thread.
-  throw error{errc::feature_not_supported, fmt::format("cannot load NVRTC: {}", ::dlerror())};
+const std::filesystem::path& path_of(const nvrtc_location& location) {
+  if (!location.library.empty()) return location.library;
+  throw error{
+      errc::feature_not_supported,
+      fmt::format("compiling for CUDA needs NVRTC, which was not found. Looked for {}. Install the CUDA "
+                  "toolkit or the nvidia-cuda-nvrtc wheel, or set KERJIT_NVRTC to the library's path.",
+                  location.looked_for)};
+}
+
+errc classify(nvrtcResult result) {
+  return result == NVRTC_ERROR_OUT_OF_MEMORY ? errc::memory_allocation : errc::build;
 }
 
 }  // namespace
 
-nvrtc::nvrtc(const nvrtc_location& location) {
-  if (location.library.empty()) {
-    throw error{
-        errc::feature_not_supported,
-        fmt::format("compiling for CUDA needs NVRTC, which was not found. Looked for {}. Install the CUDA "
-                    "toolkit or the nvidia-cuda-nvrtc wheel, or set KERJIT_NVRTC to the library's path.",
-                    location.looked_for)};
-  }
-  void* library = loaded(::dlopen(location.library.c_str(), RTLD_LAZY | RTLD_LOCAL));
-#define KJ_RESOLVE(name) api_.name = reinterpret_cast<decltype(api_.name)>(loaded(::dlsym(library, #name)));
+nvrtc::nvrtc(const nvrtc_location& location) : library_{path_of(location)} {
+#define KJ_RESOLVE(name) api_.name = reinterpret_cast<decltype(api_.name)>(library_.symbol(#name));
   KJ_NVRTC_FUNCTIONS(KJ_RESOLVE)
 #undef KJ_RESOLVE
   check(api_.nvrtcVersion(&major_, &minor_));
@@ -42,22 +40,38 @@ nvrtc::nvrtc(const nvrtc_location& location) {
 
   // NVRTC opens this by name alone, which finds it only on the loader's path or if it is already loaded.
   const std::string builtins = fmt::format("libnvrtc-builtins.so.{}.{}", major_, minor_);
-  ::dlopen((std::filesystem::canonical(location.library).parent_path() / builtins).c_str(), RTLD_LAZY);
+  std::error_code unreadable;
+  ::dlopen(std::filesystem::canonical(location.library, unreadable).replace_filename(builtins).c_str(),
+           RTLD_LAZY);
 }
 
 void nvrtc::check(nvrtcResult result) const {
   if (result != NVRTC_SUCCESS) {
-    throw error{errc::build, fmt::format("NVRTC failed: {}", api_.nvrtcGetErrorString(result))};
+    throw error{classify(result), fmt::format("NVRTC failed: {}", api_.nvrtcGetErrorString(result))};
   }
 }
 
+bool nvrtc::knows(const target& for_target) const {
+  return std::ranges::binary_search(architectures_, for_target.cuda_arch);
+}
+
+void nvrtc::check_driver(int driver_version) const {
+  if (driver_version == 0 || major_ <= driver_version / 1000) return;
+  throw error{
+      errc::feature_not_supported,
+      fmt::format("the driver is for CUDA {0}.{1}, and cannot load the code of NVRTC {2}.{3}: update it, or "
+                  "set KERJIT_NVRTC to an NVRTC {0}",
+                  driver_version / 1000, driver_version % 1000 / 10, major_, minor_)};
+}
+
 std::vector<std::string> nvrtc::options_for(const target& for_target) const {
-  if (std::ranges::find(architectures_, for_target.cuda_arch) == architectures_.end()) {
+  const auto later = std::ranges::upper_bound(architectures_, for_target.cuda_arch);
+  if (later == architectures_.begin()) {
     throw error{errc::feature_not_supported,
                 fmt::format("NVRTC {}.{} cannot compile for {}; it knows sm_{}", major_, minor_,
                             for_target.name, fmt::join(architectures_, ", sm_"))};
   }
-  std::vector<std::string> options{"--gpu-architecture=" + for_target.name, "--fmad=false",
+  std::vector<std::string> options{"--gpu-architecture=" + target::cuda(*(later - 1)).name, "--fmad=false",
                                    "--modify-stack-limit=false", "--disable-warnings", "--ptxas-options=-v"};
   const std::pair version{major_, minor_};
   if (version >= std::pair{12, 4}) options.emplace_back("--minimal");
@@ -91,7 +105,7 @@ nvrtc::output nvrtc::compile(const std::string& source, const target& for_target
       api_.nvrtcCompileProgram(program, static_cast<int>(arguments.size()), arguments.data());
   result.log = as_text(fetch(api_.nvrtcGetProgramLogSize, api_.nvrtcGetProgramLog));
   if (status != NVRTC_SUCCESS) {
-    throw error{errc::build,
+    throw error{classify(status),
                 fmt::format("NVRTC failed for {} with {}:\n{}\nThe generated source:\n{}", for_target.name,
                             api_.nvrtcGetErrorString(status), result.log, source)};
   }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "jit/cuda/nvrtc_search.hpp"
+#include "jit/cuda/resident_library.hpp"
 #include "jit/target.hpp"
 
 namespace kerjit::jit::cuda {
@@ -42,13 +43,21 @@ class nvrtc {
   /// Throws errc::feature_not_supported, naming what was looked for.
   explicit nvrtc(const nvrtc_location& location);
 
-  /// Throws errc::build with the log and the source, or errc::feature_not_supported for an unknown target.
+  [[nodiscard]] const resident_library& library() const { return library_; }
+  [[nodiscard]] bool knows(const target& for_target) const;
+
+  /// Throws errc::feature_not_supported if a driver of this version, unless it is 0, cannot load its code.
+  void check_driver(int driver_version) const;
+
+  /// For the latest architecture that it knows and that is not later than the target. Throws errc::build with
+  /// the log and the source, or errc::feature_not_supported if there is no such architecture.
   [[nodiscard]] output compile(const std::string& source, const target& for_target, product wanted) const;
 
  private:
   [[nodiscard]] std::vector<std::string> options_for(const target& for_target) const;
   void check(nvrtcResult result) const;
 
+  resident_library library_;
   struct functions {
 #define KJ_MEMBER(name) decltype(&::name) name = nullptr;  // NOLINT(bugprone-macro-parentheses)
     KJ_NVRTC_FUNCTIONS(KJ_MEMBER)
@@ -56,7 +65,7 @@ class nvrtc {
   } api_;
   int major_ = 0;
   int minor_ = 0;
-  std::vector<int> architectures_;
+  std::vector<int> architectures_;  ///< Ascending.
 };
 
 }  // namespace kerjit::jit::cuda

@@ -18,7 +18,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array nvrtc_names{"libnvrtc.so.13", "libnvrtc.so.12"};
+/// In order of preference. A driver cannot load the code of a later major release than its own.
+std::vector<std::string> library_names(int driver_version) {
+  std::vector<std::string> names;
+  for (const int release : {13, 12}) {
+    if (driver_version == 0 || release <= driver_version / 1000)
+      names.push_back(fmt::format("libnvrtc.so.{}", release));
+  }
+  return names;
+}
 
 /// Where the dynamic loader looks: LD_LIBRARY_PATH, the program's run path and the system's folders.
 std::vector<std::string> loader_folders() {
@@ -58,13 +66,13 @@ std::vector<std::string> usual_folders() {
   return folders;
 }
 
-fs::path find_library(const std::vector<std::string>& folders) {
+fs::path find_library(const std::vector<std::string>& names, const std::vector<std::string>& folders) {
   for (const std::string& folder : folders) {
-    for (const char* name : nvrtc_names) {
+    for (const std::string& name : names) {
       glob_t matches{};
       const std::unique_ptr<glob_t, void (*)(glob_t*)> owner{&matches, ::globfree};
       // NOLINTNEXTLINE(concurrency-mt-unsafe): only tilde expansion is, which is not asked for.
-      if (::glob((folder + '/' + name).c_str(), 0, nullptr, &matches) != 0) continue;
+      if (::glob(fmt::format("{}/{}", folder, name).c_str(), 0, nullptr, &matches) != 0) continue;
       return matches.gl_pathv[matches.gl_pathc - 1];
     }
   }
@@ -80,13 +88,19 @@ std::string identity_of(const fs::path& library) {
 
 }  // namespace
 
-nvrtc_location find_nvrtc(const fs::path& given) {
+nvrtc_location find_nvrtc(const fs::path& given, int driver_version) {
   std::error_code unreadable;
   nvrtc_location found;
   if (given.empty() || fs::is_directory(given, unreadable)) {
     const std::vector<std::string> folders = given.empty() ? usual_folders() : std::vector{given.string()};
-    found.library = find_library(folders);
-    found.looked_for = fmt::format("{} in {}", fmt::join(nvrtc_names, " and "), fmt::join(folders, ", "));
+    const std::vector<std::string> names = library_names(driver_version);
+    found.library = find_library(names, folders);
+    found.looked_for = fmt::format("{} in {}", fmt::join(names, " and "), fmt::join(folders, ", "));
+    if (names != library_names(0)) {
+      found.looked_for +=
+          fmt::format(" (the driver is for CUDA {}.{}, and cannot load the code of a later NVRTC)",
+                      driver_version / 1000, driver_version % 1000 / 10);
+    }
   } else {
     found.library = given;
     found.looked_for = given.string();

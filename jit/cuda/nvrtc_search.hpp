@@ -12,7 +12,8 @@ struct nvrtc_location {
   std::string looked_for;         ///< For an error message.
 };
 
-/// `given` is the library or its folder; if it is empty, the usual places are searched.
-nvrtc_location find_nvrtc(const std::filesystem::path& given);
+/// `given` is the library or its folder; if it is empty, the usual places are searched. A folder's
+/// NVRTC must suit `driver_version`, which is as cuDriverGetVersion gives it, or 0 for any.
+nvrtc_location find_nvrtc(const std::filesystem::path& given, int driver_version = 0);
 
 }  // namespace kerjit::jit::cuda

@@ -101,6 +101,8 @@ class cpu_stream final : public stream {
     queue_->rethrow_failure();
   }
 
+  void report_failure() override { queue_->rethrow_failure(); }
+
  private:
   template <class Body>
   work_queue::ticket in_pieces(std::size_t size_bytes, Body body) {

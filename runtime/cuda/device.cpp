@@ -19,6 +19,8 @@ class device final : public backend::device {
 
   [[nodiscard]] const device_limits& limits() const override { return gpu_.limits(); }
 
+  [[nodiscard]] bool was_reset() const noexcept override { return gpu_.was_reset(); }
+
   std::unique_ptr<backend::stream> make_stream() override { return cuda::make_stream(started()); }
 
   std::unique_ptr<backend::stream> adopt_stream(void* native) override {

@@ -13,6 +13,8 @@ errc classify(CUresult result) {
     case CUDA_ERROR_OUT_OF_MEMORY: return errc::memory_allocation;
     case CUDA_ERROR_ECC_UNCORRECTABLE:
     case CUDA_ERROR_NVLINK_UNCORRECTABLE:
+    case CUDA_ERROR_CONTAINED:
+    case CUDA_ERROR_TENSOR_MEMORY_LEAK:
     case CUDA_ERROR_ILLEGAL_ADDRESS:
     case CUDA_ERROR_LAUNCH_TIMEOUT:
     case CUDA_ERROR_ASSERT:
@@ -25,6 +27,7 @@ errc classify(CUresult result) {
     case CUDA_ERROR_MPS_CLIENT_TERMINATED:
     case CUDA_ERROR_EXTERNAL_DEVICE: return errc::device_fault;
     case CUDA_ERROR_INVALID_IMAGE:
+    case CUDA_ERROR_INVALID_PTX:
     case CUDA_ERROR_NO_BINARY_FOR_GPU:
     case CUDA_ERROR_UNSUPPORTED_PTX_VERSION: return errc::kernel_not_supported;
     case CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES:
@@ -35,9 +38,25 @@ errc classify(CUresult result) {
     case CUDA_ERROR_DEVICE_UNAVAILABLE:
     case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
     case CUDA_ERROR_JIT_COMPILER_NOT_FOUND:
+    case CUDA_ERROR_JIT_COMPILATION_DISABLED:
     case CUDA_ERROR_NOT_SUPPORTED: return errc::feature_not_supported;
     default: return errc::invalid;
   }
+}
+
+/// What the driver's own words leave out.
+std::string advice_on(CUresult result, const driver& api) {
+  if (classify(result) == errc::device_fault)
+    return ". A kernel has faulted and the CUDA context is lost: this process cannot use the device again";
+  if (result == CUDA_ERROR_NOT_INITIALIZED)
+    return ". A child that is made by fork after CUDA started cannot use it";
+  if (result == CUDA_ERROR_DEINITIALIZED)
+    return ". The process is exiting, and the driver has already shut down";
+  int version = 0;
+  if (classify(result) != errc::kernel_not_supported || api.driver_get_version(&version) != CUDA_SUCCESS)
+    return "";
+  return fmt::format(". The driver is for CUDA {}.{}, which may be older than the NVRTC that made this code",
+                     version / 1000, version % 1000 / 10);
 }
 
 }  // namespace
@@ -78,13 +97,9 @@ void driver::fail(CUresult result, std::string_view action) const {
   const char* meaning = nullptr;
   get_error_name(result, &name);
   get_error_string(result, &meaning);
-  const errc code = classify(result);
-  throw error{code,
+  throw error{classify(result),
               fmt::format("CUDA cannot {}: {} ({}){}", action, meaning != nullptr ? meaning : "unknown error",
-                          name != nullptr ? name : std::to_string(result),
-                          code == errc::device_fault ? ". A kernel has faulted and the CUDA context is lost: "
-                                                       "this process cannot use the device again"
-                                                     : "")};
+                          name != nullptr ? name : std::to_string(result), advice_on(result, *this))};
 }
 
 }  // namespace kerjit::backend::cuda

@@ -1,6 +1,11 @@
 #include "runtime/cuda/gpu.hpp"
 
+#include <kerjit/error.hpp>
+
+#include <fmt/core.h>
+
 #include <array>
+#include <optional>
 
 namespace kerjit::backend::cuda {
 namespace {
@@ -39,11 +44,18 @@ next:
 
 }  // namespace
 
-context_scope::context_scope(const gpu& on) noexcept : api_{on.api()} {
-  CUcontext current = nullptr;
-  if (api_.ctx_get_current(&current) == CUDA_SUCCESS && current != on.context()) {
-    pushed_ = api_.ctx_push_current(on.context()) == CUDA_SUCCESS;
+context_scope::context_scope(const gpu& on) : api_{on.api()} {
+  if (on.was_reset()) {
+    throw error{
+        errc::device_fault,
+        fmt::format("cuda:{} has been reset, and its context is lost with every queue, buffer, event and "
+                    "graph from before: make new ones",
+                    on.limits().ordinal)};
   }
+  CUcontext current = nullptr;
+  api_.check(api_.ctx_get_current(&current), "find the thread's context");
+  pushed_ = current != on.context();
+  if (pushed_) api_.check(api_.ctx_push_current(on.context()), "switch contexts");
 }
 
 context_scope::~context_scope() {
@@ -51,8 +63,8 @@ context_scope::~context_scope() {
   if (pushed_) api_.ctx_pop_current(&popped);
 }
 
-relaxed_scope::relaxed_scope(const gpu& on) noexcept : context_scope{on}, api_{on.api()} {
-  api_.thread_exchange_stream_capture_mode(&other_mode_);
+relaxed_scope::relaxed_scope(const gpu& on) : context_scope{on}, api_{on.api()} {
+  api_.check(api_.thread_exchange_stream_capture_mode(&other_mode_), "set the thread's capture mode");
 }
 
 relaxed_scope::~relaxed_scope() { api_.thread_exchange_stream_capture_mode(&other_mode_); }
@@ -63,6 +75,8 @@ gpu::gpu(const driver& functions, int ordinal) : api_{functions} {
   api_.check(api_.device_get_name(name.data(), name.size() - 1, device_), "name a device");
   std::size_t memory_bytes = 0;
   api_.check(api_.device_total_mem(&memory_bytes, device_), "query a device");
+  int driver_version = 0;
+  api_.check(api_.driver_get_version(&driver_version), "tell its version");
   const auto size = [&](CUdevice_attribute which) { return static_cast<std::uint32_t>(attribute(which)); };
   const int major = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
   // Clusters of 16 exist only on the data-centre parts; `max_resident_groups` has the last word.
@@ -71,6 +85,7 @@ gpu::gpu(const driver& functions, int ordinal) : api_{functions} {
       .name = name.data(),
       .target = jit::target::cuda(10 * major + attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)),
       .ordinal = ordinal,
+      .driver_version = driver_version,
       .compute_units = size(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
       .global_memory_bytes = memory_bytes,
       .local_memory_bytes = size(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
@@ -88,7 +103,7 @@ gpu::gpu(const driver& functions, int ordinal) : api_{functions} {
 
 gpu::~gpu() {
   fill_module_.reset();
-  pool_.reset();
+  if (pool_) api_.mem_pool_destroy(pool_.release());  // It belongs to no context, so it outlasts a reset.
   if (context_ != nullptr) api_.device_primary_ctx_release(device_);
 }
 
@@ -99,22 +114,46 @@ int gpu::attribute(CUdevice_attribute which) const {
 }
 
 void gpu::start() {
-  std::call_once(started_, [this] {
-    if (context_ == nullptr)
-      api_.check(api_.device_primary_ctx_retain(&context_, device_), "create a context");
-    if (attribute(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) == 0) return;
-    const relaxed_scope scope{*this};
-    // A pool of its own, because the default one's settings belong to the application.
-    CUmemPoolProps properties{};
-    properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
-    properties.location = {CU_MEM_LOCATION_TYPE_DEVICE, limits_.ordinal};
-    CUmemoryPool created = nullptr;
-    api_.check(api_.mem_pool_create(&created, &properties), "create a memory pool");
-    pool_.reset(created);
-    cuuint64_t kept_bytes = limits_.global_memory_bytes / 4;
-    api_.check(api_.mem_pool_set_attribute(created, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &kept_bytes),
-               "set up a memory pool");
-  });
+  const std::scoped_lock lock{start_mutex_};
+  if (is_started_) return;
+  open_context();
+  is_started_ = true;
+}
+
+void gpu::open_context() {
+  if (context_ == nullptr) api_.check(api_.device_primary_ctx_retain(&context_, device_), "create a context");
+  if (!has_context_) api_.check(api_.ctx_get_id(context_, &context_id_), "identify a context");
+  has_context_ = true;
+  if (attribute(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) == 0) return;
+  const relaxed_scope scope{*this};
+  // A pool of its own, because the default one's settings belong to the application.
+  CUmemPoolProps properties{};
+  properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
+  properties.location = {CU_MEM_LOCATION_TYPE_DEVICE, limits_.ordinal};
+  CUmemoryPool created = nullptr;
+  api_.check(api_.mem_pool_create(&created, &properties), "create a memory pool");
+  pool_.reset(created);
+  cuuint64_t kept_bytes = limits_.global_memory_bytes / 4;
+  api_.check(api_.mem_pool_set_attribute(created, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &kept_bytes),
+             "set up a memory pool");
+}
+
+bool gpu::was_reset() const noexcept {
+  if (!has_context_.load(std::memory_order_acquire)) return false;
+  unsigned long long id = 0;
+  const CUresult result = api_.ctx_get_id(context_, &id);
+  if (result == CUDA_SUCCESS) return id != context_id_;
+  return result == CUDA_ERROR_CONTEXT_IS_DESTROYED || result == CUDA_ERROR_INVALID_CONTEXT;
+}
+
+void gpu::give_back(detail::callback destroy) const noexcept {
+  std::optional<relaxed_scope> scope;
+  try {
+    scope.emplace(*this);
+  } catch (const error&) {
+    if (was_reset()) return;
+  }
+  destroy();
 }
 
 owned_module gpu::load(const void* image) const {

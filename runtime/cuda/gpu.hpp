@@ -1,6 +1,9 @@
 // One GPU's primary context, and the scopes in which the driver may be called for it.
 #pragma once
 
+#include <kerjit/runtime/shared.hpp>
+
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <type_traits>
@@ -15,8 +18,8 @@ class gpu;
 /// Makes the GPU's context current, and leaves the thread as it was found.
 class context_scope {
  public:
-  /// A failure to switch shows in the call that follows.
-  explicit context_scope(const gpu& on) noexcept;
+  /// Throws errc::device_fault if the context was reset: the driver does not check for stale handles.
+  explicit context_scope(const gpu& on);
   context_scope(const context_scope&) = delete;
   context_scope& operator=(const context_scope&) = delete;
   ~context_scope();
@@ -29,7 +32,7 @@ class context_scope {
 /// Also allows the calls that a capture of some other stream would forbid, and be ruined by.
 class relaxed_scope : context_scope {
  public:
-  explicit relaxed_scope(const gpu& on) noexcept;
+  explicit relaxed_scope(const gpu& on);
   relaxed_scope(const relaxed_scope&) = delete;
   relaxed_scope& operator=(const relaxed_scope&) = delete;
   ~relaxed_scope();
@@ -69,18 +72,28 @@ class gpu {
   /// Null if the device has no stream-ordered allocator.
   [[nodiscard]] CUmemoryPool pool() const { return pool_.get(); }
 
+  /// Whether cudaDeviceReset, or the like, has ended the context that `start` found.
+  [[nodiscard]] bool was_reset() const noexcept;
+  /// Calls `destroy` in a relaxed scope, if one can be had, and not at all after a reset.
+  void give_back(detail::callback destroy) const noexcept;
+
   [[nodiscard]] owned_module load(const void* image) const;
   /// Takes a `wide_fill`.
   [[nodiscard]] CUfunction wide_fill_kernel() const;
 
  private:
   [[nodiscard]] int attribute(CUdevice_attribute which) const;
+  /// May be repeated after a failure.
+  void open_context();
 
   driver api_;
   CUdevice device_ = 0;
   device_limits limits_;
-  std::once_flag started_;
+  std::mutex start_mutex_;
+  bool is_started_ = false;
   CUcontext context_ = nullptr;
+  unsigned long long context_id_ = 0;  ///< The handle outlasts a reset, and this does not.
+  std::atomic<bool> has_context_ = false;
   owned<CUmemoryPool, &driver::mem_pool_destroy> pool_{nullptr, {this}};
 
   mutable std::mutex fill_mutex_;
@@ -91,8 +104,7 @@ class gpu {
 template <auto Destroy>
 template <class Handle>
 void destroyer<Destroy>::operator()(Handle handle) const noexcept {
-  const relaxed_scope scope{*owner};
-  (owner->api().*Destroy)(handle);
+  owner->give_back([&] { (owner->api().*Destroy)(handle); });
 }
 
 /// The driver's own fills stop at patterns of four bytes. This one writes `even` and `odd` words in turn.

@@ -57,12 +57,32 @@ graph::graph(const gpu& on, std::span<const command> commands)
   CUgraph source = nullptr;
   api_.check(api_.graph_create(&source, 0), "create a graph");
   source_.reset(source);
-  for (const command& each : commands)
+  for (const command& each : commands) {
     nodes_.push_back(std::visit([&](const auto& c) { return add(c); }, each));
+    places_.push_back(places_of(each));
+  }
   connect(commands);
   CUgraphExec executable = nullptr;
   api_.check(api_.graph_instantiate_with_flags(&executable, source, 0), "instantiate a graph");
   executable_.reset(executable);
+}
+
+graph::place graph::place_of(const void* memory) const {
+  place found;
+  std::array asked{CU_POINTER_ATTRIBUTE_CONTEXT, CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_IS_MANAGED};
+  std::array<void*, 4> answers{static_cast<void*>(&found.context), &found.type, &found.ordinal,
+                               &found.is_managed};
+  api_.check(api_.pointer_get_attributes(asked.size(), asked.data(), answers.data(),
+                                         reinterpret_cast<CUdeviceptr>(memory)),
+             "query an address");
+  return found;
+}
+
+std::array<graph::place, 2> graph::places_of(const command& work) const {
+  if (const auto* copy = std::get_if<copy_command>(&work)) return {place_of(copy->to), place_of(copy->from)};
+  if (const auto* fill = std::get_if<fill_command>(&work)) return {place_of(fill->to), {}};
+  return {};
 }
 
 CUgraphNode graph::add(const launch_command& launch) {
@@ -136,6 +156,7 @@ bool graph::update(std::span<const command> before, std::span<const command> aft
   const relaxed_scope scope{gpu_};
   for (std::size_t n = 0; n < after.size(); ++n) {
     if (is_unchanged(before[n], after[n])) continue;
+    if (places_of(after[n]) != places_[n]) return false;
     if (std::visit([&](const auto& c) { return patch(nodes_[n], c); }, after[n]) != CUDA_SUCCESS)
       return false;
   }

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include <atomic>
 #include <cstring>
 
 #include "runtime/cuda/event.hpp"
@@ -17,6 +18,13 @@ using owned_stream = owned<CUstream, &driver::stream_destroy>;
 
 CUdeviceptr address(const void* memory) { return reinterpret_cast<CUdeviceptr>(memory); }
 
+/// Unlike a thread's id, it is never reused.
+std::uint64_t thread_serial() {
+  static std::atomic<std::uint64_t> threads{0};
+  thread_local const std::uint64_t serial = ++threads;
+  return serial;
+}
+
 class stream final : public backend::stream {
  public:
   stream(const gpu& on, CUstream native, owned_stream ownership)
@@ -24,12 +32,12 @@ class stream final : public backend::stream {
 
   void run(const launch_command& launch) override {
     const context_scope scope{gpu_};
-    api_.check(kernel_call{gpu_, launch}.launch(api_, handle_), "launch a kernel");
+    api_.check(kernel_call{gpu_, launch}.launch(api_, handle()), "launch a kernel");
   }
 
   void run(const copy_command& copy) override {
     const relaxed_scope scope{gpu_};
-    api_.check(api_.memcpy_async(address(copy.to), address(copy.from), copy.size_bytes, handle_), "copy");
+    api_.check(api_.memcpy_async(address(copy.to), address(copy.from), copy.size_bytes, handle()), "copy");
     if (copy.borrows_host_memory) wait();
   }
 
@@ -44,7 +52,7 @@ class stream final : public backend::stream {
     CUresult result = CUDA_ERROR_OUT_OF_MEMORY;
     if (size_bytes <= gpu_.limits().global_memory_bytes) {
       result = gpu_.pool() != nullptr
-                   ? api_.mem_alloc_from_pool_async(&memory, size_bytes, gpu_.pool(), handle_)
+                   ? api_.mem_alloc_from_pool_async(&memory, size_bytes, gpu_.pool(), handle())
                    : api_.mem_alloc(&memory, size_bytes);
     }
     if (result != CUDA_SUCCESS) {
@@ -55,39 +63,41 @@ class stream final : public backend::stream {
   }
 
   void free(void* memory, std::size_t /*size_bytes*/) override {
+    // A pool's memory belongs to no context, so it outlasts a reset.
+    if (gpu_.pool() != nullptr && gpu_.was_reset()) return static_cast<void>(api_.mem_free(address(memory)));
     const relaxed_scope scope{gpu_};
     if (gpu_.pool() == nullptr) wait();
-    api_.check(gpu_.pool() != nullptr ? api_.mem_free_async(address(memory), handle_)
+    api_.check(gpu_.pool() != nullptr ? api_.mem_free_async(address(memory), handle())
                                       : api_.mem_free(address(memory)),
                "free memory");
   }
 
   std::shared_ptr<backend::event> mark(bool timed) override {
-    return std::make_shared<event>(gpu_, handle_, timed);
+    return std::make_shared<event>(gpu_, handle(), timed);
   }
 
   void wait_for(std::shared_ptr<const backend::event> other) override {
     const context_scope scope{gpu_};
-    api_.check(api_.stream_wait_event(handle_, static_cast<const event&>(*other).handle(), 0),
+    api_.check(api_.stream_wait_event(handle(), static_cast<const event&>(*other).handle(), 0),
                "order a queue after an event");
   }
 
   void wait() override {
     const relaxed_scope scope{gpu_};
-    api_.check(api_.stream_synchronize(handle_), "finish a queue's work");
+    api_.check(api_.stream_synchronize(handle()), "finish a queue's work");
   }
 
   void replay(backend::graph& commands) override {
     const context_scope scope{gpu_};
-    api_.check(api_.graph_launch(static_cast<graph&>(commands).executable(), handle_), "launch a graph");
+    api_.check(api_.graph_launch(static_cast<graph&>(commands).executable(), handle()), "launch a graph");
   }
 
-  [[nodiscard]] void* native() const override { return handle_; }
+  [[nodiscard]] void* native() const override { return handle(); }
 
   [[nodiscard]] bool is_captured() const override {
     const context_scope scope{gpu_};
     CUstreamCaptureStatus status{};
-    api_.check(api_.stream_is_capturing(handle_, &status), "query a stream");
+    api_.check(api_.stream_is_capturing(handle(), &status), "query a stream");
     return status != CU_STREAM_CAPTURE_STATUS_NONE;
   }
 
@@ -96,8 +106,9 @@ class stream final : public backend::stream {
     CUstreamCaptureStatus status{};
     cuuint64_t capture = 0;
     CUgraph captured = nullptr;
-    api_.check(api_.stream_get_capture_info(handle_, &status, &capture, &captured, nullptr, nullptr, nullptr),
-               "query a capture");
+    api_.check(
+        api_.stream_get_capture_info(handle(), &status, &capture, &captured, nullptr, nullptr, nullptr),
+        "query a capture");
     if (status != CU_STREAM_CAPTURE_STATUS_ACTIVE)
       api_.fail(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, "add to a capture");
     if (!capture_end_ || capture != capture_) capture_end_ = mark_end_of(gpu_, captured);
@@ -106,23 +117,29 @@ class stream final : public backend::stream {
   }
 
  private:
+  /// To another thread, cudaStreamPerThread names another stream. The legacy one is in order with them all.
+  [[nodiscard]] CUstream handle() const {
+    return handle_ == CU_STREAM_PER_THREAD && thread_serial() != maker_ ? CU_STREAM_LEGACY : handle_;
+  }
+
   CUresult enqueue(const fill_command& fill) {
     std::uint32_t value = 0;
     std::memcpy(&value, fill.pattern.data(), sizeof value);
     switch (fill.pattern_bytes) {
       case 1:
-        return api_.memset_d8_async(address(fill.to), static_cast<std::uint8_t>(value), fill.count, handle_);
+        return api_.memset_d8_async(address(fill.to), static_cast<std::uint8_t>(value), fill.count, handle());
       case 2:
         return api_.memset_d16_async(address(fill.to), static_cast<std::uint16_t>(value), fill.count,
-                                     handle_);
-      case 4: return api_.memset_d32_async(address(fill.to), value, fill.count, handle_);
-      default: return kernel_call{gpu_, fill}.launch(api_, handle_);
+                                     handle());
+      case 4: return api_.memset_d32_async(address(fill.to), value, fill.count, handle());
+      default: return kernel_call{gpu_, fill}.launch(api_, handle());
     }
   }
 
   const gpu& gpu_;
   const driver& api_;
   CUstream handle_;
+  std::uint64_t maker_ = thread_serial();
   owned_stream ownership_;
   cuuint64_t capture_ = 0;
   std::shared_ptr<backend::event> capture_end_;

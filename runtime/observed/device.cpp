@@ -86,6 +86,7 @@ class observed_stream final : public stream {
     if (times_) times_->collect();
   }
 
+  void report_failure() override { real_->report_failure(); }
   void* allocate(std::size_t size_bytes) override { return real_->allocate(size_bytes); }
   void free(void* memory, std::size_t size_bytes) override { real_->free(memory, size_bytes); }
   std::shared_ptr<event> mark(bool timed) override { return real_->mark(timed); }
@@ -140,6 +141,7 @@ class observed_device final : public device {
         watcher_{*real_, out, configuration.nvtx, {real_->limits(), configuration, out}} {}
 
   [[nodiscard]] const device_limits& limits() const override { return real_->limits(); }
+  [[nodiscard]] bool was_reset() const noexcept override { return real_->was_reset(); }
   std::unique_ptr<stream> make_stream() override { return observe(real_->make_stream()); }
   std::unique_ptr<stream> adopt_stream(void* native) override { return observe(real_->adopt_stream(native)); }
 

@@ -95,6 +95,17 @@ TEST_F(array_expressions, call_user_functions_with_what_they_capture_now) {
   EXPECT_EQ(q.read(points), (std::vector{point{21.5F, 5}, point{-1, 6}}));
 }
 
+TEST_F(array_expressions, call_user_functions_with_the_globals_that_they_read_now) {
+  static int scale = 0;
+  const buffer<int> x{q, {1, 2}};
+  const buffer<int> y{q, 2};
+  for (scale = 2; scale <= 3; ++scale) {
+    q.assign(y, elementwise([](var<int> v) { return v * scale; }, x));
+    EXPECT_EQ(q.read(y), (std::vector{scale, 2 * scale}));
+    EXPECT_EQ(q.reduce(x, [](var<int> a, var<int> b) { return a + b + scale; }).get(), 3 + scale);
+  }
+}
+
 TEST_F(array_expressions, give_several_results_from_the_old_values) {
   const buffer<int> a{q, {7, 9}};
   const buffer<int> b{q, {2, 4}};

@@ -1,6 +1,7 @@
 // Batches, recorded graphs, updates and compiling ahead.
 #include <kerjit/kerjit.hpp>
 
+#include <functional>
 #include <numeric>
 #include <stdexcept>
 #include <thread>
@@ -40,6 +41,7 @@ TEST_F(graphs, recording_runs_nothing_and_an_update_changes_buffers_and_ranges) 
   q.launch(g);
   g.update([&] { q.launch(add, range{1000}, second, 5); });
   q.launch(g);
+  EXPECT_EQ(sum(second), 5000);
   g.update([&] { q.launch(add, range{10}, properties{global_offset{990}}, second, 100); });
   q.launch(g);
   EXPECT_EQ(sum(first), 100);
@@ -138,6 +140,43 @@ TEST_F(graphs, copies_and_fills_are_recorded_and_updated) {
     EXPECT_EQ(out[n - 1], -n);
     EXPECT_EQ(out[n], 0.1 * n);
   }
+}
+
+TEST_F(graphs, an_update_moves_copies_and_fills_between_kinds_of_memory_and_sizes) {
+  constexpr int large = 1 << 20;
+  const std::vector<view<int>> places{buffer<int>{q, 3}, pinned_buffer<int>{q, 3}, buffer<int>{q, large},
+                                      pinned_buffer<int>{q, large}, buffer<int>{q, 3}};
+  const buffer<int> out{q, large};
+  graph g = q.record([] {});
+  int value = 1000;
+  for (const view<int>& place : places) {
+    ++value;
+    g.update([&] {
+      q.fill(place, value);
+      q.copy(place, out.subspan(0, place.size()));
+    });
+    q.launch(g);
+    EXPECT_EQ(sum(out.subspan(0, place.size())), value * std::ssize(place));
+  }
+}
+
+TEST_F(graphs, an_update_changes_what_a_variant_assumed) {
+  const kernel reread{"reread", [](item<1> i, span<int> out, span<const int> in, span<int> seen) {
+                        out[i] = in[i] + 1;
+                        seen[i] = in[i];
+                      }};
+  const buffer<int> fives{q, std::vector<int>(1001, 5)};
+  const auto other = zeros(1001);
+  const auto seen = zeros(1001);
+  graph g = q.record([&] { q.launch(reread, range{1000}, other, fives, seen); });
+  q.launch(g);
+  EXPECT_EQ(sum(seen), 5000);
+  g.update([&] { q.launch(reread, range{1000}, other.subspan(1), fives, seen); });
+  q.launch(g);
+  EXPECT_EQ(sum(other), 6006);
+  g.update([&] { q.launch(reread, range{1000}, fives, fives, seen); });
+  q.launch(g);
+  EXPECT_EQ(sum(seen), 6000);
 }
 
 TEST_F(graphs, a_graph_keeps_its_buffers_and_kernels_and_runs_on_other_queues) {
@@ -254,6 +293,29 @@ TEST_F(graphs, a_batch_that_fails_has_run_what_came_before) {
   }));
   q.launch(add, range{1}, values, 100);
   EXPECT_EQ(sum(values), 111);
+}
+
+TEST_F(graphs, a_batchs_failure_concerns_its_own_thread_alone) {
+  const auto values = zeros(1);
+  const auto add_one = [&] { q.launch(add, range{1}, values, 1); };
+  const std::vector<std::function<void()>> others{add_one, [&] { q.batch(add_one); }, [&] { q.wait(); }};
+  int width = 10;
+  for (const auto& other : others) {
+    KJ_EXPECT_ERROR(nd_range, "required", q.batch([&] {
+      q.launch(add, range{1}, values, 10);
+      q.launch(refused_late, nd_range{8, 8}, ++width);
+      q.launch(add, range{1}, values, 1000);
+      std::jthread{[&] { EXPECT_NO_THROW(other()); }}.join();
+    }));
+  }
+  q.batch([&] {
+    std::jthread{[&] {
+      KJ_EXPECT_ERROR(nd_range, "required", q.launch(refused_late, nd_range{8, 8}, 20));
+      KJ_EXPECT_ERROR(nd_range, "required", q.batch([&] { q.launch(refused_late, nd_range{8, 8}, 21); }));
+    }}.join();
+    q.launch(add, range{1}, values, 100);
+  });
+  EXPECT_EQ(sum(values), 132);
 }
 
 TEST_F(graphs, precompiled_kernels_launch_without_compiling) {

@@ -4,10 +4,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cfenv>
 #include <cstdlib>
 #include <latch>
 #include <optional>
 #include <thread>
+#include <tuple>
 
 #include "tests/support/testing.hpp"
 
@@ -79,6 +81,62 @@ TEST(lifetime, memory_is_not_reused_while_another_queue_reads_it) {
   EXPECT_EQ(b.read(out)[0], 7168);
 }
 
+TEST(lifetime, another_queues_first_use_of_pinned_or_imported_memory_follows_the_first_queue) {
+  queue a{shared_queue().get_device()};
+  queue b{a.get_device()};
+  const buffer<int> sevens{a, std::vector<int>(1024, 7)};
+  const std::vector<view<int>> results{pinned_buffer<int>{a, 1},
+                                       from_dlpack<int>(a, to_dlpack(a, buffer<int>{a, 1}))};
+  for (const view<int>& result : results) {
+    a.fill(result, 0);
+    a.launch(make_slow_sum(), range{1}, result, sevens, slow);
+    EXPECT_EQ(b.read(result)[0], 7168);
+  }
+}
+
+TEST(lifetime, memory_that_a_batch_reaches_through_a_pointer_is_freed_after_it) {
+  const kernel first{"first", [](item<1>, span<int> out, ptr<const int> in) { out[0] = in[100]; }};
+  queue& q = shared_queue();
+  const buffer<int> out{q, 1};
+  buffer<int> sevens{q, std::vector<int>(1024, 7)};
+  q.wait();
+  q.batch([&] {
+    const int* const address = sevens.data();
+    q.launch(first, range{1}, out, address);
+    sevens = {};
+    queue other{q.get_device()};
+    EXPECT_EQ(other.read(buffer<int>{other, std::vector<int>(1024, 9)})[100], 9);
+  });
+  EXPECT_EQ(q.read(out)[0], 7);
+}
+
+// NOLINTBEGIN(bugprone-use-after-move, clang-analyzer-cplusplus.Move)
+TEST(lifetime, a_handle_that_was_moved_from_is_empty_or_refused) {
+  queue q{shared_queue().get_device()};
+  auto sum = make_slow_sum();
+  buffer<int> values{q, {3, 4}};
+  strided_view matrix{values, {1, 2}};
+  auto total = q.reduce(values, plus{});
+  graph g = q.record([] {});
+  event mark = q.record_event();
+  const std::tuple taken{std::move(q),     std::move(sum), std::move(values), std::move(matrix),
+                         std::move(total), std::move(g),   std::move(mark)};
+  KJ_EXPECT_ERROR(invalid, "moved from", q.wait());
+  KJ_EXPECT_ERROR(invalid, "moved from", buffer<int>(q, 1));
+  KJ_EXPECT_ERROR(invalid, "moved from", q.record([] {}));
+  KJ_EXPECT_ERROR(invalid, "moved from", static_cast<void>(total.get()));
+  q = std::get<queue>(taken);
+  const auto& kept = std::get<buffer<int>>(taken);
+  KJ_EXPECT_ERROR(invalid, "moved from", q.launch(sum, range{1}, kept, kept, 0));
+  KJ_EXPECT_ERROR(invalid, "moved from", sum.info(q.get_device()));
+  KJ_EXPECT_ERROR(invalid, "moved from", q.assign(kept, total + kept));
+  KJ_EXPECT_ERROR(invalid, "empty", q.launch(g));
+  EXPECT_TRUE(values.empty() && mark.is_complete());
+  EXPECT_EQ(matrix.extents(), (std::array<std::int64_t, 2>{}));
+  EXPECT_EQ(q.read(kept), (std::vector{3, 4}));
+}
+// NOLINTEND(bugprone-use-after-move, clang-analyzer-cplusplus.Move)
+
 TEST(lifetime, another_queue_waits_for_each_new_result) {
   queue a{shared_queue().get_device()};
   queue b{a.get_device()};
@@ -122,7 +180,50 @@ TEST(lifetime, an_early_load_leaves_no_stale_copy_of_its_neighbour) {
   EXPECT_EQ(q.read(out), std::vector<int>(4096, 15));
 }
 
-TEST(lifetime, threads_share_one_compilation) {
+TEST(lifetime, any_thread_can_launch_and_sixteen_compile_once) {
+  const auto successor = [](const char* name) {
+    return kernel{name, [](item<1> i, span<int> out) { out[i] = cast<int>(i) + 1; }};
+  };
+  const auto run = [](const auto& k) {
+    queue& q = shared_queue();
+    const buffer<int> out{q, 4};
+    q.launch(k, range{4}, out);
+    EXPECT_EQ(q.read(out), (std::vector{1, 2, 3, 4}));
+  };
+  const auto warm = successor("warm");
+  run(warm);
+  std::jthread{[&] { run(warm); }}.join();
+
+  const auto cold = successor("cold");
+  const std::uint64_t before = jit_stats().compiled;
+  std::latch ready{16};
+  std::vector<std::jthread> threads(16);
+  for (std::jthread& each : threads) {
+    each = std::jthread{[&] {
+      ready.arrive_and_wait();
+      run(cold);
+    }};
+  }
+  threads.clear();
+  EXPECT_EQ(jit_stats().compiled - before, 1U);
+}
+
+TEST(lifetime, the_compiling_threads_floating_point_mode_does_not_reach_the_code) {
+  queue& q = shared_queue();
+  const buffer<float> out{q, 2};
+  std::jthread{[&] {
+    std::fesetround(FE_DOWNWARD);
+    const kernel thirds{"thirds", [](item<1>, span<float> to, constant<float> three) {
+                          to[0] = var<float>{1.0F} / 3.0F;
+                          to[1] = 1.0F / three;
+                        }};
+    q.launch(thirds, range{1}, out, 3.0F);
+    EXPECT_EQ(std::fegetround(), FE_DOWNWARD);
+  }}.join();
+  EXPECT_EQ(q.read(out), std::vector<float>(2, 0x1.555556p-2F));
+}
+
+TEST(lifetime, threads_in_batches_share_one_compilation) {
   const kernel successor{"successor", [](item<1> i, span<int> out) { out[i] = cast<int>(i) + 160'001; }};
   const std::uint64_t before = jit_stats().compiled;
   std::latch ready{16};
@@ -164,6 +265,23 @@ TEST(lifetime, a_forked_child_is_told_and_its_parent_carries_on) {
   q->fill(out, 0);
   q->launch(successor, range{4}, out);
   EXPECT_EQ(q->read(out), (std::vector{1, 2, 3, 4}));
+}
+
+TEST(lifetime, a_child_that_is_forked_inside_a_batch_does_not_run_it_again) {
+  queue q{shared_queue().get_device()};
+  const buffer<int> count{q, {0}};
+  pid_t child = -1;
+  const bool is_told = fails_with(errc::invalid, {"fork"}, [&] {
+    q.batch([&] {
+      q.assign(count, count + 1);
+      child = fork();
+    });
+  });
+  if (child == 0) _exit(is_told ? 0 : 1);
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+  EXPECT_EQ(q.read(count)[0], 1);
 }
 
 }  // namespace

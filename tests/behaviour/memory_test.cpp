@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "jit/settings.hpp"
 #include "tests/support/testing.hpp"
 
 namespace kerjit::test {
@@ -113,6 +114,26 @@ TEST_F(memory, running_out_leaves_the_queue_usable) {
   KJ_EXPECT_ERROR(memory_allocation, "cannot allocate -1 elements", buffer<double>(q, -1));
   KJ_EXPECT_ERROR(memory_allocation, "1125899906842624 bytes", buffer<char>(q, std::size_t{1} << 50));
   EXPECT_EQ(q.read(buffer<int>{q, {1, 2}}), (std::vector{1, 2}));
+}
+
+TEST_F(memory, a_full_gpu_takes_work_again_once_buffers_are_dropped) {
+  // The host's memory is only promised, and other programs need the GPU's.
+  if (!on_cuda() || jit::environment_variable("KERJIT_TEST_WHOLE_GPU").empty())
+    GTEST_SKIP() << "it needs KERJIT_TEST_WHOLE_GPU=1, and a GPU to itself";
+  const std::size_t eighth = q.get_device().global_memory_bytes() / 8;
+  queue other{q.get_device()};
+  std::vector<buffer<char>> hoard;
+  KJ_EXPECT_ERROR(
+      memory_allocation, "bytes on a device that has",
+      for (int n = 0; n < 9; ++n) { other.fill(hoard.emplace_back(q, eighth), 1); });
+  EXPECT_EQ(q.read(buffer<int>{q, {1, 2}}), (std::vector{1, 2}));
+  hoard.clear();
+  const buffer<char> half{q, 4 * eighth};
+  q.launch(q.record([&] {
+    q.fill(half.subspan(0, 2 * eighth), 3);
+    q.copy(half.subspan(0, 2 * eighth), half.subspan(2 * eighth));
+  }));
+  EXPECT_EQ(q.read(half.subspan(half.size() - 1))[0], 3);
 }
 
 TEST_F(memory, a_buffer_outlives_its_queue) {

@@ -1,16 +1,25 @@
 find_package(nlohmann_json REQUIRED)
 
-add_executable(user_program user_program.cpp)
-kerjit_test_target(user_program)
+add_library(file_faults OBJECT file_faults.cpp)
+kerjit_test_target(file_faults)
 
-add_executable(cache_tests cache_fixture.cpp file_faults.cpp disk_test.cpp engine_test.cpp format_test.cpp
+foreach(program user_program exit_program)
+  add_executable(${program} ${program}.cpp)
+  kerjit_test_target(${program})
+endforeach()
+target_link_libraries(user_program PRIVATE file_faults)
+
+add_executable(cache_tests cache_fixture.cpp disk_test.cpp engine_test.cpp format_test.cpp
                process_test.cpp tool_test.cpp ${PROJECT_SOURCE_DIR}/tools/kerjit-cache/line_diff.cpp)
 kerjit_test_target(cache_tests)
 target_compile_definitions(cache_tests PRIVATE KJ_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
   KJ_PROGRAM_PATH="$<TARGET_FILE_DIR:kerjit-cache>:$<TARGET_FILE_DIR:user_program>")
-target_link_libraries(cache_tests PRIVATE nlohmann_json::nlohmann_json GTest::gmock_main)
-add_dependencies(cache_tests kerjit-cache user_program)
+target_link_libraries(cache_tests PRIVATE file_faults nlohmann_json::nlohmann_json GTest::gmock_main)
+add_dependencies(cache_tests kerjit-cache user_program exit_program)
 add_test(NAME cache COMMAND cache_tests)
+if(KERJIT_CUDA)
+  kerjit_add_cuda_test(cache.cuda cache_tests --gtest_filter=processes.*)
+endif()
 
 # Without a GPU: the real NVRTC compiles every kernel that the behaviour tests ran on the CPU.
 if(KERJIT_CPU AND KERJIT_CUDA)

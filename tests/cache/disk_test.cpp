@@ -8,6 +8,8 @@
 #include <random>
 #include <thread>
 
+#include "jit/cache/bundle_file.hpp"
+#include "jit/cache/tuning.hpp"
 #include "tests/cache/cache_fixture.hpp"
 #include "tests/cache/file_faults.hpp"
 
@@ -159,9 +161,128 @@ TEST_F(disk, a_full_disk_leaves_no_partial_entry) {
   }
 }
 
+TEST_F(disk, a_write_that_fails_only_on_closing_leaves_no_entry) {
+  const pid_t child = start_process([&] {
+    always_fail("close", EDQUOT);
+    get_anew(many_kernels(3));
+  });
+  EXPECT_EQ(status_of(child), 0);
+  EXPECT_TRUE(folder().scan().empty());
+}
+
+TEST_F(disk, stays_within_its_limit_when_a_file_cannot_be_removed_or_the_folder_listed) {
+  settings.cache_max_bytes = 300'000;
+  compiler->image_bytes = 50'000;
+  const jit::request stuck = adding("stuck", 1);
+  get_anew({stuck});
+  const std::string stuck_path = path_of(stuck);
+  for (const std::string_view function : {"remove", "readdir"}) {
+    const pid_t child = start_process([&] {
+      always_fail(function, EBUSY, stuck_path);
+      for (const jit::request& k : many_kernels(20)) get_anew({k});
+    });
+    EXPECT_EQ(status_of(child), 0);
+    EXPECT_LE(bytes_under(settings.cache_directory), settings.cache_max_bytes) << function;
+    EXPECT_EQ(get_anew({adding("add19", 19)}), one_hit);
+  }
+}
+
+TEST_F(disk, entries_from_a_clock_that_runs_ahead_do_not_push_out_new_ones) {
+  settings.cache_max_bytes = 300'000;
+  compiler->image_bytes = 50'000;
+  for (const auto ahead : {std::chrono::minutes{10}, std::chrono::minutes{100'000}}) {
+    for (const jit::request& k : many_kernels(5)) {
+      get_anew({k});
+      fs::last_write_time(path_of(k), fs::file_time_type::clock::now() + ahead);
+    }
+    const jit::request newest = adding("newest", static_cast<int>(ahead.count()));
+    get_anew({newest});
+    EXPECT_EQ(get_anew({newest}), one_hit);
+  }
+}
+
+TEST_F(disk, tuning_results_are_bounded) {
+  const cache::tuning_directory results{settings.cache_directory};
+  cache::tuning result;
+  result.candidates.resize(1);
+  const fs::path tuning = settings.cache_directory / "tuning";
+  const auto path_of_result = [&](std::uint64_t n) { return tuning / (cache::digest{0, n}.hex() + ".kjt"); };
+  results.write({0, 0}, result);
+  write_text(tuning / "notes.txt", "");
+  for (std::uint64_t n = 1; n < 4200; ++n) fs::create_hard_link(path_of_result(0), path_of_result(n));
+  results.write({1, 1}, result);
+  EXPECT_EQ(results.keys().size(), 4096U);
+  EXPECT_TRUE(results.read({1, 1}) && fs::exists(tuning / "notes.txt"));
+}
+
+TEST_F(disk, each_file_call_of_a_launch_can_fail_without_a_leak_or_lasting_harm) {
+  settings.cache_max_bytes = 100'000;
+  compiler->image_bytes = 40'000;
+  const std::vector<jit::request> pair = many_kernels(2);
+  const std::vector<jit::request> singles{adding("a", 1), adding("b", 1)};
+  const auto descriptors = [] { return std::distance(fs::directory_iterator{"/proc/self/fd"}, {}); };
+  const auto open_before = descriptors();
+  const auto work = [&] {
+    for (const auto& kernels : {pair, pair, {singles[0]}, {singles[1]}}) get_anew(kernels);
+  };
+  const std::set failed = fail_each_file_call(work, [&](std::string_view function) {
+    SCOPED_TRACE(function);
+    EXPECT_EQ(descriptors(), open_before);
+    EXPECT_LE(sound_entries(), 4U);
+    for (const cache::stored_file& file : folder().scan())
+      EXPECT_THAT(file.temporaries, ::testing::IsEmpty());
+    work();
+    EXPECT_EQ(get_anew({singles[1]}), one_hit);
+    EXPECT_LE(folder().size_bytes(), settings.cache_max_bytes);
+    fs::remove_all(settings.cache_directory);
+  });
+  EXPECT_EQ(failed, (std::set<std::string_view>{"access", "close", "fstat", "ftruncate", "getentropy", "link",
+                                                "lstat", "mkdir", "open", "openat", "read", "readdir",
+                                                "remove", "rename", "stat", "unlink", "utimensat", "write"}));
+}
+
+TEST_F(disk, each_file_call_on_a_bundle_can_fail_and_leave_the_old_one_or_the_new) {
+  const jit::request k = adding("k", 1);
+  get_anew({k});
+  const cache::bundle shipped{{folder().read(key_of(k)).value()}};
+  const fs::path path = scratch / "k.kjb";
+  cache::write_bundle(path, {});
+  bool is_written = false;
+  const auto work = [&] {
+    const std::string outcome = error_of([&] {
+      cache::write_bundle(path, shipped);
+      is_written = true;
+      EXPECT_EQ(cache::read_bundle(path).programs.size(), 1U);
+    });
+    EXPECT_THAT(outcome, ::testing::AnyOf(thrown(errc::invalid, "k.kjb"), "nothing was thrown"));
+  };
+  const std::set failed = fail_each_file_call(work, [&](std::string_view function) {
+    EXPECT_EQ(cache::read_bundle(path).programs.size(), std::exchange(is_written, false) ? 1U : 0U)
+        << function;
+    cache::write_bundle(path, {});
+  });
+  EXPECT_THAT(failed, ::testing::IsSupersetOf({"open", "write", "close", "rename", "read"}));
+}
+
+#if KJ_WITH_CUDA
+TEST_F(disk, each_file_call_of_the_search_for_nvrtc_can_fail_and_the_next_launch_works) {
+  settings.cache_mode = jit::cache_mode::off;
+  const jit::request k = adding("k", 1);
+  jit::engine{settings}.get(k);
+  std::optional<jit::toolchain> compilers;
+  const auto search = [&] {
+    static_cast<void>(compilers.emplace(jit::toolchain::installed(settings)).identity(jit::backend::cuda));
+  };
+  const std::set failed = fail_each_file_call(search, [&](std::string_view function) {
+    EXPECT_TRUE(jit::engine(settings, *compilers).get(k)) << function;
+  });
+  EXPECT_TRUE(failed.contains("open"));
+}
+#endif
+
 TEST_F(disk, works_without_hard_links) {
   const pid_t child = start_process([&] {
-    refuse_hard_links();
+    always_fail("link", EPERM);
     get_anew(many_kernels(3));
   });
   EXPECT_EQ(status_of(child), 0);

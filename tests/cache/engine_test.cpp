@@ -149,6 +149,21 @@ TEST_F(engine, memory_is_bounded) {
   EXPECT_EQ(only->get(adding("add9", 9)), made.back().lock());
 }
 
+TEST_F(engine, memory_keeps_what_is_in_use_and_the_512_variants_that_were_asked_for_last) {
+  settings.cache_mode = jit::cache_mode::off;
+  const auto only = new_engine();
+  const std::vector<jit::request> kernels = many_kernels(700);
+  const auto in_use = only->get(kernels[0]);
+  std::vector<std::weak_ptr<const jit::artifact>> dropped;
+  for (const jit::request& k : std::span{kernels}.subspan(1)) {
+    dropped.emplace_back(only->get(k));
+    only->get(kernels[1]);
+  }
+  EXPECT_EQ(std::ranges::count(dropped, false, &std::weak_ptr<const jit::artifact>::expired), 512);
+  EXPECT_EQ(only->get(kernels[0]), in_use);
+  EXPECT_EQ(only->stats().compiled, 700U);
+}
+
 TEST_F(engine, threads_share_one_compilation) {
   compiler->while_compiling = [] { std::this_thread::sleep_for(std::chrono::milliseconds{20}); };
   const auto shared = new_engine();

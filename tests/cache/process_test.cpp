@@ -7,27 +7,71 @@ namespace {
 class processes : public cache_fixture {
  protected:
   void SetUp() override {
-    if (!KJ_WITH_CPU) GTEST_SKIP() << "the CPU back end is left out";
+    if (!KJ_WITH_CPU && jit::environment_variable("KERJIT_DEVICE").empty())
+      GTEST_SKIP() << "the CPU back end is left out";
   }
 
   command_result run(const std::string& command) const {
-    command_result result = shell("export KERJIT_DEVICE=cpu; " + command);
+    command_result result = shell("export KERJIT_DEVICE=${KERJIT_DEVICE:-cpu}; " + command);
     EXPECT_EQ(result.status, 0) << command << '\n' << result.err;
     return result;
   }
 };
 
 TEST_F(processes, a_changed_helper_misses_and_changing_it_back_hits) {
-  EXPECT_EQ(run("user_program 1 1").out, "compiled 1, disk hits 0\n");
-  EXPECT_EQ(run("user_program 2 1").out, "compiled 1, disk hits 0\n");
-  EXPECT_EQ(run("user_program 1 1").out, "compiled 0, disk hits 1\n");
-  EXPECT_THAT(run("kerjit-cache why add").out,
+  EXPECT_EQ(run("user_program call 1").out, "11\ncompiled 1, disk hits 0\n");
+  EXPECT_EQ(run("user_program call 2").out, "12\ncompiled 1, disk hits 0\n");
+  EXPECT_EQ(run("user_program call 1").out, "11\ncompiled 0, disk hits 1\n");
+  EXPECT_THAT(run("kerjit-cache why call").out,
               ::testing::ContainsRegex("captured or literal value.* 1 +-> +2"));
 }
 
 TEST_F(processes, sixteen_start_together_on_an_empty_cache) {
   run("seq 16 | xargs -P 16 -I N user_program 0 8");
   EXPECT_EQ(run("kerjit-cache verify").out, "8 entries sound, 0 damaged\n");
+  run("rm -r cache && seq 16 | xargs -P 16 -I N user_program unreliable N");
+  run("kerjit-cache verify");
+}
+
+TEST_F(processes, a_damaged_entry_is_reported_recompiled_and_then_hit) {
+  run("user_program double");
+  const cache::digest key = folder().scan().at(0).keys.at(0);
+  const std::vector<std::byte> code = folder().read(key).value().image;
+  const std::string sound = read_text(folder().path_of(key));
+  std::string flipped = sound;
+  flipped.at(sound.find(std::string_view{reinterpret_cast<const char*>(code.data()), code.size()}) +
+             code.size() / 2) ^= '\xff';
+  for (const std::string& damaged : {std::string{}, sound.substr(0, sound.size() / 2), flipped}) {
+    write_text(folder().path_of(key), damaged);
+    EXPECT_THAT(shell("kerjit-cache verify").out, HasSubstr("0 entries sound, 1 damaged"));
+    EXPECT_EQ(run("user_program double").out, "0 2 4 6\ncompiled 1, disk hits 0\n");
+    EXPECT_EQ(run("user_program double").out, "0 2 4 6\ncompiled 0, disk hits 1\n");
+  }
+}
+
+TEST_F(processes, a_disk_that_fills_part_way_leaves_right_results_and_no_entry) {
+  for (const int code : {ENOSPC, EDQUOT}) {
+    EXPECT_THAT(run("user_program full " + std::to_string(code)).err, HasSubstr("not being saved to disk"));
+    EXPECT_TRUE(folder().scan().empty());
+  }
+}
+
+TEST_F(processes, end_quietly_with_work_running_and_its_objects_in_globals) {
+  for (const std::string way : {"return", "exit", "exit-on-thread"})
+    EXPECT_EQ(run("exit_program " + way).err, "");
+}
+
+TEST_F(processes, any_thread_can_exit_at_any_stage_of_a_background_compilation) {
+  for (const std::string delay_ms : {"0", "40", "60", "90", "130"})
+    EXPECT_EQ(run("KERJIT_CACHE=off exit_program exit-while-compiling " + delay_ms).err, "");
+}
+
+TEST_F(processes, a_destructor_can_compile_after_the_compilers_own_have_run) {
+  EXPECT_EQ(run("KERJIT_CACHE=off exit_program compile-in-destructor").out, "compiled 2\n");
+}
+
+TEST_F(processes, a_forked_child_can_exit_with_its_parents_objects_in_globals) {
+  EXPECT_EQ(run("exit_program exit-in-child").err, "");
 }
 
 TEST_F(processes, an_unusable_home_costs_one_warning) {

@@ -24,6 +24,9 @@ struct tupling {
   }
 };
 
+template <>
+inline constexpr bool is_library_function<tupling> = true;
+
 template <class Term, class... To>
 void assign_term(queue& q, const Term& from, const To&... to) {
   static_assert((destination<To> && ...),

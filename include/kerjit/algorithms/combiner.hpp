@@ -59,8 +59,8 @@ snapshot apply_operator(const void* op, const snapshot& earlier, const snapshot&
 /// `op` must outlive the result.
 template <class T, class Op>
 combiner combiner_of(const Op& op, bool finds_position = false) {
-  combiner erased{&element_type_of<T>,  &apply_operator<T, Op>, &op, nullptr,
-                  !std::is_empty_v<Op>, finds_position};
+  combiner erased{&element_type_of<T>,      &apply_operator<T, Op>, &op, nullptr,
+                  !is_library_function<Op>, finds_position};
   if constexpr (builtin_operator<Op> && scalar<T>) {
     erased.identity = [] { return snapshot{Op::template identity<T>()}; };
   }

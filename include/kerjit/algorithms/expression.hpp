@@ -16,6 +16,12 @@ inline constexpr bool has_elements<V> = true;
 
 namespace detail {
 
+/// Whether its type settles what it traces. Any other function may read a capture or a global that changes.
+template <class Function>
+inline constexpr bool is_library_function = builtin_operator<Function> && std::is_empty_v<Function>;
+template <>
+inline constexpr bool is_library_function<selection> = true;
+
 template <std::size_t Position, class Term>
 struct child {
   Term held;
@@ -34,7 +40,7 @@ struct node<Function, std::index_sequence<N...>, Terms...> : child<N, Terms>... 
     return highest;
   }();
   static constexpr std::size_t operand_count = (0 + ... + Terms::operand_count);
-  static constexpr bool has_captures = (!std::is_empty_v<Function> || ... || Terms::has_captures);
+  static constexpr bool has_user_code = (!is_library_function<Function> || ... || Terms::has_user_code);
 
   template <std::size_t Position>
   static constexpr std::size_t operands_before = (0 + ... + (N < Position ? Terms::operand_count : 0));
@@ -64,6 +70,9 @@ struct lifted {
     }
   }
 };
+
+template <class Function>
+inline constexpr bool is_library_function<lifted<Function>> = true;
 
 template <class Function, class... Vs>
   requires(array_expression<Vs> || ...)
@@ -117,7 +126,7 @@ class described {
     return {{operands_.data(), operands_.size()},
             &evaluate_as<Term, Results...>,
             &whole_,
-            Term::has_captures,
+            Term::has_user_code,
             &serial_of<described, Context...>};
   }
 
@@ -132,6 +141,9 @@ struct pairing {
     return {a, b};
   }
 };
+
+template <>
+inline constexpr bool is_library_function<pairing> = true;
 
 }  // namespace detail
 

@@ -67,7 +67,7 @@ struct formula {
   /// Traces one element, given one of each operand. Several results follow one another.
   snapshot (*evaluate)(const void* expression, const snapshot* elements);
   const void* expression;
-  bool has_captures;  ///< Whether what it traces can depend on more than its type.
+  bool has_user_code;  ///< Whether what it traces can depend on more than its type.
   std::uint64_t* serial;
 };
 
@@ -77,7 +77,7 @@ struct combiner {
   snapshot (*apply)(const void* op, const snapshot& earlier, const snapshot& later);
   const void* op;
   snapshot (*identity)();  ///< Null for an operator of the user's, which need not commute either.
-  bool has_captures;
+  bool has_user_code;
   bool finds_position;  ///< The result is where the first element is that `op` prefers.
 };
 

@@ -28,6 +28,9 @@ struct even_bin {
   }
 };
 
+template <>
+inline constexpr bool is_library_function<even_bin> = true;
+
 }  // namespace detail
 
 template <class Count, class From>

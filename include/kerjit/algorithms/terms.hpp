@@ -1,6 +1,6 @@
 // The leaves of array expressions.
 //
-// A leaf or a node is a term: it has a `rank` and an `operand_count`, says whether it `has_captures`, can
+// A leaf or a node is a term: it has a `rank` and an `operand_count`, says whether it `has_user_code`, can
 // `describe` its operands on the host, and can `evaluate` one element inside a kernel.
 #pragma once
 
@@ -23,7 +23,7 @@ struct leaf_term {
   using value_type = std::remove_const_t<T>;
   static constexpr std::size_t rank = Rank;
   static constexpr std::size_t operand_count = 1;
-  static constexpr bool has_captures = false;
+  static constexpr bool has_user_code = false;
 
   static var<value_type> evaluate(const snapshot* elements) { return elements->as<var<value_type>>(); }
 };
@@ -84,7 +84,10 @@ class device_value : public detail::leaf_term<T, 0> {
   /// To pass it to a kernel, or to copy it.
   [[nodiscard]] const view<T>& elements() const { return memory_; }
 
-  void describe(detail::operand* next) const { *next = detail::operand_of(memory_, 0); }
+  void describe(detail::operand* next) const {
+    if (memory_.empty()) detail::refuse_moved_from();
+    *next = detail::operand_of(memory_, 0);
+  }
 
  private:
   friend detail::access;

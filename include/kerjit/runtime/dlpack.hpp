@@ -1,5 +1,5 @@
-// Sharing memory with other libraries through DLPack. Neither direction copies or waits: order the two
-// sides' work by a shared stream or an event.
+// Sharing memory with other libraries through DLPack. Neither direction copies or waits: order the other
+// library's work and that of `q` by a shared stream or an event. Other queues follow `q` on their first use.
 #pragma once
 
 #include <kerjit/dsl/half.hpp>

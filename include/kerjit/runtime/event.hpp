@@ -12,7 +12,7 @@ class event {
 
   [[nodiscard]] bool is_complete() const;
 
-  /// Blocks. Throws errc::device_fault if a kernel of its queue has failed.
+  /// Blocks. Throws as `queue::wait` does if work of its queue has failed.
   void wait() const;
 
  private:

@@ -24,7 +24,7 @@ class tuner;
 
 /// Runs its work in order, without blocking the caller unless that is stated. Copies name the same queue.
 /// Thread-safe. Work that is refused throws before anything runs, and the queue stays usable. Destroying
-/// a queue neither waits for its work nor cancels it.
+/// a queue neither waits for its work nor cancels it. One that has been moved from throws errc::invalid.
 class queue {
  public:
   /// On the default `device`.
@@ -32,7 +32,7 @@ class queue {
   explicit queue(const device& on);
   /// Works on the caller's cudaStream_t, which may be null for the default stream, and must outlive the
   /// queue and the graphs that it records. It may be captured: whatever a captured launch uses then lives as
-  /// long as the caller's graph.
+  /// long as the caller's graph. cudaStreamPerThread means this thread's, whichever thread uses the queue.
   queue(const device& on, CUstream_st* stream);
 
   [[nodiscard]] device get_device() const;
@@ -121,7 +121,8 @@ class queue {
   void wait_for(const event& other);
 
   /// Does what `body()` does, faster: kernels are compiled together, and work that was seen before is
-  /// replayed as a graph. A wait, a read, an event or `native_stream` inside it first runs what came before.
+  /// replayed as a graph. A wait, a read, an event or `native_stream` inside it first runs what came before,
+  /// and so does another thread's work. A kernel's failure to compile is thrown to this thread alone.
   void batch(detail::callback body);
 
   /// Runs nothing of what `body`, on this thread, gives to this queue. A wait, a read, an event or

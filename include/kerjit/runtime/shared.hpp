@@ -35,7 +35,10 @@ class counted {
   unsigned process_;
 };
 
-/// T derives from `counted`. Only `get` and `->` need its definition.
+/// Throws errc::invalid.
+[[noreturn]] void refuse_moved_from();
+
+/// T derives from `counted`. Only `*` and `->` need its definition; both throw if there is no object.
 template <class T>
 class shared {
  public:
@@ -55,8 +58,11 @@ class shared {
 
   explicit operator bool() const { return object_ != nullptr; }
   [[nodiscard]] counted* erased() const { return object_; }
-  [[nodiscard]] T* get() const { return static_cast<T*>(object_); }
-  T* operator->() const { return get(); }
+  T& operator*() const {
+    if (object_ == nullptr) refuse_moved_from();
+    return *static_cast<T*>(object_);
+  }
+  T* operator->() const { return &**this; }
 
  private:
   counted* object_ = nullptr;

@@ -104,6 +104,18 @@ class strided_view {
   /// Dense, with the last dimension varying fastest.
   strided_view(const view<T>& memory, numbers sizes) : strided_view{memory, sizes, dense(sizes)} {}
 
+  strided_view(const strided_view&) = default;
+  strided_view& operator=(const strided_view&) = default;
+  /// Moving leaves `other` empty, with extents of 0.
+  strided_view(strided_view&& other) noexcept { *this = std::move(other); }
+  strided_view& operator=(strided_view&& other) noexcept {
+    elements_ = std::move(other.elements_);
+    extents_ = std::exchange(other.extents_, {});
+    strides_ = other.strides_;
+    return *this;
+  }
+  ~strided_view() = default;
+
   /// From the first element to the last one that the strides reach.
   [[nodiscard]] const view<T>& elements() const { return elements_; }
   [[nodiscard]] const std::array<std::int64_t, Rank>& extents() const { return extents_; }
@@ -117,8 +129,8 @@ class strided_view {
   }
 
   view<T> elements_;
-  std::array<std::int64_t, Rank> extents_;
-  std::array<std::int64_t, Rank> strides_;
+  std::array<std::int64_t, Rank> extents_{};
+  std::array<std::int64_t, Rank> strides_{};
 };
 
 template <class T, std::integral Extent, std::size_t Rank>

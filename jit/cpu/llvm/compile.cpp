@@ -82,10 +82,18 @@ std::vector<std::byte> emit_object(LLVMModuleRef module, LLVMTargetMachineRef ma
   return {first, first + LLVMGetBufferSize(buffer)};
 }
 
+/// Without a handler, LLVM prints an error and ends the process.
+void note_error(LLVMDiagnosticInfoRef diagnostic, void* errors) {
+  if (LLVMGetDiagInfoSeverity(diagnostic) == LLVMDSError)
+    *static_cast<std::string*>(errors) += '\n' + take_message(LLVMGetDiagInfoDescription(diagnostic));
+}
+
 }  // namespace
 
 compiled_program compile_object(std::span<const kernel_plan> plans, const isa& set) {
+  std::string errors;
   const owned<LLVMContextRef, LLVMContextDispose> context{LLVMContextCreate()};
+  LLVMContextSetDiagnosticHandler(context.get(), note_error, &errors);
   const machine_owner machine = make_machine(set);
   compiled_program program;
   program.options = {"-mcpu=" + std::string{set.llvm_cpu}};
@@ -100,6 +108,7 @@ compiled_program compile_object(std::span<const kernel_plan> plans, const isa& s
     }
   }
   if (whole) program.image = emit_object(whole.get(), machine.get());
+  if (!errors.empty()) throw error{errc::build, "LLVM could not generate code:" + errors};
   return program;
 }
 

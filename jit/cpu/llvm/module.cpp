@@ -27,8 +27,11 @@ LLVMErrorRef define_imports(LLVMOrcDefinitionGeneratorRef /*self*/, void* librar
         {each.Name,
          {reinterpret_cast<LLVMOrcExecutorAddress>(address), {LLVMJITSymbolGenericFlagsExported, 0}}});
   }
-  return found.empty() ? nullptr
-                       : LLVMOrcJITDylibDefine(target, LLVMOrcAbsoluteSymbols(found.data(), found.size()));
+  if (found.empty()) return nullptr;
+  LLVMOrcMaterializationUnitRef unit = LLVMOrcAbsoluteSymbols(found.data(), found.size());
+  LLVMErrorRef failure = LLVMOrcJITDylibDefine(target, unit);
+  if (failure != nullptr) LLVMOrcDisposeMaterializationUnit(unit);
+  return failure;
 }
 
 void dispose_jit(LLVMOrcLLJITRef jit) { LLVMConsumeError(LLVMOrcDisposeLLJIT(jit)); }
@@ -94,3 +97,10 @@ class module final : public llvm_module {
 }  // namespace kerjit::jit::cpu
 
 const kerjit::jit::cpu::llvm_module* kerjit_llvm_module() { return new kerjit::jit::cpu::module; }
+
+/// Takes the C library's place within this module alone, so that LLVM's static objects are never destroyed: a
+/// background thread, or a static object's destructor, may still compile while the process exits.
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming, cert-dcl37-c, cert-dcl51-cpp)
+extern "C" int __cxa_atexit(void (* /*destroy*/)(void*), void* /*object*/, void* /*library*/) noexcept {
+  return 0;
+}

@@ -140,6 +140,63 @@ TEST_F(guest, work_under_the_callers_capture_lives_as_long_as_the_graph) {
   api().graph_exec_destroy(executable);
 }
 
+TEST_F(guest, a_queue_on_the_per_thread_stream_keeps_its_order_from_any_thread) {
+  const kernel slow_double{"slow_double", [](item<1>, span<unsigned> x) {
+                             const var<unsigned> before = x[0];
+                             for ([[maybe_unused]] const auto n : loop(0, 3'000'000)) x[1] = x[1] * x[1] + 7U;
+                             x[0] = 2 * before;
+                           }};
+  queue q{device{}, CU_STREAM_PER_THREAD};
+  const buffer<unsigned> x{q, {1, 0}};
+  const auto step = [&] { q.launch(slow_double, range{1}, x); };
+  for (int n = 0; n < 3; ++n) {
+    step();
+    std::jthread{step}.join();
+  }
+  EXPECT_EQ(q.read(x)[0], 64U);
+}
+
+TEST_F(guest, a_gpu_that_nvrtc_does_not_know_runs_ptx) {
+  driver later = api();
+  later.device_get_attribute = [](int* value, CUdevice_attribute which, CUdevice gpu) {
+    const CUresult result = api().device_get_attribute(value, which, gpu);
+    if (which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR && *value == 0) *value = 2;
+    return result;
+  };
+  runtime::context context{jit::settings::from_environment(), [&] { return backend::cuda::open_all(later); }};
+  EXPECT_EQ(
+      count_wrong_results(detail::access::make<device>(&context.select("cuda")), submission::direct, 500), 0);
+}
+
+/// Old objects must be safe to drop whether or not the context has been started again.
+[[noreturn]] void reset_and_exit() {
+  const auto reset = [] {
+    driver_function<PFN_cuDevicePrimaryCtxReset_v11000>("cuDevicePrimaryCtxReset_v2")(device{}.ordinal());
+  };
+  bool is_right = true;
+  {
+    const kernel twice{"twice", [](item<1> i, span<int> x) {
+                         $assert(x[i] > 0);
+                         x[i] *= 2;
+                       }};
+    for (int round = 0; round < 2; ++round) {
+      queue q;
+      const buffer<int> x{q, {1, 2}};
+      const graph g = q.record([&] { q.launch(twice, range{2}, x); });
+      q.launch(g);
+      is_right &= q.read(x) == std::vector{2, 4};
+      reset();
+      if (round == 0) queue{}.wait();
+      is_right &= fails_with(errc::device_fault, {"has been reset"}, [&] { q.launch(g); });
+    }
+  }
+  std::exit(is_right ? 0 : 1);  // NOLINT(concurrency-mt-unsafe)
+}
+
+TEST_F(guest, a_reset_device_refuses_old_objects_and_serves_new_ones) {
+  EXPECT_EXIT(reset_and_exit(), testing::ExitedWithCode(0), "^$");
+}
+
 void remove_waits(void** parameters) {
   auto& values = *static_cast<ir::launch_values*>(parameters[0]);
   values.wait_mask = 0;

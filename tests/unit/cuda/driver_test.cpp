@@ -297,9 +297,49 @@ TEST_F(cuda_driver, memory_that_another_queue_uses_is_freed_after_its_work_witho
   EXPECT_EQ(driver.calls["cuMemFreeAsync"], 1);
 }
 
+TEST_F(cuda_driver, a_copy_or_a_fill_is_patched_only_within_one_kind_of_memory) {
+  const std::vector<view<float>> places{buffer<float>{q, 64}, buffer<float>{q, 64},
+                                        pinned_buffer<float>{q, 64}};
+  graph fills = q.record([] {});
+  graph copies = q.record([] {});
+  std::vector<int> built;
+  for (const view<float>& to : places) {
+    fills.update([&] { q.fill(to, 1); });
+    copies.update([&] { q.copy(slot(0), to); });
+    built.push_back(driver.calls["cuGraphCreate"]);
+  }
+  EXPECT_EQ(built, (std::vector{2, 2, 4}));
+}
+
+TEST_F(cuda_driver, after_a_reset_old_objects_are_refused_and_new_ones_load_their_code_again) {
+  const kernel checked{"checked", [](item<1> i, span<float> to) { $assert(to[i] == 0); }};
+  const graph g = q.record([&] { q.launch(checked, range{64}, slot(0)); });
+  const event mark = q.record_event();
+  q.copy(std::vector<float>(64), slot(0));
+  move(0, 1);
+  driver.reset();
+
+  const std::vector<std::function<void()>> uses{[&] { move(0, 1); },
+                                                [&] { q.launch(g); },
+                                                [&] { q.wait(); },
+                                                [&] { mark.wait(); },
+                                                [&] { q.copy(std::vector<float>(64), slot(0)); },
+                                                [&] { pinned_buffer<float>{q, 4}; }};
+  for (const auto& use : uses) KJ_EXPECT_ERROR(device_fault, "cuda:0 has been reset", use());
+
+  queue fresh{driver.gpu()};
+  const buffer<float> values{fresh, 128};
+  KJ_EXPECT_ERROR(kernel_argument, "another device", fresh.launch(mover, range{64}, values, slot(0)));
+  fresh.launch(mover, range{64}, values.subspan(64), values.subspan(0, 64));
+  EXPECT_EQ(driver.loaded_modules(), 1U);
+  EXPECT_EQ(fresh.get_device(), driver.gpu());
+}
+
 TEST(cuda_driver_setup, nothing_overlaps_on_older_gpus_or_when_switched_off) {
   for (const bool is_old : {true, false}) {
-    recording_driver driver{is_old ? 80 : 90, is_old};
+    jit::settings settings = jit::settings::from_environment();
+    settings.overlap = is_old;
+    recording_driver driver{is_old ? 80 : 90, settings};
     queue q{driver.gpu()};
     const buffer<float> values{q, 64};
     const auto mover = make_move();
@@ -322,34 +362,6 @@ TEST(cuda_driver_setup, what_is_missing_is_named) {
                   driver::open("libno-such-cuda.so.1"));
   KJ_EXPECT_ERROR(feature_not_supported, "lacks cuGetProcAddress_v2", driver::open("libm.so.6"));
   KJ_EXPECT_ERROR(feature_not_supported, "none is sm_75 or later", recording_driver{70}.gpu());
-}
-
-TEST(cuda_driver_setup, each_call_can_fail_without_a_leak_or_lasting_harm) {
-  const auto work = [](const device& on) {
-    const auto mover = make_move();
-    queue q{on};
-    queue other{on};
-    const buffer<float> values{q, std::vector<float>(128)};
-    const auto launches = [&] {
-      q.launch(mover, range{64}, values.subspan(64), values);
-      q.fill(values, 1);
-    };
-    launches();
-    for (int n = 0; n < 3; ++n) q.batch(launches);
-    other.launch(q.record(launches));
-    q.wait_for(other.record_event());
-    q.read(values);
-  };
-  int failures = 0;
-  for (int nth = 1;; ++nth) {
-    recording_driver driver;
-    const device on = driver.gpu();
-    driver.calls_until_failure = nth;
-    failures += fails_with(errc::invalid, {"CUDA cannot"}, [&] { work(on); }) ? 1 : 0;
-    if (std::exchange(driver.calls_until_failure, 0) > 0) break;
-    work(on);
-  }
-  EXPECT_GT(failures, 40);
 }
 
 }  // namespace

@@ -30,6 +30,15 @@ struct pretence {
   template <class Handle>
   static CUresult destroy(Handle handle) {
     EXPECT_EQ(self->live_.erase(reinterpret_cast<void*>(handle)), 1U) << "given back twice";
+    self->modules_.erase(reinterpret_cast<void*>(handle));
+    self->pooled_.erase(reinterpret_cast<void*>(handle));
+    return CUDA_SUCCESS;
+  }
+
+  template <class Handle>
+  static CUresult create_among(std::set<void*>& kind, Handle* made, std::size_t size_bytes = 1) {
+    create(made, size_bytes);
+    kind.insert(reinterpret_cast<void*>(*made));
     return CUDA_SUCCESS;
   }
 
@@ -51,6 +60,7 @@ struct pretence {
       case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y:
       case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z: return 65535;
       case CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH: return self->architecture_ >= 90 ? 1 : 0;
+      case CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED: return self->has_pools ? 1 : 0;
       default: return 1024;
     }
   }
@@ -86,6 +96,8 @@ struct pretence {
   }
 
   static void pretend_devices(driver& api) {
+    api.driver_get_version = [](int* version) { return answer(version, self->version); };
+    api.ctx_get_id = [](CUcontext, unsigned long long* id) { return answer(id, self->context_id_); };
     api.device_get_count = [](int* count) { return answer(count, 1); };
     api.device_total_mem = [](std::size_t* size, CUdevice) { return answer(size, 1U << 30); };
     api.device_get_attribute = [](int* value, CUdevice_attribute which, CUdevice) {
@@ -104,9 +116,18 @@ struct pretence {
   static void pretend_streams(driver& api) {
     api.stream_create = [](CUstream* made, unsigned) { return create(made); };
     api.event_create = [](CUevent* made, unsigned) { return create(made); };
-    api.mem_pool_create = [](CUmemoryPool* made, const CUmemPoolProps*) { return create(made); };
+    api.mem_pool_create = [](CUmemoryPool* made, const CUmemPoolProps*) {
+      return create_among(self->pooled_, made);
+    };
     api.mem_alloc_from_pool_async = [](CUdeviceptr* made, std::size_t size, CUmemoryPool, CUstream) {
-      return create(made, size);
+      return create_among(self->pooled_, made, size);
+    };
+    api.mem_alloc = [](CUdeviceptr* made, std::size_t size) { return create(made, size); };
+    api.mem_free = destroy;
+    api.pointer_get_attributes = [](unsigned, CUpointer_attribute*, void** answers, CUdeviceptr memory) {
+      const bool is_on_device = self->pooled_.contains(reinterpret_cast<void*>(memory));
+      return answer(static_cast<unsigned*>(answers[1]),
+                    is_on_device ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST);
     };
     api.mem_host_alloc = [](void** made, std::size_t size, unsigned) { return create(made, size); };
     api.stream_destroy = destroy;
@@ -120,8 +141,25 @@ struct pretence {
     };
   }
 
+  static void pretend_captures(driver& api) {
+    api.stream_is_capturing = [](CUstream, CUstreamCaptureStatus* status) {
+      return answer(status,
+                    self->is_captured_ ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE);
+    };
+    api.stream_get_capture_info = [](CUstream stream, CUstreamCaptureStatus* status, auto...) {
+      return behaviour.stream_is_capturing(stream, status);
+    };
+    api.user_object_create = [](CUuserObject*, void* held, CUhostFn finish, unsigned, unsigned) {
+      self->user_objects_.emplace_back([=] { finish(held); });
+      return CUDA_SUCCESS;
+    };
+  }
+
   static void pretend_kernels(driver& api) {
-    api.module_load_data = [](CUmodule* made, const void*) { return create(made); };
+    api.module_load_data = [](CUmodule* made, const void* image) {
+      self->last_image = static_cast<const char*>(image);
+      return create_among(self->modules_, made);
+    };
     api.module_unload = destroy;
     api.func_get_attribute = [](int* value, CUfunction_attribute which, CUfunction) {
       return answer(value, which == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? self->max_threads : 0);
@@ -192,43 +230,65 @@ struct pretence {
 
   static bool fails_now(std::string_view name) {
     ++self->calls[name];
+    if (self->stays_failed && !self->failed_call.empty()) return true;
+    if (self->calls_until_failure == 0 || --self->calls_until_failure != 0) return false;
+    self->failed_call = name;
+    return true;
+  }
+
+  /// Nothing could be done about a handle that the driver will not take, so such a call fails only in name.
+  /// Memory can be freed again, unless the context is lost.
+  static bool acts_though_it_fails(std::string_view name) {
     const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
-    if (has("Destroy") || has("Free") || has("Unload") || has("Release") || has("Pop") || has("GetError"))
-      return false;
-    if (self->calls_until_failure == 0) return false;
-    return --self->calls_until_failure == 0;
+    return has("Destroy") || has("FreeHost") || has("Unload") || has("Pop");
   }
 
   static driver table() {
     pretend_devices(behaviour);
     pretend_streams(behaviour);
+    pretend_captures(behaviour);
     pretend_kernels(behaviour);
     pretend_graphs(behaviour);
     driver api;
-#define KJ_DRIVER_FUNCTION(member, name, version)                                       \
-  api.member = [](auto... arguments) {                                                  \
-    if (fails_now(#name)) return CUDA_ERROR_UNKNOWN;                                    \
-    return behaviour.member != nullptr ? behaviour.member(arguments...) : CUDA_SUCCESS; \
+#define KJ_DRIVER_FUNCTION(member, name, version)                                                        \
+  api.member = [](auto... arguments) {                                                                   \
+    const bool fails = fails_now(#name);                                                                 \
+    if (fails && !acts_though_it_fails(#name)) return self->failure;                                     \
+    const CUresult result = behaviour.member != nullptr ? behaviour.member(arguments...) : CUDA_SUCCESS; \
+    return fails ? self->failure : result;                                                               \
   };
 #include "runtime/cuda/driver.def"
     return api;
   }
 };
 
-recording_driver::recording_driver(int architecture, bool overlap) : architecture_{architecture} {
+recording_driver::recording_driver(int architecture, jit::settings configuration)
+    : architecture_{architecture} {
   pretence::self = this;
-  jit::settings settings = jit::settings::from_environment();
-  settings.overlap = overlap;
-  context_ =
-      std::make_unique<runtime::context>(settings, [] { return backend::cuda::open_all(pretence::table()); });
+  context_ = std::make_unique<runtime::context>(std::move(configuration),
+                                                [] { return backend::cuda::open_all(pretence::table()); });
 }
 
-recording_driver::~recording_driver() {
+void recording_driver::close() {
+  if (!context_) return;
   is_busy = false;
-  calls_until_failure = 0;
+  end_capture();
   context_.reset();
-  EXPECT_EQ(live_.size(), 0U) << "not given back to the driver";
+  // A lost context's memory goes with the process.
+  if (stays_failed) std::erase_if(live_, [&](const auto& each) { return pooled_.contains(each.first); });
+  EXPECT_EQ(live_.size(), 0U) << "not given back to the driver after a failure of " << failed_call;
   EXPECT_TRUE(contexts_.empty()) << "a context was left current";
+}
+
+void recording_driver::reset() {
+  ++context_id_;
+  modules_.clear();
+  std::erase_if(live_, [&](const auto& each) { return !pooled_.contains(each.first); });
+}
+
+void recording_driver::end_capture() {
+  is_captured_ = false;
+  for (const auto& finish : std::exchange(user_objects_, {})) finish();
 }
 
 device recording_driver::gpu() { return detail::access::make<device>(&context_->select("cuda")); }

@@ -4,8 +4,10 @@
 #include <kerjit/dsl/parameter.hpp>
 #include <kerjit/runtime/device.hpp>
 
+#include <functional>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -38,13 +40,24 @@ class recording_driver {
   static constexpr int compute_units = 100;
   static constexpr int local_memory_bytes = 200 << 10;
 
-  explicit recording_driver(int architecture = 90, bool overlap = true);
+  explicit recording_driver(int architecture = 90,
+                            jit::settings configuration = jit::settings::from_environment());
   recording_driver(const recording_driver&) = delete;
   recording_driver& operator=(const recording_driver&) = delete;
-  /// Fails the test if a handle or memory has not been given back.
-  ~recording_driver();
+  ~recording_driver() { close(); }
+
+  /// Ends the context. Fails the test if a handle or memory has not been given back.
+  void close();
 
   device gpu();
+
+  /// As cudaDeviceReset does: destroys all but the memory pool and its memory.
+  void reset();
+  /// Every stream is captured from now until `end_capture`, which also destroys the caller's graph.
+  void begin_capture() { is_captured_ = true; }
+  void end_capture();
+
+  [[nodiscard]] std::size_t loaded_modules() const { return modules_.size(); }
 
   std::vector<recorded_launch> launches;  ///< On streams.
   std::vector<recorded_launch> nodes;     ///< Of the latest graph, as patched; blank for a copy or a fill.
@@ -52,15 +65,27 @@ class recording_driver {
   std::map<std::string_view, int> calls;
   std::map<CUfunction_attribute, int> function_attributes;  ///< As last set.
 
-  int max_threads = 1024;       ///< What each kernel's registers are said to allow.
-  bool is_busy = false;         ///< While set, no event completes.
-  int calls_until_failure = 0;  ///< If positive, that call fails, unless it gives something back.
+  int max_threads = 1024;  ///< What each kernel's registers are said to allow.
+  bool is_busy = false;    ///< While set, no event completes.
+  bool has_pools = true;
+  int version = 13000;
+  std::string last_image;  ///< Up to its first null.
+
+  int calls_until_failure = 0;  ///< If positive, that call fails.
+  CUresult failure = CUDA_ERROR_UNKNOWN;
+  bool stays_failed = false;  ///< As after a fault: so does every later call.
+  std::string_view failed_call;
 
  private:
   friend struct pretence;
 
   int architecture_;
+  unsigned long long context_id_ = 1;
+  bool is_captured_ = false;
+  std::vector<std::function<void()>> user_objects_;
   std::vector<CUcontext> contexts_;
+  std::set<void*> modules_;
+  std::set<void*> pooled_;
   std::map<void*, std::unique_ptr<std::byte[]>> live_;
   std::unique_ptr<runtime::context> context_;
 };

@@ -1,0 +1,89 @@
+// A program that ends while kerjit is busy, in the way that its argument names. An alarm ends it if it hangs.
+#include <kerjit/kerjit.hpp>
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <optional>
+#include <string>
+#include <thread>
+#include <vector>
+
+namespace kj = kerjit;
+
+// NOLINTBEGIN(concurrency-mt-unsafe): exit is the subject
+namespace {
+
+auto make_slow(unsigned salt) {
+  return kj::kernel{"slow", [salt](kj::item<1> i, kj::span<unsigned> x) {
+                      for ([[maybe_unused]] const auto n : kj::loop(0, 3'000'000)) x[i] = x[i] * x[i] + salt;
+                    }};
+}
+
+struct late_user {
+  late_user() = default;
+  late_user(const late_user&) = delete;
+  late_user& operator=(const late_user&) = delete;
+  ~late_user() {
+    if (!q) return;
+    // The CUDA driver may have shut down by now, but the kernel is compiled before it is needed.
+    try {
+      static_cast<void>(make_slow(2).info(q->get_device()));
+    } catch (const kj::error& failure) {
+      if (std::string{failure.what()}.find("exiting") == std::string::npos) std::puts(failure.what());
+    }
+    std::printf("compiled %d\n", static_cast<int>(kj::jit_stats().compiled));
+  }
+
+  std::optional<kj::queue> q;
+};
+
+// Constructed before the library's first use, so destroyed after everything that it set up.
+late_user last_words;
+kj::buffer<unsigned> global_buffer;
+std::optional<decltype(make_slow(0))> global_kernel;
+kj::graph global_graph;
+kj::compilation global_compilation;
+
+void start_work(kj::queue& q) {
+  global_buffer = kj::buffer<unsigned>{q, {1}};
+  global_kernel = make_slow(1);
+  global_graph = q.record([&] { q.launch(*global_kernel, kj::range{1}, global_buffer); });
+  for (int n = 0; n < 20; ++n) q.launch(global_graph);
+}
+
+void exit_on_thread(int delay_ms) {
+  std::thread{[delay_ms] {
+    std::this_thread::sleep_for(std::chrono::milliseconds{delay_ms});
+    std::exit(0);
+  }}.join();
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  alarm(120);
+  const std::string way = argc > 1 ? argv[1] : "";
+  kj::queue q;
+  if (way == "exit-while-compiling") {
+    global_compilation = q.precompile({make_slow(1), make_slow(2), make_slow(3)});
+    exit_on_thread(std::stoi(argv[2]));
+  }
+  start_work(q);
+  if (way == "exit") std::exit(0);
+  if (way == "exit-on-thread") exit_on_thread(0);
+  if (way == "compile-in-destructor") last_words.q = q;
+  if (way != "exit-in-child") return 0;
+  if (fork() == 0) {
+    alarm(120);
+    std::exit(0);
+  }
+  int status = -1;
+  wait(&status);
+  q.wait();
+  return status == 0 ? 0 : 1;
+}
+// NOLINTEND(concurrency-mt-unsafe)
