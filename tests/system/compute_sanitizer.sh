@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# compute_sanitizer.sh BUILD_FOLDER [TOOL...]: runs the behaviour tests and the samples on the GPU under
+# compute-sanitizer's memcheck, racecheck and synccheck, or the tools given. JOBS programs run at once.
+set -euo pipefail
+build=$1
+tools=("${@:2}")
+[ ${#tools[@]} != 0 ] || tools=(memcheck racecheck synccheck)
+jobs=${JOBS:-$(nproc)}
+export KERJIT_DEVICE=${KERJIT_DEVICE:-cuda} KERJIT_CACHE_DIR=$build/sanitizer-cache logs=$build/sanitizer-logs
+rm -rf "$logs"
+mkdir -p "$logs"
+
+# check TOOL PROGRAM [SHARD]. Some tests are refused memory on purpose, which is no error of the kernels.
+check() {
+  local log=$logs/$1.${2##*/}${3:+.$3}.log
+  if GTEST_SHARD_INDEX=${3:-0} compute-sanitizer --tool "$1" --error-exitcode 1 --report-api-errors no \
+    --target-processes application-only "$2" >"$log" 2>&1; then
+    echo "clean   $* ($SECONDS s)"
+  else
+    echo "FAILED  $* ($SECONDS s): see $log"
+    return 1
+  fi
+}
+export -f check
+export GTEST_TOTAL_SHARDS=$jobs
+
+for tool in "${tools[@]}"; do
+  seq -f "$tool $build/tests/behaviour_tests %g" 0 $((jobs - 1))
+  find "$build/samples" -maxdepth 1 -type f -executable -printf "$tool %p\n" | sort
+done | xargs -L 1 -P "$jobs" bash -c 'check "$@"' check
