@@ -9,6 +9,7 @@
 #include <memory>
 
 #include "jit/cuda/emit.hpp"
+#include "jit/cuda/miscompiles.hpp"
 
 namespace kerjit::jit::cuda {
 namespace {
@@ -81,10 +82,19 @@ std::vector<std::string> nvrtc::options_for(const target& for_target) const {
 }
 
 nvrtc::output nvrtc::compile(const std::string& source, const target& for_target, product wanted) const {
-  output result{.code = {}, .log = {}, .options = options_for(for_target)};
-  if (source.find("\n#line ") != std::string::npos) result.options.emplace_back("--generate-line-info");
-  if (source.starts_with(streaming_notice) && major_ >= 13)
-    result.options.emplace_back("--Ofast-compile=mid");
+  std::vector<std::string> options = options_for(for_target);
+  if (source.find("\n#line ") != std::string::npos) options.emplace_back("--generate-line-info");
+  if (source.starts_with(streaming_notice) && major_ >= 13) options.emplace_back("--Ofast-compile=mid");
+  output result = compile_with(options, source, for_target, wanted);
+  if (wanted != product::cubin || !has_negated_shift(result.code)) return result;
+  std::erase(options, "--Ofast-compile=mid");
+  options.emplace_back("--ptxas-options=-O0");
+  return compile_with(options, source, for_target, wanted);
+}
+
+nvrtc::output nvrtc::compile_with(const std::vector<std::string>& options, const std::string& source,
+                                  const target& for_target, product wanted) const {
+  output result{.code = {}, .log = {}, .options = options};
   std::vector<const char*> arguments(result.options.size());
   std::ranges::transform(result.options, arguments.begin(), &std::string::c_str);
 

@@ -55,6 +55,8 @@ class nvrtc {
 
  private:
   [[nodiscard]] std::vector<std::string> options_for(const target& for_target) const;
+  [[nodiscard]] output compile_with(const std::vector<std::string>& options, const std::string& source,
+                                    const target& for_target, product wanted) const;
   void check(nvrtcResult result) const;
 
   resident_library library_;
