@@ -1,6 +1,7 @@
 #include <kerjit/dsl/half.hpp>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -28,14 +29,18 @@ std::uint16_t round_to_16_bits(long double x, int exponent_bits) {
   int bits = f.infinity;
   if (std::isfinite(x)) {
     const int exponent = std::max(std::ilogb(x), f.min_exponent);
-    const auto significand = std::lrint(std::scalbn(std::fabs(x), f.fraction_bits - exponent));
+    const long double scaled = std::scalbn(std::fabs(x), f.fraction_bits - exponent);
+    // Unlike rint, the remainder rounds to nearest even whatever the thread's rounding mode.
+    const auto significand = static_cast<int>(scaled - std::remainder(scaled, 1.0L));
     // The significand's leading bit, or its carry, adds to the exponent field.
-    bits = std::min(((exponent - f.min_exponent) << f.fraction_bits) + static_cast<int>(significand), bits);
+    bits = std::min(((exponent - f.min_exponent) << f.fraction_bits) + significand, bits);
   }
   return static_cast<std::uint16_t>(bits | (std::signbit(x) ? sign_bit : 0));
 }
 
 float widen_16_bits(std::uint16_t bits, int exponent_bits) {
+  // A bfloat16 is a float's upper half. Arithmetic could flush a subnormal one.
+  if (exponent_bits == 8) return std::bit_cast<float>(std::uint32_t{bits} << 16);
   const format f{exponent_bits};
   const int magnitude = bits & ~sign_bit;
   if (magnitude > f.infinity) return std::numeric_limits<float>::quiet_NaN();

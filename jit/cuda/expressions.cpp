@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <bit>
+#include <charconv>
 #include <cmath>
 
 #include "dsl/ir/evaluate.hpp"
@@ -14,13 +16,20 @@ namespace {
 using ir::opcode;
 using ir::type;
 
+/// Of a number that is not negative. fmt's own form comes from printf, with the C locale's decimal point.
+std::string hexadecimal(double x) {
+  std::array<char, 32> digits{};
+  return "0x" + std::string{digits.begin(),
+                            std::to_chars(digits.begin(), digits.end(), x, std::chars_format::hex).ptr};
+}
+
 template <class T>
 std::string real_literal(T x, std::string_view suffix) {
   // A short decimal is easier to read; a long one would lean on the compiler's rounding.
-  std::string digits = fmt::format("{}", x);
-  if (digits.size() > 10) digits = fmt::format("{:a}", double{x});
+  std::string digits = fmt::format("{}", std::fabs(x));
+  if (digits.size() > 10) digits = hexadecimal(std::fabs(x));
   if (digits.find_first_of(".ep") == std::string::npos) digits += ".0";
-  return std::signbit(x) ? fmt::format("({}{})", digits, suffix) : digits + std::string{suffix};
+  return std::signbit(x) ? fmt::format("(-{}{})", digits, suffix) : digits + std::string{suffix};
 }
 
 std::string integer_literal(type t, std::uint64_t bits) {
