@@ -10,21 +10,22 @@
 namespace kerjit::backend::cpu {
 namespace {
 
-/// It holds spilled registers alone, and only the pages that are touched cost memory.
-constexpr std::size_t stack_bytes = std::size_t{1} << 20;
+/// Beside the kernel's frame, for what it calls. Only the pages that are touched cost memory.
+constexpr std::size_t spare_bytes = std::size_t{1} << 20;
 constexpr std::size_t guard_bytes = 4096;
 
 }  // namespace
 
-group_coroutine::group_coroutine()
-    : stack_{::mmap(nullptr, stack_bytes, PROT_READ | PROT_WRITE,
+group_coroutine::group_coroutine(std::size_t frame_bytes)
+    : stack_bytes_{frame_bytes + spare_bytes},
+      stack_{::mmap(nullptr, stack_bytes_, PROT_READ | PROT_WRITE,
                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0)} {
   if (stack_ == MAP_FAILED)
     throw error{errc::memory_allocation, "the CPU device cannot map a stack for a work-group"};
   ::mprotect(stack_, guard_bytes, PROT_NONE);
 }
 
-group_coroutine::~group_coroutine() { ::munmap(stack_, stack_bytes); }
+group_coroutine::~group_coroutine() { ::munmap(stack_, stack_bytes_); }
 
 void group_coroutine::prepare(const call& kernel, const group_context& place) {
   static_cast<group_context&>(*this) = place;
@@ -32,7 +33,7 @@ void group_coroutine::prepare(const call& kernel, const group_context& place) {
   kernel_ = kernel;
   waits_at_ = memory_scope::cluster;
   ::getcontext(&own_);
-  own_.uc_stack = {stack_, 0, stack_bytes};
+  own_.uc_stack = {stack_, 0, stack_bytes_};
   own_.uc_link = &resumer_;
   // makecontext passes only ints.
   const auto address = std::bit_cast<std::uint64_t>(this);

@@ -1,4 +1,5 @@
-// A work-group that can stop at a cluster or root barrier, to let other groups have its thread.
+// A work-group that can stop at a cluster or root barrier, to let other groups have its thread. It has
+// a stack of its own.
 #pragma once
 
 #include <ucontext.h>
@@ -12,8 +13,8 @@ namespace kerjit::backend::cpu {
 
 class group_coroutine : jit::cpu::group_context {
  public:
-  /// Maps a stack. Throws errc::memory_allocation.
-  group_coroutine();
+  /// Maps a stack for kernels whose frame is up to this size. Throws errc::memory_allocation.
+  explicit group_coroutine(std::size_t frame_bytes);
   group_coroutine(const group_coroutine&) = delete;
   group_coroutine& operator=(const group_coroutine&) = delete;
   ~group_coroutine();
@@ -36,6 +37,7 @@ class group_coroutine : jit::cpu::group_context {
   static void run(unsigned high_bits, unsigned low_bits);
   static void suspend(const group_context* self, std::int32_t scope);
 
+  std::size_t stack_bytes_;
   void* stack_;
   call kernel_{};
   // The kernel sees only its context, and that as constant.

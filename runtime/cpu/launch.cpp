@@ -3,6 +3,7 @@
 #include <xmmintrin.h>
 
 #include <algorithm>
+#include <bit>
 
 namespace kerjit::backend::cpu {
 namespace {
@@ -10,6 +11,8 @@ namespace {
 /// All the groups of a launch with a root barrier hold their memory and a stack at once.
 constexpr std::uint64_t most_resident_groups = 256;
 constexpr std::uint64_t most_resident_bytes = std::uint64_t{4} << 30;
+/// A kernel that spills more than this gets a stack of its own: the thread's may be small.
+constexpr std::size_t largest_shared_frame_bytes = 32UL << 10;
 /// Keeps one thread's prefetcher away from the next thread's memory.
 constexpr std::size_t page_bytes = 4096;
 
@@ -81,7 +84,7 @@ class launch_run {
                                  : loop_order::any;
     if (uses.root_barrier) {
       run_together();
-    } else if (uses.clusters && product(cluster_) > 1) {
+    } else if ((uses.clusters && product(cluster_) > 1) || frame_bytes() > largest_shared_frame_bytes) {
       reserve(queue_.seats() * product(cluster_), true);
       queue_.parallel_for(product(clusters_), order,
                           [this](std::uint64_t begin, std::uint64_t end, std::uint32_t seat) {
@@ -98,9 +101,16 @@ class launch_run {
   }
 
  private:
+  [[nodiscard]] std::size_t frame_bytes() const { return code_.artifact.usage.stack_bytes; }
+
   void reserve(std::size_t groups, bool with_stacks) {
     space_.memory.reserve(groups * group_bytes_);
-    while (with_stacks && space_.coroutines.size() < groups) space_.coroutines.emplace_back();
+    if (with_stacks && frame_bytes() > space_.frame_bytes) {
+      space_.coroutines.clear();
+      space_.frame_bytes = std::bit_ceil(std::max(frame_bytes(), largest_shared_frame_bytes));
+    }
+    while (with_stacks && space_.coroutines.size() < groups)
+      space_.coroutines.emplace_back(space_.frame_bytes);
     if (space_.checks)
       space_.checks->begin_launch(
           launch_, code_.artifact,

@@ -40,6 +40,7 @@ class kernel_function final : public function {
 struct workspace {
   reusable_memory memory;
   std::deque<group_coroutine> coroutines;
+  std::size_t frame_bytes = 0;  ///< What each of their stacks has room for.
   std::optional<checker> checks;
 };
 

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "jit/cpu/llvm/code.hpp"
+#include "jit/cpu/llvm/diagnostics.hpp"
 #include "jit/cpu/llvm/emit.hpp"
 #include "jit/cpu/llvm/handles.hpp"
 
@@ -62,8 +63,9 @@ compiled_kernel build_kernel(LLVMModuleRef module, LLVMTargetMachineRef machine,
       LLVMCreatePassBuilderOptions()};
   const bool is_huge = plan.function.size() > largest_optimised_kernel;
   check(LLVMRunPasses(module, is_huge ? fewest_passes : passes, machine, options.get()), "optimise a kernel");
+  LLVMValueRef entry = LLVMGetNamedFunction(module, plan.symbol.c_str());
+  diagnostics::ask_for_frame_size(entry);
   if (is_huge) {
-    LLVMValueRef entry = LLVMGetNamedFunction(module, plan.symbol.c_str());
     for (const char* name : {"optnone", "noinline"})
       LLVMAddAttributeAtIndex(entry, LLVMAttributeFunctionIndex, attribute(entry, name));
   }
@@ -82,18 +84,11 @@ std::vector<std::byte> emit_object(LLVMModuleRef module, LLVMTargetMachineRef ma
   return {first, first + LLVMGetBufferSize(buffer)};
 }
 
-/// Without a handler, LLVM prints an error and ends the process.
-void note_error(LLVMDiagnosticInfoRef diagnostic, void* errors) {
-  if (LLVMGetDiagInfoSeverity(diagnostic) == LLVMDSError)
-    *static_cast<std::string*>(errors) += '\n' + take_message(LLVMGetDiagInfoDescription(diagnostic));
-}
-
 }  // namespace
 
 compiled_program compile_object(std::span<const kernel_plan> plans, const isa& set) {
-  std::string errors;
   const owned<LLVMContextRef, LLVMContextDispose> context{LLVMContextCreate()};
-  LLVMContextSetDiagnosticHandler(context.get(), note_error, &errors);
+  diagnostics reports{context.get()};
   const machine_owner machine = make_machine(set);
   compiled_program program;
   program.options = {"-mcpu=" + std::string{set.llvm_cpu}};
@@ -108,7 +103,9 @@ compiled_program compile_object(std::span<const kernel_plan> plans, const isa& s
     }
   }
   if (whole) program.image = emit_object(whole.get(), machine.get());
-  if (!errors.empty()) throw error{errc::build, "LLVM could not generate code:" + errors};
+  reports.check();
+  for (std::size_t n = 0; n < plans.size(); ++n)
+    program.kernels[n].usage.stack_bytes = reports.frame_bytes(plans[n].symbol);
   return program;
 }
 
