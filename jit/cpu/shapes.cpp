@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "jit/analysis/fixed_point.hpp"
 #include "jit/cpu/phases.hpp"
 #include "jit/cpu/shape_rules.hpp"
 
@@ -33,10 +34,12 @@ class shape_search {
   }
 
   shape_analysis run() {
-    do {
-      changed_ = false;
-      for (const value v : f_.values()) visit(v);
-    } while (changed_);
+    solve(f_, [this](value v) {
+      const shape before = found_.of[v];
+      visit(v);
+      if (std::exchange(changed_, false)) return news::earlier;
+      return found_.of[v] == before ? news::none : news::result;
+    });
     return std::move(found_);
   }
 

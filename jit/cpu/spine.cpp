@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "dsl/ir/builder.hpp"
+#include "jit/analysis/fixed_point.hpp"
 #include "jit/cpu/phases.hpp"
 
 namespace kerjit::jit::cpu {
@@ -27,10 +28,10 @@ class spine_search {
   }
 
   void run() {
-    do {
-      changed_ = false;
-      for (const value v : f_.values()) visit(v);
-    } while (changed_);
+    solve(f_, [this](value v) {
+      visit(v);
+      return std::exchange(news_, news::none);
+    });
   }
 
  private:
@@ -41,7 +42,7 @@ class spine_search {
   }
 
   void set(std::vector<bool>& flags, value v) {
-    changed_ |= !flags[v];
+    if (!flags[v]) news_ = news::earlier;
     flags[v] = true;
   }
 
@@ -105,7 +106,7 @@ class spine_search {
   spine& s_;
   std::vector<value> opener_;
   bool has_barrier_ = std::ranges::any_of(f_.instructions, is_group_barrier);
-  bool changed_ = false;
+  news news_ = news::none;
 };
 
 class branch_rewriter : public ir::rewriter {
