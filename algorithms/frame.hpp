@@ -9,11 +9,15 @@
 #include <cstdint>
 #include <string>
 
+#include "dsl/ir/rounding.hpp"
+
 namespace kerjit::algorithms {
 
 using detail::formula;
 using detail::operand;
 using detail::operand_kind;
+using ir::divide_up;
+using ir::round_up;
 
 template <class T>
 using per_dimension = boost::container::static_vector<T, detail::max_array_rank>;
@@ -21,9 +25,6 @@ template <class T>
 using per_operand = boost::container::static_vector<T, detail::max_operands>;
 
 using sizes = per_dimension<std::int64_t>;
-
-constexpr std::int64_t divide_up(std::int64_t n, std::int64_t d) { return (n + d - 1) / d; }
-constexpr std::int64_t round_up(std::int64_t n, std::int64_t d) { return divide_up(n, d) * d; }
 
 sizes shape_of(const operand& one);
 /// By NumPy's rules. Throws errc::invalid, naming two shapes that do not fit.

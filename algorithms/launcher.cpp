@@ -118,8 +118,7 @@ const runtime::workspace::loan& launcher::borrow(std::int64_t counters, std::int
   loan_ = state.work_memory().borrow(q_, static_cast<std::size_t>(counters), static_cast<std::size_t>(words),
                                      polls);
   // A failed check ends its item, so an earlier launch may not have put the counters back to zero.
-  if (counters > 0 && state.device().owner().settings().compile.checks != 0 && !state.is_recording())
-    q_.fill(loan_.counters, 0);
+  if (counters > 0 && state.device().owner().settings().compile.checks != 0) q_.fill(loan_.counters, 0);
   return loan_;
 }
 

@@ -17,8 +17,7 @@ source source::from_trace(const ir::function& traced) {
     passes::refuse(traced, errc::internal, "as traced, " + *defect);
   const default_arithmetic folding;
   ir::function canonical = passes::simplify(passes::apply_properties(traced));
-  canonical.metadata.uses.sub_groups =
-      std::ranges::count(traced.instructions, ir::opcode::sub_group_size, &ir::instruction::op) != 0;
+  canonical.metadata.uses.sub_groups = ir::contains(traced, ir::opcode::sub_group_size);
   return from_canonical(std::move(canonical));
 }
 

@@ -91,7 +91,7 @@ std::int64_t threads_needed(const source& kernel, const launch_facts& facts,
                             const ir::launch_values& values) {
   if (facts.coarsening == coarsening::none) return values.global_size[0];
   const std::int64_t stretch = item_distance(facts.coarsening) * kernel.menu.items_per_thread;
-  return (values.global_size[0] + values.skew + stretch - 1) / stretch * item_distance(facts.coarsening);
+  return ir::divide_up(values.global_size[0] + values.skew, stretch) * item_distance(facts.coarsening);
 }
 
 std::string describe(const launch_facts& facts) {

@@ -72,7 +72,7 @@ void launch_plan::lay_out_groups(const ir::metadata& metadata) {
   facts_.local_size = general_facts(command_.local_size, limits).local_size;
   facts_.folded_grid = false;
   for (std::size_t axis = 0; axis < metadata.rank; ++axis) {
-    command_.groups[axis] = (threads[axis] + command_.local_size[axis] - 1) / command_.local_size[axis];
+    command_.groups[axis] = ir::divide_up(threads[axis], command_.local_size[axis]);
     facts_.folded_grid |= command_.groups[axis] > limits.max_groups[axis];
   }
 }

@@ -1,5 +1,6 @@
 #include "dsl/ir/function.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "dsl/ir/evaluate.hpp"
@@ -54,6 +55,10 @@ region_map::region_map(const function& f)
     }
     if (opens_region(op)) open.push_back({v, v});
   }
+}
+
+bool contains(const function& f, opcode op) {
+  return std::ranges::find(f.instructions, op, &instruction::op) != f.instructions.end();
 }
 
 bool is_loop_exit(const function& f, value v, value loop) {

@@ -112,6 +112,14 @@ struct region_map {
   std::vector<value> outermost_loop;  ///< The one that each instruction opens or lies in.
 };
 
+bool contains(const function& f, opcode op);
+
+/// Whether it is a shuffle, a vote or a sub-group's barrier.
+inline bool joins_sub_group(const instruction& in) {
+  return describe(in.op).effect == effect::converge ||
+         (in.op == opcode::barrier && in.immediate == static_cast<std::uint64_t>(memory_scope::sub_group));
+}
+
 /// Whether `v` begins the three instructions `if (test) leave loop;`.
 bool is_loop_exit(const function& f, value v, value loop);
 

@@ -6,6 +6,7 @@
 
 namespace kerjit::ir::limits {
 
+inline constexpr std::size_t traced_nodes = 8'000'000;
 inline constexpr std::size_t instructions = 4'000'000;
 inline constexpr std::size_t nesting = 250;
 inline constexpr std::uint32_t work_group_items = 1024;    ///< On every device.

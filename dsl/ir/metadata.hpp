@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "dsl/ir/rounding.hpp"
+
 namespace kerjit::ir {
 
 struct used_features {
@@ -42,10 +44,6 @@ struct metadata {
 
   friend bool operator==(const metadata&, const metadata&) = default;
 };
-
-constexpr std::uint64_t round_up(std::uint64_t n, std::uint64_t multiple) {
-  return (n + multiple - 1) / multiple * multiple;
-}
 
 /// The same on every device, so that results are too.
 inline std::uint32_t sub_group_size(const metadata& kernel) {

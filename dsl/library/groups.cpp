@@ -82,6 +82,14 @@ var<bool> is_first_present_lane() {
   return sub_group{}.get_local_linear_id() == first;
 }
 
+var<int> present_or_own(const var<int>& lane) {
+  const sub_group lanes;
+  const var<unsigned> count = lanes.get_local_linear_range();
+  var<bool> is_present = count == lanes.get_max_local_range() || lane < count;
+  KJ_IF (may_have_returned(memory_scope::sub_group)) is_present = ballot(true) >> lane & 1;
+  return where(is_present, lane, lanes.get_local_linear_id());
+}
+
 var<int> max_sub_groups() { return 1024 / sub_group{}.get_max_local_range(); }
 
 present_sub_groups::present_sub_groups()

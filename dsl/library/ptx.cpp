@@ -1,6 +1,9 @@
 // Inline PTX, and the functions that are one instruction on a GPU and a few on the CPU.
+#include "dsl/library/ptx.hpp"
+
 #include <fmt/core.h>
 #include <kerjit/dsl/bits.hpp>
+#include <kerjit/dsl/math.hpp>
 #include <kerjit/dsl/ptx.hpp>
 
 #include <array>
@@ -107,6 +110,23 @@ handle dp4a(const var<u32>& a, bool a_is_signed, const var<u32>& b, bool b_is_si
       .node;
 }
 
+handle fused_bfloat16(std::initializer_list<handle> operands) {
+  std::vector<var<double>> x;
+  std::vector<var<u32>> words;
+  for (const handle operand : operands) {
+    const var<bfloat16> narrow{convert(ir::type::bf16, operand)};
+    x.emplace_back(narrow);
+    words.emplace_back(bit_cast<std::uint16_t>(narrow));
+  }
+  // The product is exact. It may be a tie, which an addend too small to change a double must still break.
+  const var<double> product = x[0] * x[1];
+  const var<double> sum = fma(x[0], x[1], x[2]);
+  const var<double> nudged = product * (1 + copysign(0x1p-40, product * x[2]));
+  const var<bfloat16> rounded = where(sum == product && x[2] != 0 && isfinite(sum), nudged, sum);
+  const var<u32> bits = instruction_or(bit_cast<std::uint16_t>(rounded), 80, "fma.rn.bf16x2", words);
+  return bit_cast<bfloat16>(cast<std::uint16_t>(bits)).node;
+}
+
 void compute_pair(opcode op, ir::type type, list<handle> lanes) {
   const auto packed = [](const handle* pair) {
     handle word;
@@ -119,16 +139,14 @@ void compute_pair(opcode op, ir::type type, list<handle> lanes) {
     separate.at(n) =
         op == opcode::fma ? compute(op, type, {x[0], x[2], x[4]}) : compute(op, type, {x[0], x[2]});
   }
-  var<u32> result = packed(separate.data());
+  std::vector<var<u32>> words;
+  for (std::size_t n = 0; n < lanes.size; n += 2) words.push_back(packed(lanes.first + n));
   const bool is_half = type == ir::type::f16;
-  // The device's fused bfloat16 rounds once, where the scalar one rounds to float first.
-  if (is_half || op != opcode::fma) {
-    std::vector<var<u32>> words;
-    for (std::size_t n = 0; n < lanes.size; n += 2) words.push_back(packed(lanes.first + n));
-    const std::string mnemonic =
-        fmt::format("{}.rn.{}x2", ir::describe(op).name.substr(0, 3), is_half ? "f16" : "bf16");
-    result = instruction_or(result, is_half ? 1 : 90, mnemonic, words);
-  }
+  const std::string mnemonic =
+      fmt::format("{}.rn.{}x2", ir::describe(op).name.substr(0, 3), is_half ? "f16" : "bf16");
+  const int first_with_bfloat16 = op == opcode::fma ? 80 : 90;
+  const var<u32> result =
+      instruction_or(packed(separate.data()), is_half ? 1 : first_with_bfloat16, mnemonic, words);
   repack({&result.node, 1}, type, {lanes.first, 2});
 }
 

@@ -60,8 +60,8 @@ snapshot call_function(const function_body& body, const std::vector<handle>& arg
 
   std::vector<std::uint32_t> locations;
   for (const ir::location& place : callee.locations) locations.push_back(t.location_index(place));
-  const auto first_string = static_cast<std::uint32_t>(t.graph.strings.size());
-  t.graph.strings.insert(t.graph.strings.end(), callee.strings.begin(), callee.strings.end());
+  std::vector<std::uint32_t> texts{0};
+  for (const std::string& text : callee.strings) texts.push_back(t.text_index(text));
 
   // Formals keep their slots, so that distances between nodes stay as they are.
   const auto first = static_cast<node_id>(t.graph.nodes.size());
@@ -76,7 +76,7 @@ snapshot call_function(const function_body& body, const std::vector<handle>& arg
     made.epoch += t[slot].epoch;
     made.region = t[slot].region;
     made.location = locations[made.location];
-    if (made.text != 0) made.text += first_string;
+    made.text = texts[made.text];
     t[slot] = made;
   }
   for (const node_id statement : callee.statements) t.graph.statements.push_back(became[statement]);

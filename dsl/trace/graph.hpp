@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <span>
 #include <string>
 #include <vector>
@@ -32,6 +33,7 @@ struct node {
   ir::type type = ir::type::none;
   bool is_written = false;
   bool is_addressed = false;
+  bool is_copy = false;    ///< A `read` that a copy constructor made: its operand is a named object.
   bool is_shared = false;  ///< Something besides the object's handle refers to this storage.
   std::uint32_t first_operand = 0;
   std::uint32_t operand_count = 0;
@@ -46,7 +48,7 @@ struct graph {
   std::vector<node> nodes;
   std::vector<node_id> operand_pool;
   std::vector<node_id> statements;
-  std::vector<std::string> strings;
+  std::deque<std::string> strings;  ///< They stay where they are.
   std::vector<ir::location> locations{ir::location{}};
 
   [[nodiscard]] std::span<node_id> operands(node_id n) {

@@ -93,8 +93,8 @@ class writer {
   /// Numbers strings and work-group memory in the order of their first use.
   std::uint64_t immediate_of(const node& made) {
     if (made.text != 0) {
-      const auto [known, is_new] = strings_.try_emplace(g_.strings[made.text - 1]);
-      if (is_new) known->second = out_.result.add_string(std::string{known->first});
+      const auto [known, is_new] = strings_.try_emplace(made.text);
+      if (is_new) known->second = out_.result.add_string(g_.strings[made.text - 1]);
       return made.immediate | known->second;
     }
     if (made.op != opcode::local_memory) return made.immediate;
@@ -109,7 +109,7 @@ class writer {
   ir::builder out_;
   std::vector<value> value_of_;
   std::unordered_map<node_id, std::vector<value>> choice_results_;
-  std::map<std::string_view, std::uint32_t> strings_;
+  std::map<std::uint32_t, std::uint32_t> strings_;
   std::map<std::uint32_t, std::uint32_t> identities_;
   std::size_t depth_ = 0;
 };

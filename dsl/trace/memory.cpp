@@ -111,6 +111,14 @@ handle strided_address(handle base, handle index, handle stride, handle bound, s
                          nullptr);
 }
 
+handle part_address(handle base, handle offset, handle count, handle bound, std::size_t element_bytes) {
+  // As above, the first two move nothing.
+  const handle end = compute(opcode::add, ir::type::u64, {offset, count});
+  const handle last = compute(opcode::subtract, ir::type::u64, {end, literal(1)});
+  const handle checked = element_address(element_address(base, offset, 0, &bound), last, 0, &bound);
+  return element_address(checked, offset, element_bytes, nullptr);
+}
+
 handle scratch_address() { return emit(opcode::dynamic_memory, ir::type::pointer, {}, ir::scratch_tag); }
 
 handle allocate(opcode op, handle count, std::size_t element_bytes, std::size_t alignment) {

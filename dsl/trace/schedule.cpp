@@ -16,9 +16,9 @@ constexpr position nowhere = ~position{0};
 constexpr arm no_arm = ~arm{0};
 constexpr arm unseen = no_arm - 1;
 
-/// A named value that only one arm needs moves into it, but not deeper than this: a host loop can chain
-/// any number of choices.
-constexpr std::uint32_t named_depth = 16;
+/// A value that only one arm needs moves into it, and a host loop can chain any number of choices that way.
+/// A chain is cut at a named value that has more than this many of them on each side.
+constexpr std::uint32_t longest_chain = 16;
 
 /// The expressions that the statements need, operands first, in the order of a walk from each statement.
 std::vector<node_id> needed_expressions(const graph& g) {
@@ -105,7 +105,13 @@ class timeline {
 /// The innermost arm that holds all of each node's users.
 class arm_tree {
  public:
-  explicit arm_tree(const graph& g) : g_{g}, owner_(g.nodes.size(), unseen), depth_(g.nodes.size()) {}
+  arm_tree(const graph& g, const std::vector<node_id>& operands_first)
+      : g_{g}, owner_(g.nodes.size(), unseen), depth_(g.nodes.size()), height_(g.nodes.size()) {
+    for (const node_id n : operands_first) {
+      for (const node_id operand : g.operands(n)) height_[n] = std::max(height_[n], height_[operand]);
+      if (g.nodes[n].role == role::choice) ++height_[n];
+    }
+  }
 
   void add_user(node_id n, arm user) {
     arm known = owner_[n] == unseen ? user : owner_[n];
@@ -120,8 +126,12 @@ class arm_tree {
   template <class Fits>
   arm settle(node_id n, bool is_named, Fits fits) {
     arm& owner = owner_[n];
-    if (is_named && depth(owner) > named_depth) {
-      while (owner != no_arm && n + g_.nodes[owner / 2].immediate < owner / 2) owner = owner_[owner / 2];
+    const auto precedes = [&](node_id choice) {
+      const std::uint64_t made_inside = g_.nodes[choice].immediate;
+      return made_inside == 0 ? is_named : n + made_inside < choice;
+    };
+    if (std::min(depth(owner), height_[n]) > longest_chain) {
+      while (owner != no_arm && precedes(owner / 2)) owner = owner_[owner / 2];
     }
     if (owner != no_arm && !fits(owner / 2)) owner = no_arm;
     depth_[n] = depth(owner) + 1;
@@ -136,6 +146,7 @@ class arm_tree {
   const graph& g_;
   std::vector<arm> owner_;
   std::vector<std::uint32_t> depth_;
+  std::vector<std::uint32_t> height_;  ///< The longest chain of choices that the node is computed from.
 };
 
 }  // namespace
@@ -143,7 +154,7 @@ class arm_tree {
 schedule::schedule(const graph& g, const std::vector<bool>& named) : before_statement(g.statements.size()) {
   const std::vector<node_id> order = needed_expressions(g);
   const timeline time{g};
-  arm_tree arms{g};
+  arm_tree arms{g, order};
   std::vector<position> at(g.nodes.size(), nowhere);
   const auto add_user = [&](node_id n, position p, arm a) {
     at[n] = std::min(at[n], p);

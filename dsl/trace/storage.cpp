@@ -47,7 +47,7 @@ class resolver {
       t_.graph.operands(use)[0] = variable;
     } else if (held.op != opcode::variable) {
       same_as_[use] = same_as_[storage];
-      named_[same_as_[storage]] = true;
+      if (t_[use].is_copy) named_[same_as_[storage]] = true;
     }
   }
 

@@ -47,9 +47,10 @@ tracer* tracer::current_if(std::uint32_t serial) {
 
 node_id tracer::add(role as, ir::opcode op, ir::type type, std::span<const node_id> operands,
                     std::uint64_t immediate) {
-  if (graph.nodes.size() >= 2 * ir::limits::instructions) {
-    refuse(fmt::format("it has more than {} operations; trace long loops with $for or loop()",
-                       ir::limits::instructions));
+  if (graph.nodes.size() >= ir::limits::traced_nodes) {
+    refuse(fmt::format(
+        "it has more than {} nodes, a few for each operator; trace long loops with $for or loop()",
+        ir::limits::traced_nodes));
   }
   const node_id id = graph.add({.role = as,
                                 .op = op,
@@ -170,6 +171,12 @@ std::uint32_t tracer::location_index(const ir::location& place) {
   const auto [known, is_new] = location_indices_.try_emplace({place.file, place.line}, next);
   if (is_new) graph.locations.push_back(place);
   return known->second;
+}
+
+std::uint32_t tracer::text_index(std::string_view text) {
+  if (const auto known = text_indices_.find(text); known != text_indices_.end()) return known->second;
+  const std::string& stored = graph.strings.emplace_back(text);
+  return text_indices_[stored] = static_cast<std::uint32_t>(graph.strings.size());
 }
 
 void tracer::refuse(std::string_view problem) const {

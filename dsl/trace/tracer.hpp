@@ -8,6 +8,7 @@
 #include <optional>
 #include <set>
 #include <tuple>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -86,6 +87,8 @@ class tracer {
   [[nodiscard]] bool is_recent_element(node_id n) const;
   void locate(detail::site where);
   std::uint32_t location_index(const ir::location& place);
+  /// A node's `text` for this string, which is stored once however often a helper or a function brings it.
+  std::uint32_t text_index(std::string_view text);
   void* allocate(std::size_t size_bytes, std::size_t alignment) {
     return objects_.allocate(size_bytes, alignment);
   }
@@ -115,6 +118,7 @@ class tracer {
   std::map<std::pair<std::uint32_t, std::uint32_t>, node_id> captures_;
   std::map<std::pair<const char*, int>, std::uint32_t> site_indices_;
   std::map<std::pair<std::string, std::uint32_t>, std::uint32_t> location_indices_;
+  std::unordered_map<std::string_view, std::uint32_t> text_indices_;
   std::uint32_t location_ = 0;
   std::optional<detail::site> abandoned_;
   std::pmr::monotonic_buffer_resource objects_;

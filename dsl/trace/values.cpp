@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "dsl/library/ptx.hpp"
 #include "dsl/trace/tracer.hpp"
 
 namespace kerjit::detail {
@@ -39,7 +40,9 @@ handle literal(ir::type type, std::uint64_t bits) { return emit(opcode::constant
 handle copy(handle from, site where) {
   tracer& t = tracer::current();
   t.locate(where);
-  return t.handle_for(t.read(t.storage(from)));
+  const node_id made = t.read(t.storage(from));
+  t[made].is_copy = true;
+  return t.handle_for(made);
 }
 
 handle convert(ir::type type, handle value) {
@@ -81,8 +84,7 @@ handle emit_with_text(opcode op, ir::type type, list<const handle> operands, std
                       std::uint64_t immediate) {
   const handle made = emit(op, type, operands, immediate);
   tracer& t = tracer::current();
-  t.graph.strings.emplace_back(text);
-  t[made.node].text = static_cast<std::uint32_t>(t.graph.strings.size());
+  t[made.node].text = t.text_index(text);
   return made;
 }
 
@@ -105,7 +107,8 @@ handle compute(opcode op, ir::type type, std::initializer_list<handle> operands,
   const ir::scalar_operation& scalar = *ir::describe(op).scalar;
   const bool is_16_bit_float = ir::is_float(type) && ir::size_of(type) == 2;
   // A float holds enough digits that rounding its result again is harmless; a fused one needs a double.
-  const ir::type wide = type == ir::type::f16 && op == opcode::fma ? ir::type::f64 : ir::type::f32;
+  const ir::type wide = op == opcode::fma ? ir::type::f64 : ir::type::f32;
+  if (type == ir::type::bf16 && op == opcode::fma) return fused_bfloat16(operands);
   const ir::type working = is_16_bit_float ? wide : type;
   if (!scalar.accepts(working))
     t.refuse(std::string{ir::describe(op).name} + " does not take " + std::string{ir::name_of(type)});

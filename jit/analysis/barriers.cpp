@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "dsl/ir/evaluate.hpp"
+#include "jit/default_arithmetic.hpp"
 #include "jit/passes/passes.hpp"
 #include "jit/source.hpp"
 
@@ -151,6 +152,7 @@ class item_walk {
 void check_barriers(const source& kernel, shape local_size) {
   const ir::function& f = kernel.function;
   const ir::region_map regions{f};
+  const default_arithmetic folding;
   // By barrier and sub-group: an item that reaches it, and one that passes it by.
   std::map<std::pair<value, std::uint32_t>, std::array<std::optional<std::uint32_t>, 2>> witnesses;
   for (std::uint32_t id = 0; id < local_size[0] * local_size[1] * local_size[2]; ++id) {

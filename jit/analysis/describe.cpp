@@ -17,8 +17,7 @@ void note_features(const ir::function& f, ir::value v, ir::used_features& uses) 
   };
   uses.scratch |= in.op == opcode::dynamic_memory && in.immediate == ir::scratch_tag;
   uses.sub_groups |= in.op == opcode::lane || in.op == opcode::sub_group_id ||
-                     in.op == opcode::sub_group_size || ir::describe(in.op).effect == ir::effect::converge ||
-                     is_barrier(memory_scope::sub_group);
+                     in.op == opcode::sub_group_size || ir::joins_sub_group(in);
   uses.group_barrier |= in.op == opcode::barrier && !is_barrier(memory_scope::sub_group);
   uses.clusters |=
       in.op == opcode::cluster_size || in.op == opcode::peer_address || is_barrier(memory_scope::cluster);

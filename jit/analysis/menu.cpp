@@ -46,14 +46,14 @@ void plan_coarsening(const ir::function& f, const origins& pointers, variant_men
   std::set<std::uint32_t> streams;
   std::uint32_t widest = 0;
   bool can_pack = f.metadata.rank == 1;
+  std::vector<value> element_of(f.size());  // From a member's address to its element's.
   for (const value v : f.values()) {
+    const bool is_member = f[v].op == opcode::address && f[f.operand(v, 1)].op == opcode::constant;
+    element_of[v] = is_member ? element_of[f.operand(v, 0)] : v;
     const global_access access = global_access_of(f, pointers, v);
     if (!(access.reads || access.writes) || !dependences[f.operand(v, 0)].varies()) continue;
     const value address = f.operand(v, 0);
-    value element = address;
-    while (f[element].op == opcode::address && f[f.operand(element, 1)].op == opcode::constant)
-      element = f.operand(element, 0);
-    const std::int32_t stream = stream_of(f, element);
+    const std::int32_t stream = stream_of(f, element_of[address]);
     if (stream >= 0) streams.insert(stream);
     // Packing would tear apart what neighbouring threads touch together. A gather has nothing to lose.
     can_pack &= stream >= 0 || dependences[address].data;

@@ -31,6 +31,12 @@ int low_zeros(const ir::function& f, value v, const std::vector<int>& zeros) {
   return in.op == opcode::dynamic_memory || in.op == opcode::table ? enough_zeros : 0;
 }
 
+/// Of an address. One that only carries a bound moves nothing, whatever its index.
+std::optional<std::int64_t> constant_index(const ir::function& f, value v) {
+  if (f[v].op != opcode::address) return std::nullopt;
+  return f[v].immediate == 0 ? 0 : f.integer(f.operand(v, 1));
+}
+
 }  // namespace
 
 std::vector<offset_pointer> find_offsets(const ir::function& f) {
@@ -40,7 +46,7 @@ std::vector<offset_pointer> find_offsets(const ir::function& f) {
   for (const value v : f.values()) {
     zeros[v] = std::min(low_zeros(f, v, zeros), enough_zeros);
     offset_pointer found{v, 0, 1U << zeros[v]};
-    if (const auto index = f[v].op == opcode::address ? f.integer(f.operand(v, 1)) : std::nullopt) {
+    if (const auto index = constant_index(f, v)) {
       found = offsets[f.operand(v, 0)];
       found.bytes = static_cast<std::int64_t>(found.bytes + (*index * f[v].immediate));
     }

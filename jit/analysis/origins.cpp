@@ -2,6 +2,7 @@
 
 #include <map>
 #include <utility>
+#include "jit/analysis/fixed_point.hpp"
 
 namespace kerjit::jit {
 namespace {
@@ -42,7 +43,8 @@ class roots {
       return {memory_space::local, in.as<ir::allocation>().identity == 0 ? v : first(v, in.immediate)};
     if (in.op == opcode::dynamic_memory) return {memory_space::local, first(v, 0)};
     if (in.op == opcode::private_memory) return {memory_space::item, v};
-    if (in.op == opcode::table) return {memory_space::table, first(v, in.immediate)};
+    if (in.op == opcode::table || in.op == opcode::argument_memory)
+      return {memory_space::table, first(v, in.immediate)};
     const bool points_nowhere = in.op == opcode::variable || (in.op == opcode::constant && in.immediate == 0);
     return {points_nowhere ? memory_space::none : memory_space::unknown};
   }
@@ -67,23 +69,22 @@ origins::origins(const ir::function& f)
     if (f[v].type == ir::type::pointer && !passes_pointers_on(f[v].op)) of[v] = root.of(v);
   }
 
-  for (bool changed = true; std::exchange(changed, false);) {
-    for (const value v : f.values()) {
-      const bool writes = f[v].op == opcode::write;
-      if (!writes && !passes_pointers_on(f[v].op)) continue;
-      origin& result = of[writes ? f.operand(v, 0) : v];
-      for (const value operand : f.operands(v)) {
-        origin from = of[operand];
-        if (f[v].op == opcode::peer_address && from.space != memory_space::none)
-          from.space = memory_space::cluster;
-        const origin wider = joined(result, from);
-        if (wider == result) continue;
-        if (result.root != ir::no_value) escapes[result.root] = true;
-        changed |= writes;
-        result = wider;
-      }
+  solve(f, [&](value v) {
+    const bool writes = f[v].op == opcode::write;
+    if (!writes && !passes_pointers_on(f[v].op)) return news::none;
+    origin& result = of[writes ? f.operand(v, 0) : v];
+    const origin before = result;
+    for (const value operand : f.operands(v)) {
+      origin from = of[operand];
+      if (f[v].op == opcode::peer_address && from.space != memory_space::none)
+        from.space = memory_space::cluster;
+      const origin wider = joined(result, from);
+      if (wider != result && result.root != ir::no_value) escapes[result.root] = true;
+      result = wider;
     }
-  }
+    if (result == before) return news::none;
+    return writes ? news::earlier : news::result;
+  });
 
   for (const value v : f.values()) {
     const opcode op = f[v].op;

@@ -14,7 +14,7 @@ enum class memory_space : std::uint8_t {
   local,    ///< This group's work-group memory.
   cluster,  ///< Work-group memory of any group in the cluster.
   item,     ///< Private memory.
-  table,
+  table,    ///< A constant table, or the argument block.
   unknown,  ///< Any of them, but private or work-group memory only if its root escapes.
 };
 

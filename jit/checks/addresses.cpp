@@ -14,6 +14,9 @@ using enum ir::type;
 namespace {
 
 constexpr std::int64_t null_page_bytes = 4096;
+/// Of addresses that are made of one another, as by `p++` in a host loop. Walking all of each would take
+/// quadratic time.
+constexpr int longest_walk = 64;
 
 std::string out_of_bounds(const std::string& access) {
   return fmt::format("out-of-bounds {}: index \v, extent \v", access);
@@ -36,7 +39,7 @@ void address_checks::before(value v) {
 
 /// From a struct's member to the struct.
 address_checks::piece address_checks::without_constant_offsets(piece accessed) const {
-  for (;;) {
+  for (int step = 0; step < longest_walk; ++step) {
     const value v = accessed.start;
     if (f_[v].op == opcode::address && f_[v].operand_count == 2 && !carries_bound(f_.operand(v, 0))) {
       const std::int64_t index = f_.integer(f_.operand(v, 1)).value_or(-1);
@@ -47,9 +50,10 @@ address_checks::piece address_checks::without_constant_offsets(piece accessed) c
     }
     accessed.start = f_.operand(v, 0);
   }
+  return accessed;
 }
 
-/// Whether it is the address with which an mdspan states one dimension's bound.
+/// Whether it is the address with which an mdspan or a subspan states a bound.
 bool address_checks::carries_bound(value v) const {
   return f_[v].op == opcode::address && f_[v].immediate == 0 && f_[v].operand_count == 3;
 }
@@ -79,6 +83,7 @@ bool address_checks::check_indices(value access, piece accessed) {
   bool stays_inside = true;
   for (piece at = without_constant_offsets(accessed); f_[at.start].op == opcode::address;
        at = without_constant_offsets(at)) {
+    if (std::ssize(subscripts) == longest_walk) break;
     const value v = at.start;
     const value base = f_.operand(v, 0);
     const bool has_bound = f_[v].operand_count == 3;

@@ -15,13 +15,9 @@ using ir::opcode;
 using ir::type;
 using ir::value;
 
-std::uint32_t divide_up(std::uint32_t a, std::uint32_t b) { return (a + b - 1) / b; }
-
 bool shows_sub_groups(const ir::function& f) {
   return f.metadata.uses.sub_groups || std::ranges::any_of(f.instructions, [](const ir::instruction& in) {
-           return in.op == opcode::lane || in.op == opcode::sub_group_id || in.op == opcode::shuffle ||
-                  in.op == opcode::ballot ||
-                  (in.op == opcode::barrier && memory_scope(in.immediate) == memory_scope::sub_group);
+           return in.op == opcode::lane || in.op == opcode::sub_group_id || ir::joins_sub_group(in);
          });
 }
 
@@ -92,13 +88,13 @@ packet_layout choose_packets(const ir::function& f, const launch_facts& facts, c
     if (packets.rows() > 1) {
       // Idle lanes cost less than the gathers that rows of odd length would need.
       const std::uint32_t run = std::min(std::bit_ceil(packets.row_lanes), set.register_bytes / 4);
-      packets.row_lanes = divide_up(packets.row_lanes, run) * run;
+      packets.row_lanes = ir::round_up(packets.row_lanes, run);
     }
     packets.width =
         std::clamp(std::bit_ceil(packets.row_lanes * packets.rows()), shortest_run, preferred_width(set));
   }
   packets.items = packets.width;
-  packets.count = divide_up(packets.row_lanes * packets.rows(), packets.width);
+  packets.count = ir::divide_up(packets.row_lanes * packets.rows(), packets.width);
   return packets;
 }
 

@@ -230,7 +230,7 @@ class phase_splitter : public ir::rewriter {
   std::vector<value> open_regions_;
   std::unordered_set<value> fetched_;
   /// Only then does its key cover its lines.
-  bool is_checked_ = std::ranges::count(source->instructions, opcode::notify, &ir::instruction::op) != 0;
+  bool is_checked_ = ir::contains(*source, opcode::notify);
   value status_ = no_value;
   value phase_ = no_value;
 };

@@ -119,6 +119,7 @@ class body_writer {
       case opcode::dynamic_memory:
         return define(v, fmt::format("kj_dynamic + {}", launcher_bytes(f_.metadata)));
       case opcode::table: return define(v, "(ptr)" + table_name(symbol_, in.immediate));
+      case opcode::argument_memory: return define(v, "(ptr)&in");
       case opcode::peer_address:
         return define_by_ptx(v, x[0],
                              fmt::format(R"("mapa.u64 %0, %0, %1;" : "+l"({}) : "r"({}))", name(v), x[1]));
@@ -133,7 +134,7 @@ class body_writer {
       case opcode::atomic_or:
       case opcode::atomic_xor:
       case opcode::atomic_cas:
-        for (const std::string& statement : atomic_statements(access(), arch_)) line(statement);
+        for (const std::string& statement : atomic_statements(access(), space(), arch_)) line(statement);
         return;
       case opcode::fence: return line(fence_statement(in.as<ir::access>(), arch_));
 

@@ -79,9 +79,10 @@ std::string emit(std::span<const compile_input> inputs, const target& for_target
     kernels += fmt::format("\n// {}: {}\n{}{}", ir::quote(f.metadata.name), describe(input.facts),
                            tables(f, input.symbol), argument_struct(f, input.symbol));
     if (input.line_info && f.locations.size() > 1) kernels += line_directive(f.locations[1]);
-    kernels += fmt::format("extern \"C\" __global__ void {0}{1}(const {1}_arguments in) {{\n{2}}}\n",
+    kernels += fmt::format("extern \"C\" __global__ void {0}{1}(const {3}{1}_arguments in) {{\n{2}}}\n",
                            launch_bounds(f.metadata.declared), input.symbol,
-                           emit_body(f, input.symbol, for_target.cuda_arch, input.line_info));
+                           emit_body(f, input.symbol, for_target.cuda_arch, input.line_info),
+                           ir::contains(f, ir::opcode::argument_memory) ? "__grid_constant__ " : "");
   }
   const bool is_streaming = std::ranges::all_of(
       inputs, [](const compile_input& input) { return input.facts.coarsening == coarsening::packed; });

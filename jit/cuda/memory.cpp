@@ -37,13 +37,16 @@ std::string_view builtin_name(opcode op) {
 }
 
 /// CUDA's own functions let the compiler pick the address space and combine a warp's updates.
-std::string relaxed_update(const named_instruction& atomic, memory_scope scope) {
+std::string relaxed_update(const named_instruction& atomic, memory_scope scope, memory_space space) {
   const opcode op = atomic.in.op;
   const bool keeps_type = ir::is_float(atomic.moved) || op == opcode::atomic_min || op == opcode::atomic_max;
   const std::string_view operand_type =
       ir::name_of(keeps_type ? atomic.moved : ir::unsigned_of_size(ir::size_of(atomic.moved)));
   std::string_view reach = scope <= memory_scope::work_group ? "_block" : "";
   if (scope == memory_scope::system) reach = "_system";
+  if (atomic.moved == type::f32 && space != memory_space::local)
+    return fmt::format("const f32 {} = kj_atomic{}_add({});", atomic.result, reach,
+                       fmt::join(atomic.operands, ", "));
   return fmt::format("const {} {} = atomic{}{}(({}*){});", ir::name_of(atomic.moved), atomic.result,
                      builtin_name(op), reach, operand_type, fmt::join(atomic.operands, ", "));
 }
@@ -77,7 +80,7 @@ std::string store_statement(const named_instruction& store, memory_space space) 
                       : fmt::format("kj_store_{}<{}>({}, {});", form, moved, store.operands[0], stored);
 }
 
-std::vector<std::string> atomic_statements(const named_instruction& atomic, int arch) {
+std::vector<std::string> atomic_statements(const named_instruction& atomic, memory_space space, int arch) {
   const auto how = atomic.in.as<ir::access>();
   const opcode op = atomic.in.op;
   const bool is_relaxed = how.order == memory_order::relaxed;
@@ -101,7 +104,7 @@ std::vector<std::string> atomic_statements(const named_instruction& atomic, int 
                                 is_relaxed ? "relaxed" : "release", suffix, atomic.operands[0], kind,
                                 atomic.operands[1]));
   } else {
-    lines.push_back(relaxed_update(atomic, how.scope));
+    lines.push_back(relaxed_update(atomic, how.scope, space));
     if (!is_relaxed && how.order != memory_order::release)
       lines.push_back(fence_statement({.order = memory_order::acquire, .scope = how.scope}, arch));
   }

@@ -20,7 +20,7 @@ struct named_instruction {
 // No load is ever non-coherent: a kernel that is still in flight may be writing what it reads.
 std::string load_statement(const named_instruction& load, memory_space space);
 std::string store_statement(const named_instruction& store, memory_space space);
-std::vector<std::string> atomic_statements(const named_instruction& atomic, int arch);
+std::vector<std::string> atomic_statements(const named_instruction& atomic, memory_space space, int arch);
 std::string fence_statement(ir::access how, int arch);
 std::string barrier_statement(memory_scope scope, int arch);
 

@@ -55,6 +55,24 @@ helper hinted_store(std::string_view hint) {
                       hint)};
 }
 
+/// `reach` is the suffix of CUDA's functions for a scope.
+helper exact_atomic_add(std::string_view reach) {
+  return {
+      fmt::format("kj_atomic{}_add", reach),
+      fmt::format(
+          R"(// On global memory the hardware's sum flushes subnormal numbers, which can show only if x is tiny.
+__device__ inline f32 kj_atomic{0}_add(ptr p, f32 x) {{
+  if (!(fabsf(x) < 0x1p-100f)) return atomicAdd{0}((f32*)p, x);
+  for (u32 seen = *(volatile u32*)p;;) {{
+    const u32 sum = __float_as_uint(__uint_as_float(seen) + x);
+    const u32 found = sum == seen ? seen : atomicCAS{0}((u32*)p, seen, sum);
+    if (found == seen) return __uint_as_float(seen);
+    seen = found;
+  }}
+}})",
+          reach)};
+}
+
 helper to_bfloat16(int arch) {
   return {"kj_to_bf16", arch >= 80 ? R"(__device__ inline bf16 kj_to_bf16(f32 x) {
   bf16 r;
@@ -109,6 +127,9 @@ __device__ inline f32 kj_mark_inexact(f32 x, bool inexact) { return __uint_as_fl
 __device__ inline f32 kj_round_to_odd(f64 x) { f32 r = __double2float_rz(x); return kj_mark_inexact(r, r != x); }
 __device__ inline f32 kj_round_to_odd(i64 x) { f32 r = __ll2float_rz(x); return kj_mark_inexact(r, (i64)r != x); }
 __device__ inline f32 kj_round_to_odd(u64 x) { f32 r = __ull2float_rz(x); return kj_mark_inexact(r, (u64)r != x); })"},
+      exact_atomic_add("_block"),
+      exact_atomic_add(""),
+      exact_atomic_add("_system"),
       {"kj_load_bytes", R"(template <class T> __device__ inline T kj_load_bytes(ptr p) {
   T x;
   memcpy(&x, p, sizeof x);
@@ -140,6 +161,12 @@ __device__ inline void kj_root_barrier() {
 }
 
 }  // namespace
+
+std::vector<std::string> helper_names() {
+  std::vector<std::string> names;
+  for (const helper& each : helpers(0)) names.push_back(each.name);
+  return names;
+}
 
 std::string prelude_for(std::string_view kernels, int arch) {
   std::string needed;

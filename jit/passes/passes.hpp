@@ -43,7 +43,8 @@ ir::function fix_launch_shape(const ir::function& f, const launch_facts& facts);
 /// `global_id` and `global_offset`, for `lower_ids`.
 ir::function lower_faults(const ir::function& f);
 
-/// Resolves `may_have_returned`: false unless a `return_` that only part of the group takes can come first.
+/// Resolves `may_have_returned`: false unless a `return_` that only part of the group takes can come first,
+/// or be what the items that skip a branch around it go on to.
 ir::function resolve_returns(const ir::function& f);
 
 /// Copies the body of each loop whose trip count is known, innermost first, if it was asked for or if the
@@ -67,6 +68,10 @@ ir::function drop_bounds(const ir::function& f);
 
 /// Replaces private memory that is only accessed at constant offsets by variables.
 ir::function promote_private_memory(const ir::function& f);
+
+/// Replaces private memory that holds nothing but a copy of some arguments, as an array in a by-value struct
+/// does, by the argument block itself.
+ir::function read_arguments_in_place(const ir::function& f);
 
 /// Gives each work-group allocation one instruction, at the start, and records the kernel's memory sizes.
 /// Throws errc::invalid if a size or an unroll count is not a constant, or is past its limit.

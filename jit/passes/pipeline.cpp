@@ -21,10 +21,6 @@ constexpr std::uint32_t cuda_unroll_budget = 768;
 constexpr std::uint32_t cpu_unroll_budget = 256;
 constexpr int max_unrolled_depth = 6;
 
-bool contains(const ir::function& f, opcode op) {
-  return std::ranges::find(f.instructions, op, &ir::instruction::op) != f.instructions.end();
-}
-
 class lowering {
  public:
   lowering(const source& kernel, const variant& wanted, const target& for_target,
@@ -82,6 +78,7 @@ class lowering {
     }
     if (contains(f_, opcode::private_memory)) {
       optional("promote_private_memory", promote_private_memory);
+      optional("read_arguments_in_place", read_arguments_in_place);
       optional("flatten_branches", flatten_branches);
     }
     pass("lay_out_memory", lay_out_memory);
@@ -148,9 +145,9 @@ class lowering {
 }  // namespace passes
 
 std::vector<std::string_view> optional_passes() {
-  return {"batch_iterations",        "coarsen",        "delay_stores",    "flatten_branches",
-          "hoist_independent_loads", "merge_accesses", "narrow_integers", "promote_private_memory",
-          "split_addresses",         "unroll_loops"};
+  return {"batch_iterations",        "coarsen",         "delay_stores",    "flatten_branches",
+          "hoist_independent_loads", "merge_accesses",  "narrow_integers", "promote_private_memory",
+          "read_arguments_in_place", "split_addresses", "unroll_loops"};
 }
 
 ir::function lower(const source& kernel, const variant& wanted, const target& for_target,

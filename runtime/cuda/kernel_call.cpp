@@ -10,7 +10,7 @@
 namespace kerjit::backend::cuda {
 namespace {
 
-std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+using ir::divide_up;
 
 /// The groups' own shape if that fits; else a grid with a few more blocks, for a `folded_grid` variant.
 shape grid_for(const extents& groups, const extents& limit) {

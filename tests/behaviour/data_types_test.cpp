@@ -234,7 +234,9 @@ void expect_host_arithmetic() {
   for (int i = 0; i + 1 < n; ++i) {
     const auto [a0, a1] = in[i].lanes;
     const auto [b0, b1] = in[i + 1].lanes;
-    const T fused = std::is_same_v<T, half> ? T{std::fmal(a1, b1, b1)} : T{std::fmaf(a1, b1, b1)};
+    // An addend far below the product only breaks a tie, and must not be lost before it has.
+    const long double boost = std::fminl(std::fmaxl(std::fabs(a1) * 0x1p-30L, 1), 0x1p98L);
+    const T fused{std::fmal(a1, b1, b1 * boost)};
     const std::array expected{a0 + b0, a1 + b1, (a0 * b0) - a0, (a1 * b1) - a1,
                               fused,   fused,   a0 / b0,        T{a0 * 0.3F}};
     for (std::size_t k = 0; k < 8; ++k)

@@ -64,18 +64,15 @@ class atomic_ref {
 #undef KJ_ATOMIC_UPDATE
 
   var<T> fetch_sub(const var<T>& x, memory_order order = Order, memory_scope scope = Scope) const {
-    if constexpr (std::is_integral_v<T>) {
-      return fetch_add(-cast<bits>(x), order, scope);
-    } else {
-      return fetch_add(-x, order, scope);
-    }
+    return fetch_add(-cast<wrapping>(x), order, scope);
   }
 
-  var<T> operator+=(const var<T>& x) const { return fetch_add(x) + x; }
-  var<T> operator-=(const var<T>& x) const { return fetch_sub(x) - x; }
-  var<T> operator&=(const var<T>& x) const { return fetch_and(x) & x; }
-  var<T> operator|=(const var<T>& x) const { return fetch_or(x) | x; }
-  var<T> operator^=(const var<T>& x) const { return fetch_xor(x) ^ x; }
+  // By value: the operand may be an element that the update changes.
+  var<T> operator+=(var<T> x) const { return cast<wrapping>(fetch_add(x)) + x; }
+  var<T> operator-=(var<T> x) const { return cast<wrapping>(fetch_sub(x)) - x; }
+  var<T> operator&=(var<T> x) const { return fetch_and(x) & x; }
+  var<T> operator|=(var<T> x) const { return fetch_or(x) | x; }
+  var<T> operator^=(var<T> x) const { return fetch_xor(x) ^ x; }
   var<T> operator++() const { return *this += 1; }
   var<T> operator--() const { return *this -= 1; }
   var<T> operator++(int) const { return fetch_add(1); }
@@ -83,6 +80,7 @@ class atomic_ref {
 
  private:
   using bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
+  using wrapping = std::conditional_t<std::is_integral_v<T>, bits, T>;
 
   static var<bits> bits_of(const var<T>& x) {
     return var<bits>{detail::emit(ir::opcode::bit_cast, detail::type_of<bits>, {x.node})};

@@ -4,6 +4,7 @@
 #include <kerjit/dsl/choice.hpp>
 
 #include <cstdint>
+#include <limits>
 #include <type_traits>
 
 namespace kerjit {
@@ -85,8 +86,12 @@ struct counted_loop {
   class iterator {
    public:
     explicit iterator(const counted_loop& whole)
-        : counter_{whole.first}, step_{whole.step}, region_{whole.at} {
-      region_.repeat_while(where(whole.downward, counter_ > whole.bound, counter_ < whole.bound));
+        : counter_{whole.first},
+          step_{whole.step},
+          bound_{whole.bound},
+          downward_{whole.downward},
+          region_{whole.at} {
+      region_.repeat_while(where(downward_, counter_ > bound_, counter_ < bound_));
       detail::loop_region::open_body();
     }
 
@@ -94,12 +99,22 @@ struct counted_loop {
     bool operator!=(sentinel /*end*/) const { return region_.is_open(); }
     void operator++() {
       region_.close_body();
+      if constexpr (std::is_unsigned_v<T>) region_.repeat_while(!would_wrap());
       counter_ += step_;
       region_.close();
     }
 
    private:
-    var<T> counter_, step_;
+    /// Whether the next step would jump over the bound and around the type's end. The first test does not
+    /// depend on the counter, and is nearly always decided when the kernel is compiled.
+    [[nodiscard]] var<bool> would_wrap() const {
+      const var<T> size = where(downward_, -step_, step_);
+      const auto room_past = [&](const var<T>& x) { return where(downward_, x, ~x); };
+      return room_past(bound_) < size - 1 && size != 1 && room_past(counter_) < size;
+    }
+
+    var<T> counter_, step_, bound_;
+    var<bool> downward_;
     detail::loop_region region_;
   };
 
@@ -112,13 +127,23 @@ struct counted_loop {
 };
 
 /// `for (auto i : loop(first, end, step))` counts up to `end`, or down to it if `step` is negative, and stops
-/// short of it. The bounds are read once; `i` has their common type.
+/// short of it. The bounds are read once; `i` has their common type. A step that is 0 on the device
+/// gives no iterations.
 template <scalar_operand First, scalar_operand End, scalar_operand Step = int>
 auto loop(First first, End end, Step step = 1, detail::site where = KJ_HERE) {
   static_assert(
       detail::integer_operand<First> && detail::integer_operand<End> && detail::integer_operand<Step>,
       "kerjit: loop() counts in integers; use $for with anything else");
-  return counted_loop<detail::common<First, End, Step>>{first, end, step, var{step} < 0, where};
+  using counter = detail::common<First, End, Step>;
+  var<counter> bound{end, where};
+  if constexpr (traced<Step>) {
+    bound.node =
+        detail::emit(ir::opcode::select, detail::type_of<counter>,
+                     {(step == 0).node, detail::literal(std::numeric_limits<counter>::min()), bound.node});
+  } else if (step == Step{}) {
+    detail::refuse("this loop() has a step of 0");
+  }
+  return counted_loop<counter>{first, bound, step, var{step} < 0, where};
 }
 
 }  // namespace kerjit

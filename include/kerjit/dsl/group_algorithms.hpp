@@ -210,8 +210,8 @@ detail::value<V> reduce_over_group(sub_group g, const V& x, Op op, const segment
 }
 
 template <any_group G, class V, class Op>
-detail::value<V> reduce_over_group(G g, const V& x, const std::type_identity_t<detail::value<V>>& first,
-                                   Op op, detail::site where = KJ_HERE) {
+detail::value<V> reduce_over_group(G g, const V& x, std::type_identity_t<detail::value<V>> first, Op op,
+                                   detail::site where = KJ_HERE) {
   const detail::value<V> rest = reduce_over_group(g, x, op, where);
   return op(first, rest);
 }
@@ -223,7 +223,7 @@ detail::value<V> inclusive_scan_over_group(G g, const V& x, Op op, detail::site 
 
 template <any_group G, class V, class Op>
 detail::value<V> inclusive_scan_over_group(G g, const V& x, Op op,
-                                           const std::type_identity_t<detail::value<V>>& first,
+                                           std::type_identity_t<detail::value<V>> first,
                                            detail::site where = KJ_HERE) {
   const detail::value<V> rest = inclusive_scan_over_group(g, x, op, where);
   return op(first, rest);

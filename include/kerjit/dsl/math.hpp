@@ -110,7 +110,7 @@ KJ_FAST(UNARY, sin)  KJ_FAST(UNARY, cos)   KJ_FAST(UNARY, tan)     KJ_FAST(UNARY
 #undef KJ_BINARY_FUNCTION
 #undef KJ_UNARY_FUNCTION
 
-/// `a * b + c`, rounded once. On bfloat16 it is rounded to float first.
+/// `a * b + c`, rounded once.
 template <class A, class B, class C>
   requires operands<A, B, C>
 auto fma(A a, B b, C c) {
@@ -166,7 +166,7 @@ var<T> modf(const std::type_identity_t<var<T>>& x, const ptr<T>& whole) {
 
 template <class T>
   requires std::is_floating_point_v<T>
-void sincos(const std::type_identity_t<var<T>>& x, const ptr<T>& sine, const ptr<T>& cosine) {
+void sincos(std::type_identity_t<var<T>> x, ptr<T> sine, ptr<T> cosine) {
   *sine = sin(x);
   *cosine = cos(x);
 }

@@ -32,7 +32,7 @@ class span {
   [[nodiscard]] var<std::int64_t> size() const { return size_; }
   [[nodiscard]] var<bool> empty() const { return size_ == 0; }
   [[nodiscard]] span subspan(const var<std::int64_t>& offset, const var<std::int64_t>& count) const {
-    return {data_ + offset, count};
+    return {ptr<T>{detail::part_address(data_.node, offset.node, count.node, size_.node, sizeof(T))}, count};
   }
   [[nodiscard]] span subspan(const var<std::int64_t>& offset) const {
     return subspan(offset, size_ - offset);

@@ -1,7 +1,8 @@
 // Exchanges, votes, reductions and scans within a sub-group, over two primitives: shuffle and ballot.
 //
 // Every item of the sub-group that has not returned must make the call, and exactly those items take part.
-// Values may be numbers, pointers, vec or structs.
+// Values may be numbers, pointers, vec or structs. An item that asks for the value of a lane that does not
+// exist, or has returned, gets its own.
 #pragma once
 
 #include <kerjit/dsl/bits.hpp>
@@ -35,11 +36,19 @@ var<bool> may_have_returned(memory_scope within);
 lane_mask present_lanes();
 var<bool> all_lanes_present();
 var<bool> is_first_present_lane();
+/// `lane` if it is present, and else this item's.
+var<int> present_or_own(const var<int>& lane);
 
 template <class T>
 var<T> shuffled(var<T> x, const var<int>& source_lane) {
   for_each_leaf([&](leaf& part) { assign(part.node, shuffle(part.node, source_lane)); }, x);
   return x;
+}
+
+template <class T>
+var<T> fetched(const var<T>& x, const var<int>& source_lane) {
+  const var<int> lane = present_or_own(source_lane);
+  return shuffled(x, lane);
 }
 
 /// Traces `step(distance)` for distances 1, 2, 4 and so on below the width.
@@ -82,12 +91,12 @@ lane_mask group_match(sub_group /*g*/, const V& x, detail::site where = KJ_HERE)
   return same;
 }
 
-/// `x` of the given lane of this item's segment. An absent lane gives an unspecified value.
+/// `x` of the given lane of this item's segment.
 template <class V>
 detail::value<V> select_from_group(sub_group g, const V& x, const var<int>& lane,
                                    const segment_width& width = {}, detail::site where = KJ_HERE) {
   detail::locate(where);
-  return detail::shuffled<detail::host<V>>(
+  return detail::fetched<detail::host<V>>(
       x, (g.get_local_linear_id() & -width.lanes) | (lane & (width.lanes - 1)));
 }
 
@@ -97,7 +106,7 @@ detail::value<V> shift_group_left(sub_group g, const V& x, const var<int>& dista
                                   const segment_width& width = {}, detail::site at = KJ_HERE) {
   const var<int> lane = g.get_local_linear_id();
   detail::locate(at);
-  return detail::shuffled<detail::host<V>>(
+  return detail::fetched<detail::host<V>>(
       x, where((lane & (width.lanes - 1)) + distance < width.lanes, lane + distance, lane));
 }
 
@@ -107,7 +116,7 @@ detail::value<V> shift_group_right(sub_group g, const V& x, const var<int>& dist
                                    const segment_width& width = {}, detail::site at = KJ_HERE) {
   const var<int> lane = g.get_local_linear_id();
   detail::locate(at);
-  return detail::shuffled<detail::host<V>>(
+  return detail::fetched<detail::host<V>>(
       x, where((lane & (width.lanes - 1)) >= distance, lane - distance, lane));
 }
 
@@ -116,14 +125,14 @@ template <class V>
 detail::value<V> permute_group_by_xor(sub_group g, const V& x, const var<int>& mask,
                                       const segment_width& width = {}, detail::site where = KJ_HERE) {
   detail::locate(where);
-  return detail::shuffled<detail::host<V>>(x, g.get_local_linear_id() ^ (mask & (width.lanes - 1)));
+  return detail::fetched<detail::host<V>>(x, g.get_local_linear_id() ^ (mask & (width.lanes - 1)));
 }
 
 namespace detail {
 
 template <class T>
 var<T> broadcast(sub_group /*g*/, const var<T>& x, const var<int>& lane) {
-  return shuffled(x, lane);
+  return fetched(x, lane);
 }
 
 template <class T, class Op>

@@ -98,6 +98,8 @@ handle emit_with_text(ir::opcode op, ir::type type, list<const handle> operands,
 handle element_address(handle base, handle index, std::size_t stride_bytes, const handle* bound);
 /// `base + index * stride * element_bytes`, for an index below `bound`.
 handle strided_address(handle base, handle index, handle stride, handle bound, std::size_t element_bytes);
+/// `base + offset * element_bytes`, the start of `count` elements that lie among the `bound` at `base`.
+handle part_address(handle base, handle offset, handle count, handle bound, std::size_t element_bytes);
 handle scratch_address();
 /// `op` is private_memory or local_memory.
 handle allocate(ir::opcode op, handle count, std::size_t element_bytes, std::size_t alignment);

@@ -75,6 +75,7 @@ term instruction_emitter::source(const ir::instruction& in) {
   if (op == opcode::sub_group_id) return here_.packet;
   if (op == opcode::private_memory) return here_.memory;
   if (op == opcode::dynamic_memory) return here_.dynamic_memory;
+  if (op == opcode::argument_memory) return here_.arguments;
   if (op == opcode::table) return c_.constant_bytes(f_.strings[in.immediate]);
   if (op == opcode::group_count)
     return context_field(offsetof(group_context, group_count), c_.type_of(in.type), in.immediate);
