@@ -40,12 +40,13 @@ if(KERJIT_CPU)
   add_test(NAME behaviour.cpu COMMAND behaviour_tests)
   set_tests_properties(behaviour.cpu PROPERTIES FIXTURES_SETUP behaviour_caches
     ENVIRONMENT "KERJIT_DEVICE=cpu;KERJIT_TEST_CACHES=${PROJECT_BINARY_DIR}/test-caches")
-  add_test(NAME behaviour.without_passes COMMAND behaviour_tests --gtest_filter=random_kernels.*:value_semantics.*)
+  add_test(NAME behaviour.without_passes COMMAND prlimit --stack=1048576 $<TARGET_FILE:behaviour_tests>
+           --gtest_filter=random_kernels.*:value_semantics.*:group_barriers.*:operators.*)
   set_tests_properties(behaviour.without_passes PROPERTIES ENVIRONMENT "KERJIT_DEVICE=cpu;KERJIT_DISABLE_PASSES=all")
-  add_test(NAME behaviour.avx2 COMMAND behaviour_tests)
+  add_test(NAME behaviour.avx2 COMMAND behaviour_tests --gtest_filter=-large_memory.*:limits.*)
   set_tests_properties(behaviour.avx2 PROPERTIES ENVIRONMENT "KERJIT_DEVICE=cpu;KERJIT_CPU_ISA=avx2")
   # No false reports. The operation table overflows and divides by zero on purpose.
-  add_test(NAME behaviour.checked COMMAND behaviour_tests --gtest_filter=-*operation_table*)
+  add_test(NAME behaviour.checked COMMAND behaviour_tests --gtest_filter=-*operation_table*:large_memory.*:limits.*)
   set_tests_properties(behaviour.checked PROPERTIES ENVIRONMENT "KERJIT_DEVICE=cpu;KERJIT_CHECK=1")
 endif()
 

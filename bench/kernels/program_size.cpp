@@ -1,51 +1,122 @@
 // Tracing, passes and emission should take time in proportion to the kernel.
-#include <fmt/core.h>
 #include <kerjit/dsl.hpp>
 
+#include <ctime>
+#include <string>
+#include <vector>
+
 #include "bench/support/report.hpp"
+#include "jit/cpu/plan.hpp"
 #include "jit/cuda/emit.hpp"
 #include "jit/passes/pipeline.hpp"
 
 namespace kerjit::bench {
 namespace {
 
-using statement = void (*)(span<float> memory, var<float>& x, int n);
+/// Traces `count` statements, which take `x` and leave their result in it.
+using program = void (*)(span<float> memory, var<float>& x, int count);
+using back_end = void (*)(const jit::source& kernel);
 
-trial generating(statement step, int count) {
-  return timed([=] {
-    const auto body = [&](item<1> i, span<float> memory) {
-      var<float> x = memory[i];
-      for (int n = 0; n < count; ++n) step(memory, x, n);
-      memory[i] = x;
-    };
-    const jit::target target = jit::target::cuda(90);
-    const jit::source kernel = jit::source::from_trace(
-        detail::trace_kernel(detail::signature_of<decltype(body)>::recipe("long", properties{}, body)));
-    const ir::function lowered = jit::lower(kernel, {{.small = true}, {}}, target);
-    const jit::compile_input input{&lowered, {}, "long_kernel"};
-    jit::cuda::emit({&input, 1}, target);
-  });
+void to_cuda_source(const jit::source& kernel) {
+  const jit::target target = jit::target::cuda(90);
+  const ir::function lowered = jit::lower(kernel, {{.small = true}, {}}, target);
+  const jit::compile_input input{&lowered, {}, "long_kernel"};
+  jit::cuda::emit({&input, 1}, target);
 }
 
-void measure(report& table, std::string_view shape, statement step) {
-  if (!table.wants(shape)) return;
+#if KJ_WITH_CPU
+void to_cpu_plan(const jit::source& kernel) {
+  const jit::launch_facts facts{.small = true, .local_size{64, 1, 1}};
+  const ir::function lowered = jit::lower(kernel, {facts, {}}, {jit::backend::cpu, "avx2"});
+  jit::cpu::plan_kernel({&lowered, facts, "long_kernel"}, jit::cpu::isa_named("avx2"));
+}
+#endif
+
+/// The processor time for 100,000 statements, in kernels of `count`.
+trial generating(program statements, back_end finish, int count) {
+  return [=] {
+    const auto body = [&](nd_item<1> it, span<float> memory) {
+      var<float> x = memory[it.get_global_id(0)];
+      statements(memory, x, count);
+      memory[it.get_global_id(0)] = x;
+    };
+    const std::clock_t start = std::clock();
+    for (int done = 0; done < 100'000; done += count) {
+      finish(jit::source::from_trace(
+          detail::trace_kernel(detail::signature_of<decltype(body)>::recipe("long", properties{}, body))));
+    }
+    return static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+  };
+}
+
+void measure(report& table, const std::string& name, program statements, back_end finish) {
+  if (!table.wants(name)) return;
+  const auto in_kernels_of = [&](int count) { return generating(statements, finish, count); };
   const std::vector<double> seconds =
-      median_seconds({generating(step, 1000), generating(step, 10'000), generating(step, 100'000)}, 1);
-  table.add(
-      {fmt::format("{}, 10,000 statements", shape), "10 x 1,000", seconds[1], 10 * seconds[0], 0.5, 0, true});
-  table.add({fmt::format("{}, 100,000 statements", shape), "10 x 10,000", seconds[2], 10 * seconds[1], 0.5, 0,
-             true});
+      median_seconds({in_kernels_of(1000), in_kernels_of(10'000), in_kernels_of(100'000)}, 1);
+  table.add({name + ", 10 x 10,000", "100 x 1,000", seconds[1], seconds[0], 0.67});
+  table.add({name + ", 100,000", "10 x 10,000", seconds[2], seconds[1], 0.67});
+}
+
+void measure(report& table, const std::string& shape, program statements) {
+  measure(table, "CUDA, " + shape, statements, to_cuda_source);
+#if KJ_WITH_CPU
+  measure(table, "CPU, " + shape, statements, to_cpu_plan);
+#endif
 }
 
 void measure_shapes(report& table) {
-  measure(table, "arithmetic", [](span<float> /*memory*/, var<float>& x, int n) { x = x * x + n; });
-  measure(table, "memory", [](span<float> memory, var<float>& x, int n) { memory[2 * n] = x += memory[n]; });
-  measure(table, "branches", [](span<float> memory, var<float>& x, int n) {
-    $if (x > n) x = memory[n];
+  measure(table, "arithmetic", [](span<float> /*memory*/, var<float>& x, int count) {
+    for (int n = 0; n < count; ++n) x = x * x + n;
   });
-  measure(table, "loops", [](span<float> memory, var<float>& x, int n) {
-    if (n % 4 == 0)
-      $while (x > n) x -= memory[n];
+  measure(table, "memory", [](span<float> memory, var<float>& x, int count) {
+    for (int n = 0; n < count; ++n) memory[2 * n] = x += memory[n];
+  });
+  measure(table, "stores", [](span<float> memory, var<float>& x, int count) {
+    ptr<float> next = memory.data();
+    for (int n = 0; n < count; ++n) *next++ = x;
+  });
+  measure(table, "branches", [](span<float> memory, var<float>& x, int count) {
+    for (int n = 0; n < count; ++n)
+      $if (x > n) x = memory[n];
+  });
+  measure(table, "choices", [](span<float> memory, var<float>& x, int count) {
+    const var<float> key = x;
+    for (int n = 0; n < count; ++n) x = where(key > n, memory[n], x);
+  });
+  measure(table, "loops", [](span<float> memory, var<float>& x, int count) {
+    // Only the exit of each makes its count differ between items, and that sets the next one's step.
+    var<int> step = x;
+    for (int n = 0; n < count; n += 4) {
+      var<int> trips;
+      $for (var<int> k = 0, k < memory.size(), k += step) ++trips;
+      step = trips;
+    }
+    x = step;
+  });
+  measure(table, "barriers", [](span<float> /*memory*/, var<float>& x, int count) {
+    work_group_static<float[64]> tile;
+    for (int n = 0; n < count; n += 4) {
+      tile[group<1>{}.get_local_id(0)] = x;
+      group_barrier(group<1>{});
+      x += tile[n % 64];
+      group_barrier(group<1>{});
+    }
+  });
+  measure(table, "variables", [](span<float> memory, var<float>& x, int count) {
+    std::vector<var<float>> delayed(count);
+    for (const auto k : loop(0, memory.size())) {
+      for (int n = 1; n < count; ++n) delayed[n - 1] = delayed[n];
+      delayed.back() = x + memory[k];
+    }
+    x = delayed.front();
+  });
+  measure(table, "calls", [](span<float> memory, var<float>& x, int count) {
+    const function limited{[](var<float> value, var<float> most) {
+      $if (value > most) $return_value(most);
+      return value * value;
+    }};
+    for (int n = 0; n < count; n += 4) x = limited(x, memory[n]);
   });
 }
 
@@ -53,5 +124,5 @@ void measure_shapes(report& table) {
 }  // namespace kerjit::bench
 
 int main(int argc, char** argv) {
-  return kerjit::bench::run("From a lambda to CUDA source", argc, argv, kerjit::bench::measure_shapes);
+  return kerjit::bench::run("From a lambda to generated code", argc, argv, kerjit::bench::measure_shapes);
 }

@@ -28,17 +28,18 @@ class group_barriers : public testing::Test {
                          const auto id = it.get_local_id(0);
                          out[4 * id] = lanes.get_local_linear_range();
                          out[4 * id + 1] = reduce_over_group(lanes, var<int>{1}, plus{});
-                         out[4 * id + 2] = cast<int>(popcount(group_ballot(lanes, id >= 0)));
+                         out[4 * id + 2] = cast<int>(popcount(group_ballot(lanes, !(id < 0))));
                          out[4 * id + 3] = reduce_over_group(it.get_group(), id + 5, minimum{});
                        }};
-    constexpr int items = 41;
     constexpr int width = Width;
-    std::vector<int> expected;
-    for (int id = 0; id < items; ++id) {
-      const int size = std::min(width, items - (id / width * width));
-      expected.insert(expected.end(), {size, size, size, 5});
+    for (const int items : {40, 41}) {
+      std::vector<int> expected;
+      for (int id = 0; id < items; ++id) {
+        const int size = std::min(width, items - (id / width * width));
+        expected.insert(expected.end(), {size, size, size, 5});
+      }
+      EXPECT_EQ(run(count, 1, items, 4 * items), expected) << "sub-groups of " << Width;
     }
-    EXPECT_EQ(run(count, 1, items, 4 * items), expected) << "sub-groups of " << Width;
   }
 
   queue q = shared_queue();
@@ -81,6 +82,98 @@ TEST_F(group_barriers, one_that_data_makes_an_item_skip_is_a_fault_on_the_cpu) {
                          [&] { run(rounds, 2, 64, 128, buffer<int>{q, counts}); }));
   counts[101] = 4;
   EXPECT_EQ(run(rounds, 2, 64, 128, buffer<int>{q, counts}), std::vector<int>(128, 6));
+}
+
+TEST_F(group_barriers, returned_items_and_groups_do_not_count) {
+  const kernel count{"count", [](nd_item<1> it, span<int> out, var<int> items) {
+                       $if (it.get_group(0) == 3) $return;
+                       $if (it.get_local_id(0) >= items) $return;
+                       group_barrier(it.get_group());
+                       ++atomic_ref{out[0]};
+                     }};
+  EXPECT_EQ(run(count, 1, 64, 1, 50), std::vector{50});
+  EXPECT_EQ(run(count, 4, 64, 1, 64), std::vector{192});
+  const kernel even{"even", [](nd_item<1> it, span<int> /*out*/) {
+                      $if (it.get_local_id(0) % 2 == 0) group_barrier(it.get_group());
+                    }};
+  KJ_EXPECT_ERROR(kernel_not_supported, "only part of a group reaches the barrier", run(even, 1, 64, 1));
+}
+
+TEST_F(group_barriers, collectives_leave_out_items_that_return_in_the_other_arm) {
+  const kernel sums{"sums", [](nd_item<1> it, span<int> out, var<int> first) {
+                      const auto id = it.get_local_id(0);
+                      $if (id >= first && id < 90) {
+                        out[id] = 1'000'000 * reduce_over_group(it.get_sub_group(), var{1}, plus{});
+                        out[id] += 1000 * reduce_over_group(it.get_group(), id, minimum{});
+                        out[id] += inclusive_scan_over_group(it.get_group(), var{1}, plus{});
+                      } else {
+                        $return;
+                      }
+                    }};
+  std::vector<int> expected(128);
+  for (int id = 35; id < 90; ++id) expected[id] = (id < 64 ? 29'000'000 : 26'000'000) + 35'000 + (id - 34);
+  EXPECT_EQ(run(sums, 1, 128, 128, 35), expected);
+}
+
+TEST_F(group_barriers, a_lane_that_is_absent_or_has_returned_gives_each_item_its_own_value) {
+  const kernel shuffles{"shuffles", [](nd_item<1> it, span<int> out) {
+                          const sub_group lanes = it.get_sub_group();
+                          const auto id = it.get_local_id(0);
+                          out[id] = 100 * shift_group_left(lanes, id, 3) + select_from_group(lanes, id, 20);
+                          $if (id % 4 == 1) $return;
+                          out[id] = 100 * out[id] + permute_group_by_xor(lanes, id, 1);
+                        }};
+  std::vector<int> expected(40);
+  for (int id = 0; id < 40; ++id) {
+    expected[id] = (100 * (id + 3 < (id < 32 ? 32 : 40) ? id + 3 : id)) + (id < 32 ? 20 : id);
+    if (id % 4 != 1) expected[id] = (100 * expected[id]) + (id % 4 == 0 ? id : id ^ 1);
+  }
+  EXPECT_EQ(run(shuffles, 1, 40, 40), expected);
+}
+
+TEST_F(group_barriers, an_exchange_that_part_of_a_sub_group_skips_is_a_fault_on_the_cpu) {
+  if (on_cuda()) GTEST_SKIP() << "only the CPU sees it unasked";
+  const kernel sums{"sums", [](nd_item<1> it, span<int> out, var<int> items) {
+                      const auto id = it.get_local_id(0);
+                      $if (id < items) out[id] = reduce_over_group(it.get_sub_group(), id, maximum{});
+                    }};
+  EXPECT_TRUE(fails_with(errc::device_fault, {"sums", "sub-group"}, [&] { run(sums, 1, 64, 64, 50); }));
+  EXPECT_EQ(run(sums, 1, 64, 32, 32), std::vector<int>(32, 31));
+}
+
+TEST_F(group_barriers, hold_in_nested_loops_that_break_and_continue) {
+  const auto stepped = [](auto own, auto next, auto a, auto b) { return (own * 3 + next + a * b) % 1009; };
+  const kernel rounds{"rounds", [&](nd_item<1> it, span<int> out, var<int> outer) {
+                        work_group_static<int[70]> ring;
+                        const auto id = it.get_local_id(0);
+                        var<int> own = id;
+                        for (const auto a : loop(0, outer)) {
+                          const this_loop rows;
+                          $for (var<int> b = 0, true, ++b) {
+                            ring[id] = own;
+                            group_barrier(it.get_group());
+                            const auto first = ring[0];
+                            own = stepped(own, ring[(id + 1) % 70], a, b);
+                            group_barrier(it.get_group());
+                            $if (first % 3 == 0) rows.continue_loop();
+                            $if (b == a) $break;
+                          }
+                          own += 1;
+                        }
+                        out[id] = own;
+                      }};
+  std::vector<int> ring(70);
+  std::iota(ring.begin(), ring.end(), 0);
+  for (int a = 0; a < 9; ++a) {
+    for (int b = 0; b <= a; ++b) {
+      const std::vector<int> old = ring;
+      const bool goes_on = old[0] % 3 != 0;
+      for (int id = 0; id < 70; ++id)
+        ring[id] = stepped(old[id], old[(id + 1) % 70], a, b) + (goes_on && b == a ? 1 : 0);
+      if (!goes_on) break;
+    }
+  }
+  EXPECT_EQ(run(rounds, 1, 70, 70, 9), ring);
 }
 
 TEST_F(group_barriers, hold_at_any_loop_depth) {

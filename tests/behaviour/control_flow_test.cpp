@@ -1,6 +1,4 @@
-// Loops, functions, constants, and the size of programs.
-#include <pthread.h>
-
+// Loops, functions and constants.
 #include <cstdint>
 #include <cstdio>
 
@@ -18,6 +16,29 @@ TEST(control_flow, loop_counts_up_or_down_by_the_sign_of_its_step) {
   EXPECT_EQ(output_of<int>(1, range{1}, digits, 1, 8, 3), ints{147});
   EXPECT_EQ(output_of<int>(1, range{1}, digits, 9, 3, -2), ints{975});
   EXPECT_EQ(output_of<int>(1, range{1}, digits, 5, 5, 1), ints{0});
+}
+
+TEST(control_flow, a_step_of_zero_is_refused_or_gives_no_iterations) {
+  KJ_EXPECT_ERROR(invalid, "a step of 0", run_once<int>(1, [](span<int> out) {
+                    for (const auto k : loop(0, 4, 0)) out[0] += k;
+                  }));
+  const auto count = [](item<1> /*i*/, span<int> out, var<int> step, constant<int> known) {
+    for (const auto k : loop(-3, 4, step)) out[0] += k;
+    for (const auto k : loop(1U, 4U, known)) out[0] += k;
+  };
+  EXPECT_EQ(output_of<int>(1, range{1}, count, 0, 0), ints{0});
+}
+
+TEST(control_flow, an_unsigned_counter_stops_at_the_ends_of_its_type) {
+  const auto digits = [](item<1> /*i*/, span<int> out, var<unsigned> first, var<unsigned> end,
+                         var<int> step) {
+    for (const auto k : loop(first, end, step)) out[0] = out[0] * 10 + k % 10;
+    for (const auto k : loop(std::size_t{5}, 0, -2)) out[1] = out[1] * 10 + k;
+  };
+  EXPECT_EQ(output_of<int>(2, range{1}, digits, 7U, 0U, -3), (ints{741, 531}));
+  EXPECT_EQ(output_of<int>(2, range{1}, digits, 6U, 0U, -3)[0], 63);
+  EXPECT_EQ(output_of<int>(2, range{1}, digits, ~0U - 4, ~0U, 3)[0], 14);
+  EXPECT_EQ(output_of<int>(2, range{1}, digits, ~0U - 2, ~0U, 1)[0], 34);
 }
 
 TEST(control_flow, do_while_runs_once_and_continues_at_its_test) {
@@ -219,54 +240,6 @@ TEST(control_flow, print_formats_each_type) {
   KJ_EXPECT_ERROR(invalid, "does not have 1 fields",
                   run_once<int>(1, [](span<int> out) { print("%d", out[0]); }));
   KJ_EXPECT_ERROR(invalid, "cannot format", run_once<int>(1, [](span<int> out) { print("{:n}", out[0]); }));
-}
-
-TEST(program_size, shared_values_are_computed_once) {
-  const auto got = output_of<std::uint32_t>(
-      1, range{1},
-      [](item<1> /*i*/, span<std::uint32_t> out, span<const std::uint32_t> in) {
-        auto x = in[0];
-        for (int k = 1; k <= 64; ++k) x = x * x + x + k;
-        out[0] = x;
-      },
-      upload<std::uint32_t>({3}));
-  EXPECT_EQ(got[0], 1411372220U);
-}
-
-TEST(program_size, a_long_chain_is_traced_on_a_small_stack) {
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, 512UL << 10);
-  static std::string name;
-  pthread_t thread{};
-  pthread_create(
-      &thread, &attributes,
-      [](void*) -> void* {
-        name = kernel{
-            "long", [](item<1> i, span<unsigned> out) {
-              auto x = out[i];
-              for (int k = 0; k < 10'000; ++k) x = x * x + k;
-              out[i] = x;
-            }}.name();
-        return nullptr;
-      },
-      nullptr);
-  pthread_join(thread, nullptr);
-  pthread_attr_destroy(&attributes);
-  EXPECT_EQ(name, "long");
-}
-
-void nest(span<int> out, int depth) {
-  $if (out[0] < depth) {
-    out[1] += 1;
-    if (depth > 1) nest(out, depth - 1);
-  }
-}
-
-TEST(program_size, nesting_has_a_limit) {
-  EXPECT_EQ(run_once<int>(2, [](span<int> out) { nest(out, 60); }), (ints{0, 60}));
-  KJ_EXPECT_ERROR(invalid, "nest more than 250 deep",
-                  run_once<int>(2, [](span<int> out) { nest(out, 251); }));
 }
 
 }  // namespace

@@ -1,6 +1,9 @@
 // Work-group memory of all three kinds, clusters and the root group, as a launch provides them.
 #include <kerjit/kerjit.hpp>
 
+#include <array>
+#include <bit>
+#include <functional>
 #include <numeric>
 
 #include "tests/support/testing.hpp"
@@ -65,7 +68,7 @@ TEST_F(launch_properties, static_and_scratch_memory_fill_the_device_to_the_byte)
                    }};
   const buffer<int> out{q, 1};
   const std::size_t most = on.local_memory_bytes() - sum.info(on).local_memory_bytes;
-  for (const std::size_t size : std::vector<std::size_t>{1024, 49152, 49153, 60000, most, 1024}) {
+  for (const std::size_t size : std::vector<std::size_t>{1024, 49152, 49153, 65536, most, 1024}) {
     q.launch(sum, nd_range{64, 64}, scratch(size), out, size);
     EXPECT_EQ(q.read(out)[0], static_cast<int>(size));
   }
@@ -77,6 +80,65 @@ TEST_F(launch_properties, static_and_scratch_memory_fill_the_device_to_the_byte)
                   q.launch(sum, nd_range{64, 64}, scratch(SIZE_MAX), out, 0));
   EXPECT_GE(sum.suggested_work_group_size(on, most), 1U);
   EXPECT_EQ(sum.suggested_work_group_size(on, most + 1), 0U);
+}
+
+TEST_F(launch_properties, a_kernel_with_many_registers_runs_in_the_groups_that_it_can) {
+  constexpr int count = 96;
+  const auto rotate = [](const var<std::int64_t>& i, span<unsigned> out, const var<int>& rounds) {
+    std::vector<var<unsigned>> held;
+    held.reserve(count);
+    for (int n = 0; n < count; ++n) held.emplace_back(i + n);
+    unroll(1);
+    for (const auto round : loop(0, rounds)) {
+      for (int n = 0; n < count; ++n) held[n] += held[(n + 1) % count] ^ round;
+    }
+    for (const var<unsigned>& each : held) out[i] ^= each;
+  };
+  const kernel plain{"plain",
+                     [&](item<1> i, span<unsigned> out, var<int> rounds) { rotate(i, out, rounds); }};
+  const auto in_groups = [&](nd_item<1> it, span<unsigned> out, var<int> rounds) {
+    rotate(it.get_global_id(0), out, rounds);
+  };
+  const kernel grouped{"grouped", in_groups};
+  const auto results = [&](const auto& k, const auto&... launch) {
+    const buffer<unsigned> out{q, std::vector<unsigned>(1024)};
+    q.launch(k, launch..., out, 3);
+    return q.read(out);
+  };
+  std::array<unsigned, count> first{};
+  std::iota(first.begin(), first.end(), 0);
+  for (unsigned step = 0; step < 3 * count; ++step)
+    first.at(step % count) += first.at((step + 1) % count) ^ (step / count);
+
+  const std::vector<unsigned> expected = results(plain, range{1024}, properties{work_group_size_hint{1024}});
+  EXPECT_EQ(expected[0], std::accumulate(first.begin(), first.end(), 0U, std::bit_xor{}));
+  EXPECT_EQ(results(kernel{"bounded", properties{max_linear_work_group_size<1024>}, in_groups},
+                    nd_range{1024, 1024}),
+            expected);
+  if (!on_cuda()) return;
+  const std::size_t most = grouped.info(on).max_work_group_size;
+  EXPECT_TRUE(fails_with(errc::nd_range, {"registers", "can have " + std::to_string(most) + " items"},
+                         [&] { results(grouped, nd_range{1024, 1024}); }));
+  EXPECT_EQ(results(grouped, nd_range{1024, std::bit_floor(most)}), expected);
+}
+
+TEST_F(launch_properties, each_variant_is_held_to_the_devices_memory) {
+  const kernel ends{"ends",
+                    [](nd_item<1> /*it*/, span<int> out, constant<std::int64_t> bytes, var<int> first) {
+                      work_group_static<char[]> memory{bytes};
+                      memory[first] = 3;
+                      memory[bytes - 1 - first] = 4;
+                      out[0] = memory[0] * memory[bytes - 1];
+                    }};
+  const buffer<int> out{q, 1};
+  const std::size_t most = on.local_memory_bytes();
+  EXPECT_TRUE(fails_with(errc::memory_allocation, {"needs", "has " + std::to_string(most)},
+                         [&] { q.launch(ends, nd_range{1, 1}, out, most + 1, 0); }));
+  for (const std::size_t bytes : {most, std::size_t{2}}) {
+    q.fill(out, 0);
+    q.launch(ends, nd_range{1, 1}, out, bytes, 0);
+    EXPECT_EQ(q.read(out)[0], 12);
+  }
 }
 
 TEST_F(launch_properties, static_memory_can_exceed_48_kib) {

@@ -62,6 +62,31 @@ TEST_F(launch, ranges_beyond_the_grid_limits_run_each_item_once) {
   for (int n = 0; n < 70'001 * 4; ++n) ASSERT_EQ(result[n], n / 4 + 2);
 }
 
+TEST_F(launch, ids_of_three_dimensions_hold_past_the_grid_limits_and_with_an_offset) {
+  const kernel ids{"ids", [](nd_item<3> it, span<std::int64_t> out) {
+                     out[it.get_global_linear_id()] = it.get_global_id(0) * 100 + it.get_global_id(1) * 10 +
+                                                      it.get_global_id(2) + it.get_group(0);
+                   }};
+  constexpr int planes = 2 * 65'537;
+  const auto out = zeros<std::int64_t>(6L * planes);
+  q.launch(ids, nd_range{{planes, 3, 2}, {2, 1, 2}}, properties{global_offset{-5, 1, 2}}, out);
+  const std::vector<std::int64_t> result = q.read(out);
+  for (int n = 0; n < 6 * planes; ++n)
+    ASSERT_EQ(result[n], (n / 6 - 5) * 100 + (n / 2 % 3 + 1) * 10 + n % 2 + 2 + n / 12) << n;
+}
+
+TEST_F(launch, a_required_group_need_not_divide_a_range) {
+  const kernel count{"count", properties{work_group_size<3, 5, 7>},
+                     [](item<3> it, span<std::uint8_t> seen) { seen[it.get_linear_id()] += 1; }};
+  for (const range<3> shape : {range{1, 1, 1}, range{4, 6, 8}, range{2, 3, 4099}, range{200'003, 1, 1}}) {
+    const auto seen = zeros<std::uint8_t>(shape.size() + 200);
+    q.launch(count, shape, seen);
+    std::vector<std::uint8_t> expected(shape.size(), 1);
+    expected.resize(seen.size());
+    EXPECT_TRUE(q.read(seen) == expected) << shape.size();
+  }
+}
+
 TEST_F(launch, a_range_can_exceed_32_bits) {
   constexpr std::int64_t count = (std::int64_t{1} << 32) + 5;
   const kernel ends{"ends", [](item<1> i, span<std::int64_t> out) {
@@ -74,11 +99,13 @@ TEST_F(launch, a_range_can_exceed_32_bits) {
 
 TEST_F(launch, empty_ranges_run_nothing_and_keep_the_order) {
   const kernel bump{"bump", [](item<3>, span<int> counter) { atomic_ref{counter[0]}.fetch_add(1); }};
+  const kernel bump_line{"bump", [](item<1>, span<int> counter) { atomic_ref{counter[0]}.fetch_add(1); }};
   const kernel bump_groups{"bump",
                            [](nd_item<1>, span<int> counter) { atomic_ref{counter[0]}.fetch_add(1); }};
   const auto counter = zeros(1);
   const auto work = [&] {
     q.launch(bump, range{5, 0, 7}, counter);
+    q.launch(bump_line, range{0}, counter);
     q.launch(bump_groups, nd_range{0, 32}, counter);
   };
   work();

@@ -77,6 +77,10 @@ TEST_F(cache_tool, names_stay_text) {
     EXPECT_THAT(table, HasSubstr(row));
   }
   EXPECT_EQ(ask("show ''")["name"], "");
+  for (const std::string name : {"double", "main", "min", "threadIdx"}) {
+    add(adding(name, 1));
+    EXPECT_EQ(ask("show " + name)["name"], name);
+  }
   EXPECT_THAT(run("show \"$(printf 'x\\033[2J\\n\"')\"").out, Not(HasSubstr("\x1b")));
 }
 

@@ -43,6 +43,19 @@ TEST_F(checked, a_subspan_has_its_own_bound_and_its_parents) {
   EXPECT_TRUE(reports("out-of-bounds write to argument 1: index 17, extent 16"));
 }
 
+TEST_F(checked, a_subspan_lies_within_its_parent) {
+  const kernel k{"k", [&](item<1>, span<int> a, var<int> first) {
+                   const span<int> row = a.subspan(8, 6);
+                   BUG(row.subspan(first, 4)[1] = 1);
+                 }};
+  q.launch(k, range{1}, zeros(32), 2);
+  EXPECT_TRUE(reports_nothing());
+  q.launch(k, range{1}, zeros(32), 3);
+  EXPECT_TRUE(reports("out-of-bounds write to argument 1: index 6, extent 6"));
+  q.launch(k, range{1}, zeros(32), -1);
+  EXPECT_TRUE(reports("out-of-bounds write to argument 1: index -1, extent 6"));
+}
+
 TEST_F(checked, a_pointer_keeps_its_extent_through_a_loop_and_a_choice) {
   const kernel k{"k", [&](item<1>, ptr<int> a, ptr<int> b, var<bool> second) {
                    ptr<int> p = where(second, b, a);
@@ -207,6 +220,14 @@ TEST_F(checked_cpu, an_algorithm_that_failed_does_not_spoil_the_next) {
   q.fill(divisors, 1);
   q.histogram(counts, 1 / divisors);
   EXPECT_EQ(q.read(counts), (std::vector{0, 100'000, 0, 0}));
+
+  const graph recorded = q.record([&] { q.histogram(counts, 2 / divisors); });
+  q.assign(divisors, iota{100'000} > 0);
+  q.launch(recorded);
+  KJ_EXPECT_ERROR(device_fault, "division by zero", q.wait());
+  q.fill(divisors, 1);
+  q.launch(recorded);
+  EXPECT_EQ(q.read(counts), (std::vector{0, 0, 100'000, 0}));
 }
 
 TEST_F(checked_cpu, overflow_in_64_bits_at_the_line_of_the_arithmetic) {

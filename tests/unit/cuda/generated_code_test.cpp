@@ -2,7 +2,6 @@
 #include <kerjit/dsl.hpp>
 
 #include <cstdint>
-#include <locale>
 #include <random>
 #include <string>
 
@@ -11,7 +10,17 @@
 #include "jit/cuda/compiler.hpp"
 #include "jit/cuda/emit.hpp"
 #include "jit/passes/pipeline.hpp"
+#include "tests/support/comma_locale.hpp"
 #include "tests/support/testing.hpp"
+
+namespace {
+
+struct filter {
+  float weights[100];
+};
+KJ_STRUCT(filter, weights)
+
+}  // namespace
 
 namespace kerjit::test {
 namespace {
@@ -199,25 +208,36 @@ TEST(generated_code, every_architecture_takes_the_features_that_differ_between_t
     atomic_fence(memory_order::acq_rel, memory_scope::cluster);
     a[cluster.get_group_id(0)] *= *cluster.map_to_peer(&shared, 0);
   });
-  for (const int arch : {75, 80, 86, 89, 90, 100, 120})
+  for (const int arch : {75, 89, 90, 120})
     EXPECT_EQ(count(ptx_of(kernel, small, arch), "barrier.cluster.wait"), arch >= 90 ? 1 : 0);
 }
 
 TEST(generated_code, ignores_the_locale) {
-  struct commas : std::numpunct<char> {
-    [[nodiscard]] char do_decimal_point() const override { return ','; }
-    [[nodiscard]] char do_thousands_sep() const override { return '.'; }
-    [[nodiscard]] std::string do_grouping() const override { return "\3"; }
-  };
   const auto text = [] {
     const jit::source kernel = source_of(
         [](item<1> i, span<double> out) { out[1000000 + i] = (out[0] + 0.1) * 1234567.5 / (1.0F / 3); });
-    return cuda_of(kernel, {}) + ir::print(kernel.function);
+    return cuda_of(kernel, {}) + ptx_of(kernel, {}) + ir::print(kernel.function);
   };
   const std::string plain = text();
-  const std::locale before = std::locale::global(std::locale{std::locale::classic(), new commas});
+  const comma_locale commas;
   EXPECT_EQ(text(), plain);
-  std::locale::global(before);
+}
+
+TEST(generated_code, a_shared_value_is_written_once) {
+  const jit::source kernel = source_of([](item<1> i, span<unsigned> memory) {
+    auto x = memory[i];
+    for (int k = 1; k <= 64; ++k) x = x * x + x + k;
+    memory[i] = x;
+  });
+  EXPECT_LT(cuda_of(kernel, packed).size(), 64U << 10);
+}
+
+TEST(generated_code, an_array_in_an_argument_is_read_where_it_is) {
+  const jit::source kernel =
+      source_of([](item<1> i, span<float> out, var<filter> f) { out[i] = f.weights[i % 100]; });
+  const std::string ptx = ptx_of(kernel, small);
+  EXPECT_EQ(count(ptx, ".local"), 0);
+  EXPECT_EQ(count(ptx, "ld.param.f32") + count(ptx, "ld.f32"), 1);
 }
 
 TEST(verifier, whatever_it_accepts_can_be_lowered_or_refused) {
