@@ -110,14 +110,8 @@ void inclusive_sum(bool all, float* out, input x) {
 }
 
 void exclusive_sum(bool all, float* out, input x) {
-  in_two_passes(all, x.size(), std::bind_front(sum_of, x.data()), [=](size_t begin, size_t end, float sum) {
-#pragma omp simd reduction(inscan, + : sum)
-    for (size_t i = begin; i < end; ++i) {
-      out[i] = sum;
-#pragma omp scan exclusive(sum)
-      sum += x[i];
-    }
-  });
+  out[0] = 0;
+  inclusive_sum(all, out + 1, x.first(x.size() - 1));
 }
 
 std::size_t copy_above(bool all, float* out, input x, float bound) {
