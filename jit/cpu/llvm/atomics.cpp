@@ -136,12 +136,17 @@ term atomic_lanes(const ir::instruction& in, indexing by, std::span<const term> 
       return {};
     }
   }
-  return for_each_lane(mask, operands, used ? c.zero(mask.with_element(c.type_of(in.type))) : term{},
-                       [&](std::span<const term> lane) {
-                         std::vector x(lane.begin(), lane.end());
-                         if (by.base) x[0] = offset(by.base, x[0], by.scale_bytes);
-                         return one_lane(in, x);
-                       });
+  const auto one_by_one = [&](term active) {
+    return for_each_lane(active, operands, used ? c.zero(mask.with_element(c.type_of(in.type))) : term{},
+                         [&](std::span<const term> lane) {
+                           std::vector x(lane.begin(), lane.end());
+                           if (by.base) x[0] = offset(by.base, x[0], by.scale_bytes);
+                           return one_lane(in, x);
+                         });
+  };
+  if (mask.is_all_ones() || needs_lock(in)) return one_by_one(mask);
+  // Looking for each next lane takes as long as a plain update.
+  return c.choose(all_of(mask), [&] { return one_by_one(mask.like(1)); }, [&] { return one_by_one(mask); });
 }
 
 void fence(code& c, ir::access access) {

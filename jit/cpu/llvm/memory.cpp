@@ -122,6 +122,16 @@ class transfer {
   }
 
   [[nodiscard]] term strided(term first, int step, term values, term mask) const {
+    if (mask.is_all_ones() || step == 2 || step == 4) return whole_range(first, step, values, mask);
+    // LLVM would spread such a mask bit by bit, which takes many times as long as a gather.
+    return c_.choose(
+        all_of(mask), [&] { return whole_range(first, step, values, mask.like(1)); },
+        [&] {
+          return scattered(offset(first, lane_numbers(c_, 64, mask.lanes()), step * bytes_), values, mask);
+        });
+  }
+
+  [[nodiscard]] term whole_range(term first, int step, term values, term mask) const {
     const unsigned lanes = mask.lanes();
     const auto spread = [&](term t) {
       return t ? permute(t, c_.zero(t.type()), lanes * step,
