@@ -31,6 +31,8 @@ struct resource_usage {
   std::uint64_t launcher_bytes = 0;
   std::uint64_t static_local_bytes =
       0;  ///< On the CPU, the end of `launcher_bytes` that is work-group memory.
+  /// On the CPU, roughly the instructions that one item runs; 0 if the kernel has a loop.
+  std::uint64_t item_weight = 0;
 
   friend bool operator==(const resource_usage&, const resource_usage&) = default;
 };

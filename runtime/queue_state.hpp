@@ -52,6 +52,8 @@ class queue_state final : public detail::counted {
   void flush_home_of(detail::counted* memory);
 
   [[nodiscard]] bool is_recording();
+  /// Whether any thread has a batch or a recording open.
+  [[nodiscard]] bool is_deferring() const { return scopes_.load(std::memory_order_acquire) != 0; }
 
  private:
   struct recording {
@@ -64,7 +66,6 @@ class queue_state final : public detail::counted {
     std::exception_ptr failure;  ///< Of a piece that has run, until its thread has been told.
   };
 
-  [[nodiscard]] bool is_deferring() const { return scopes_.load(std::memory_order_acquire) != 0; }
   /// Calls `add` with the sequence that takes this thread's work. Returns false if there is none.
   template <class Add>
   bool defer(memory_list memory, Add add);

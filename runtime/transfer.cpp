@@ -34,6 +34,14 @@ bool is_ordinary_memory(const detail::bytes& memory, const runtime::device_state
   return memory.is_host_range || (owner != nullptr && owner->device().is_cpu() && !device.is_cpu());
 }
 
+/// With nothing to wait for, the CPU takes no longer over a copy than over staging it.
+bool can_write_at_once(runtime::queue_state& queue, const detail::bytes& to) {
+  if (!queue.device().is_cpu() || queue.is_deferring()) return false;
+  allocation* const owner = runtime::as_allocation(to.owner);
+  return (owner == nullptr || !owner->home_to_follow(queue.stream())) &&
+         queue.stream().mark_unless_captured()->is_complete();
+}
+
 /// The fewest bytes, up to 16, that the pattern repeats after and that the memory is aligned to; else 0.
 std::uint32_t period_of(const std::byte* pattern, std::size_t size, std::uintptr_t start) {
   for (std::uint32_t period = 1; period <= 16 && size % period == 0 && start % period == 0; period *= 2) {
@@ -65,7 +73,8 @@ void queue::copy_bytes(const detail::bytes& from, const detail::bytes& to) {
 
   runtime::timeline& stream = state_->stream();
   if (!reads_back && from.is_host_range &&
-      (from.size <= max_staged_bytes || state_->is_recording() || stream.is_captured())) {
+      ((from.size <= max_staged_bytes && !can_write_at_once(*state_, to)) || state_->is_recording() ||
+       stream.is_captured())) {
     const runtime::staged_bytes staged = state_->uploads().copy_of(from.data, from.size, device);
     return state_->run(backend::copy_command{to.data, staged.data, to.size},
                        std::array{staged.owner.erased(), to.owner});

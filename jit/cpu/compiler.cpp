@@ -9,6 +9,7 @@
 #include <system_error>
 #include <vector>
 
+#include "jit/analysis/weight.hpp"
 #include "jit/cpu/llvm_module.hpp"
 
 namespace kerjit::jit::cpu {
@@ -24,6 +25,16 @@ const std::filesystem::path& module_path = *[] {
       std::filesystem::canonical(library.dli_fname, ignored).replace_filename(KJ_LLVM_MODULE)};
 }();
 
+std::uint64_t item_weight(const ir::function& f) {
+  std::uint64_t weight = 1;
+  for (const ir::instruction& in : f.instructions) {
+    if (in.op == ir::opcode::loop) return 0;
+    // Atomics and printing go lane by lane.
+    weight += ir::is_atomic(in.op) || in.op == ir::opcode::print ? 256 : weight_of(in);
+  }
+  return weight;
+}
+
 class llvm_compiler final : public compiler {
  public:
   [[nodiscard]] std::string identity() const override {
@@ -36,7 +47,10 @@ class llvm_compiler final : public compiler {
     const isa& set = isa_named(for_target.name);
     std::vector<kernel_plan> plans;
     for (const compile_input& input : inputs) plans.push_back(plan_kernel(input, set));
-    return llvm_module::open().compile(plans, set);
+    compiled_program program = llvm_module::open().compile(plans, set);
+    for (std::size_t n = 0; n < inputs.size(); ++n)
+      program.kernels[n].usage.item_weight = item_weight(*inputs[n].lowered);
+    return program;
   }
 };
 

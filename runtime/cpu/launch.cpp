@@ -92,9 +92,14 @@ class launch_run {
                           });
     } else {
       reserve(queue_.seats(), false);
-      queue_.parallel_for(product(place_.group_count), order, [this](auto... batch) {
+      const auto run_some = [this](auto... batch) {
         space_.checks ? run_checked(batch...) : run_groups(batch...);
-      });
+      };
+      if (is_brief(launch_)) {
+        run_some(0, product(place_.group_count), 0);
+      } else {
+        queue_.parallel_for(product(place_.group_count), order, run_some);
+      }
     }
     if (space_.checks) space_.checks->end_launch();
     space_.memory.release_if_large();
@@ -214,6 +219,16 @@ std::size_t kernel_function::group_bytes(std::uint32_t local_bytes) const {
 std::uint64_t kernel_function::max_resident_groups(shape /*local_size*/, shape /*cluster*/,
                                                    std::uint32_t local_bytes) const {
   return std::min(most_resident_groups, most_resident_bytes / std::max(group_bytes(local_bytes), page_bytes));
+}
+
+bool is_brief(const launch_command& launch) {
+  constexpr double most_weight = 1 << 18;
+  const jit::artifact& kernel = static_cast<const kernel_function&>(*launch.code).artifact;
+  if (kernel.usage.item_weight == 0 || kernel.metadata.uses.root_barrier || kernel.metadata.uses.clusters)
+    return false;
+  return static_cast<double>(product(launch.groups)) *
+             static_cast<double>(product(launch.local_size) * kernel.usage.item_weight) <=
+         most_weight;
 }
 
 void run_launch(const launch_command& launch, work_queue& queue, workspace& space) {

@@ -44,7 +44,11 @@ struct workspace {
   std::optional<checker> checks;
 };
 
-/// Call it from a task of `queue`. Throws errc::memory_allocation before any group has run.
+/// Whether it would be over, on one core, in the microsecond or two that calling on others takes.
+bool is_brief(const launch_command& launch);
+
+/// Call it from a task of `queue`; or, if it is brief, while `queue` has none. Throws errc::memory_allocation
+/// before any group has run.
 void run_launch(const launch_command& launch, work_queue& queue, workspace& space);
 
 }  // namespace kerjit::backend::cpu

@@ -5,9 +5,14 @@
 
 #include <kerjit/error.hpp>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <cstdlib>
+#include <mutex>
+#include <new>
+#include <utility>
 
 namespace kerjit::backend::cpu {
 namespace {
@@ -15,29 +20,78 @@ namespace {
 constexpr std::size_t alignment = 256;
 constexpr std::size_t huge_page_bytes = std::size_t{2} << 20;
 constexpr std::size_t stagger_bytes = 4096 + alignment;
+constexpr std::size_t staggers = 16;
 constexpr std::size_t largest_kept_bytes = std::size_t{64} << 20;
+
+/// It lies just before the memory that is handed out.
+struct block {
+  void* start;
+  std::size_t size_bytes;
+};
+
+// NOLINTBEGIN(cppcoreguidelines-no-malloc): this is where owners get their memory.
+
+/// The large blocks that were freed last. The C library would give their pages back, to be faulted in and
+/// cleared again.
+class spare_blocks {
+ public:
+  /// Null if none has this size.
+  void* take(std::size_t size_bytes) {
+    const std::scoped_lock lock{mutex_};
+    const auto found = std::ranges::find(blocks_, size_bytes, &block::size_bytes);
+    return found == blocks_.end() ? nullptr : std::exchange(*found, {}).start;
+  }
+
+  void keep(block freed) {
+    if (freed.size_bytes <= largest_kept_bytes / 2) {
+      const std::scoped_lock lock{mutex_};
+      // Up to the first free place; if there is none, the oldest goes.
+      for (auto next = blocks_.begin(); next != blocks_.end() && freed.start != nullptr; ++next)
+        std::swap(*next, freed);
+    }
+    std::free(freed.start);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::array<block, 4> blocks_{};
+};
+
+constinit spare_blocks spares;
+
+/// A large block is whole huge pages. Its start is null if there is no memory.
+block new_block(std::size_t size_bytes) {
+  if (size_bytes < huge_page_bytes) return {std::malloc(size_bytes), size_bytes};
+  block large{nullptr, (size_bytes + huge_page_bytes - 1) & -huge_page_bytes};
+  large.start = spares.take(large.size_bytes);
+  if (large.start == nullptr && ::posix_memalign(&large.start, huge_page_bytes, large.size_bytes) == 0)
+    ::madvise(large.start, size_bytes, MADV_HUGEPAGE);
+  return large;
+}
 
 }  // namespace
 
 void* allocate_memory(std::size_t size_bytes) {
-  // A large block starts in a huge page of its own, each at another place, or all would share their cache
-  // sets.
+  // Each large block is used from another place in its first huge page, or all would share their cache sets.
   static std::atomic<std::size_t> large_blocks = 0;
   const bool is_large = size_bytes >= huge_page_bytes;
-  const std::size_t skipped = alignment + (is_large ? large_blocks++ % 16 * stagger_bytes : 0);
-  void* block = nullptr;
-  if (size_bytes > SIZE_MAX - skipped ||
-      ::posix_memalign(&block, is_large ? huge_page_bytes : alignment, skipped + size_bytes) != 0) {
+  const std::size_t room = sizeof(block) + alignment + (is_large ? staggers * stagger_bytes : 0);
+  const block whole = size_bytes > PTRDIFF_MAX ? block{} : new_block(room + size_bytes);
+  if (whole.start == nullptr)
     throw error{errc::memory_allocation, fmt::format("the CPU device cannot allocate {} bytes", size_bytes)};
-  }
-  if (is_large) ::madvise(block, size_bytes, MADV_HUGEPAGE);
-  void** memory = static_cast<void**>(block) + (skipped / sizeof block);
-  memory[-1] = block;
-  return static_cast<void*>(memory);
+  std::byte* memory = static_cast<std::byte*>(whole.start) + sizeof(block) +
+                      (is_large ? large_blocks++ % staggers * stagger_bytes : 0);
+  memory += -reinterpret_cast<std::uintptr_t>(memory) % alignment;
+  new (memory - sizeof(block)) block{whole};
+  return memory;
 }
 
-// NOLINTNEXTLINE(cppcoreguidelines-no-malloc): this is the owner's deleter.
-void free_memory(void* memory) noexcept { std::free(static_cast<void**>(memory)[-1]); }
+void free_memory(void* memory) noexcept {
+  const block whole = static_cast<block*>(memory)[-1];
+  whole.size_bytes < huge_page_bytes ? std::free(whole.start) : spares.keep(whole);
+}
+
+// NOLINTEND(cppcoreguidelines-no-malloc)
 
 void reusable_memory::reserve(std::size_t size_bytes) {
   if (size_bytes <= size_bytes_) return;

@@ -30,11 +30,15 @@ struct position final : event {
 
 /// `to` is a whole number of patterns past the fill's start.
 void fill_bytes(std::byte* to, std::size_t size_bytes, const fill_command& fill) {
-  std::array<std::byte, cache_line_bytes> line{};
-  for (std::size_t n = 0; n < line.size(); ++n) line[n] = fill.pattern[n % fill.pattern_bytes];
-  for (; size_bytes >= line.size(); size_bytes -= line.size(), to += line.size())
-    std::memcpy(to, line.data(), line.size());
-  std::memcpy(to, line.data(), size_bytes);
+  if (fill.pattern_bytes == 1) return void(std::memset(to, static_cast<int>(fill.pattern[0]), size_bytes));
+  // What has been written is doubled until it is a block that stays in the nearest cache, and that is
+  // repeated.
+  constexpr std::size_t block_bytes = 8192;
+  std::memcpy(to, fill.pattern.data(), fill.pattern_bytes);
+  for (std::size_t done = fill.pattern_bytes, next = 0; done < size_bytes; done += next) {
+    next = std::min({done, block_bytes, size_bytes - done});
+    std::memcpy(to + done, to, next);
+  }
 }
 
 class cpu_stream final : public stream {
@@ -52,6 +56,7 @@ class cpu_stream final : public stream {
   }
 
   void run(const launch_command& launch) override {
+    if (!workspace_.checks && is_brief(launch) && is_idle()) return run_launch(launch, *queue_, workspace_);
     launch_command next = launch;
     if (workspace_.checks) next.independent &= workspace_.checks->follows_launch();
     queue_->submit([this, command = next,
@@ -82,7 +87,7 @@ class cpu_stream final : public stream {
 
   void free(void* memory, std::size_t /*size_bytes*/) override {
     const auto release = [memory] { free_memory(memory); };
-    queue_->has_reached(queue_->last()) ? release() : void(queue_->submit(release));
+    is_idle() ? release() : void(queue_->submit(release));
   }
 
   std::shared_ptr<event> mark(bool timed) override {
@@ -104,9 +109,16 @@ class cpu_stream final : public stream {
   void report_failure() override { queue_->rethrow_failure(); }
 
  private:
+  /// Then work that takes less time than handing it over is done at once, by the caller.
+  [[nodiscard]] bool is_idle() const { return queue_->has_reached(queue_->last()); }
+
   template <class Body>
   work_queue::ticket in_pieces(std::size_t size_bytes, Body body) {
     if (workspace_.checks) workspace_.checks->interrupt();
+    if (size_bytes <= piece_bytes && is_idle()) {
+      body(0, size_bytes);
+      return 0;
+    }
     return queue_->submit([this, size_bytes, body] {
       const std::size_t pieces = (size_bytes + piece_bytes - 1) / piece_bytes;
       queue_->parallel_for(
