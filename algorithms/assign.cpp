@@ -8,12 +8,11 @@
 
 #include "algorithms/aliasing.hpp"
 #include "algorithms/elements.hpp"
+#include "algorithms/register_transposition.hpp"
 
 namespace kerjit::algorithms {
 namespace {
 
-/// On the CPU, handing fewer elements to another core takes longer than computing them.
-constexpr std::int64_t fewest_for_several_cores = 1 << 14;
 /// With a shorter side, a tile would be mostly empty.
 constexpr std::int64_t shortest_tiled_side = 16;
 constexpr std::int64_t tile_memory_bytes = 48 << 10;
@@ -39,20 +38,10 @@ void assign_directly(queue& q, const frame& arrays, const formula& from) {
   launcher call{q, "assign", from};
   call.allow_assertions();
   const elements all{call, arrays, from};
-  const auto assign_at = [&](const position& at) {
-    all.store(at, {all.evaluate(pinned(all.load_all(at).front()))});
-  };
   const bool has_rows = arrays.rank() > 1;
-  if (call.on_cpu() && !has_rows && arrays.count(inner) < fewest_for_several_cores) {
-    const number_argument length = call.pass_number(arrays.count(inner));
-    return call.launch_groups(1, {1, 1, 1}, 1, [&] {
-      const index whole_rows = *length & -warp_size;
-      for (const index first : loop(0, whole_rows, warp_size)) assign_at({first + own_lane()});
-      KJ_IF (whole_rows + own_lane() < *length) assign_at({whole_rows + own_lane()});
-    });
-  }
   call.launch_range(has_rows ? 2 : 1, {arrays.count(inner), arrays.count(outer), 1}, [&] {
-    assign_at(has_rows ? position{item<2>{}[1], 0, item<2>{}[0]} : position{item<1>{}[0]});
+    const position at = has_rows ? position{item<2>{}[1], 0, item<2>{}[0]} : position{item<1>{}[0]};
+    all.store(at, {all.evaluate(pinned(all.load_all(at).front()))});
   });
 }
 
@@ -203,6 +192,10 @@ bool assign_by_tiles(queue& q, frame& arrays, const formula& from) {
   if (arrays.read_bytes() <= 8 && std::min(columns, rows) >= 4 * warp_size) how.side = 2 * warp_size;
   launcher call{q, "assign_transposed", from};
   call.allow_assertions();
+  if (call.on_cpu()) {
+    transpose_in_registers(call, arrays, from, how.crossing);
+    return true;
+  }
   const transposition::skew early{elements_into_line(arrays.arrays.front()),
                                   elements_into_line(arrays.arrays[std::countr_zero(how.crossing)])};
   const transposition tiles{call, arrays, from, how, early};

@@ -3,6 +3,7 @@
 #include <kerjit/dsl/group_algorithms.hpp>
 
 #include <algorithm>
+#include <array>
 
 #include "algorithms/aliasing.hpp"
 #include "algorithms/chain.hpp"
@@ -14,6 +15,32 @@ namespace {
 
 constexpr plus add;
 
+constexpr int run_lanes = 8;
+
+/// For each set of keepers among a run's lanes, those lanes in order, and then -1.
+constexpr auto keepers_in_order = [] {
+  std::array<std::int8_t, (run_lanes << run_lanes)> table{};
+  table.fill(-1);
+  for (int keepers = 0; keepers < 1 << run_lanes; ++keepers) {
+    for (int lane = 0, next = keepers * run_lanes; lane < run_lanes; ++lane) {
+      if ((keepers >> lane & 1) != 0) table[next++] = static_cast<std::int8_t>(lane);
+    }
+  }
+  return table;
+}();
+
+/// Each run's keepers move to its first lanes, and are stored together. On the CPU a scatter takes far
+/// longer.
+void pack_in_runs(const value& x, const var<std::uint32_t>& keepers, const typed_memory& packed,
+                  const var<int>& start) {
+  const var<int> run = own_lane() & -run_lanes;
+  const var<int> place = own_lane() & (run_lanes - 1);
+  const auto own_keepers = cast<int>((keepers >> run) & ((1U << run_lanes) - 1));
+  const var<int> source = constant_table(keepers_in_order)[(own_keepers * run_lanes) + place];
+  const value moved = pinned(shuffled(x, run + source));
+  KJ_IF (source >= 0) packed.store(start + popcount(keepers & ((1U << run) - 1)) + place, moved);
+}
+
 class selection {
  public:
   selection(launcher& call, const operand& to, const operand& count, const frame& arrays, const formula& from)
@@ -21,9 +48,12 @@ class selection {
                                                  : detail::combiner_of<std::int32_t>(add)},
         sum_{counter_},
         shape_{tile_shape::fitting(1, std::max<std::int64_t>(arrays.read_bytes(), to.type->size_bytes),
-                                   call.on_cpu() ? 32 : 128)},
-        warps_{warps_for(to, call.on_cpu())},
-        groups_{divide_up(arrays.count(inner), std::int64_t{warps_} * shape_.size())},
+                                   call.on_cpu() ? 16 : 128)},
+        on_cpu_{call.on_cpu()},
+        // Fewer for elements so large that one for each item would not fit in work-group memory.
+        warps_{on_cpu_ ? 1 : std::clamp(1024 / static_cast<int>(to.type->size_bytes), 1, 8)},
+        share_{on_cpu_ ? static_cast<int>(stretch_on_cpu(shape_, to.type->size_bytes)) : shape_.size()},
+        groups_{divide_up(arrays.count(inner), std::int64_t{warps_} * share_)},
         to_{call.pass_memory(to)},
         count_{call.pass_memory(count)},
         chain_{call, sum_, groups_, warps_},
@@ -39,18 +69,20 @@ class selection {
   }
 
  private:
-  /// Fewer for elements so large that one for each item would not fit in work-group memory.
-  static int warps_for(const operand& to, bool on_cpu) {
-    const auto bytes = static_cast<int>(to.type->size_bytes);
-    return on_cpu ? std::clamp(16384 / bytes, 1, warp_size) : std::clamp(1024 / bytes, 1, 8);
-  }
-
   void trace() const {
     const index place = chain_.take_place();
-    const typed_memory packed = typed_memory::local(*to_.type, warps_ * shape_.size());
-    const var<int> own_start = own_warp() * shape_.size();
-    const var<int> kept =
-        pack({shape_, (place * warps_ * shape_.size()) + own_start, *length_}, packed, own_start);
+    const typed_memory packed = typed_memory::local(*to_.type, warps_ * share_);
+    const var<int> own_start = own_warp() * share_;
+    const index begin = (place * warps_ * share_) + own_start;
+    var<int> next = own_start;
+    if (on_cpu_) {
+      unroll(1);
+      for (const index first : loop(begin, min(begin + share_, *length_), shape_.size()))
+        pack({shape_, first, *length_}, packed, next);
+    } else {
+      pack({shape_, begin, *length_}, packed, next);
+    }
+    const var<int> kept = next - own_start;
 
     value total = sum_.identity();
     total = value{kept};
@@ -70,24 +102,28 @@ class selection {
     }
   }
 
-  /// Returns how many elements the warp keeps.
-  [[nodiscard]] var<int> pack(const tile& own, const typed_memory& packed, const var<int>& start) const {
+  /// Moves `next` past the elements that the warp keeps.
+  void pack(const tile& own, const typed_memory& packed, var<int>& next) const {
     const std::vector<value> items = own.read(all_);
     const var<std::uint32_t> lower_lanes = (1U << own_lane()) - 1;
-    var<int> next = start;
     for (int k = 0; k < shape_.items(); ++k) {
       const var<bool> keeps = items[k].last<bool>() & own.has(k);
       const auto keepers = cast<std::uint32_t>(group_ballot(sub_group{}, keeps));
-      KJ_IF (keeps) packed.store(next + popcount(keepers & lower_lanes), items[k].without_last());
+      if (on_cpu_) {
+        pack_in_runs(items[k].without_last(), keepers, packed, next);
+      } else {
+        KJ_IF (keeps) packed.store(next + popcount(keepers & lower_lanes), items[k].without_last());
+      }
       next += popcount(keepers);
     }
-    return next - start;
   }
 
   detail::combiner counter_;
   monoid sum_;
   tile_shape shape_;
+  bool on_cpu_;
   int warps_;
+  int share_;  ///< A warp's elements.
   std::int64_t groups_;
   memory_argument to_;
   memory_argument count_;

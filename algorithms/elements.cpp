@@ -9,6 +9,8 @@ namespace kerjit::algorithms {
 namespace {
 
 constexpr std::int64_t access_bytes = 16;
+/// The CPU needs no gather for a step up to this, if it is compiled in.
+constexpr std::int64_t longest_cpu_step = 8;
 
 bool starts_part(const frame& arrays, std::size_t d) {
   return std::find(arrays.parts.begin(), arrays.parts.begin() + d, arrays.parts[d]) ==
@@ -42,7 +44,7 @@ bool has_aligned_runs(const frame& arrays, const array& one, int run) {
 }
 
 elements::elements(launcher& call, const frame& arrays, const formula& from, int run)
-    : frame_{arrays}, formula_{from} {
+    : frame_{arrays}, formula_{from}, longest_fixed_stride_{call.on_cpu() ? longest_cpu_step : 1} {
   // Memory goes first, where each parameter has a bit of its own in the launch's wait mask.
   for (const array& each : arrays.arrays) {
     arrays_.push_back({each.is_memory() ? call.pass_memory(each.source).position : 0,
@@ -58,10 +60,11 @@ elements::elements(launcher& call, const frame& arrays, const formula& from, int
       arrays_[n].parameter = call.pass_value(*each.source.type, each.source.data).position;
       continue;
     }
-    std::uint32_t layout = arrays_[n].is_aligned ? 1 : 0;
+    std::uint64_t layout = arrays_[n].is_aligned ? 1 : 0;
     for (const std::int64_t stride : each.strides) {
-      layout = (4 * layout) + static_cast<std::uint32_t>(std::min<std::int64_t>(stride, 2));
-      arrays_[n].strides.push_back(stride > 1 ? call.pass_number(stride) : number_argument{});
+      layout = (16 * layout) + static_cast<std::uint64_t>(std::min(stride, longest_fixed_stride_ + 1));
+      arrays_[n].strides.push_back(stride > longest_fixed_stride_ ? call.pass_number(stride)
+                                                                  : number_argument{});
     }
     call.specialize(layout);
   }
@@ -90,7 +93,10 @@ index elements::offset(std::size_t n, const position& at) const {
       coordinate -= left * *by.extent;
     }
     const std::int64_t stride = frame_.arrays[n].strides[d];
-    if (stride != 0) sum += stride == 1 ? coordinate : coordinate * *arrays_[n].strides[d];
+    if (stride != 0)
+      sum += stride == 1
+                 ? coordinate
+                 : coordinate * (stride > longest_fixed_stride_ ? *arrays_[n].strides[d] : index{stride});
   }
   return sum;
 }

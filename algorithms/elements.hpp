@@ -54,6 +54,7 @@ class elements {
 
   const frame& frame_;
   const formula& formula_;
+  std::int64_t longest_fixed_stride_;  ///< Longer ones are arguments.
   per_dimension<divisor> divisors_;
   per_operand<passed_array> arrays_;
 };

@@ -5,9 +5,11 @@
 // holder instead is no faster than atomics on global memory.
 #include <kerjit/algorithms/assign.hpp>
 #include <kerjit/algorithms/histogram.hpp>
+#include <kerjit/algorithms/reduce.hpp>
 #include <kerjit/dsl/atomic.hpp>
 #include <kerjit/dsl/group_algorithms.hpp>
 #include <kerjit/error.hpp>
+#include <kerjit/runtime/buffer.hpp>
 
 #include <fmt/core.h>
 
@@ -24,6 +26,7 @@ namespace {
 
 /// Up to this, the last group copies the totals out of the queue's counters, which saves clearing them first.
 constexpr std::int64_t few_bins = 4096;
+constexpr std::int64_t few_bins_on_cpu = 256;
 constexpr std::int64_t portable_cluster_size = 8;
 constexpr std::int64_t reserved_bytes = 1024;  ///< Of work-group memory, for other things than bins.
 /// So that 32 bits hold any count in work-group memory.
@@ -33,6 +36,7 @@ enum class counting : int {
   directly,          ///< In the result, which has been cleared.
   in_slices,         ///< In work-group memory, and then likewise.
   through_counters,  ///< In work-group memory, and then in the queue's counters.
+  apart,             ///< In work-group memory, and then in the team's own row of a table. For the CPU.
 };
 
 /// What is compiled in.
@@ -60,20 +64,23 @@ histogram_plan plan_histogram(const device& on, const frame& arrays, std::int64_
   const bool on_cpu = on.kind() == device_kind::cpu;
   const std::int64_t keys = arrays.count(inner);
   const auto room_bytes = static_cast<std::int64_t>(on.local_memory_bytes());
-  std::int64_t holders = divide_up(4 * bins, room_bytes - reserved_bytes);
+  const std::int64_t slices = divide_up(4 * bins, room_bytes - reserved_bytes);
   counting how = bins <= few_bins ? counting::through_counters : counting::in_slices;
   // With few keys for each bin, clearing and adding up the copies costs more than they save.
-  if (bins > few_bins && (keys < 16 * bins || holders > portable_cluster_size)) {
-    how = counting::directly;
-    holders = 1;
-  }
+  if (bins > few_bins && (keys < 16 * bins || slices > portable_cluster_size)) how = counting::directly;
+  // The CPU clears and copies some 32 bins in the time of one atomic on global memory.
+  if (on_cpu && bins > few_bins_on_cpu && bins <= 32 * keys && slices <= portable_cluster_size)
+    how = counting::apart;
+  const std::int64_t holders = how == counting::directly ? 1 : slices;
   const std::int64_t slice = how == counting::directly ? 0 : divide_up(bins, holders);
   const histogram_shape shape{tile_for(arrays, on_cpu, holders > 1 ? 64 : 32), on_cpu ? 1 : 32, how};
 
   const std::int64_t resident = static_cast<std::int64_t>(on.compute_units()) *
-                                std::clamp<std::int64_t>(room_bytes / ((4 * slice) + reserved_bytes), 1, 2);
+                                std::clamp<std::int64_t>(room_bytes / ((4 * slice) + reserved_bytes), 1,
+                                                         how == counting::apart ? 1 : 2);
   const std::int64_t step = std::int64_t{shape.warps} * shape.tile.size();
-  const std::int64_t least_share = std::max({step, 4 * slice, std::int64_t{on_cpu ? 1 << 14 : 1}});
+  const std::int64_t least_share =
+      std::max({step, (on_cpu ? 1 : 4) * slice, std::int64_t{on_cpu ? 1 << 14 : 1}});
   const std::int64_t teams =
       std::max(std::min(keys / least_share, resident / holders), divide_up(keys, max_share));
   return {shape, holders, slice, teams};
@@ -81,16 +88,17 @@ histogram_plan plan_histogram(const device& on, const frame& arrays, std::int64_
 
 class histogram {
  public:
-  histogram(launcher& call, const operand& counts, const frame& arrays, const formula& from,
-            const histogram_plan& plan)
+  histogram(launcher& call, const operand& counts, std::int64_t bins, const frame& arrays,
+            const formula& from, const histogram_plan& plan)
       : shape_{plan.shape},
         counts_{call.pass_memory(counts)},
-        totals_{call, shape_.how == counting::through_counters && plan.teams > 1 ? counts.size + 1 : 0, 0},
+        totals_{call, shape_.how == counting::through_counters && plan.teams > 1 ? bins + 1 : 0, 0},
         all_{call, arrays, from, shape_.tile.run},
         length_{call.pass_number(arrays.count(inner))},
-        bins_{call.pass_number(counts.size)},
+        bins_{call.pass_number(bins)},
         slice_{call.pass_number(plan.slice)} {
     call.specialize(shape_);
+    call.specialize(counts.type->size_bytes);
   }
 
   /// Groups are numbered by team, and then by holder.
@@ -106,13 +114,16 @@ class histogram {
     group_barrier(group<2>{});
     if (shape_.how == counting::through_counters) return finish_through_counters(held);
     for_each_held_bin([&](const var<int>& slot, const var<int>& bin) {
+      if (shape_.how == counting::apart)
+        return (*counts_).store((nd_item<2>{}.get_group(0) * *bins_) + bin, value{held[slot]});
       KJ_IF (held[slot] != 0) add_to_result(bin, held[slot]);
     });
   }
 
  private:
   [[nodiscard]] var<int> first_held() const {
-    return shape_.how == counting::in_slices ? cast<int>(nd_item<2>{}.get_group(1) * *slice_) : var<int>{0};
+    return shape_.how != counting::through_counters ? cast<int>(nd_item<2>{}.get_group(1) * *slice_)
+                                                    : var<int>{0};
   }
   [[nodiscard]] var<int> count_held() const { return cast<int>(min(*slice_, *bins_ - first_held())); }
 
@@ -182,12 +193,20 @@ class histogram {
   number_argument slice_;
 };
 
+/// The same memory as other numbers.
+template <class Number>
+view<Number> viewed_as(const operand& counts) {
+  return detail::access::make<view<Number>>(
+      detail::allocation_handle{counts.owner}, static_cast<Number*>(const_cast<void*>(counts.data)),
+      static_cast<std::size_t>(counts.size) * counts.type->size_bytes / sizeof(Number));
+}
+
 /// By a kernel, which unlike a fill can overlap its neighbours.
-void clear(queue& q, const operand& counts) {
-  const auto words = detail::access::make<view<std::uint32_t>>(
-      detail::allocation_handle{counts.owner}, static_cast<std::uint32_t*>(const_cast<void*>(counts.data)),
-      static_cast<std::size_t>(counts.size * counts.type->size_bytes / 4));
-  q.assign(words, 0U);
+void clear(queue& q, const operand& counts) { q.assign(viewed_as<std::uint32_t>(counts), 0U); }
+
+void add_up_rows(queue& q, const operand& counts, const strided_view<std::uint32_t, 2>& table) {
+  counts.type->size_bytes == 4 ? q.reduce_into(viewed_as<std::uint32_t>(counts), table, plus{}, along{0})
+                               : q.reduce_into(viewed_as<std::uint64_t>(counts), table, plus{}, along{0});
 }
 
 void count_bins(queue& q, const operand& counts, const formula& from) {
@@ -202,16 +221,21 @@ void count_bins(queue& q, const operand& counts, const formula& from) {
   protect_sources(q, arrays, counts);
 
   const histogram_plan plan = plan_histogram(q.get_device(), arrays, counts.size);
-  if (plan.shape.how != counting::through_counters) clear(q, counts);
+  if (plan.shape.how == counting::directly || plan.shape.how == counting::in_slices) clear(q, counts);
+  const bool has_table = plan.shape.how == counting::apart && plan.teams > 1;
+  const buffer<std::uint32_t> table =
+      has_table ? buffer<std::uint32_t>{q, plan.teams * counts.size} : buffer<std::uint32_t>{};
   launcher call{q, "histogram", from};
-  const histogram kernel{call, counts, arrays, from, plan};
+  const histogram kernel{call, has_table ? detail::operand_of(table) : counts, counts.size, arrays, from,
+                         plan};
   launch_options options{.any_group_order = true};
   work_group_scratch_size{4 * plan.slice}.apply(options);
-  if (plan.holders > 1 && q.get_device().supports(feature::clusters)) {
+  if (plan.holders > 1 && !call.on_cpu() && q.get_device().supports(feature::clusters)) {
     cluster_size{1, plan.holders}.apply(options);
     call.keep_to_one_wave(divide_up(arrays.count(inner), max_share));
   }
   call.launch_groups(2, {plan.holders, plan.teams, 1}, plan.shape.warps, [&] { kernel.trace(); }, options);
+  if (has_table) add_up_rows(q, counts, {table, {plan.teams, counts.size}});
 }
 
 }  // namespace

@@ -23,6 +23,11 @@ struct reduction_shape {
   tile_shape tile;  ///< With one lane, each lane has a sum of its own: a task is 32 sums, and otherwise one.
   int warps;
   int team;  ///< The warps that share a task: all, or one.
+  /// For columns on the CPU, as a truth value: the last task steps back to have 32 sums, so it needs no
+  /// gathers, and a group's warps take their rows in step, so that it reads long runs of each.
+  int abreast = 0;
+
+  [[nodiscard]] bool can_split() const { return team == warps || abreast != 0; }
 
   [[nodiscard]] int sums_per_task() const { return warp_size / tile.lanes; }
 };
@@ -44,6 +49,18 @@ bool prefers_columns(const frame& arrays) {
   return across != 0 && across < model->strides[arrays.fastest(inner)];
 }
 
+reduction_plan plan_columns_on_cpu(const tile_shape& tile, std::int64_t tasks, std::int64_t length) {
+  const std::int64_t groups = divide_up(tasks, warp_size);
+  const std::int64_t warps = tasks < 8 ? 1 : round_up(divide_up(tasks, groups), 4);
+  const std::int64_t fewest_rows = std::max<std::int64_t>(1024 / warps, 128);
+  const std::int64_t splits = std::clamp<std::int64_t>(length / fewest_rows, 1, divide_up(32, groups));
+  const std::int64_t share = round_up(std::max<std::int64_t>(divide_up(length, splits), 1), tile.size());
+  return {{tile, static_cast<int>(warps), 1, 1},
+          tasks,
+          std::max<std::int64_t>(divide_up(length, share), 1),
+          share};
+}
+
 /// It depends on the kind of device, and not on its size, so neither do the result's bits.
 reduction_plan plan_reduction(const frame& arrays, const monoid& sum, bool on_cpu) {
   const std::int64_t length = arrays.count(inner);
@@ -56,6 +73,8 @@ reduction_plan plan_reduction(const frame& arrays, const monoid& sum, bool on_cp
     shape.tile = {1, length <= warp_size ? 1 : 2};
   }
   const std::int64_t tasks = divide_up(sums, shape.sums_per_task());
+  if (on_cpu && shape.tile.lanes == 1 && sums >= warp_size)
+    return plan_columns_on_cpu(shape.tile, tasks, length);
   const std::int64_t steps = divide_up(length, shape.tile.size());
   const std::int64_t enough_groups = on_cpu ? 256 : 4096;
   const std::int64_t fewest_steps = on_cpu ? (1 << 14) / shape.tile.size() : 1;
@@ -92,17 +111,19 @@ class reduction {
     const index split = it.get_group(0);
     const index task =
         shape_.team < shape_.warps ? (it.get_group(1) * shape_.warps) + own_warp() : it.get_group(1);
-    const index wanted = (task * shape_.sums_per_task()) + place_in_task();
-    const index own = min(wanted, *sums_ - 1);
-    const var<bool> writes = (wanted == own) & (member() == 0) & (own_lane() < shape_.sums_per_task());
+    const index first = task * shape_.sums_per_task();
+    const index own = shape_.abreast != 0 ? min(first, *sums_ - warp_size) + own_lane()
+                                          : min(first + place_in_task(), *sums_ - 1);
+    const var<bool> is_wanted = shape_.abreast != 0 ? own >= first : own == first + place_in_task();
+    const var<bool> writes = is_wanted & (member() == 0) & (own_lane() < shape_.sums_per_task());
 
     value total = sum_of_team(shape_.tile, (split * shape_.team + member()) * *share_, *share_, *length_,
                               [&](const tile& next) { return read_elements(next, own); });
     var<bool> is_whole = true;
-    if (shape_.team == shape_.warps) {
+    if (shape_.can_split()) {
       KJ_IF (splits > 1) {
         KJ_IF (writes) partials_.post(slot(split, own, splits), total);
-        is_whole = partials_.arrive(task, splits, true) == splits - 1;
+        is_whole = partials_.arrive(it.get_group(1), splits, true) == splits - 1;
         KJ_IF (is_whole) total = sum_of_splits(own, splits);
       }
     }
@@ -121,6 +142,7 @@ class reduction {
   }
 
   [[nodiscard]] std::vector<value> read_elements(const tile& next, const index& own) const {
+    if (shape_.abreast != 0 && shape_.warps > 1) group_barrier(group<2>{});
     std::vector<value> items;
     for (const value& x : next.read(all_, own))
       items.push_back(sum_.from_element(x, next.index_of(static_cast<int>(items.size()))));

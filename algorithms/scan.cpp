@@ -20,8 +20,9 @@ class scan {
        const void* first)
       : sum_{op},
         shape_{tile_for(arrays, call.on_cpu())},
-        warps_{call.on_cpu() ? warp_size : 8},
-        groups_{divide_up(arrays.count(inner), std::int64_t{warps_} * shape_.size())},
+        warps_{call.on_cpu() ? 1 : 8},
+        stretch_{call.on_cpu() ? stretch_on_cpu(shape_, sum_.size_bytes()) : warps_ * shape_.size()},
+        groups_{divide_up(arrays.count(inner), stretch_)},
         stores_runs_{has_aligned_runs(arrays, arrays.arrays.front(), shape_.run)},
         chain_{call, sum_, groups_, warps_},
         all_{call, arrays, from, shape_.run},
@@ -31,34 +32,69 @@ class scan {
   }
 
   void launch(launcher& call) const {
-    call.launch_groups(1, {groups_, 1, 1}, warps_, [&] { trace(); });
+    call.launch_groups(1, {groups_, 1, 1}, warps_, [&] { call.on_cpu() ? trace_loops() : trace(); });
   }
 
  private:
   [[nodiscard]] tile_shape tile_for(const frame& arrays, bool on_cpu) const {
     const std::int64_t bytes = std::max(arrays.read_bytes(), sum_.size_bytes());
-    return on_cpu ? tile_shape::fitting(1, bytes, 32) : tile_shape::fitting(longest_run(arrays), bytes, 192);
+    return on_cpu ? tile_shape::fitting(1, bytes, 16) : tile_shape::fitting(longest_run(arrays), bytes, 192);
   }
 
   void trace() const {
     const index place = chain_.take_place();
     const index first = ((place * warps_) + own_warp()) * shape_.size();
     const tile own{shape_, first, *length_};
-    std::vector<value> items;
-    for (const value& x : own.read(all_)) items.push_back(sum_.from_element(x, 0));
-    own.blank(items, sum_.identity());
-
-    value before = chain_.prefix(place, scan_tile(items));
-    if (first_) before = sum_(sum_.from_element(**first_, 0), before);
-    std::vector<value> results;
-    for (const value& each : items) results.push_back(sum_.result(sum_(before, each)));
+    std::vector<value> items = read(own);
+    const std::vector<value> results = finish(start_of(place, scan_tile(items, sum_.identity())), items);
     if (stores_runs_) return write(own, results);
     write(tile{{1, shape_.items()}, first, *length_}, striped(results));
   }
 
-  /// Scans the items in place, and returns the warp's total.
-  value scan_tile(std::vector<value>& items) const {
+  void trace_loops() const {
+    const index place = chain_.take_place();
+    const index begin = place * stretch_;
+    const auto for_each_tile = [&](const auto& visit) {
+      unroll(1);
+      for (const auto offset : loop(0, cast<int>(min(*length_ - begin, stretch_)), shape_.size()))
+        visit(tile{shape_, begin + offset, *length_}, offset + own_lane());
+    };
     value total = sum_.identity();
+    const local_values scanned{total.types(), static_cast<int>(stretch_)};
+    for_each_tile([&](const tile& next, const var<int>& slot) {
+      std::vector<value> items = read(next);
+      total = scan_tile(items, total);
+      for (int k = 0; k < shape_.items(); ++k) scanned.store(slot + (k * warp_size), items[k]);
+    });
+    const value before = start_of(place, total);
+    for_each_tile([&](const tile& next, const var<int>& slot) {
+      std::vector<value> items;
+      for (int k = 0; k < shape_.items(); ++k) items.push_back(scanned.load(slot + (k * warp_size)));
+      write(next, finish(before, items));
+    });
+  }
+
+  [[nodiscard]] std::vector<value> read(const tile& own) const {
+    std::vector<value> items;
+    for (const value& x : own.read(all_)) items.push_back(sum_.from_element(x, 0));
+    own.blank(items, sum_.identity());
+    return items;
+  }
+
+  /// The sum of all that comes before this warp.
+  [[nodiscard]] value start_of(const index& place, const value& warp_total) const {
+    const value before = chain_.prefix(place, warp_total);
+    return first_ ? sum_(sum_.from_element(**first_, 0), before) : before;
+  }
+
+  [[nodiscard]] std::vector<value> finish(const value& before, const std::vector<value>& items) const {
+    std::vector<value> results;
+    for (const value& each : items) results.push_back(sum_.result(sum_(before, each)));
+    return results;
+  }
+
+  /// Scans the items in place, going on from `total`, and returns the new total.
+  value scan_tile(std::vector<value>& items, value total) const {
     for (int row = 0; row < shape_.items(); row += shape_.run) {
       const int last = row + shape_.run - 1;
       for (int k = row + 1; k <= last; ++k) items[k] = sum_(items[k - 1], items[k]);
@@ -105,6 +141,7 @@ class scan {
   monoid sum_;
   tile_shape shape_;
   int warps_;
+  std::int64_t stretch_;  ///< A work-group's elements.
   std::int64_t groups_;
   bool stores_runs_;
   chain chain_;

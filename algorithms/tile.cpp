@@ -12,6 +12,11 @@ tile_shape tile_shape::fitting(int run, std::int64_t element_bytes, int budget_b
   return {run, std::max(static_cast<int>(items) / run, 1)};
 }
 
+std::int64_t stretch_on_cpu(const tile_shape& shape, std::int64_t element_bytes) {
+  constexpr std::int64_t stretch_bytes = 64 << 10;
+  return round_up(divide_up(stretch_bytes, element_bytes), shape.size());
+}
+
 tile::tile(const tile_shape& shape, const index& first, const index& end)
     : shape_{shape},
       first_{min(first, end)},

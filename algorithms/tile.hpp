@@ -21,6 +21,10 @@ struct tile_shape {
   [[nodiscard]] int size() const { return items() * lanes; }
 };
 
+/// The elements that a work-group of a scan or a selection takes. On the CPU it is one warp, which loops over
+/// many tiles and keeps what it makes of them in work-group memory.
+std::int64_t stretch_on_cpu(const tile_shape& shape, std::int64_t element_bytes);
+
 /// A tile in its place. An item's elements are numbered row by row.
 class tile {
  public:

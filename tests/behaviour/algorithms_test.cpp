@@ -32,7 +32,7 @@ constexpr auto then = []<class Map>(const Map& f, const Map& g) {
 };
 
 /// Past the ends of a run, a warp's tile, a group's tile, and on the largest a batch of groups.
-constexpr std::array lengths{2, 33, 1025, 8192, 8193, 600'011};
+constexpr std::array lengths{2, 33, 1025, 8192, 8193, 16'384, 16'385, 600'011};
 
 class device_algorithms : public testing::Test {
  protected:
@@ -125,6 +125,17 @@ TEST_F(device_algorithms, reduce_runs_along_any_axis) {
   }
 }
 
+TEST_F(device_algorithms, columns_keep_their_order_whatever_the_shape) {
+  for (const auto& [rows, columns] : {std::pair{3, 32}, {2100, 33}, {300, 257}, {260, 1061}}) {
+    const std::vector<affine> maps = random_maps(rows * columns);
+    std::vector<affine> expected(maps.begin(), maps.begin() + columns);
+    for (int n = columns; n < rows * columns; ++n)
+      expected[n % columns] = then(expected[n % columns], maps[n]);
+    const auto composed = q.reduce(strided_view{upload(maps), {rows, columns}}, then, along{0});
+    EXPECT_EQ(q.read(composed.elements()), expected) << rows << " x " << columns;
+  }
+}
+
 TEST_F(device_algorithms, a_reduced_axis_broadcasts_back) {
   const strided_view x{upload(std::vector{1, 5, 2, 9, 7, 8}), {2, 3}};
   q.assign(x, x - q.reduce(x, maximum{}, along{1}));
@@ -212,6 +223,17 @@ TEST_F(device_algorithms, copy_if_keeps_the_order_and_writes_nothing_else) {
   }
 }
 
+TEST_F(device_algorithms, copy_if_takes_every_pattern_of_neighbours) {
+  std::vector<std::int64_t> expected;
+  for (int i = 0; i < 8 * 256; ++i) {
+    if ((i / 8 >> i % 8 & 1) != 0) expected.push_back(i);
+  }
+  const iota i{8 * 256};
+  const buffer<std::int64_t> kept{q, expected.size()};
+  EXPECT_EQ(q.copy_if(kept, i, (i / 8 >> i % 8 & 1) != 0).get(), std::ssize(expected));
+  EXPECT_EQ(q.read(kept), expected);
+}
+
 TEST_F(device_algorithms, copy_if_counts_what_it_has_no_room_for) {
   const view<int> x = upload(std::vector{5, 0, 7, 8, 0, 9});
   EXPECT_EQ(q.copy_if(x.subspan(1, 3), iota{6}, x != 0).get(), 4);
@@ -242,6 +264,14 @@ TEST_F(device_algorithms, histograms_count_few_or_many_keys_in_few_or_many_bins)
     const view<std::uint32_t> counts = upload(std::vector(bins, 99U));
     q.histogram(counts, upload(keys, length % 2));
     ASSERT_EQ(q.read(counts), expected) << bins << " bins, " << length << " keys";
+  }
+}
+
+TEST_F(device_algorithms, histograms_of_many_bins_fill_wide_counts) {
+  const buffer<std::int64_t> counts{q, 1000};
+  for (const int each : {2, 300}) {
+    q.histogram(counts, iota{1000 * each} % 1000);
+    EXPECT_EQ(q.read(counts), std::vector<std::int64_t>(1000, each));
   }
 }
 

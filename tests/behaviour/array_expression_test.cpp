@@ -169,6 +169,18 @@ TEST_F(array_expressions, transpose_with_other_operands_beside) {
   }
 }
 
+TEST_F(array_expressions, transpose_narrow_and_wide_arrays) {
+  for (const auto& [rows, columns] : {std::pair{3, 100}, {7, 65}, {100, 5}, {16, 16}, {71, 300}}) {
+    std::vector<int> numbers(rows * columns);
+    std::vector<int> expected(numbers.size());
+    for (int n = 0; n < rows * columns; ++n) numbers[n] = expected[n % rows * columns + n / rows] = n;
+    const buffer<int> out{q, numbers.size()};
+    q.assign(strided_view{out, {rows, columns}},
+             transposed(strided_view{buffer{q, numbers}, {columns, rows}}));
+    EXPECT_EQ(q.read(out), expected) << rows << " x " << columns;
+  }
+}
+
 TEST_F(array_expressions, add_a_transpose_in_place) {
   constexpr int rows = 17;
   constexpr int columns = 20;
