@@ -6,7 +6,7 @@ option(KERJIT_CPU "Build the CPU back end" ON)
 option(KERJIT_TESTS "Build the tests and samples" ${PROJECT_IS_TOP_LEVEL})
 option(KERJIT_BENCHMARKS "Build the benchmarks" OFF)
 option(KERJIT_FUZZERS "Build the fuzzers, which need Clang" OFF)
-option(KERJIT_WERROR "Treat warnings as errors" ${PROJECT_IS_TOP_LEVEL})
+option(KERJIT_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
