@@ -224,8 +224,9 @@ std::uint64_t kernel_function::max_resident_groups(shape /*local_size*/, shape /
 bool is_brief(const launch_command& launch) {
   constexpr double most_weight = 1 << 18;
   const jit::artifact& kernel = static_cast<const kernel_function&>(*launch.code).artifact;
-  if (kernel.usage.item_weight == 0 || kernel.metadata.uses.root_barrier || kernel.metadata.uses.clusters)
-    return false;
+  const bool needs_own_stacks = kernel.metadata.uses.root_barrier || kernel.metadata.uses.clusters ||
+                                kernel.usage.stack_bytes > largest_shared_frame_bytes;
+  if (kernel.usage.item_weight == 0 || needs_own_stacks) return false;
   return static_cast<double>(product(launch.groups)) *
              static_cast<double>(product(launch.local_size) * kernel.usage.item_weight) <=
          most_weight;
