@@ -27,14 +27,6 @@ std::span<const value> present(const std::array<value, 3>& operands) {
 
 }  // namespace
 
-std::size_t folder::hash::operator()(const expression& e) const {
-  std::uint64_t h = e.immediate ^ (e.immediate >> 29) ^
-                    (std::uint64_t{static_cast<std::uint8_t>(e.op)} << 40) ^
-                    (std::uint64_t{static_cast<std::uint8_t>(e.type)} << 48);
-  for (const value operand : e.operands) h = (h * 0x9E3779B97F4A7C15) + operand;
-  return h;
-}
-
 void folder::open_scope() {
   scopes_.push_back(static_cast<scope>(is_open_.size()));
   is_open_.push_back(true);
@@ -53,11 +45,12 @@ value folder::number(type t, std::int64_t n) {
 
 value folder::make(expression e) {
   if (commutes(e.op) && integer(e.operands[0])) std::swap(e.operands[0], e.operands[1]);
-  if (const auto known = shared_.find(e); known != shared_.end() && is_open(known->second.made_in))
-    return known->second.value;
+  const std::uint32_t n = seen_.number_of(e);
+  if (n == shared_.size()) shared_.emplace_back();
+  if (shared_[n].value != ir::no_value && is_open(shared_[n].made_in)) return shared_[n].value;
   const std::optional<value> simpler = fold(e);
   const value made = simpler ? *simpler : out_.emit(e.op, e.type, present(e.operands), e.immediate);
-  shared_.insert_or_assign(e, shared_value{made, current_scope()});
+  shared_[n] = {made, current_scope()};
   return made;
 }
 

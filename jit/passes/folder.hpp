@@ -4,24 +4,15 @@
 #include <array>
 #include <cstdint>
 #include <optional>
-#include <unordered_map>
 #include <vector>
 
 #include "dsl/ir/builder.hpp"
+#include "jit/passes/expression_table.hpp"
 
 namespace kerjit::jit::passes {
 
 class folder {
  public:
-  /// An instruction whose operands are already in the output.
-  struct expression {
-    ir::opcode op;
-    ir::type type;
-    std::array<ir::value, 3> operands{ir::no_value, ir::no_value, ir::no_value};
-    std::uint64_t immediate = 0;
-
-    friend bool operator==(const expression&, const expression&) = default;
-  };
   using scope = std::uint32_t;
 
   explicit folder(ir::builder& out) : out_{out} {}
@@ -36,12 +27,9 @@ class folder {
   [[nodiscard]] bool is_open(scope s) const { return is_open_[s]; }
 
  private:
-  struct hash {
-    std::size_t operator()(const expression& e) const;
-  };
   struct shared_value {
-    ir::value value;
-    scope made_in;
+    ir::value value = ir::no_value;
+    scope made_in = 0;
   };
 
   // Each gives the simpler value, or nothing.
@@ -68,7 +56,8 @@ class folder {
   }
 
   ir::builder& out_;
-  std::unordered_map<expression, shared_value, hash> shared_;
+  expression_table seen_;
+  std::vector<shared_value> shared_;  ///< By number in `seen_`.
   std::vector<scope> scopes_{0};
   std::vector<bool> is_open_{true};
 };

@@ -15,9 +15,15 @@ namespace {
 class simplifier {
  public:
   explicit simplifier(const ir::function& f)
-      : f_{f}, regions_{f}, uses_{ir::count_uses(f)}, out_{f}, fold_{out_} {
-    for (const value v : f.values()) {
-      if (f[v].op == opcode::write) writes_[f.operand(v, 0)].push_back(v);
+      : f_{f}, regions_{f}, uses_{ir::count_uses(f)}, out_{f}, fold_{out_}, links_(f.size(), ir::no_value) {
+    std::vector<value> next_write(f.size(), ir::no_value);
+    for (value v = f.size(); v-- > 0;) {
+      if (f[v].op == opcode::write) next_write[f.operand(v, 0)] = v;
+      if (f[v].op == opcode::read) links_[v] = next_write[f.operand(v, 0)];
+      if (f[v].op == opcode::variable) {
+        links_[v] = static_cast<value>(held_.size());
+        held_.emplace_back();
+      }
     }
   }
 
@@ -53,9 +59,9 @@ class simplifier {
     std::uint32_t leaves = 0;
   };
   struct held_value {
-    value result;
-    folder::scope known_in;
-    value since;
+    value result = ir::no_value;
+    folder::scope known_in = 0;
+    value since = 0;
   };
 
   void open(value v) {
@@ -129,11 +135,11 @@ class simplifier {
     const ir::instruction& in = f_[v];
     if (in.op == opcode::read) return read(v);
     if (ir::describe(in.op).effect == ir::effect::none && in.operand_count <= 3) {
-      folder::expression e{.op = in.op, .type = in.type, .immediate = in.immediate};
+      expression e{.op = in.op, .type = in.type, .immediate = in.immediate};
       for (std::size_t n = 0; n < in.operand_count; ++n) e.operands.at(n) = operand(v, n);
       return fold_.make(e);
     }
-    if (in.op == opcode::write) held_[f_.operand(v, 0)] = {out_.operand(v, 1), fold_.current_scope(), v};
+    if (in.op == opcode::write) held_by(v) = {out_.operand(v, 1), fold_.current_scope(), v};
     if (in.op == opcode::leave) ++std::ranges::find(open_, f_.operand(v, 0), &region::opener)->leaves;
     if (in.op == opcode::leave || in.op == opcode::return_) reachable_ = false;
     return out_.copy(v);
@@ -146,23 +152,20 @@ class simplifier {
     return known == assumed_.end() ? mapped : fold_.number(ir::type::boolean, known->second ? 1 : 0);
   }
 
+  /// What the variable of this read or write is known to hold.
+  held_value& held_by(value access) { return held_[links_[f_.operand(access, 0)]]; }
+
   value read(value v) {
-    const value variable = f_.operand(v, 0);
-    const auto held = held_.find(variable);
-    if (held != held_.end() && fold_.is_open(held->second.known_in) &&
-        !changes_in_a_loop(variable, held->second.since, v)) {
-      return held->second.result;
-    }
-    held_[variable] = {out_.copy(v), fold_.current_scope(), v};
-    return out_.became[v];
+    held_value& held = held_by(v);
+    if (held.result == ir::no_value || !fold_.is_open(held.known_in) || changes_in_a_loop(held.since, v))
+      held = {out_.copy(v), fold_.current_scope(), v};
+    return held.result;
   }
 
-  /// Whether a loop that began after `since` can come back to `now` with another value in the variable.
-  bool changes_in_a_loop(value variable, value since, value now) {
+  /// Whether a loop that began after `since` can come back to the read with another value in its variable.
+  [[nodiscard]] bool changes_in_a_loop(value since, value read) const {
     const auto loop = std::ranges::upper_bound(loops_, since);
-    const std::vector<value>& writes = writes_[variable];
-    const auto next = std::ranges::upper_bound(writes, now);
-    return loop != loops_.end() && next != writes.end() && *next < regions_.end[*loop];
+    return loop != loops_.end() && links_[read] < regions_.end[*loop];
   }
 
   const ir::function& f_;
@@ -170,10 +173,10 @@ class simplifier {
   std::vector<std::uint32_t> uses_;
   ir::rewriter out_;
   folder fold_;
+  std::vector<value> links_;  ///< From a read to its variable's next write, and from a variable into `held_`.
+  std::vector<held_value> held_;
   std::vector<region> open_;
   std::vector<value> loops_;
-  std::unordered_map<value, std::vector<value>> writes_;
-  std::unordered_map<value, held_value> held_;
   std::unordered_map<value, bool> assumed_;
   bool reachable_ = true;
 };
