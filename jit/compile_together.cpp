@@ -23,6 +23,8 @@ constexpr std::size_t min_cuda_work_per_program = 1000;
 constexpr std::size_t min_cpu_work_per_program = 250;
 /// Whoever wants one kernel reads and loads its whole program.
 constexpr std::size_t max_kernels_per_program = 64;
+/// A larger kernel may be compiled with less optimisation, which its neighbours must not share.
+constexpr std::size_t max_shared_work = 6000;
 
 std::size_t work_of(const compile_job* job) { return work_per_kernel + job->wanted.kernel->function.size(); }
 
@@ -50,8 +52,10 @@ void deal(job_group jobs, std::vector<job_group>& programs) {
 
 std::vector<job_group> plan_programs(std::span<const compile_job> jobs) {
   std::map<std::string_view, job_group> by_target;
-  for (const compile_job& job : jobs) by_target[job.wanted.target.name].push_back(&job);
   std::vector<job_group> programs;
+  for (const compile_job& job : jobs)
+    (work_of(&job) > max_shared_work ? programs.emplace_back() : by_target[job.wanted.target.name])
+        .push_back(&job);
   for (auto& [name, group] : by_target) deal(std::move(group), programs);
   return programs;
 }

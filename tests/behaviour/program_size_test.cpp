@@ -23,10 +23,10 @@ using u32 = std::uint32_t;
 using ints = std::vector<int>;
 
 /// A thread that waits for the CPU's queue runs its kernels too.
-void on_a_small_stack(detail::callback work) {
+void on_a_small_stack(detail::callback work, std::size_t stack_bytes = 512UL << 10) {
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, 512UL << 10);
+  pthread_attr_setstacksize(&attributes, stack_bytes);
   const auto run = [](void* given) -> void* {
     EXPECT_NO_THROW((*static_cast<detail::callback*>(given))());
     return nullptr;
@@ -93,21 +93,22 @@ TEST(program_size, news_of_a_difference_passes_down_a_long_delay_line) {
 
 TEST(limits, values_that_outgrow_a_stack_live_across_a_barrier) {
   if (on_cuda()) GTEST_SKIP() << "a GPU has no stack to outgrow";
-  // 64 lanes of 1,200 doubles are 600 KiB, and no sub-group has to make room for another.
-  static constexpr int count = 1200;
-  on_a_small_stack([] {
-    const kernel holds{"holds", properties{sub_group_size<64>}, [](nd_item<1> it, span<double> memory) {
-                         const auto lane = it.get_sub_group().get_local_linear_id();
-                         std::vector<var<double>> held;
-                         held.reserve(count);
-                         for (int n = 0; n < count; ++n) held.push_back(memory[64 * n + lane]);
-                         group_barrier(it.get_group());
-                         memory[63 - lane] = std::accumulate(held.begin(), held.end(), var<double>{});
-                       }};
-    const buffer<double> memory = upload(std::vector<double>(64UL * count, 1));
+  // 64 lanes of 400 doubles are 200 KiB, and no sub-group has to make room for another.
+  static constexpr int count = 400;
+  const kernel holds{"holds", properties{sub_group_size<64>}, [](nd_item<1> it, span<double> memory) {
+                       const auto lane = it.get_sub_group().get_local_linear_id();
+                       std::vector<var<double>> held;
+                       held.reserve(count);
+                       for (int n = 0; n < count; ++n) held.push_back(memory[64 * n + lane]);
+                       group_barrier(it.get_group());
+                       memory[63 - lane] = std::accumulate(held.begin(), held.end(), var<double>{});
+                     }};
+  const buffer<double> memory = upload(std::vector<double>(64UL * count, 1));
+  const auto run = [&] {
     shared_queue().launch(holds, nd_range{64, 64}, memory);
     EXPECT_EQ(shared_queue().read(memory)[63], count);
-  });
+  };
+  on_a_small_stack(run, 160UL << 10);
 }
 
 void nest_branches(span<int> out, int depth) {

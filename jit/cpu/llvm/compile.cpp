@@ -5,6 +5,7 @@
 #include <llvm-c/TargetMachine.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 
+#include <algorithm>
 #include <string>
 #include <utility>
 
@@ -27,13 +28,22 @@ constexpr const char* passes =
 constexpr ir::value largest_optimised_kernel = 12'000;
 constexpr const char* fewest_passes = "function(lower-expect,sroa,early-cse)";
 
+/// Past these, so do promoting variables and allocating registers.
+bool is_too_large_for_registers(const kernel_plan& plan) {
+  constexpr ir::value most_instructions = 100'000;
+  constexpr std::ptrdiff_t most_regions = 2'000;
+  const ir::function& f = plan.function;
+  return f.size() > most_instructions ||
+         std::ranges::count(f.instructions, ir::opcode::end, &ir::instruction::op) > most_regions;
+}
+
 using module_owner = owned<LLVMModuleRef, LLVMDisposeModule>;
 using machine_owner = owned<LLVMTargetMachineRef, LLVMDisposeTargetMachine>;
 
-machine_owner make_machine(const isa& set) {
+machine_owner make_machine(const isa& set, LLVMCodeGenOptLevel level) {
   return machine_owner{LLVMCreateTargetMachine(LLVMGetTargetFromName("x86-64"), triple,
-                                               std::string{set.llvm_cpu}.c_str(), "", LLVMCodeGenLevelLess,
-                                               LLVMRelocPIC, LLVMCodeModelSmall)};
+                                               std::string{set.llvm_cpu}.c_str(), "", level, LLVMRelocPIC,
+                                               LLVMCodeModelSmall)};
 }
 
 module_owner make_module(LLVMContextRef context, LLVMTargetMachineRef machine) {
@@ -46,7 +56,7 @@ module_owner make_module(LLVMContextRef context, LLVMTargetMachineRef machine) {
 }
 
 compiled_kernel build_kernel(LLVMModuleRef module, LLVMTargetMachineRef machine, const kernel_plan& plan,
-                             const isa& set) {
+                             const isa& set, bool runs_passes) {
   compiled_kernel kernel;
   kernel.usage.launcher_bytes = emit_kernel(module, plan, set);
   kernel.usage.static_local_bytes = plan.static_local_bytes;
@@ -62,7 +72,9 @@ compiled_kernel build_kernel(LLVMModuleRef module, LLVMTargetMachineRef machine,
   const owned<LLVMPassBuilderOptionsRef, LLVMDisposePassBuilderOptions> options{
       LLVMCreatePassBuilderOptions()};
   const bool is_huge = plan.function.size() > largest_optimised_kernel;
-  check(LLVMRunPasses(module, is_huge ? fewest_passes : passes, machine, options.get()), "optimise a kernel");
+  if (runs_passes)
+    check(LLVMRunPasses(module, is_huge ? fewest_passes : passes, machine, options.get()),
+          "optimise a kernel");
   LLVMValueRef entry = LLVMGetNamedFunction(module, plan.symbol.c_str());
   diagnostics::ask_for_frame_size(entry);
   if (is_huge) {
@@ -89,13 +101,15 @@ std::vector<std::byte> emit_object(LLVMModuleRef module, LLVMTargetMachineRef ma
 compiled_program compile_object(std::span<const kernel_plan> plans, const isa& set) {
   const owned<LLVMContextRef, LLVMContextDispose> context{LLVMContextCreate()};
   diagnostics reports{context.get()};
-  const machine_owner machine = make_machine(set);
+  const bool uses_registers = !std::ranges::all_of(plans, is_too_large_for_registers);
+  const machine_owner machine =
+      make_machine(set, uses_registers ? LLVMCodeGenLevelLess : LLVMCodeGenLevelNone);
   compiled_program program;
   program.options = {"-mcpu=" + std::string{set.llvm_cpu}};
   module_owner whole;
   for (const kernel_plan& plan : plans) {
     module_owner one = make_module(context.get(), machine.get());
-    program.kernels.push_back(build_kernel(one.get(), machine.get(), plan, set));
+    program.kernels.push_back(build_kernel(one.get(), machine.get(), plan, set, uses_registers));
     if (!whole) {
       whole = std::move(one);
     } else if (LLVMLinkModules2(whole.get(), one.release()) != 0) {
