@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "jit/cpu/count_exchanges.hpp"
+#include "jit/cpu/critical_sections.hpp"
 #include "jit/cpu/phases.hpp"
 #include "jit/cpu/place_memory.hpp"
 #include "jit/cpu/twin_counters.hpp"
@@ -14,7 +15,8 @@ namespace kerjit::jit::cpu {
 namespace {
 
 kernel_plan plan_with(const compile_input& input, const packet_layout& packets) {
-  const placed_memory placed = place_memory(twin_counters(count_exchanges(*input.lowered)), packets);
+  const placed_memory placed =
+      place_memory(twin_counters(count_exchanges(enclose_critical_sections(*input.lowered))), packets);
   // Splitting may add a fault, for a skipped barrier.
   const ir::function phased = passes::lower_faults(split_into_phases(placed.function, packets));
   ir::function planned = lower_local_ids(passes::lower_ids(phased, input.facts), packets);

@@ -225,6 +225,34 @@ TEST_F(group_barriers, private_arrays_whose_address_is_chosen_at_run_time_stay_a
   EXPECT_EQ(run(choose, 1, 70, 70, 4), expected);
 }
 
+TEST_F(group_barriers, items_of_one_sub_group_take_turns_at_spin_locks) {
+  const kernel locked{"locked", [](nd_item<1> it, span<int> out, span<int> locks) {
+                        const auto take = [&](const var<int>& n) {
+                          $while (atomic_ref{locks[n]}.exchange(1, memory_order::acquire) != 0) {
+                          }
+                        };
+                        const auto give = [&](const var<int>& n) {
+                          atomic_ref{locks[n]}.store(0, memory_order::release);
+                        };
+                        const auto id = it.get_local_id(0);
+                        take(id % 2);
+                        take(2);
+                        const auto place = out[id % 2]++;
+                        var<int> odd = 0;
+                        $if (place % 2 == 1) odd = 1;
+                        out[2] += 1;
+                        give(2);
+                        give(id % 2);
+                        const auto total = reduce_over_group(it.get_group(), 1000 * place + odd, plus{});
+                        take(2);
+                        $if (id == 0) out[3] += total;
+                        give(2);
+                      }};
+  // Each lock hands out the places 0 to 59.
+  EXPECT_EQ(run(locked, 3, 40, 4, buffer<int>{q, std::vector<int>(3)}),
+            (std::vector{60, 60, 120, 3'540'060}));
+}
+
 TEST_F(group_barriers, a_group_may_wait_for_the_one_that_started_before_it) {
   const kernel relay{"relay", [](nd_item<1> it, span<int> out) {
                        $if (it.get_group().leader()) {
