@@ -9,8 +9,8 @@ namespace kerjit::jit {
 /// The cores that this process may use.
 std::size_t usable_cores();
 
-/// Calls `work(n)` for each n below `count`, on up to one new thread per core, and waits. Signals are blocked
-/// there. No thread outlives the call, so there is no pool for fork() to break. Rethrows the first exception.
+/// Calls `work(n)` for each n below `count`, on up to one other thread per core, and waits. Signals are
+/// blocked there. It works in a forked child too. Rethrows the first exception.
 void run_on_workers(std::size_t count, const std::function<void(std::size_t)>& work);
 
 }  // namespace kerjit::jit

@@ -16,9 +16,9 @@ namespace {
 
 constexpr double mib = 1 << 20;
 
-/// Less than 128 bytes for each kernel, and than one for every eight launches. Which pages are resident also
-/// depends on where the allocator happens to have put things.
-constexpr double tolerated_heap_mib = 1;
+/// About 200 bytes for each kernel: malloc's caches fill, and NVRTC keeps a little from each compilation.
+/// Which pages are resident also depends on where malloc happens to have put things.
+constexpr double tolerated_heap_mib = 2;
 constexpr double tolerated_resident_mib = 8;
 constexpr double tolerated_device_mib = 2;
 
@@ -52,6 +52,9 @@ double device_bytes(const device& on) {
 }  // namespace
 
 gauge::gauge(const device& on, std::string unit) : device_{on}, unit_{std::move(unit)} {
+  // By default the threshold grows, and each thread's arena keeps free pages that malloc_trim does not
+  // return.
+  ::mallopt(M_TRIM_THRESHOLD, 128 << 10);  // NOLINT(concurrency-mt-unsafe): no work is running
   fmt::print("\n{:>12} {:>12} {:>14} {:>12}\n", unit_, "heap MiB", "resident MiB", "GPU MiB");
 }
 
@@ -65,18 +68,17 @@ void gauge::read(std::size_t progress) {
   static_cast<void>(std::fflush(stdout));
 }
 
-void gauge::require_flat_from(std::size_t settled) const {
+bool gauge::is_flat_from(std::size_t settled) const {
   const reading& first = *std::ranges::lower_bound(readings_, settled, {}, &reading::progress);
   const reading& last = readings_.back();
   const double heap = last.heap_mib - first.heap_mib;
   const double resident = last.resident_mib - first.resident_mib;
   const double on_device = last.device_mib - first.device_mib;
-  const std::string growth =
-      fmt::format("from {} to {} {}: heap {:+.2f} MiB, resident {:+.1f} MiB, GPU {:+.0f} MiB", first.progress,
-                  last.progress, unit_, heap, resident, on_device);
-  if (heap > tolerated_heap_mib || resident > tolerated_resident_mib || on_device > tolerated_device_mib)
-    throw std::runtime_error{"memory grew " + growth};
-  fmt::print("Flat {}\n", growth);
+  const bool is_flat =
+      heap <= tolerated_heap_mib && resident <= tolerated_resident_mib && on_device <= tolerated_device_mib;
+  fmt::print("{} from {} to {} {}: heap {:+.2f} MiB, resident {:+.1f} MiB, GPU {:+.0f} MiB\n",
+             is_flat ? "Flat" : "GREW", first.progress, last.progress, unit_, heap, resident, on_device);
+  return is_flat;
 }
 
 }  // namespace kerjit::bench

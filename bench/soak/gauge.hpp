@@ -17,8 +17,8 @@ class gauge {
   /// Prints a checkpoint. Call it when no work is running.
   void read(std::size_t progress);
 
-  /// Throws std::runtime_error if memory has grown since the first checkpoint at or after `settled`.
-  void require_flat_from(std::size_t settled) const;
+  /// Prints the growth since the first checkpoint at or after `settled`, and judges it.
+  [[nodiscard]] bool is_flat_from(std::size_t settled) const;
 
  private:
   struct reading {

@@ -40,7 +40,7 @@ void launch_many(queue q, const counter_kernel& add, int launches) {
 }
 
 /// Half of the threads share a queue, and the others make one of their own at each checkpoint.
-void soak_launches(const device& on) {
+bool soak_launches(const device& on) {
   constexpr int launches = 10'000'000;
   constexpr int threads = 8;
   const counter_kernel add{"add",
@@ -58,12 +58,12 @@ void soak_launches(const device& on) {
     shared.wait();
     memory.read(static_cast<std::size_t>(launches / checkpoints) * step);
   }
-  memory.require_flat_from(launches / 5);
+  return memory.is_flat_from(launches / 5);
 }
 
 /// `store(q, n, out)` launches a new variant, which stores n.
 template <class Store>
-void soak_variants(const device& on, const char* unit, std::size_t settled, const Store& store) {
+bool soak_variants(const device& on, const char* unit, std::size_t settled, const Store& store) {
   constexpr int variants = 10'000;
   constexpr int together = variants / checkpoints;
   queue q{on};
@@ -78,26 +78,28 @@ void soak_variants(const device& on, const char* unit, std::size_t settled, cons
     q.wait();
     memory.read(first + together);
   }
-  memory.require_flat_from(settled);
+  return memory.is_flat_from(settled);
 }
 
 void measure(report& results) {
   scratch folders;
   set_variable("KERJIT_CACHE_DIR", folders.new_folder());
   const device on = results.open();
-  if (results.wants("launches")) soak_launches(on);
-  // The 64 modules that were loaded last stay, and each holds up to 64 kernels.
+  bool is_flat = true;
+  if (results.wants("launches")) is_flat &= soak_launches(on);
   if (results.wants("kernels")) {
-    soak_variants(on, "kernels", 5000, [](queue& q, int n, const view<int>& out) {
+    is_flat &= soak_variants(on, "kernels", 1000, [](queue& q, int n, const view<int>& out) {
       q.launch(kernel{"distinct", [n](item<1> i, span<int> to) { to[i] = n; }}, range{1}, out);
     });
   }
   // A live kernel keeps 4,096 variants.
   if (results.wants("constants")) {
     const kernel special{"special", [](item<1> i, span<int> to, constant<int> n) { to[i] = n; }};
-    soak_variants(on, "constants", 6000,
-                  [&](queue& q, int n, const view<int>& out) { q.launch(special, range{1}, out, n); });
+    is_flat &= soak_variants(on, "constants", 6000, [&](queue& q, int n, const view<int>& out) {
+      q.launch(special, range{1}, out, n);
+    });
   }
+  if (!is_flat) throw std::runtime_error{"memory grew"};
 }
 
 }  // namespace

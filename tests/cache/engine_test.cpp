@@ -10,6 +10,7 @@
 #include "jit/cache/bundle_file.hpp"
 #include "jit/cache/key.hpp"
 #include "jit/compile_together.hpp"
+#include "jit/workers.hpp"
 #include "tests/cache/cache_fixture.hpp"
 
 namespace kerjit::cache_test {
@@ -172,6 +173,14 @@ TEST_F(engine, threads_share_one_compilation) {
   for (int n = 0; n < 16; ++n) threads.emplace_back([&] { EXPECT_TRUE(serves(*shared->get(k), k)); });
   threads.clear();
   EXPECT_EQ(compiler->calls, 1);
+}
+
+TEST_F(engine, compilations_reuse_their_threads) {
+  std::set<pid_t> threads;
+  compiler->while_compiling = [&] { threads.insert(::gettid()); };
+  const auto only = new_engine();
+  for (const jit::request& k : many_kernels(static_cast<int>(jit::usable_cores()) + 8)) only->get(k);
+  EXPECT_LE(threads.size(), jit::usable_cores());
 }
 
 TEST_F(engine, compilers_get_a_large_stack) {
