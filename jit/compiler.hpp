@@ -60,6 +60,9 @@ class compiler {
   /// Changes whenever the compiler's output may. Found without loading it; empty if it is not installed.
   [[nodiscard]] virtual std::string identity() const = 0;
 
+  /// Does now whatever loading must not be under way when the process exits. A failure shows in `compile`.
+  virtual void prepare() const {}
+
   /// Compiles the kernels as one program. Needs a stack of several MiB. Throws errc::build with the log and
   /// the source, or errc::feature_not_supported, naming what was looked for, if there is no compiler.
   [[nodiscard]] virtual compiled_program compile(std::span<const compile_input> inputs,

@@ -4,6 +4,7 @@
 
 #include <kerjit/error.hpp>
 
+#include <algorithm>
 #include <condition_variable>
 #include <map>
 #include <mutex>
@@ -180,6 +181,16 @@ std::shared_ptr<const artifact> engine::get(const request& one) {
   const outcome result = get(std::span{&one, 1}).front();
   if (result.failure) std::rethrow_exception(result.failure);
   return result.artifact;
+}
+
+void engine::prepare_for(std::span<const request> requests) {
+  const std::scoped_lock inside{state_->no_fork};
+  const auto needs_nvrtc = [&](const request& wanted) {
+    std::string stale_compiler;
+    return wanted.target.backend == backend::cuda &&
+           !state_->load(state_->key_of(wanted, wanted.variant.facts), stale_compiler);
+  };
+  if (state_->compilers.cuda && std::ranges::any_of(requests, needs_nvrtc)) state_->compilers.cuda->prepare();
 }
 
 void engine::add_bundle(const std::filesystem::path& path) {

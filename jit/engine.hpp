@@ -62,6 +62,9 @@ class engine {
   /// Likewise for one; throws its failure.
   std::shared_ptr<const artifact> get(const request& one);
 
+  /// Call it before a `get` that will run in the background: loads NVRTC if that is going to need it.
+  void prepare_for(std::span<const request> requests);
+
   /// Keeps the bundle's kernels at hand. Throws errc::invalid if it cannot be read.
   void add_bundle(const std::filesystem::path& path);
 

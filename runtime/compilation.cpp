@@ -16,6 +16,7 @@ class runtime::compilation_state final : public detail::counted {
  public:
   compilation_state(device_state& device, sequence work) : device_{device} {
     work.release_memory();
+    device.owner().engine().prepare_for(work.missing_variants());
     done_ = std::async(std::launch::async, [&device, launches = std::move(work),
                                             delay = std::make_unique<jit::exit_delay>()]() mutable {
       const std::unique_ptr<jit::exit_delay> until_done = std::move(delay);

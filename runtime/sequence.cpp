@@ -71,16 +71,21 @@ std::span<std::byte> sequence::arguments_of(std::size_t position, std::size_t si
   return std::span{arguments_}.subspan(notes_[position].arguments_offset, size_bytes);
 }
 
+std::vector<jit::request> sequence::missing_variants() {
+  std::vector<jit::request> requests;
+  for (waiting_launch& launch : waiting_) {
+    launch.plan.move_arguments_to(arguments_of(launch.position, launch.plan.arguments().size()));
+    requests.push_back(launch.kernel->request(launch.plan.query()));
+  }
+  return requests;
+}
+
 std::exception_ptr sequence::compile(device_state& device) {
   if (waiting_.empty()) return nullptr;
+  const std::vector<jit::request> requests = missing_variants();
   std::vector<waiting_launch> launches = std::exchange(waiting_, {});
   std::size_t position = launches.front().position;
   try {
-    std::vector<jit::request> requests;
-    for (waiting_launch& launch : launches) {
-      launch.plan.move_arguments_to(arguments_of(launch.position, launch.plan.arguments().size()));
-      requests.push_back(launch.kernel->request(launch.plan.query()));
-    }
     std::vector<jit::outcome> outcomes = device.owner().engine().get(requests);
     // Every good kernel is loaded, even those after one that failed.
     for (std::size_t n = 0; n < launches.size(); ++n) {

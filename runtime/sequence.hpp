@@ -26,6 +26,9 @@ class sequence {
   /// Keeps the memory, which may be null, alive.
   void hold(detail::counted* memory);
 
+  /// One for each launch whose variant was not loaded.
+  std::vector<jit::request> missing_variants();
+
   /// Compiles the missing variants together, and loads them. Returns the first failure, if any; what was
   /// collected before the launch that failed remains, and the rest is dropped.
   [[nodiscard]] std::exception_ptr compile(device_state& device);

@@ -44,6 +44,14 @@ class nvrtc_compiler final : public compiler {
 
   [[nodiscard]] std::string identity() const override { return location(false).identity; }
 
+  /// `exit` would destroy NVRTC's static objects while they are being constructed.
+  void prepare() const override {
+    try {
+      if (!identity().empty()) library();
+    } catch (const error&) {  // NOLINT(bugprone-empty-catch): `compile` tries again
+    }
+  }
+
   [[nodiscard]] compiled_program compile(std::span<const compile_input> inputs,
                                          const target& for_target) const override {
     const std::string source = emit(inputs, for_target);

@@ -62,7 +62,7 @@ TEST_F(processes, end_quietly_with_work_running_and_its_objects_in_globals) {
 }
 
 TEST_F(processes, any_thread_can_exit_at_any_stage_of_a_background_compilation) {
-  for (const std::string delay_ms : {"0", "40", "60", "90", "130"})
+  for (const std::string delay_ms : {"0", "3", "8", "20", "40", "80"})
     EXPECT_EQ(run("KERJIT_CACHE=off exit_program exit-while-compiling " + delay_ms).err, "");
 }
 
