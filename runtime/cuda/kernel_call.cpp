@@ -16,11 +16,12 @@ using ir::divide_up;
 shape grid_for(const extents& groups, const extents& limit) {
   if (groups[0] <= limit[0] && groups[1] <= limit[1] && groups[2] <= limit[2]) return narrow(groups);
   const auto total = static_cast<std::int64_t>(product(groups));
-  const std::int64_t rows = divide_up(total, limit[0]);
+  const bool keeps_width = groups[0] <= limit[0] && groups[1] * groups[2] <= limit[1] * limit[2];
+  const std::int64_t rows = divide_up(total, keeps_width ? groups[0] : limit[0]);
   const std::int64_t planes = divide_up(rows, limit[1]);
   if (planes > limit[2]) throw error{errc::nd_range, "no CUDA grid has " + std::to_string(total) + " blocks"};
   const std::int64_t height = divide_up(rows, planes);
-  return narrow({divide_up(total, height * planes), height, planes});
+  return narrow({keeps_width ? groups[0] : divide_up(total, height * planes), height, planes});
 }
 
 }  // namespace
