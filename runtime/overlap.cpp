@@ -1,19 +1,27 @@
 #include "runtime/overlap.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "runtime/argument_block.hpp"
 
 namespace kerjit::runtime {
 
-// A grid of several waves gains nothing, as its last wave releases its successor anyway, and each of its
-// groups would pay for the trigger.
-bool overlap_planner::early_release_pays(const backend::launch_command& launch) const {
+std::uint16_t overlap_planner::release_for(const backend::launch_command& launch, bool waits) const {
   constexpr std::uint64_t groups_per_unit = 8;
   constexpr std::uint64_t items_per_unit = 2048;
+  constexpr std::uint64_t long_group_bytes = 8 << 10;
+  if (launch.root_sync) return 0;
   const std::uint64_t groups = backend::product(launch.groups);
-  return !launch.root_sync && groups <= groups_per_unit * compute_units_ &&
-         groups * backend::product(launch.local_size) <= items_per_unit * compute_units_;
+  const bool is_one_wave = groups <= groups_per_unit * compute_units_ &&
+                           groups * backend::product(launch.local_size) <= items_per_unit * compute_units_;
+  // Each group pays for the trigger, which shows if there are many and each has little to do.
+  const auto keeps_groups_busy = [&](const memory_access& each) {
+    return each.wait_bit != ir::unknown_memory_wait_bit && each.end - each.begin >= groups * long_group_bytes;
+  };
+  if (!is_one_wave && std::ranges::none_of(current_, keeps_groups_busy)) return 0;
+  // A larger grid that released before its wait would fill the device with groups that can only wait in turn.
+  return waits && groups > compute_units_ ? ir::release_after_wait : ir::release_at_start;
 }
 
 void overlap_planner::plan(backend::launch_command& launch, const ir::metadata& kernel, bool independent) {
@@ -32,11 +40,9 @@ void overlap_planner::plan(backend::launch_command& launch, const ir::metadata& 
   std::swap(previous_, current_);
   follows_launch_ = !launch.root_sync;
 
-  // Releasing before a wait would fill the device with groups that can only wait in turn.
-  const std::uint16_t when = mask == 0 ? ir::release_at_start : ir::release_after_wait;
   ir::launch_values& values = values_in(launch.arguments);
   values.wait_mask = mask;
-  values.release_early = early_release_pays(launch) ? when : 0;
+  values.release_early = release_for(launch, mask != 0);
 }
 
 void overlap_planner::plan_among_strangers(backend::launch_command& launch) {

@@ -28,7 +28,8 @@ class overlap_planner {
  private:
   static constexpr std::size_t tracked_ranges = 512;
 
-  [[nodiscard]] bool early_release_pays(const backend::launch_command& launch) const;
+  /// An `ir::early_release`, or 0.
+  [[nodiscard]] std::uint16_t release_for(const backend::launch_command& launch, bool waits) const;
 
   std::uint32_t compute_units_;
   bool follows_launch_ = false;

@@ -103,13 +103,18 @@ TEST_F(cuda_driver, a_launch_waits_only_for_the_arguments_with_hazards) {
   EXPECT_EQ(last().values.wait_mask, 0U);
   EXPECT_EQ(last().values.release_early, 1);
   EXPECT_EQ(move(3, 0).values.wait_mask, from_bit);
-  EXPECT_EQ(last().values.release_early, 2);
+  EXPECT_EQ(last().values.release_early, 1);
   EXPECT_EQ(move(1, 4).values.wait_mask, to_bit);
   EXPECT_EQ(move(2, 3).values.wait_mask, to_bit | from_bit);
 
-  q.launch(mover, range{1 << 23}, view{memory.data(), 1 << 23}, view{memory.data(), 1 << 23});
-  EXPECT_TRUE(last().overlaps);
-  EXPECT_EQ(last().values.release_early, 0);
+  const auto release_of = [&](int items, int elements) {
+    q.launch(mover, range{items}, view{memory.data(), elements}, view{memory.data(), elements});
+    EXPECT_TRUE(last().overlaps);
+    return last().values.release_early;
+  };
+  EXPECT_EQ(release_of(1 << 19, 1 << 19), ir::release_after_wait);
+  EXPECT_EQ(release_of(1 << 23, 1 << 23), 0);
+  EXPECT_EQ(release_of(1 << 21, 1 << 23), ir::release_after_wait);
 }
 
 TEST_F(cuda_driver, a_promise_covers_only_the_launch_before) {
