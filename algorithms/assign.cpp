@@ -16,6 +16,8 @@ namespace {
 /// With a shorter side, a tile would be mostly empty.
 constexpr std::int64_t shortest_tiled_side = 16;
 constexpr std::int64_t tile_memory_bytes = 48 << 10;
+/// A GPU's thread takes several elements only from long rows, so shorter ones are walked as one.
+constexpr std::int64_t shortest_gpu_row = 512;
 
 sizes checked_shape(detail::list<const operand> to, const formula& from) {
   sizes shape = shape_of(*to.first);
@@ -38,7 +40,7 @@ void assign_directly(queue& q, const frame& arrays, const formula& from) {
   launcher call{q, "assign", from};
   call.allow_assertions();
   const elements all{call, arrays, from};
-  const bool has_rows = arrays.rank() > 1;
+  const bool has_rows = arrays.fastest(outer) != arrays.rank();
   call.launch_range(has_rows ? 2 : 1, {arrays.count(inner), arrays.count(outer), 1}, [&] {
     const position at = has_rows ? position{item<2>{}[1], 0, item<2>{}[0]} : position{item<1>{}[0]};
     all.store(at, {all.evaluate(pinned(all.load_all(at).front()))});
@@ -221,6 +223,8 @@ void kerjit::detail::assign_arrays(queue& q, list<const operand> to, const formu
   if (arrays.rank() > 1) {
     std::fill(arrays.parts.begin(), arrays.parts.end() - 1, algorithms::outer);
     if (algorithms::assign_by_tiles(q, arrays, from)) return;
+    if (q.get_device().kind() != device_kind::cpu && arrays.extents.back() < algorithms::shortest_gpu_row)
+      std::ranges::fill(arrays.parts, algorithms::inner);
   }
   algorithms::assign_directly(q, arrays, from);
 }

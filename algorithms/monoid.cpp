@@ -35,6 +35,16 @@ value monoid::preferred(const value& a, const value& b) const {
   return select(where(are_tied, b.last<std::int64_t>() < a.last<std::int64_t>(), b_is_best), b, a);
 }
 
+value monoid::first_best(const std::vector<value>& elements, const index& first,
+                         const std::vector<int>& offsets) const {
+  value best{op_.identity()};
+  for (const value& x : elements) best = apply(best, x);
+  var<int> offset = -1;
+  for (std::size_t k = elements.size(); k-- > 0;)
+    offset = where(starts_alike(elements[k], best), offsets[k], offset);
+  return from_element(best, where(offset < 0, nowhere, first + offset));
+}
+
 value monoid::operator()(const value& earlier, const value& later) const {
   if (op_.finds_position) return preferred(earlier, later);
   if (commutes()) return apply(earlier, later);
@@ -50,8 +60,8 @@ value monoid::result(const value& sum) const {
   return value{where(sum.last<std::int64_t>() == nowhere, 0, sum.last<std::int64_t>())};
 }
 
-value monoid::reduce_lanes(value x) const {
-  for (int distance = 1; distance < warp_size; distance *= 2) {
+value monoid::reduce_lanes(value x, int step) const {
+  for (int distance = step; distance < warp_size; distance *= 2) {
     const value other = shuffled(x, own_lane() ^ distance);
     const var<bool> is_later = (own_lane() & distance) != 0;
     x = commutes() ? (*this)(x, other) : (*this)(select(is_later, other, x), select(is_later, x, other));

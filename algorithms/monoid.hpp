@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "algorithms/value.hpp"
 
@@ -14,6 +15,8 @@ class monoid {
   explicit monoid(const detail::combiner& op) : op_{op} {}
 
   [[nodiscard]] bool commutes() const { return op_.identity != nullptr; }
+  [[nodiscard]] bool finds_position() const { return op_.finds_position; }
+  [[nodiscard]] std::int64_t element_bytes() const { return op_.type->size_bytes; }
   /// Bounds on a value's registers, and on the words that a `board` needs for it. These do not trace.
   [[nodiscard]] std::int64_t size_bytes() const {
     return op_.type->size_bytes + (op_.finds_position ? 8 : 0);
@@ -25,8 +28,13 @@ class monoid {
   value operator()(const value& earlier, const value& later) const;
   [[nodiscard]] value result(const value& sum) const;
 
-  /// Every lane gets the sum of all, in order.
-  [[nodiscard]] value reduce_lanes(value x) const;
+  /// For argmin and argmax: the sum of some elements, in far fewer steps than one by one. The kth lies at
+  /// `first + offsets[k]`, and the offsets ascend.
+  [[nodiscard]] value first_best(const std::vector<value>& elements, const index& first,
+                                 const std::vector<int>& offsets) const;
+
+  /// Every lane gets the sum, in order, of those that are a multiple of `step` away.
+  [[nodiscard]] value reduce_lanes(value x, int step = 1) const;
 
   struct scanned {
     value before;  ///< The sum of the lower lanes.

@@ -7,6 +7,7 @@
 #include <kerjit/error.hpp>
 
 #include <algorithm>
+#include <bit>
 #include <functional>
 
 #include "algorithms/aliasing.hpp"
@@ -20,7 +21,7 @@ namespace {
 
 /// What is compiled in.
 struct reduction_shape {
-  tile_shape tile;  ///< With one lane, each lane has a sum of its own: a task is 32 sums, and otherwise one.
+  tile_shape tile;  ///< The lanes that it leaves over go to neighbouring sums, which together are a task.
   int warps;
   int team;  ///< The warps that share a task: all, or one.
   /// For columns on the CPU, as a truth value: the last task steps back to have 32 sums, so it needs no
@@ -40,8 +41,9 @@ struct reduction_plan {
 };
 
 /// Whether neighbouring lanes do better on neighbouring sums than on neighbouring elements of one.
-bool prefers_columns(const frame& arrays) {
-  if (arrays.count(outer) < warp_size / 2) return false;
+bool prefers_columns(const frame& arrays, bool on_cpu) {
+  const int fewest_columns = on_cpu ? warp_size / 2 : 2;
+  if (arrays.count(outer) < fewest_columns) return false;
   if (arrays.count(inner) < warp_size / 2) return true;
   const array* const model = arrays.largest();
   if (model == nullptr) return false;
@@ -65,10 +67,13 @@ reduction_plan plan_columns_on_cpu(const tile_shape& tile, std::int64_t tasks, s
 reduction_plan plan_reduction(const frame& arrays, const monoid& sum, bool on_cpu) {
   const std::int64_t length = arrays.count(inner);
   const std::int64_t sums = arrays.count(outer);
-  const std::int64_t bytes = std::max(arrays.read_bytes(), sum.size_bytes());
+  const std::int64_t bytes = std::max(arrays.read_bytes(), sum.element_bytes());
   reduction_shape shape{tile_shape::fitting(on_cpu ? 1 : longest_run(arrays), bytes, 32), on_cpu ? 1 : 16, 0};
-  if (prefers_columns(arrays)) {
+  if (prefers_columns(arrays, on_cpu)) {
     shape.tile = {1, length < 8 ? 2 : 8, 1};
+    if (!on_cpu && length < 8) shape.tile.rows = static_cast<int>(std::max<std::int64_t>(length, 1));
+    if (!on_cpu && sums <= warp_size / 2)
+      shape.tile.lanes = warp_size / static_cast<int>(std::bit_ceil<std::uint64_t>(sums));
   } else if (sums > 1 && length < shape.tile.size()) {
     shape.tile = {1, length <= warp_size ? 1 : 2};
   }
@@ -76,7 +81,7 @@ reduction_plan plan_reduction(const frame& arrays, const monoid& sum, bool on_cp
   if (on_cpu && shape.tile.lanes == 1 && sums >= warp_size)
     return plan_columns_on_cpu(shape.tile, tasks, length);
   const std::int64_t steps = divide_up(length, shape.tile.size());
-  const std::int64_t enough_groups = on_cpu ? 256 : 4096;
+  const std::int64_t enough_groups = on_cpu ? 256 : std::clamp<std::int64_t>(tasks * steps / 256, 1024, 4096);
   const std::int64_t fewest_steps = on_cpu ? (1 << 14) / shape.tile.size() : 1;
   const bool has_team = sums == 1 || (steps >= shape.warps && tasks < 4 * enough_groups);
   shape.team = has_team ? shape.warps : 1;
@@ -131,21 +136,29 @@ class reduction {
   }
 
  private:
+  /// Gives what this item has to add up.
   using reader = std::function<std::vector<value>(const tile&)>;
 
   [[nodiscard]] var<int> member() const { return shape_.team == 1 ? var<int>{0} : own_warp(); }
-  [[nodiscard]] var<int> place_in_task() const { return shape_.tile.lanes == 1 ? own_lane() : var<int>{0}; }
+  [[nodiscard]] var<int> place_in_task() const { return own_lane() & (shape_.sums_per_task() - 1); }
 
   /// Neighbouring lanes read neighbouring slots.
   [[nodiscard]] index slot(const index& split, const index& own, const index& splits) const {
-    return shape_.tile.lanes == 1 ? (split * *sums_) + own : (own * splits) + split;
+    return shape_.sums_per_task() > 1 ? (split * *sums_) + own : (own * splits) + split;
   }
 
   [[nodiscard]] std::vector<value> read_elements(const tile& next, const index& own) const {
     if (shape_.abreast != 0 && shape_.warps > 1) group_barrier(group<2>{});
+    const std::vector<value> found = next.read(all_, own);
+    if (sum_.finds_position()) {
+      std::vector<int> offsets;
+      for (int k = 0; k < next.shape().items(); ++k) offsets.push_back(next.constant_offset(k));
+      // An item's elements past the end repeat an earlier one, which wins the tie.
+      return {sum_.first_best(found, next.index_of(0), offsets)};
+    }
     std::vector<value> items;
-    for (const value& x : next.read(all_, own))
-      items.push_back(sum_.from_element(x, next.index_of(static_cast<int>(items.size()))));
+    for (const value& x : found) items.push_back(sum_.from_element(x, 0));
+    next.blank(items, sum_.identity());
     return items;
   }
 
@@ -159,11 +172,12 @@ class reduction {
         const index split = min(next.index_of(k), splits - 1);
         items.push_back(partials_.read(slot(split, own, splits), sum_.identity().types()).found);
       }
+      next.blank(items, sum_.identity());
       return items;
     });
   }
 
-  /// Each warp has `share` elements from `begin`, short of `length`.
+  /// Each warp has `share` elements from `begin`, short of `length`. The team's first warp gets the sum.
   [[nodiscard]] value sum_of_team(const tile_shape& shape, const index& begin, const index& share,
                                   const index& length, const reader& read) const {
     value own = sum_of_warp(shape, begin, min(begin + share, length), read);
@@ -173,23 +187,25 @@ class reduction {
     KJ_IF (own_lane() < width) offers.store((own_warp() * width) + own_lane(), own);
     group_barrier(group<2>{});
     value total = offers.load(place_in_task());
-    for (int warp = 1; warp < shape_.team; ++warp)
-      total = sum_(total, offers.load((warp * width) + place_in_task()));
+    KJ_IF (own_warp() == 0) {
+      for (int warp = 1; warp < shape_.team; ++warp)
+        total = sum_(total, offers.load((warp * width) + place_in_task()));
+    }
     return total;
   }
 
   [[nodiscard]] value sum_of_warp(const tile_shape& shape, const index& begin, const index& end,
                                   const reader& read) const {
-    const auto across_lanes = [&](const value& x) { return shape.lanes == 1 ? x : sum_.reduce_lanes(x); };
+    const auto across_lanes = [&](const value& x) { return sum_.reduce_lanes(x, shape_.sums_per_task()); };
     value total = sum_.identity();
     unroll(1);
     for (const index first : loop(begin, end, shape.size())) {
       const tile next{shape, first, end};
-      std::vector<value> items = read(next);
-      next.blank(items, sum_.identity());
+      const std::vector<value> items = read(next);
+      const auto count = static_cast<int>(items.size());
       // An operator that does not commute must see a whole row before the next.
-      const int together = sum_.commutes() ? shape.items() : shape.run;
-      for (int k = 0; k < shape.items(); k += together) {
+      const int together = sum_.commutes() ? count : shape.run;
+      for (int k = 0; k < count; k += together) {
         const value some = sum_pairwise(items, k, together);
         total = sum_(total, sum_.commutes() ? some : across_lanes(some));
       }

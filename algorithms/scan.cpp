@@ -38,7 +38,10 @@ class scan {
  private:
   [[nodiscard]] tile_shape tile_for(const frame& arrays, bool on_cpu) const {
     const std::int64_t bytes = std::max(arrays.read_bytes(), sum_.size_bytes());
-    return on_cpu ? tile_shape::fitting(1, bytes, 16) : tile_shape::fitting(longest_run(arrays), bytes, 192);
+    // Large tiles spare look-backs, but leave most of a GPU idle on a short array.
+    const bool is_short = arrays.count(inner) * bytes < 8 << 20;
+    return on_cpu ? tile_shape::fitting(1, bytes, 16)
+                  : tile_shape::fitting(longest_run(arrays), bytes, is_short ? 64 : 192);
   }
 
   void trace() const {

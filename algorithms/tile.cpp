@@ -20,7 +20,7 @@ std::int64_t stretch_on_cpu(const tile_shape& shape, std::int64_t element_bytes)
 tile::tile(const tile_shape& shape, const index& first, const index& end)
     : shape_{shape},
       first_{min(first, end)},
-      own_offset_{shape.lanes == 1 ? var<int>{0} : own_lane() * shape.run},
+      own_offset_{shape.lanes == 1 ? var<int>{0} : own_lane() / (warp_size / shape.lanes) * shape.run},
       own_first_{first + own_offset_},
       remaining_{min(end - first_, shape.size())},
       is_full_{remaining_ == shape.size()} {}

@@ -12,7 +12,7 @@ namespace kerjit::algorithms {
 struct tile_shape {
   int run;
   int rows;
-  int lanes = warp_size;  ///< Or 1, if each item has a tile to itself.
+  int lanes = warp_size;  ///< A power of two. With fewer, neighbouring lanes have different tiles.
 
   /// As many rows as keep an item within `budget_bytes`, and at least one.
   static tile_shape fitting(int run, std::int64_t element_bytes, int budget_bytes);
@@ -35,6 +35,10 @@ class tile {
   [[nodiscard]] const var<bool>& is_full() const { return is_full_; }
   [[nodiscard]] var<bool> has(int k) const { return offset(k) < remaining_; }
   [[nodiscard]] index index_of(int k) const { return own_first_ + constant_offset(k); }
+  /// From the item's first element.
+  [[nodiscard]] int constant_offset(int k) const {
+    return (k / shape_.run * shape_.run * shape_.lanes) + (k % shape_.run);
+  }
 
   /// The formula's results along the inner part. All loads are in flight together. Elements past the end
   /// repeat the last one.
@@ -43,9 +47,6 @@ class tile {
   void blank(std::vector<value>& items, const value& filler) const;
 
  private:
-  [[nodiscard]] int constant_offset(int k) const {
-    return (k / shape_.run * shape_.run * shape_.lanes) + (k % shape_.run);
-  }
   [[nodiscard]] var<int> offset(int k) const { return own_offset_ + constant_offset(k); }
 
   tile_shape shape_;
