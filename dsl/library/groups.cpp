@@ -109,6 +109,11 @@ present_sub_groups::present_sub_groups()
 
 var<bool> present_sub_groups::has(const var<int>& id) const { return !in_doubt_ || flags_[id] != 0; }
 
+var<bool> are_sub_groups_whole() {
+  const var<int> items = var<int>{linear_size(coordinate::local_size, 3)};
+  return !may_have_returned(memory_scope::work_group) && items % sub_group{}.get_max_local_range() == 0;
+}
+
 void end_exchange() {
   if (may_repeat()) group_barrier(group<1>{});
 }

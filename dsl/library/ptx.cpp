@@ -86,6 +86,10 @@ void wait_for_predecessor(detail::site where) {
   detail::emit(opcode::wait_for_predecessor, ir::type::none);
 }
 
+void prefetch(const ptr<const void>& element, detail::site where) {
+  ptx("prefetch.L2 [%0];", outputs{}, inputs{element}, [] {}, {}, where);
+}
+
 void release_dependents(detail::site where) {
   detail::locate(where);
   detail::emit(opcode::release_dependents, ir::type::none);

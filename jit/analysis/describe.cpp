@@ -35,8 +35,11 @@ void note_features(const ir::function& f, ir::value v, ir::used_features& uses) 
 global_access global_access_of(const ir::function& f, const origins& pointers, ir::value v) {
   const opcode op = f[v].op;
   if (op == opcode::inline_ptx) {
-    const bool has_address = f.strings[f[v].as<ir::assembly>().text].find('[') != std::string::npos;
-    return {-1, has_address, has_address};
+    const std::string_view text = f.strings[f[v].as<ir::assembly>().text];
+    const std::size_t first_address = text.find('[');
+    const bool only_prefetches = text.starts_with("prefetch") && first_address == text.rfind('[');
+    const bool touches_memory = first_address != std::string::npos && !only_prefetches;
+    return {-1, touches_memory, touches_memory};
   }
   if (!ir::accesses_memory(op)) return {};
   const origin& from = pointers.of[f.operand(v, 0)];

@@ -41,7 +41,7 @@ void visit_named(std::string_view names, const Visit& visit, Members&... members
 KJ_FIELDS(ir::parameter, kind, offset, size_bytes, element_bytes, element_alignment, is_const, no_alias, read,
           written);
 KJ_FIELDS(ir::declared_properties, sub_group_size, work_group_size, max_work_group_size,
-          max_linear_work_group_size, fast_math, contraction);
+          max_linear_work_group_size, fast_math, contraction, min_work_groups_per_unit);
 KJ_FIELDS(ir::used_features, scratch, sub_groups, group_barrier, clusters, root_barrier, atomics, inline_ptx,
           print, faults, placed_wait, placed_release, reads_unknown, writes_unknown);
 KJ_FIELDS(ir::metadata, name, index, rank, parameters, argument_bytes, declared, uses, static_local_bytes,

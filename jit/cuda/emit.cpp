@@ -62,7 +62,9 @@ std::string launch_bounds(const ir::declared_properties& declared) {
     bound_by(items);
   }
   bound_by(declared.max_linear_work_group_size);
-  return most > limit ? "" : fmt::format("__launch_bounds__({}) ", most);
+  if (most > limit) return "";
+  if (declared.min_work_groups_per_unit == 0) return fmt::format("__launch_bounds__({}) ", most);
+  return fmt::format("__launch_bounds__({}, {}) ", most, declared.min_work_groups_per_unit);
 }
 
 }  // namespace

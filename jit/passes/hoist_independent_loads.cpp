@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <unordered_set>
 
 #include "dsl/ir/builder.hpp"
 #include "jit/analysis/dependence.hpp"
@@ -42,7 +43,9 @@ class hoister {
   void reorder(value begin, value end) {
     bool follows_shared_load = false;
     bool gains = false;
+    bool is_open = true;
     std::uint32_t bytes = 0;
+    std::unordered_set<value> addresses;
     for (value v = begin; v < end; ++v) {
       const bool has_operands_ready =
           std::ranges::all_of(f_.operands(v), [&](value x) { return x < begin || is_movable_[x]; });
@@ -51,7 +54,11 @@ class hoister {
       if (access.parameter < 0) continue;
       const bool is_own =
           dependences_[f_.operand(v, 0)].group && !f_.metadata.parameters[access.parameter].written;
-      is_early_[v] = is_own && has_operands_ready && (bytes += ir::size_of(f_[v].type)) <= max_hoisted_bytes;
+      // A second load of an address takes no register.
+      if (is_own && addresses.insert(f_.operand(v, 0)).second) bytes += ir::size_of(f_[v].type);
+      // These loads keep their order, as a later one may be what has to wait.
+      is_open &= !is_own || (has_operands_ready && bytes <= max_hoisted_bytes);
+      is_early_[v] = is_own && is_open;
       gains |= is_early_[v] && follows_shared_load;
       follows_shared_load |= !is_own;
     }

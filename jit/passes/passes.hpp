@@ -106,6 +106,11 @@ ir::function hoist_independent_loads(const ir::function& f);
 /// Assumes split addresses.
 ir::function merge_accesses(const ir::function& f, bool disjoint);
 
+/// A cluster barrier that follows another with only reads of work-group memory between them protects that
+/// memory alone. So items only arrive there, and wait just before they change it or finish. For sm_90 and
+/// later.
+ir::function split_cluster_barriers(const ir::function& f);
+
 /// Makes it safe to start the kernel before its predecessor ends. Before the first access through each
 /// parameter the kernel waits, if that parameter's bit of `launch_values::wait_mask` is set, and every path
 /// ends with a wait. It lets its successor start as `launch_values::release_early` says.

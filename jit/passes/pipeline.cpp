@@ -53,6 +53,8 @@ class lowering {
       refuse(f_, errc::kernel_not_supported,
              "it has inline PTX without a fallback, which the CPU cannot run");
     }
+    if (target_.cuda_arch >= 90 && f_.metadata.uses.clusters)
+      optional("split_cluster_barriers", split_cluster_barriers);
     if (target_.can_overlap()) pass("place_waits", place_waits);
     if (const auto defect = ir::find_defect(f_)) refuse(f_, errc::internal, "after lowering, " + *defect);
     return std::move(f_);
@@ -145,9 +147,9 @@ class lowering {
 }  // namespace passes
 
 std::vector<std::string_view> optional_passes() {
-  return {"batch_iterations",        "coarsen",         "delay_stores",    "flatten_branches",
-          "hoist_independent_loads", "merge_accesses",  "narrow_integers", "promote_private_memory",
-          "read_arguments_in_place", "split_addresses", "unroll_loops"};
+  return {"batch_iterations",        "coarsen",         "delay_stores",           "flatten_branches",
+          "hoist_independent_loads", "merge_accesses",  "narrow_integers",        "promote_private_memory",
+          "read_arguments_in_place", "split_addresses", "split_cluster_barriers", "unroll_loops"};
 }
 
 ir::function lower(const source& kernel, const variant& wanted, const target& for_target,

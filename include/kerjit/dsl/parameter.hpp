@@ -89,6 +89,7 @@ struct declared_properties {
   std::uint32_t max_linear_work_group_size = 0;
   bool fast_math = false;
   bool contraction = true;
+  std::uint32_t min_work_groups_per_unit = 0;
 
   friend bool operator==(const declared_properties&, const declared_properties&) = default;
 };

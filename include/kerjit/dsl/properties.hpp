@@ -107,6 +107,12 @@ template <std::uint32_t Size>
 inline constexpr detail::declared_size<&ir::declared_properties::max_linear_work_group_size, Size>
     max_linear_work_group_size{};
 
+/// A hint for a kernel that declares or bounds its work-group: a GPU gives each item only so many registers
+/// that this many groups fit one compute unit.
+template <std::uint32_t Count>
+inline constexpr detail::declared_size<&ir::declared_properties::min_work_groups_per_unit, Count>
+    min_work_groups_per_unit{};
+
 /// Every float division, root and transcendental function may use the hardware's approximation.
 inline constexpr detail::declared_value<&ir::declared_properties::fast_math, true> fast_math{};
 

@@ -62,6 +62,10 @@ void ptx(std::string_view text, const outputs& written, const inputs& read, Fall
 /// The address of work-group memory as PTX's `.shared` instructions take it.
 var<std::uint32_t> shared_address(const ptr<const void>& local);
 
+/// Starts to bring the line of memory around an element into a GPU's second-level cache. The CPU does
+/// nothing.
+void prefetch(const ptr<const void>& element, detail::site where = KJ_HERE);
+
 /// With `opportunistic_queue_serialize`: blocks until the preceding launch has finished and its writes are
 /// visible. A kernel that calls it must do so on every path.
 void wait_for_predecessor(detail::site where = KJ_HERE);

@@ -183,6 +183,41 @@ TEST(generated_code, a_hand_placed_wait_must_be_on_every_path) {
   EXPECT_EQ(count(ptx_of(both_arms, small), "launch_dependents"), 1);
 }
 
+TEST(generated_code, a_cluster_waits_for_its_readers_only_before_it_disturbs_them) {
+  const auto order_of = [](const auto& lambda) {
+    const std::string source = cuda_of(source_of(lambda, work_group_size<64>), small);
+    std::string order;
+    for (std::string_view rest = source; !rest.empty(); rest.remove_prefix(1)) {
+      if (rest.starts_with("barrier.cluster.arrive")) order += 'A';
+      if (rest.starts_with("barrier.cluster.wait")) order += 'W';
+      if (rest.starts_with("kj_store_cs<")) order += 'S';
+    }
+    return order;
+  };
+  const auto sum_of = [](nd_item<1> it) {
+    return reduce_over_group(it.get_cluster_group(), it.get_local_id(0), plus{});
+  };
+  EXPECT_EQ(order_of([&](nd_item<1> it, span<int> out) {
+              store(out[0], sum_of(it), cache_hint::streaming);
+              store(out[1], sum_of(it), cache_hint::streaming);
+            }),
+            "AWASWAWASW");
+  // Here the second barrier also orders a load from global memory.
+  EXPECT_EQ(order_of([](nd_item<1> it, span<int> out) {
+              group_barrier(it.get_cluster_group());
+              const auto seen = out[it.get_global_id(0) ^ 64];
+              group_barrier(it.get_cluster_group());
+              store(out[it.get_global_id(0)], seen, cache_hint::streaming);
+            }),
+            "AWAWS");
+}
+
+TEST(generated_code, a_prefetch_is_no_hazard) {
+  const jit::source kernel = source_of([](item<1> i, span<const float> in) { prefetch(&in[i]); });
+  EXPECT_FALSE(kernel.function.metadata.uses.reads_unknown || kernel.function.metadata.uses.writes_unknown);
+  EXPECT_EQ(count(ptx_of(kernel, small), "prefetch.L2"), 1);
+}
+
 TEST(generated_code, declared_sizes_become_launch_bounds) {
   const auto flat = [](nd_item<1> /*it*/) {};
   const auto square = [](nd_item<2> /*it*/) {};
@@ -191,6 +226,9 @@ TEST(generated_code, declared_sizes_become_launch_bounds) {
       count(cuda_of(source_of(square, max_work_group_size<8, 8>, max_linear_work_group_size<48>), small),
             "__launch_bounds__(48)"),
       1);
+  EXPECT_EQ(count(ptx_of(source_of(flat, work_group_size<256>, min_work_groups_per_unit<3>), small),
+                  ".minnctapersm 3"),
+            1);
   EXPECT_EQ(count(cuda_of(source_of(flat, max_work_group_size<4096>), small), "__launch_bounds__(1024)"), 1);
   EXPECT_EQ(count(cuda_of(source_of(flat), small), "__launch_bounds__"), 0);
   KJ_EXPECT_ERROR(invalid, "exceeds its max_linear",
