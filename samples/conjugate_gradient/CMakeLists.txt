@@ -1,0 +1,1 @@
+kerjit_add_sample(conjugate_gradient main.cpp)
