@@ -2,7 +2,8 @@
 # run.py runs them all.
 find_package(nlohmann_json 3 REQUIRED)
 
-add_library(kerjit_bench_support OBJECT support/cpu_race.cpp support/process.cpp support/report.cpp support/timing.cpp)
+add_library(kerjit_bench_support OBJECT)
+kerjit_add_sources(kerjit_bench_support support)
 kerjit_internal_target(kerjit_bench_support)
 target_link_libraries(kerjit_bench_support PUBLIC kerjit::kerjit fmt::fmt PRIVATE nlohmann_json::nlohmann_json)
 
@@ -23,6 +24,12 @@ function(kerjit_add_openmp_peer target source)
   target_link_libraries(${target} PRIVATE OpenMP::OpenMP_CXX)
 endfunction()
 
+function(kerjit_add_python_peers script)
+  foreach(file ${script} ${PROJECT_SOURCE_DIR}/bench/support/python_peers.py)
+    configure_file(${file} ${PROJECT_BINARY_DIR}/bench/bin/ COPYONLY)
+  endforeach()
+endfunction()
+
 # The GPU's peers are hand-written CUDA, built by nvcc.
 if(KERJIT_CUDA)
   find_package(CUDAToolkit)
@@ -35,6 +42,9 @@ else()
   set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
   enable_language(CUDA)
   set(CMAKE_CUDA_STANDARD 17)
+  add_library(kerjit_bench_cuda STATIC support/cuda_stream.cu)
+  kerjit_internal_target(kerjit_bench_cuda)
+  target_link_libraries(kerjit_bench_cuda PUBLIC CUDA::cudart_static)
 endif()
 
 kerjit_add_suites()

@@ -5,25 +5,16 @@
 #include <cub/device/device_scan.cuh>
 #include <cub/device/device_select.cuh>
 
-#include <memory>
-#include <stdexcept>
+#include "bench/support/peer.cuh"
 
 namespace kerjit::bench::cub_peer {
 namespace {
-
-void check(cudaError_t status) {
-  if (status != cudaSuccess) throw std::runtime_error{cudaGetErrorString(status)};
-}
 
 template <class Algorithm>
 call with_storage(Algorithm run) {
   std::size_t size_bytes = 0;
   check(run(nullptr, size_bytes));
-  void* memory = nullptr;
-  check(cudaMalloc(&memory, size_bytes));
-  return [=, storage = std::shared_ptr<void>{memory, cudaFree}]() mutable {
-    check(run(storage.get(), size_bytes));
-  };
+  return [=, storage = allocate<char>(size_bytes)]() mutable { check(run(storage.get(), size_bytes)); };
 }
 
 struct above {

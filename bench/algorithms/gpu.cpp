@@ -1,30 +1,12 @@
 // Array expressions and algorithms beside a copy, CUB, CuPy, PyTorch and torch.compile.
 #include <cmath>
-#include <map>
-#include <sstream>
 
 #include "bench/algorithms/cub_peer.hpp"
 #include "bench/algorithms/workload.hpp"
-#include "bench/support/process.hpp"
+#include "bench/support/python_peers.hpp"
 
 namespace kerjit::bench {
 namespace {
-
-/// By case, each peer and its seconds.
-using python_times = std::multimap<std::string, std::pair<std::string, double>>;
-
-python_times run_python_peers(report& results) {
-  if (!has_python_modules("cupy, torch")) {
-    results.skip("the Python peers need CuPy and PyTorch");
-    return {};
-  }
-  std::istringstream lines{output_of("python3 " + beside_program("python_peers.py"))};
-  python_times times;
-  for (std::string name, peer, seconds;
-       getline(lines, name, '\t') && getline(lines, peer, '\t') && getline(lines, seconds);)
-    times.insert({name, {peer, std::stod(seconds)}});
-  return times;
-}
 
 class comparison {
  public:
@@ -156,7 +138,8 @@ void measure(report& results) {
   const bool has_python_peer = std::ranges::any_of(workloads, [&](const workload& w) {
     return results.wants(w.name("expression")) || results.wants(w.name("transpose"));
   });
-  const python_times python = has_python_peer ? run_python_peers(results) : python_times{};
+  const python_times python =
+      has_python_peer ? run_python_peers(results, "array_peers.py", "cupy, torch") : python_times{};
   for (const workload& w : workloads) comparison{q, results, python, w}.run();
 }
 

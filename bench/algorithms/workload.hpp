@@ -57,8 +57,4 @@ struct workload {
 inline constexpr workload workloads[] = {{12, true},  {12, false}, {20, true},
                                          {20, false}, {28, true},  {28, false}};
 
-inline void require(bool is_right, const std::string& name) {
-  if (!is_right) throw std::runtime_error{name + ": kerjit and its peer disagree"};
-}
-
 }  // namespace kerjit::bench

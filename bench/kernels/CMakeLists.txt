@@ -1,5 +1,5 @@
 if(KERJIT_CUDA)
-  kerjit_add_benchmark(bench_kernels main.cpp streaming.cpp tiled.cpp inference.cpp peer.cu)
+  kerjit_add_benchmark(bench_kernels main.cpp streaming.cpp tiled.cpp inference.cpp simulations.cpp peer.cu)
   target_link_libraries(bench_kernels PRIVATE CUDA::cudart_static)
 
   kerjit_add_benchmark(bench_program_size program_size.cpp)

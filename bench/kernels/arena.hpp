@@ -82,5 +82,6 @@ class arena {
 void streaming_kernels(arena& gpu);
 void tiled_kernels(arena& gpu);
 void inference_kernels(arena& gpu);
+void simulation_kernels(arena& gpu);
 
 }  // namespace kerjit::bench

@@ -35,5 +35,6 @@ int main(int argc, char** argv) {
     streaming_kernels(gpu);
     tiled_kernels(gpu);
     inference_kernels(gpu);
+    simulation_kernels(gpu);
   });
 }

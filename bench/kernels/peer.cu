@@ -1,34 +1,21 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
-#include <stdexcept>
-
 #include "bench/kernels/peer.hpp"
+#include "bench/support/peer.cuh"
 
 namespace kerjit::bench::peer {
 namespace {
 
 cudaStream_t stream;
 
-void check(cudaError_t status) {
-  if (status != cudaSuccess) throw std::runtime_error{cudaGetErrorString(status)};
-}
-
 template <class... Parameters, class... Arguments>
 void launch(void (*kernel)(Parameters...), dim3 grid, dim3 block, std::size_t shared_bytes,
             Arguments... arguments) {
-  kernel<<<grid, block, shared_bytes, stream>>>(arguments...);
-  check(cudaGetLastError());
+  launch_on(stream, kernel, grid, block, shared_bytes, arguments...);
 }
 
 int blocks_for(int n) { return (n + 255) / 256; }
-__device__ int thread_id() { return blockIdx.x * blockDim.x + threadIdx.x; }
-
-template <class T>
-__device__ T warp_sum(T x) {
-  for (int distance = 16; distance > 0; distance /= 2) x += __shfl_xor_sync(~0U, x, distance);
-  return x;
-}
 
 /// For blocks of 256.
 template <class T>
@@ -209,6 +196,47 @@ __global__ __launch_bounds__(256) void layer_norm_kernel(eight* __restrict__ out
   }
 }
 
+__global__ void __launch_bounds__(256)
+    nbody_kernel(float4* __restrict__ next, float4* __restrict__ velocities,
+                 const float4* __restrict__ bodies, int count, float dt, float softening) {
+  __shared__ float4 tile[256];
+  const int i = thread_id();
+  const float4 self = i < count ? bodies[i] : float4{};
+  float3 pull{};
+  for (int first = 0; first < count; first += 256) {
+    tile[threadIdx.x] = first + threadIdx.x < count ? bodies[first + threadIdx.x] : float4{};
+    __syncthreads();
+#pragma unroll 16
+    for (const float4 other : tile) {
+      const float3 d{other.x - self.x, other.y - self.y, other.z - self.z};
+      float closeness = softening + d.x * d.x + d.y * d.y + d.z * d.z;
+      asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(closeness));
+      const float strength = other.w * closeness * closeness * closeness;
+      pull = {pull.x + strength * d.x, pull.y + strength * d.y, pull.z + strength * d.z};
+    }
+    __syncthreads();
+  }
+  if (i >= count) return;
+  float4 v = velocities[i];
+  velocities[i] = v = {v.x + dt * pull.x, v.y + dt * pull.y, v.z + dt * pull.z, v.w};
+  next[i] = {self.x + dt * v.x, self.y + dt * v.y, self.z + dt * v.z, self.w};
+}
+
+__global__ void escape_kernel(int* __restrict__ steps, int width, int height, float left, float top,
+                              float pixel, int max_steps) {
+  const int column = thread_id(), row = blockIdx.y * blockDim.y + threadIdx.y;
+  if (column >= width || row >= height) return;
+  const float a = fmaf(column, pixel, left), b = fmaf(row, -pixel, top);
+  float x = 0, y = 0;
+  int n = 0;
+  for (; n < max_steps && fmaf(x, x, __fmul_rn(y, y)) <= 4; ++n) {
+    const float next_x = fmaf(x, x, a - __fmul_rn(y, y));
+    y = fmaf(2 * x, y, b);
+    x = next_x;
+  }
+  steps[row * width + column] = n;
+}
+
 }  // namespace
 
 void use_stream(CUstream_st* shared) { stream = shared; }
@@ -266,6 +294,15 @@ void q4_matvec(float* y, const void* weights, const void* weight_scales, const v
 void layer_norm(void* out, const void* in, const void* gain, const void* bias, int rows) {
   launch(layer_norm_kernel, rows, 256, 0, static_cast<eight*>(out), static_cast<const eight*>(in),
          static_cast<const eight*>(gain), static_cast<const eight*>(bias));
+}
+
+void nbody_step(void* next, void* velocities, const void* bodies, int count, float dt, float softening) {
+  launch(nbody_kernel, blocks_for(count), 256, 0, static_cast<float4*>(next),
+         static_cast<float4*>(velocities), static_cast<const float4*>(bodies), count, dt, softening);
+}
+void escape_times(int* steps, int width, int height, float left, float top, float pixel, int max_steps) {
+  launch(escape_kernel, dim3((width + 15) / 16, (height + 15) / 16), dim3(16, 16), 0, steps, width, height,
+         left, top, pixel, max_steps);
 }
 
 }  // namespace kerjit::bench::peer

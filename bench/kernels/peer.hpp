@@ -31,4 +31,7 @@ void q4_matvec(float* y, const void* weights, const void* weight_scales, const v
 /// Rows of 4096 bfloat16.
 void layer_norm(void* out, const void* in, const void* gain, const void* bias, int rows);
 
+void nbody_step(void* next, void* velocities, const void* bodies, int count, float dt, float softening);
+void escape_times(int* steps, int width, int height, float left, float top, float pixel, int max_steps);
+
 }  // namespace kerjit::bench::peer

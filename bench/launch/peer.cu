@@ -1,11 +1,7 @@
 #include <cudaTypedefs.h>
-#include <cuda_runtime.h>
-
-#include <stdexcept>
-#include <string>
-#include <vector>
 
 #include "bench/launch/peer.hpp"
+#include "bench/support/peer.cuh"
 
 namespace kerjit::bench {
 namespace {
@@ -30,12 +26,8 @@ __global__ void __launch_bounds__(block)
     const float4 v = x[n * 32 + lane];
     sum += w.x * v.x + w.y * v.y + w.z * v.z + w.w * v.w;
   }
-  for (int distance = 16; distance > 0; distance /= 2) sum += __shfl_xor_sync(~0U, sum, distance);
+  sum = warp_sum(sum);
   if (lane == 0) y[row] = sum;
-}
-
-void check(int status) {
-  if (status != 0) throw std::runtime_error{"CUDA failed with status " + std::to_string(status)};
 }
 
 }  // namespace
@@ -45,7 +37,6 @@ struct cuda_peer::state {
   cudaFunction_t step = nullptr;
   cudaFunction_t multiply = nullptr;
   PFN_cuLaunchKernelEx_v11060 launch_kernel = nullptr;
-  std::vector<cudaGraphExec_t> graphs;
 
   void launch(cudaFunction_t function, unsigned blocks, void** arguments) const {
     const CUlaunchConfig config{blocks, 1, 1, block, 1, 1, 0, stream, nullptr, 0};
@@ -54,7 +45,7 @@ struct cuda_peer::state {
 };
 
 cuda_peer::cuda_peer() : state_{std::make_unique<state>()} {
-  check(cudaStreamCreateWithFlags(&state_->stream, cudaStreamNonBlocking));
+  state_->stream = get();
   cudaMemPool_t pool = nullptr;
   cuuint64_t keep_all = UINT64_MAX;
   check(cudaDeviceGetDefaultMemPool(&pool, 0));
@@ -65,10 +56,7 @@ cuda_peer::cuda_peer() : state_{std::make_unique<state>()} {
                                          11060, cudaEnableLegacyStream));
 }
 
-cuda_peer::~cuda_peer() {
-  for (cudaGraphExec_t graph : state_->graphs) cudaGraphExecDestroy(graph);
-  cudaStreamDestroy(state_->stream);
-}
+cuda_peer::~cuda_peer() = default;
 
 void cuda_peer::step(float* to, const float* from, int count, float scale) {
   void* arguments[]{&to, &from, &count, &scale};
@@ -93,19 +81,5 @@ void cuda_peer::allocate_and_free(std::size_t size_bytes) {
   check(cudaMallocAsync(&memory, size_bytes, state_->stream));
   check(cudaFreeAsync(memory, state_->stream));
 }
-
-std::function<void()> cuda_peer::capture(const std::function<void()>& work) {
-  cudaGraph_t graph = nullptr;
-  check(cudaStreamBeginCapture(state_->stream, cudaStreamCaptureModeGlobal));
-  work();
-  check(cudaStreamEndCapture(state_->stream, &graph));
-  check(cudaGraphInstantiate(&state_->graphs.emplace_back(), graph));
-  check(cudaGraphDestroy(graph));
-  return [executable = state_->graphs.back(), stream = state_->stream] {
-    check(cudaGraphLaunch(executable, stream));
-  };
-}
-
-void cuda_peer::wait() { check(cudaStreamSynchronize(state_->stream)); }
 
 }  // namespace kerjit::bench

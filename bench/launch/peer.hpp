@@ -2,12 +2,13 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
 #include <memory>
+
+#include "bench/support/cuda_stream.hpp"
 
 namespace kerjit::bench {
 
-class cuda_peer {
+class cuda_peer : public cuda_stream {
  public:
   cuda_peer();
   cuda_peer(const cuda_peer&) = delete;
@@ -24,11 +25,6 @@ class cuda_peer {
   void clear(void* to, std::size_t size_bytes);
   /// On the stream-ordered allocator, with a pool that keeps its memory.
   void allocate_and_free(std::size_t size_bytes);
-
-  /// Returns what launches the graph of `work`.
-  std::function<void()> capture(const std::function<void()>& work);
-
-  void wait();
 
  private:
   struct state;

@@ -29,6 +29,10 @@ struct absent : std::runtime_error {
   using runtime_error::runtime_error;
 };
 
+inline void require(bool agree, const std::string& name) {
+  if (!agree) throw std::runtime_error{name + ": kerjit and its peer disagree"};
+}
+
 class report {
  public:
   report(std::string title, std::string filter) : title_{std::move(title)}, filter_{std::move(filter)} {}

@@ -1,0 +1,5 @@
+if(KERJIT_CUDA)
+  kerjit_add_benchmark(applications main.cpp decode.cpp decode_peer.cu softmax.cpp cg.cpp cg_peer.cu)
+  target_link_libraries(applications PRIVATE kerjit_bench_cuda CUDA::cusparse CUDA::cublas)
+  kerjit_add_python_peers(softmax_peers.py)
+endif()

@@ -1,0 +1,24 @@
+// The conjugate gradient method as a loop of cuSPARSE and cuBLAS calls.
+#pragma once
+
+#include <functional>
+
+namespace kerjit::bench {
+
+/// Device memory.
+struct sparse_system {
+  int rows;
+  int entries;
+  int* starts;
+  int* columns;
+  double* values;
+  const double* b;
+  double* x;
+};
+
+enum class scalars : bool { on_host, on_device };
+
+/// Returns what runs so many iterations from x = 0, and waits for them.
+std::function<void()> library_solver(const sparse_system& system, scalars place, int iterations);
+
+}  // namespace kerjit::bench
