@@ -61,6 +61,8 @@ struct partial_attention {
 inline constexpr int chunks = 32;
 inline constexpr int attend_group = 256;
 
+constexpr int floats_by_chunk(const shape& s) { return s.heads * chunks * (s.head_size + 2); }
+
 /// Attention to earlier positions. A work-group takes one chunk of one cached head, for all the query heads
 /// that share it. Within it, a team of items takes a position at a time, and each of them eight of its
 /// elements.

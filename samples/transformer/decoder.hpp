@@ -111,8 +111,8 @@ class decoder {
   void apply(const matrix& m, const kj::buffer<float>& y, bool accumulates) {
     const int blocks = m.columns / block_size;
     const int lanes = std::gcd(blocks, blocks > 128 ? 64 : 32);
-    const int rows =
-        m.blocks.size() >= 1 << 19 ? 2 : 1;  // Two share their loads of x, if enough teams remain.
+    // Two rows share their loads of the vector, which pays if there are still enough teams.
+    const int rows = m.blocks.size() >= 1 << 19 ? 2 : 1;
     q_.launch(multiply, kj::nd_range{m.rows / rows * lanes, lanes > 32 ? lanes : multiply_group}, y, m.blocks,
               m.scales, bytes_, scales_, blocks, lanes, rows, accumulates);
   }
@@ -126,7 +126,7 @@ class decoder {
   kj::buffer<std::int8_t> bytes_{q_, s_.hidden};
   kj::buffer<float> scales_{q_, s_.hidden / block_size};
   kj::buffer<float> qkv_{q_, model_.layers[0].qkv.rows};
-  kj::buffer<float> by_chunk_{q_, s_.heads* chunks*(s_.head_size + 2)};
+  kj::buffer<float> by_chunk_{q_, floats_by_chunk(s_)};
   kj::buffer<float> hidden_{q_, 2 * s_.hidden};
   kj::buffer<float> logits_{q_, s_.vocabulary};
 };
