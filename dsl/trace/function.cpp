@@ -1,6 +1,8 @@
 // A function is a graph of its own, which each call appends to the caller's.
 #include <kerjit/dsl/function.hpp>
 
+#include <bit>
+
 #include "dsl/trace/tracer.hpp"
 
 namespace kerjit::detail {
@@ -47,6 +49,28 @@ void end_function(const snapshot& result) {
   if (is_pure) t.retract(t.function_block);
 }
 
+namespace {
+
+/// A function takes an array to be aligned for its elements. Takes that back in the call's nodes, from
+/// `first` on, for an array in a packed struct.
+void forget_alignment(tracer& t, node_id first) {
+  for (node_id n = first; n < t.graph.nodes.size(); ++n) {
+    trace::node& made = t[n];
+    if (made.operand_count == 0 || !t[t.graph.operands(n)[0]].is_packed) continue;
+    if (made.role == role::place) {
+      auto how = std::bit_cast<ir::access>(made.immediate);
+      how.alignment = 1;
+      made.immediate = ir::encode(how);
+    } else {
+      made.is_packed =
+          made.op == opcode::read || made.op == opcode::address || made.op == opcode::assume_aligned;
+      if (made.op == opcode::assume_aligned) made.immediate = 1;
+    }
+  }
+}
+
+}  // namespace
+
 snapshot call_function(const function_body& body, const std::vector<handle>& arguments) {
   tracer& t = tracer::current();
   const trace::graph& callee = body.graph;
@@ -79,6 +103,7 @@ snapshot call_function(const function_body& body, const std::vector<handle>& arg
     made.text = texts[made.text];
     t[slot] = made;
   }
+  forget_alignment(t, first);
   for (const node_id statement : callee.statements) t.graph.statements.push_back(became[statement]);
 
   snapshot result;

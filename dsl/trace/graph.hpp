@@ -33,6 +33,7 @@ struct node {
   ir::type type = ir::type::none;
   bool is_written = false;
   bool is_addressed = false;
+  bool is_packed = false;  ///< It is the address of an array that is less aligned than its elements' type.
   bool is_copy = false;    ///< A `read` that a copy constructor made: its operand is a named object.
   bool is_shared = false;  ///< Something besides the object's handle refers to this storage.
   std::uint32_t first_operand = 0;

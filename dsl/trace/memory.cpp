@@ -62,6 +62,13 @@ source parameter_source(std::size_t parameter) {
 }
 
 source memory_source(handle address, std::size_t alignment, cache_hint hint) {
+  // `load` and `store` come by an element's address, and it may be a packed member.
+  tracer& t = tracer::current();
+  if (address.trace == t.serial() && t[address.node].role == role::address_of) {
+    const trace::node& element = t[t.graph.operands(address.node)[0]];
+    if (element.role == role::place)
+      alignment = std::min<std::size_t>(alignment, std::bit_cast<ir::access>(element.immediate).alignment);
+  }
   return {.from = source::kind::memory,
           .hint = hint,
           .alignment = static_cast<std::uint32_t>(std::min(alignment, ir::max_alignment)),
@@ -69,7 +76,11 @@ source memory_source(handle address, std::size_t alignment, cache_hint hint) {
 }
 
 array_home home_of_array(const source& from, std::size_t size_bytes, std::size_t alignment) {
-  if (from.from == source::kind::memory || from.from == source::kind::formal) return {rebased(from), true};
+  if (from.from == source::kind::memory || from.from == source::kind::formal) {
+    const source place = rebased(from);
+    tracer::current()[place.address.node].is_packed = place.alignment < alignment;
+    return {place, true};
+  }
   const auto reserve = [&] { return allocate(opcode::private_memory, literal(1), size_bytes, alignment); };
   if (from.from == source::kind::zero || from.from == source::kind::host_bytes)
     return {memory_source(reserve(), alignment), false};

@@ -13,6 +13,13 @@ struct lookup {
 };
 KJ_STRUCT(lookup, tag, rows, steps)
 
+struct [[gnu::packed]] message {
+  char tag;
+  double grid[2][2];
+  int length;
+};
+KJ_STRUCT(message, tag, grid, length)
+
 }  // namespace
 
 namespace kerjit::test {
@@ -134,6 +141,16 @@ TEST(aliasing, a_stride_of_zero_or_below_is_followed) {
   };
   EXPECT_EQ(output_of<int>(4, range{1}, folded, strided_view{upload(counting(4)), {3, 4}, {0, 1}}),
             (ints{9, 8, 7, 6}));
+}
+
+TEST(alignment, a_packed_member_stays_packed_in_a_function_and_with_a_hint) {
+  const function corner{[](const var<message>& m, var<int> k) { return m.grid[k][k]; }};
+  const function scaled{[&](const var<message>& m, var<int> k) { return corner(m, k) * m.length; }};
+  const auto read = [&](item<1> i, span<double> out, span<const message> in) {
+    out[i] = scaled(in[i], i) + load(in[i].length, cache_hint::streaming);
+  };
+  EXPECT_EQ(output_of<double>(2, range{2}, read, upload(std::vector(2, message{1, {{2, 3}, {4, 5}}, 10}))),
+            (std::vector<double>{30, 60}));
 }
 
 TEST(aliasing, each_item_has_its_own_copy_of_an_arguments_arrays) {
