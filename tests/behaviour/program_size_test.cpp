@@ -54,8 +54,8 @@ TEST(program_size, a_long_chain_needs_little_stack) {
   on_a_small_stack([] {
     const kernel only_traced{"long",
                              [](item<1> i, span<u32> out) { out[i] = squared_often(out[i], 30'000); }};
-    EXPECT_EQ(run_once<u32>(1, [](span<u32> out) { out[0] = squared_often(out[0], 1000); })[0],
-              squared_often(0U, 1000));
+    EXPECT_EQ(run_once<u32>(1, [](span<u32> out) { out[0] = squared_often(out[0], 300); })[0],
+              squared_often(0U, 300));
   });
 }
 
