@@ -95,18 +95,25 @@ TEST(limits, values_that_outgrow_a_stack_live_across_a_barrier) {
   if (on_cuda()) GTEST_SKIP() << "a GPU has no stack to outgrow";
   // 64 lanes of 400 doubles are 200 KiB, and no sub-group has to make room for another.
   static constexpr int count = 400;
-  const kernel holds{"holds", properties{sub_group_size<64>}, [](nd_item<1> it, span<double> memory) {
-                       const auto lane = it.get_sub_group().get_local_linear_id();
-                       std::vector<var<double>> held;
-                       held.reserve(count);
-                       for (int n = 0; n < count; ++n) held.push_back(memory[64 * n + lane]);
-                       group_barrier(it.get_group());
-                       memory[63 - lane] = std::accumulate(held.begin(), held.end(), var<double>{});
-                     }};
-  const buffer<double> memory = upload(std::vector<double>(64UL * count, 1));
+  const auto add_up = [](nd_item<1> it, span<double> out, span<const double> in, var<int> rounds) {
+    const auto lane = it.get_sub_group().get_local_linear_id();
+    std::vector<var<double>> held;
+    held.reserve(count);
+    for (int n = 0; n < count; ++n) held.push_back(in[64 * n + lane]);
+    auto& sum = out[it.get_global_id(0)];
+    for (const auto round : loop(0, rounds)) {
+      group_barrier(it.get_group());
+      sum = std::accumulate(held.begin(), held.end(), sum + round);
+    }
+  };
+  const kernel holds{"holds", properties{sub_group_size<64>}, add_up};
+  // Enough groups that the waiting thread gets some.
+  constexpr int items = 64 * 2000;
+  const buffer<double> in = upload(std::vector<double>(64UL * count, 1));
+  const buffer<double> out = zeros<double>(items);
   const auto run = [&] {
-    shared_queue().launch(holds, nd_range{64, 64}, memory);
-    EXPECT_EQ(shared_queue().read(memory)[63], count);
+    shared_queue().launch(holds, nd_range{items, 64}, out, in, 2);
+    EXPECT_TRUE(shared_queue().read(out) == std::vector<double>(items, (2 * count) + 1));
   };
   on_a_small_stack(run, 160UL << 10);
 }
