@@ -26,7 +26,8 @@ endfunction()
 
 function(kerjit_add_python_peers script)
   foreach(file ${script} ${PROJECT_SOURCE_DIR}/bench/support/python_peers.py)
-    configure_file(${file} ${PROJECT_BINARY_DIR}/bench/bin/ COPYONLY)
+    cmake_path(GET file FILENAME name)
+    configure_file(${file} ${PROJECT_BINARY_DIR}/bench/bin/${name} COPYONLY)
   endforeach()
 endfunction()
 
