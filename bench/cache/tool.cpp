@@ -102,7 +102,7 @@ void compare(report& results, scratch& folders, const cache::bundle& programs, i
 void measure(report& results) {
   scratch folders;
   const cache::bundle programs = seed(results, folders);
-  for (const int count : {24, 6000}) compare(results, folders, programs, count);
+  for (const int count : {24, 3000}) compare(results, folders, programs, count);
 }
 
 }  // namespace

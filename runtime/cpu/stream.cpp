@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstring>
+#include <cwchar>
 #include <utility>
 #include <vector>
 
@@ -31,6 +32,11 @@ struct position final : event {
 /// `to` is a whole number of patterns past the fill's start.
 void fill_bytes(std::byte* to, std::size_t size_bytes, const fill_command& fill) {
   if (fill.pattern_bytes == 1) return void(std::memset(to, static_cast<int>(fill.pattern[0]), size_bytes));
+  if (fill.pattern_bytes == sizeof(wchar_t)) {
+    wchar_t word = 0;
+    std::memcpy(&word, fill.pattern.data(), sizeof word);
+    return void(std::wmemset(reinterpret_cast<wchar_t*>(to), word, size_bytes / sizeof word));
+  }
   // What has been written is doubled until it is a block that stays in the nearest cache, and that is
   // repeated.
   constexpr std::size_t block_bytes = 8192;

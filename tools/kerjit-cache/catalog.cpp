@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <fnmatch.h>
+#include <sys/stat.h>
 
 #include <kerjit/error.hpp>
 
@@ -63,18 +64,40 @@ bool locate(const cache::directory& folder, const cache::digest& key, found_entr
   return true;
 }
 
+/// Unlike a scan, it asks the file system about no other name, which is most of the time for one entry among
+/// many.
+std::vector<cache::stored_file> files_of(const cache::directory& folder, const key_test& wanted) {
+  namespace fs = std::filesystem;
+  std::vector<cache::stored_file> files;
+  const fs::path kernels = folder.path_of({}).parent_path();
+  if (!exists(kernels)) return files;
+  for (const fs::directory_entry& item : fs::directory_iterator{kernels}) {
+    const std::optional<cache::digest> key = cache::digest::from_hex(item.path().stem().native());
+    struct stat status{};
+    if (!key || !wanted(*key) || item.path() != folder.path_of(*key) ||
+        ::lstat(item.path().c_str(), &status) != 0)
+      continue;
+    files.push_back({{*key},
+                     {},
+                     static_cast<std::uint64_t>(status.st_size) / std::max<nlink_t>(status.st_nlink, 1),
+                     std::chrono::system_clock::from_time_t(status.st_mtime)});
+  }
+  return files;
+}
+
+/// Without `wanted`, all.
 std::vector<damaged_entry> visit_entries(const context& c, const key_test& wanted,
                                          const entry_visitor& visit) {
-  if (!c.bundle.empty()) return visit_bundle(c.bundle, wanted, visit);
+  if (!c.bundle.empty()) return visit_bundle(c.bundle, wanted ? wanted : any_key, visit);
   std::vector<damaged_entry> damaged;
   const cache::directory folder = directory_of(c);
-  const std::vector<cache::stored_file> files = folder.scan();
+  const std::vector<cache::stored_file> files = wanted ? files_of(folder, wanted) : folder.scan();
   progress line{"Reading file", files.size()};
   for (const cache::stored_file& file : files) {
     found_entry found{nullptr, nullptr, file.last_used, file.size_bytes / std::max(file.keys.size(), 1UL)};
     for (const cache::digest& key : file.keys) {
       examine_entry(key, damaged, [&] {
-        if (wanted(key) && locate(folder, key, found)) visit(found);
+        if (locate(folder, key, found)) visit(found);
       });
     }
     line.advance(1);
@@ -91,7 +114,7 @@ bool target_matches(const std::string& text, const jit::target& t) {
 std::optional<found_entry> find_by_name(const context& c, const std::string& name) {
   std::optional<found_entry> newest;
   std::size_t count = 0;
-  visit_entries(c, any_key, [&](const found_entry& found) {
+  visit_entries(c, nullptr, [&](const found_entry& found) {
     if (found.name() != name) return;
     ++count;
     if (!newest || found.created() > newest->created()) newest = found;
@@ -155,7 +178,7 @@ std::string place_of(const context& c) { return c.bundle.empty() ? c.settings.ca
 
 std::vector<damaged_entry> for_each_entry(const context& c, const entry_filter& filter,
                                           const entry_visitor& visit) {
-  return visit_entries(c, any_key, [&](const found_entry& found) {
+  return visit_entries(c, nullptr, [&](const found_entry& found) {
     const bool named = !filter.name || name_matches(*filter.name, found.name());
     if (named && target_matches(filter.target, found.program->target)) visit(found);
   });
