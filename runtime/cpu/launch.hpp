@@ -44,8 +44,8 @@ struct workspace {
   std::optional<checker> checks;
 };
 
-/// Whether it would be over, on one core, in the microsecond or two that calling on others takes.
-bool is_brief(const launch_command& launch);
+/// Whether it would be over, on one core, in the few microseconds that calling on the others takes.
+bool is_brief(const launch_command& launch, const work_queue& queue);
 
 /// Call it from a task of `queue`; or, if it is brief, while `queue` has none. Throws errc::memory_allocation
 /// before any group has run.

@@ -7,6 +7,7 @@ namespace {
 
 /// Batches shrink from a quarter of a share to this fraction, so that uneven iterations even out.
 constexpr std::uint64_t batches_per_share = 32;
+constexpr std::uint64_t longest_short_loop = 64;
 
 }  // namespace
 
@@ -21,6 +22,7 @@ void shared_loop::open(std::uint64_t count, loop_order order, const loop_body& b
   }
   smallest_batch_ = std::max<std::uint64_t>(count / shares_.size() / batches_per_share, 1);
   body_ = &body;
+  is_short_.store(count <= longest_short_loop, std::memory_order_relaxed);
   is_open_.store(true);
 }
 

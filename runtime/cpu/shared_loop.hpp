@@ -30,6 +30,8 @@ class shared_loop {
   void close();
 
   [[nodiscard]] bool is_open() const { return is_open_.load(); }
+  /// Whether the open loop has so few iterations that its opener may soon be through them.
+  [[nodiscard]] bool is_short() const { return is_short_.load(std::memory_order_relaxed); }
   /// If it succeeds, call `leave`.
   bool join();
   void leave();
@@ -47,6 +49,7 @@ class shared_loop {
   std::size_t used_shares_ = 0;
   std::uint64_t smallest_batch_ = 1;
   const loop_body* body_ = nullptr;
+  std::atomic<bool> is_short_ = false;
   std::atomic<bool> is_open_ = false;
   alignas(cache_line_bytes) std::atomic<std::uint32_t> guests_ = 0;
   wakeup guests_gone_;

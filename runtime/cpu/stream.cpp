@@ -12,8 +12,10 @@
 namespace kerjit::backend::cpu {
 namespace {
 
-/// The least of a copy or a fill that is worth another core.
-constexpr std::size_t piece_bytes = std::size_t{256} << 10;
+/// A copy or a fill up to this is not worth another core.
+constexpr std::size_t brief_bytes = std::size_t{256} << 10;
+/// A longer one is shared out in pieces so small that each core gets much the same bytes as from a kernel.
+constexpr std::size_t piece_bytes = std::size_t{16} << 10;
 
 struct position final : event {
   explicit position(std::shared_ptr<work_queue> in) : queue{std::move(in)}, point{queue->last()} {}
@@ -62,7 +64,8 @@ class cpu_stream final : public stream {
   }
 
   void run(const launch_command& launch) override {
-    if (!workspace_.checks && is_brief(launch) && is_idle()) return run_launch(launch, *queue_, workspace_);
+    if (!workspace_.checks && is_brief(launch, *queue_) && is_idle())
+      return run_launch(launch, *queue_, workspace_);
     launch_command next = launch;
     if (workspace_.checks) next.independent &= workspace_.checks->follows_launch();
     queue_->submit([this, command = next,
@@ -121,11 +124,12 @@ class cpu_stream final : public stream {
   template <class Body>
   work_queue::ticket in_pieces(std::size_t size_bytes, Body body) {
     if (workspace_.checks) workspace_.checks->interrupt();
-    if (size_bytes <= piece_bytes && is_idle()) {
+    if (size_bytes <= brief_bytes && is_idle()) {
       body(0, size_bytes);
       return 0;
     }
     return queue_->submit([this, size_bytes, body] {
+      if (size_bytes <= brief_bytes) return body(0, size_bytes);
       const std::size_t pieces = (size_bytes + piece_bytes - 1) / piece_bytes;
       queue_->parallel_for(
           pieces, loop_order::any, [&](std::uint64_t begin, std::uint64_t end, std::uint32_t /*seat*/) {

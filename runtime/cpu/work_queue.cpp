@@ -10,6 +10,13 @@ namespace {
 /// A shorter loop is over before the stand-in could wake, and its launcher may be using the core.
 constexpr std::chrono::microseconds stand_in_delay{100};
 
+/// A thread that waits for a short task, or has opened a short loop, is done sooner alone: every other core
+/// that joins in has to fetch the same cache lines.
+void give_head_start() {
+  const auto end = std::chrono::steady_clock::now() + std::chrono::microseconds{2};
+  while (std::chrono::steady_clock::now() < end) __builtin_ia32_pause();
+}
+
 }  // namespace
 
 work_queue::ticket work_queue::submit(task work) {
@@ -45,6 +52,7 @@ void work_queue::drive(std::uint32_t seat, ticket until) {
 }
 
 bool work_queue::serve(std::uint32_t seat, const std::function<void()>& on_start) {
+  if (!loop_.is_open() || loop_.is_short()) give_head_start();
   const bool drives = take_wheel();
   if (!drives && !loop_.join()) return false;
   const std::uint32_t looks = seat == pool::stand_in_seat ? 0 : 1;
