@@ -62,13 +62,6 @@ source parameter_source(std::size_t parameter) {
 }
 
 source memory_source(handle address, std::size_t alignment, cache_hint hint) {
-  // `load` and `store` come by an element's address, and it may be a packed member.
-  tracer& t = tracer::current();
-  if (address.trace == t.serial() && t[address.node].role == role::address_of) {
-    const trace::node& element = t[t.graph.operands(address.node)[0]];
-    if (element.role == role::place)
-      alignment = std::min<std::size_t>(alignment, std::bit_cast<ir::access>(element.immediate).alignment);
-  }
   return {.from = source::kind::memory,
           .hint = hint,
           .alignment = static_cast<std::uint32_t>(std::min(alignment, ir::max_alignment)),

@@ -1,5 +1,7 @@
 #include "dsl/trace/storage.hpp"
 
+#include <algorithm>
+#include <bit>
 #include <numeric>
 
 namespace kerjit::trace {
@@ -20,6 +22,7 @@ class resolver {
 
   std::vector<bool> run() && {
     for (node_id n = 0; n < count_; ++n) {
+      if (t_[n].role == role::place) keep_packed(n);
       const bool uses_storage =
           t_[n].role == role::address_of || t_[n].op == opcode::read || t_[n].op == opcode::write;
       if (uses_storage) resolve(n, t_.graph.operands(n)[0]);
@@ -32,6 +35,21 @@ class resolver {
   }
 
  private:
+  /// `load` and `store` make a place of their own at an element's address. The element may be a packed
+  /// member, which inside a function is not known yet.
+  void keep_packed(node_id place) {
+    node_id address = t_.graph.operands(place)[0];
+    if (t_[address].role == role::expression && t_[address].op == opcode::address &&
+        t_[address].immediate == 1)
+      address = t_.graph.operands(address)[0];
+    if (t_[address].role != role::address_of) return;
+    const node& element = t_[t_.graph.operands(address)[0]];
+    if (element.role != role::place) return;
+    auto how = std::bit_cast<ir::access>(t_[place].immediate);
+    how.alignment = std::min(how.alignment, std::bit_cast<ir::access>(element.immediate).alignment);
+    t_[place].immediate = ir::encode(how);
+  }
+
   void resolve(node_id use, node_id storage) {
     const node held = t_[storage];
     if (held.role == role::place) {

@@ -145,7 +145,8 @@ TEST(aliasing, a_stride_of_zero_or_below_is_followed) {
 
 TEST(alignment, a_packed_member_stays_packed_in_a_function_and_with_a_hint) {
   const function corner{[](const var<message>& m, var<int> k) { return m.grid[k][k]; }};
-  const function scaled{[&](const var<message>& m, var<int> k) { return corner(m, k) * m.length; }};
+  const function scaled{
+      [&](const var<message>& m, var<int> k) { return corner(m, k) * load(m.length, cache_hint::global); }};
   const auto read = [&](item<1> i, span<double> out, span<const message> in) {
     out[i] = scaled(in[i], i) + load(in[i].length, cache_hint::streaming);
   };
