@@ -10,6 +10,7 @@
 
 #include "dsl/ir/print.hpp"
 #include "jit/cuda/emit.hpp"
+#include "jit/cuda/miscompiles.hpp"
 #include "jit/cuda/nvrtc.hpp"
 
 namespace kerjit::jit::cuda {
@@ -56,6 +57,9 @@ class nvrtc_compiler final : public compiler {
                                          const target& for_target) const override {
     const std::string source = emit(inputs, for_target);
     nvrtc::output output = compile_naming(inputs.front().lowered->metadata.name, source, for_target);
+    // The caller then compiles them apart.
+    if (inputs.size() > 1 && output.options.back() == unoptimised_assembly)
+      throw error{errc::build, "one of these kernels must not be optimised, and would slow the others"};
     const auto code = std::as_bytes(std::span{output.code});
     compiled_program program{{code.begin(), code.end()}, std::move(output.options), {}};
     for (const compile_input& kernel : inputs) {

@@ -10,4 +10,6 @@ namespace kerjit::jit::cuda {
 /// them, as from `~x + 1`, and forms such shifts from comparisons. Only `-O0` stops it.
 bool has_negated_shift(std::string_view cubin);
 
+inline constexpr std::string_view unoptimised_assembly = "--ptxas-options=-O0";
+
 }  // namespace kerjit::jit::cuda

@@ -88,7 +88,7 @@ nvrtc::output nvrtc::compile(const std::string& source, const target& for_target
   output result = compile_with(options, source, for_target, wanted);
   if (wanted != product::cubin || !has_negated_shift(result.code)) return result;
   std::erase(options, "--Ofast-compile=mid");
-  options.emplace_back("--ptxas-options=-O0");
+  options.emplace_back(unoptimised_assembly);
   return compile_with(options, source, for_target, wanted);
 }
 

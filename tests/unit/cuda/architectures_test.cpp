@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <string>
 
+#include "jit/cuda/compiler.hpp"
 #include "jit/cuda/emit.hpp"
 #include "jit/cuda/miscompiles.hpp"
 #include "jit/cuda/nvrtc.hpp"
@@ -29,7 +30,7 @@ using ir::opcode;
 using jit::cuda::nvrtc;
 using words = span<std::uint64_t>;
 
-void use_numbers(words memory) {
+void use_numbers(span<std::uint64_t> memory) {
   int next = 0;
   const auto keep = [&](detail::handle result) {
     memory[next++] = var<std::uint64_t>{detail::convert(ir::type::u64, result)};
@@ -55,7 +56,7 @@ void use_numbers(words memory) {
   brains = fma(brains * brains, brains + brains, brains - brains);
 }
 
-void use_memory(words memory, span<record> records, const var<record>& given) {
+void use_memory(span<std::uint64_t> memory, span<record> records, const var<record>& given) {
   const var<int> at = memory[0];
   private_array<int, 4> own;
   own[at] = given.counts[at] + constant_table(std::array{1, 2})[at];
@@ -75,7 +76,7 @@ void use_memory(words memory, span<record> records, const var<record>& given) {
   }
 }
 
-void use_groups(nd_item<2> it, words memory) {
+void use_groups(nd_item<2> it, span<std::uint64_t> memory) {
   work_group_static<std::uint64_t> shared;
   shared = group_match(it.get_sub_group(), memory[0]) + it.get_sub_group().get_group_linear_id();
   group_barrier(it.get_sub_group());
@@ -143,7 +144,7 @@ TEST_F(architectures, from_sm_75_up_assemble_them) {
 
 TEST_F(architectures, never_get_the_shift_that_ptxas_gets_wrong) {
   const jit::target target = jit::target::cuda(90);
-  const auto compiled = [&](int addend) {
+  const auto lowered = [&](int addend) {
     const jit::source kernel = source_of([&](nd_item<1> it, span<int> out, span<const int> in) {
       const var<int> i = it.get_global_id(0);
       $if (i < in.size()) {
@@ -151,15 +152,21 @@ TEST_F(architectures, never_get_the_shift_that_ptxas_gets_wrong) {
         out[i] += in[i] + ((~i + addend) >> 5);
       }
     });
-    return compiler.compile(cuda_of(jit::lower(kernel, {{.small = true}, {}}, target), target), target,
-                            nvrtc::product::cubin);
+    return jit::lower(kernel, {{.small = true}, {}}, target);
   };
-  const nvrtc::output negated = compiled(1);
+  const ir::function negating = lowered(1);
+  const ir::function harmless = lowered(2);
+  const auto compiled = [&](const ir::function& f) {
+    return compiler.compile(cuda_of(f, target), target, nvrtc::product::cubin);
+  };
+  const nvrtc::output negated = compiled(negating);
   EXPECT_FALSE(jit::cuda::has_negated_shift(negated.code));
-  EXPECT_EQ(std::ranges::count(compiled(2).options, "--ptxas-options=-O0"), 0);
-  if (jit::cuda::find_nvrtc("").identity.find("13.0") != std::string::npos) {
-    EXPECT_EQ(negated.options.back(), "--ptxas-options=-O0");
-  }
+  EXPECT_NE(compiled(harmless).options.back(), jit::cuda::unoptimised_assembly);
+  if (jit::cuda::find_nvrtc("").identity.find("13.0") == std::string::npos) return;
+  EXPECT_EQ(negated.options.back(), jit::cuda::unoptimised_assembly);
+  const std::vector<jit::compile_input> both{{&negating, {}, "a"}, {&harmless, {}, "b"}};
+  KJ_EXPECT_ERROR(build, "would slow the others",
+                  static_cast<void>(jit::cuda::make_compiler("", [] { return 0; })->compile(both, target)));
 }
 
 }  // namespace
