@@ -10,9 +10,9 @@ constexpr int side = 16;
 
 int main() {
   // An nd_item also knows its work-group: the items that run together and share fast memory (CUDA's block).
-  using matrix = kj::mdspan<const int, 2>;
-  const kj::kernel multiply{"multiply", kj::properties{kj::work_group_size<side, side>},
-                            [](kj::nd_item<2> it, kj::mdspan<int, 2> c, matrix a, matrix b) {
+  const kj::kernel multiply{
+      "multiply", kj::properties{kj::work_group_size<side, side>},
+      [](kj::nd_item<2> it, kj::mdspan<int, 2> c, kj::mdspan<const int, 2> a, kj::mdspan<const int, 2> b) {
     kj::work_group_static<int[side][side]> a_tile;
     kj::work_group_static<int[side][side]> b_tile;
     auto y = it.get_local_id(0);

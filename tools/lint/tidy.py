@@ -32,6 +32,19 @@ def compile_flags(entry):
     return tuple(w for w in words[:output] + words[output + 2 :] if w not in ("-c", entry["file"]))
 
 
+def is_users_program(text):
+    """Whether it has a main() and declares nothing for other files, so that it can move into a namespace."""
+    return "\nint main() {" in text and not re.search(r'^namespace \w+(::\w+)* \{|^#include "', text, re.M)
+
+
+def as_pasted(text, number):
+    """Its lines keep their numbers."""
+    if is_users_program(text):
+        body = text.index("\n", text.rindex("#include")) + 1
+        text = f"{text[:body]}namespace program_{number} {{ {text[body:]}}}"
+    return text + SEPARATOR
+
+
 def plan(build, chosen):
     """Batches of files that share flags and a folder, as (flags, files), largest first."""
     groups = defaultdict(list)
@@ -41,8 +54,9 @@ def plan(build, chosen):
         if file.suffix != ".cpp" or build in file.parents or file in seen or (chosen and file not in chosen):
             continue
         seen.add(file)
-        is_program = re.search(r"^int main\(|^BENCHMARK_MAIN|LLVMFuzzerTestOneInput", file.read_text(), re.M)
-        groups[compile_flags(entry), file if is_program else file.parent].append(file)
+        text = file.read_text()
+        stands_alone = re.search(r"^int main\(|LLVMFuzzerTestOneInput", text, re.M) and not is_users_program(text)
+        groups[compile_flags(entry), file if stands_alone else file.parent].append(file)
     batches = []
     for (flags, _), files in groups.items():
         count = -(-len(files) // FILES_PER_BATCH)
@@ -61,14 +75,14 @@ def check(flags, files):
         result = tidy(files[0], flags)
         return (result.stdout + result.stderr if result.returncode else ""), []
 
-    texts = [f.read_text() + SEPARATOR for f in files]
+    texts = [as_pasted(f.read_text(), n) for n, f in enumerate(files)]
     first_lines = [1]
     for text in texts:
         first_lines.append(first_lines[-1] + text.count("\n"))
     with tempfile.NamedTemporaryFile("w", suffix=".cpp") as pasted:
         pasted.write("".join(texts))
         pasted.flush()
-        result = tidy(pasted.name, (*flags, "-iquote", files[0].parent, "-ferror-limit=0"))
+        result = tidy(pasted.name, (*flags, "-iquote", files[0].parent, "-ferror-limit=0", "-Wno-return-type"))
     if result.returncode == 0:
         return "", []
     if pasted.name + ":" not in "".join(re.findall(r"^\S+: error", result.stdout, re.M)):
