@@ -52,7 +52,7 @@ def main():
     parser.add_argument("--json", type=Path, metavar="FILE", help="default: results.json, beside the folder")
     parser.add_argument("--folder", type=Path, default="build/bench/bin", help="where the programs are")
     arguments = parser.parse_args()
-    known = sorted(file for file in arguments.folder.glob("*") if not file.suffix)
+    known = sorted(file for file in arguments.folder.glob("*") if file.is_file() and not file.suffix)
     programs = [file for file in known if arguments.name in file.name]
     if not programs:
         parser.error(f"no benchmark's name contains '{arguments.name}'; there are: " + " ".join(f.name for f in known))
