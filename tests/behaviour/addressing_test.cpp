@@ -28,10 +28,6 @@ namespace {
 using i64 = std::int64_t;
 using ints = std::vector<int>;
 
-ints counting(int count) {
-  return tabulate(count, [](int n) { return n; });
-}
-
 TEST(large_memory, one_kernel_fills_a_small_buffer_and_one_past_4_gib) {
   queue& q = shared_queue();
   const kernel fill{"fill", [](item<1> i, span<std::uint8_t> out) { out[i] = i % 251; }};

@@ -54,10 +54,6 @@ using ints = std::vector<int>;
 using floats = std::vector<float>;
 using shapes::body;
 
-ints counting(int count) {
-  return tabulate(count, [](int n) { return n; });
-}
-
 TEST(pointers, are_values) {
   const ints got = output_of<int>(
       6, range{1},

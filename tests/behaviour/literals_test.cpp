@@ -34,7 +34,7 @@ KJ_STRUCT(extremes, least, most, signalling, signalling_too, subnormal, halves, 
 namespace kerjit::test {
 namespace {
 
-using bits = std::vector<std::uint64_t>;
+using patterns = std::vector<std::uint64_t>;
 
 void store_bits(span<std::uint64_t> out, int& next, const var<double>& x) {
   out[next++] = bit_cast<std::uint64_t>(x);
@@ -43,7 +43,7 @@ void store_bits(span<std::uint64_t> out, int& next, float x) { reinterpret<float
 void store_bits(span<std::uint64_t> out, int& next, double x) { reinterpret<double>(out)[next++] = x; }
 
 TEST(constants, infinities_nan_and_negative_zero_keep_their_bits) {
-  const bits got = run_once<std::uint64_t>(10, [](span<std::uint64_t> out) {
+  const patterns got = run_once<std::uint64_t>(10, [](span<std::uint64_t> out) {
     const var<double> one = 1 + cast<double>(out[0]);
     int next = 0;
     for (const float x : {INFINITY, -INFINITY, NAN, -0.0F}) {
@@ -53,9 +53,9 @@ TEST(constants, infinities_nan_and_negative_zero_keep_their_bits) {
     store_bits(out, next, one / 0.0);
     store_bits(out, next, one / -0.0);
   });
-  EXPECT_EQ(got, (bits{0x7f800000, 0x7ff0000000000000, 0xff800000, 0xfff0000000000000, 0x7fc00000,
-                       0x7ff8000000000000, 0x80000000, 0x8000000000000000, 0x7ff0000000000000,
-                       0xfff0000000000000}));
+  EXPECT_EQ(got, (patterns{0x7f800000, 0x7ff0000000000000, 0xff800000, 0xfff0000000000000, 0x7fc00000,
+                           0x7ff8000000000000, 0x80000000, 0x8000000000000000, 0x7ff0000000000000,
+                           0xfff0000000000000}));
 }
 
 TEST(constants, ignore_the_locale) {
@@ -67,8 +67,8 @@ TEST(constants, ignore_the_locale) {
       out[next] = 1000000;
     });
   };
-  const bits expected{0x3fb999999999999a, 0x3bc79ca10c924223, 0x4132d68780000000,
-                      0x3ff0000000000001, 0x3eaaaaab,         1000000};
+  const patterns expected{0x3fb999999999999a, 0x3bc79ca10c924223, 0x4132d68780000000,
+                          0x3ff0000000000001, 0x3eaaaaab,         1000000};
   {
     const comma_locale commas;
     EXPECT_EQ(stored(), expected);

@@ -47,4 +47,8 @@ auto tabulate(int count, F f) {
   return values;
 }
 
+inline std::vector<int> counting(int count) {
+  return tabulate(count, [](int n) { return n; });
+}
+
 }  // namespace kerjit::test

@@ -11,6 +11,7 @@
 #include "jit/cuda/prelude.hpp"
 #include "jit/passes/pipeline.hpp"
 #include "tests/support/testing.hpp"
+#include "tests/unit/cuda/lowering.hpp"
 
 namespace {
 
@@ -28,7 +29,6 @@ namespace {
 
 using ir::opcode;
 using jit::cuda::nvrtc;
-using words = span<std::uint64_t>;
 
 void use_numbers(span<std::uint64_t> memory) {
   int next = 0;
@@ -97,22 +97,11 @@ void use_groups(nd_item<2> it, span<std::uint64_t> memory) {
   print("{}\n", permute_group_by_xor(it.get_sub_group(), memory[1], 1));
 }
 
-template <class Lambda>
-jit::source source_of(const Lambda& lambda) {
-  return jit::source::from_trace(
-      detail::trace_kernel(detail::signature_of<Lambda>::recipe("k", properties{}, lambda)));
-}
-
-std::string cuda_of(const ir::function& lowered, const jit::target& target) {
-  const jit::compile_input input{&lowered, {}, "k"};
-  return jit::cuda::emit({&input, 1}, target);
-}
-
 class architectures : public testing::Test {
  protected:
   nvrtc compiler{jit::cuda::find_nvrtc("")};
   jit::source everything =
-      source_of([](nd_item<2> it, words memory, span<record> records, var<record> given) {
+      source_of([](nd_item<2> it, span<std::uint64_t> memory, span<record> records, var<record> given) {
         use_numbers(memory);
         use_memory(memory, records, given);
         use_groups(it, memory);
@@ -124,7 +113,7 @@ TEST_F(architectures, are_tried_with_every_operation_and_helper) {
   for (const ir::operation& row : ir::operations()) {
     EXPECT_TRUE(row.is_abstract || row.op == opcode::notify || ir::contains(lowered, row.op)) << row.name;
   }
-  const std::string source = cuda_of(lowered, jit::target::cuda(90));
+  const std::string source = emitted(lowered, jit::target::cuda(90));
   for (const std::string& helper : jit::cuda::helper_names())
     EXPECT_NE(source.find(helper), std::string::npos) << helper;
 }
@@ -134,7 +123,7 @@ TEST_F(architectures, from_sm_75_up_assemble_them) {
   for (int arch = 75; arch < 200; ++arch) {
     const jit::target target = jit::target::cuda(arch);
     if (!compiler.knows(target)) continue;
-    const std::string source = cuda_of(jit::lower(everything, {}, target), target);
+    const std::string source = emitted(jit::lower(everything, {}, target), target);
     EXPECT_TRUE(compiler.compile(source, target, nvrtc::product::cubin).code.starts_with("\177ELF"))
         << target.name;
     ++tried;
@@ -157,7 +146,7 @@ TEST_F(architectures, never_get_the_shift_that_ptxas_gets_wrong) {
   const ir::function negating = lowered(1);
   const ir::function harmless = lowered(2);
   const auto compiled = [&](const ir::function& f) {
-    return compiler.compile(cuda_of(f, target), target, nvrtc::product::cubin);
+    return compiler.compile(emitted(f, target), target, nvrtc::product::cubin);
   };
   const nvrtc::output negated = compiled(negating);
   EXPECT_FALSE(jit::cuda::has_negated_shift(negated.code));

@@ -12,6 +12,7 @@
 #include "jit/passes/pipeline.hpp"
 #include "tests/support/comma_locale.hpp"
 #include "tests/support/testing.hpp"
+#include "tests/unit/cuda/lowering.hpp"
 
 namespace {
 
@@ -29,16 +30,9 @@ constexpr jit::launch_facts small{.small = true};
 constexpr jit::launch_facts disjoint{.small = true, .disjoint = true};
 constexpr jit::launch_facts packed{.small = true, .coarsening = jit::coarsening::packed};
 
-template <class Lambda, class... Properties>
-jit::source source_of(const Lambda& lambda, Properties... declared) {
-  return jit::source::from_trace(
-      detail::trace_kernel(detail::signature_of<Lambda>::recipe("k", properties{declared...}, lambda)));
-}
-
 std::string cuda_of(const jit::source& kernel, const jit::launch_facts& facts, int arch = 90) {
-  const ir::function lowered = jit::lower(kernel, {facts, {}}, jit::target::cuda(arch));
-  const jit::compile_input input{&lowered, facts, "k"};
-  return jit::cuda::emit({&input, 1}, jit::target::cuda(arch));
+  const jit::target target = jit::target::cuda(arch);
+  return emitted(jit::lower(kernel, {facts, {}}, target), target, facts);
 }
 
 std::string ptx_of(const jit::source& kernel, const jit::launch_facts& facts, int arch = 90) {

@@ -1,0 +1,25 @@
+// From a lambda to CUDA source, without a device or the engine.
+#pragma once
+
+#include <kerjit/dsl.hpp>
+
+#include <string>
+
+#include "jit/cuda/emit.hpp"
+#include "jit/passes/pipeline.hpp"
+
+namespace kerjit::test {
+
+template <class Lambda, class... Properties>
+jit::source source_of(const Lambda& lambda, Properties... declared) {
+  return jit::source::from_trace(
+      detail::trace_kernel(detail::signature_of<Lambda>::recipe("k", properties{declared...}, lambda)));
+}
+
+inline std::string emitted(const ir::function& lowered, const jit::target& target,
+                           const jit::launch_facts& facts = {}) {
+  const jit::compile_input input{&lowered, facts, "k"};
+  return jit::cuda::emit({&input, 1}, target);
+}
+
+}  // namespace kerjit::test
