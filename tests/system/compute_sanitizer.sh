@@ -1,18 +1,26 @@
 #!/usr/bin/env bash
 # compute_sanitizer.sh BUILD_FOLDER [TOOL...]: runs the behaviour tests and the samples on the GPU under
-# compute-sanitizer's memcheck, racecheck and synccheck, or the tools given. JOBS programs run at once.
+# compute-sanitizer's memcheck, racecheck and synccheck, or the tools given. JOBS programs run at once;
+# they take turns on the GPU, so more than a few slow down those that launch often.
 set -euo pipefail
 build=$1
 tools=("${@:2}")
 [ ${#tools[@]} != 0 ] || tools=(memcheck racecheck synccheck)
-jobs=${JOBS:-$(nproc)}
+jobs=${JOBS:-4}
 export KERJIT_DEVICE=${KERJIT_DEVICE:-cuda} KERJIT_CACHE_DIR=$build/sanitizer-cache logs=$build/sanitizer-logs
 rm -rf "$logs"
 mkdir -p "$logs"
 
+# These run the program anew, and such a child hangs under the tool.
+export left_out='lifetime.the_process_can_exit_with_work_running:lifetime.exit_lets_a_background_*'
+# racecheck takes many minutes over 2^32 items that share no memory, and it distorts the times that a tuner compares.
+export left_out_of_racecheck='*past_4_gib:launch.a_range_can_exceed_32_bits:autotuning.passes_over_a_candidate_that_is_thousands_*'
+
 # check TOOL PROGRAM [SHARD]. Some tests are refused memory on purpose, which is no error of the kernels.
 check() {
   local log=$logs/$1.${2##*/}${3:+.$3}.log
+  export GTEST_FILTER=-$left_out
+  [ "$1" != racecheck ] || GTEST_FILTER+=:$left_out_of_racecheck
   if GTEST_SHARD_INDEX=${3:-0} compute-sanitizer --tool "$1" --error-exitcode 1 --report-api-errors no \
     --target-processes application-only "$2" >"$log" 2>&1; then
     echo "clean   $* ($SECONDS s)"
