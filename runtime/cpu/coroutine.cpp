@@ -41,7 +41,8 @@ void group_coroutine::prepare(const call& kernel, const group_context& place) {
                 static_cast<unsigned>(address));
 }
 
-void group_coroutine::run(unsigned high_bits, unsigned low_bits) {
+// This and `suspend` may return on another thread than called them, which ThreadSanitizer cannot follow.
+[[gnu::no_sanitize_thread]] void group_coroutine::run(unsigned high_bits, unsigned low_bits) {
   auto* self = std::bit_cast<group_coroutine*>((std::uint64_t{high_bits} << 32) | low_bits);
   const call& kernel = self->kernel_;
   kernel.entry(kernel.arguments, self, kernel.memory, kernel.dynamic_memory, 1);
@@ -50,7 +51,7 @@ void group_coroutine::run(unsigned high_bits, unsigned low_bits) {
 
 void group_coroutine::resume() { ::swapcontext(&resumer_, &own_); }
 
-void group_coroutine::suspend(const group_context* self, std::int32_t scope) {
+[[gnu::no_sanitize_thread]] void group_coroutine::suspend(const group_context* self, std::int32_t scope) {
   const auto& group = static_cast<const group_coroutine&>(*self);
   group.waits_at_ = static_cast<memory_scope>(scope);
   ::swapcontext(&group.own_, &group.resumer_);

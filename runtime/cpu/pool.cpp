@@ -2,7 +2,10 @@
 
 #include <pthread.h>
 
+#include <kerjit/error.hpp>
+
 #include <algorithm>
+#include <system_error>
 #include <utility>
 
 #include "runtime/cpu/work_queue.hpp"
@@ -19,7 +22,12 @@ pool::~pool() {
 void pool::add(std::shared_ptr<work_queue> queue) {
   const std::scoped_lock lock{mutex_};
   for (auto seat = static_cast<std::uint32_t>(threads_.size()); seat < cores_; ++seat) {
-    threads_.emplace_back([this, seat] { seat == stand_in_seat ? run_stand_in() : run_worker(seat); });
+    try {
+      threads_.emplace_back([this, seat] { seat == stand_in_seat ? run_stand_in() : run_worker(seat); });
+    } catch (const std::system_error& refusal) {
+      throw error{errc::memory_allocation,
+                  "the CPU device cannot start a thread: " + refusal.code().message()};
+    }
     ::pthread_setname_np(threads_.back().native_handle(), "kerjit-cpu");
   }
   queues_.push_back(std::move(queue));
