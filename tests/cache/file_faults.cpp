@@ -56,7 +56,7 @@ bool fails(std::string_view function, subject file = {}) {
   const std::uint32_t random = (failure_state++ * 2654435761U) >> 8;
   if (function == lasting_failure.function && file.has(lasting_failure.part)) {
     errno = lasting_failure.code;
-  } else if (calls_until_failure > 0 && --calls_until_failure == 0) {
+  } else if (calls_until_failure-- == 1) {
     failed_function = function;
     errno = EIO;
   } else if (failure_period != 0 && random % failure_period == 0 && file.has(unreliable_part)) {

@@ -231,7 +231,7 @@ struct pretence {
   static bool fails_now(std::string_view name) {
     ++self->calls[name];
     if (self->stays_failed && !self->failed_call.empty()) return true;
-    if (self->calls_until_failure == 0 || --self->calls_until_failure != 0) return false;
+    if (self->calls_until_failure-- != 1) return false;
     self->failed_call = name;
     return true;
   }

@@ -13,7 +13,7 @@ constexpr std::array architectures{75, 80, 90};
 template <class Action>
 nvrtcResult unless_it_fails(const char* name, Action action) {
   auto& state = kerjit_pretended_nvrtc;
-  if (state.calls_until_failure > 0 && --state.calls_until_failure == 0) {
+  if (state.calls_until_failure-- == 1) {
     state.failed_call = name;
     return state.failure;
   }
