@@ -71,7 +71,8 @@ TEST_F(processes, a_destructor_can_compile_after_the_compilers_own_have_run) {
 }
 
 TEST_F(processes, a_forked_child_can_exit_with_its_parents_objects_in_globals) {
-  EXPECT_EQ(run("exit_program exit-in-child").err, "");
+  // To LeakSanitizer, the child has lost whatever its parent's other threads held.
+  EXPECT_EQ(run("LSAN_OPTIONS=detect_leaks=0 exit_program exit-in-child").err, "");
 }
 
 TEST_F(processes, an_unusable_home_costs_one_warning) {
