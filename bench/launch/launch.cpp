@@ -37,7 +37,6 @@ class suite {
     dependent(1 << 18, 1000, {0, 0, 0});
     dependent(1 << 20, 200, {0.99, 0.99, 0.99});
     dependent(1 << 23, 50, {0.99, 0.99, 0.99});
-    for (const std::size_t size_bytes : {4096, 256 << 10, 64 << 20}) transfers(size_bytes);
   }
 
  private:
@@ -164,39 +163,6 @@ class suite {
              }),
              vectors},
             {0, 2, 1.4});
-  }
-
-  void transfers(std::size_t size_bytes) {
-    if (!report_.wants("bytes")) return;
-    const int repeats = size_bytes > 1 << 20 ? 3 : 100;
-    std::vector<double> host(size_bytes / sizeof(double), 1);
-    const buffer<double> values{q_, host};
-    q_.wait();
-    const auto measure = [&](std::string_view what, std::string peer, auto ours, auto theirs) {
-      const auto repeated = [&](auto work) {
-        return finished([=] {
-          for (int n = 0; n < repeats; ++n) work();
-        });
-      };
-      const std::vector<double> seconds = median_seconds({repeated(ours), repeated(theirs)}, 7);
-      report_.add({fmt::format("{} {} bytes", what, size_bytes), std::move(peer), seconds[0] / repeats,
-                   seconds[1] / repeats});
-    };
-    measure(
-        "write", "cudaMemcpyAsync", [&] { q_.copy(host, values); },
-        [&] { peer_.copy(values.data(), host.data(), size_bytes); });
-    measure(
-        "read", "cudaMemcpyAsync", [&] { q_.copy(values, host); },
-        [&] {
-          peer_.copy(host.data(), values.data(), size_bytes);
-          peer_.wait();
-        });
-    measure(
-        "fill with a double", "cudaMemsetAsync", [&] { q_.fill(values, 0.1); },
-        [&] { peer_.clear(values.data(), size_bytes); });
-    measure(
-        "allocate and free", "cudaMallocAsync", [&] { buffer<char>{q_, size_bytes}; },
-        [&] { peer_.allocate_and_free(size_bytes); });
   }
 
   /// Only the side that worked has anything to wait for.

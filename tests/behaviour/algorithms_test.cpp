@@ -126,7 +126,8 @@ TEST_F(device_algorithms, reduce_runs_along_any_axis) {
 }
 
 TEST_F(device_algorithms, columns_keep_their_order_whatever_the_shape) {
-  for (const auto& [rows, columns] : {std::pair{3, 32}, {2100, 33}, {300, 257}, {260, 1061}}) {
+  for (const auto& [rows, columns] :
+       {std::pair{3, 32}, {2100, 33}, {300, 257}, {260, 1061}, {40'003, 2}, {9001, 7}, {5, 16}}) {
     const std::vector<affine> maps = random_maps(rows * columns);
     std::vector<affine> expected(maps.begin(), maps.begin() + columns);
     for (int n = columns; n < rows * columns; ++n)
@@ -155,6 +156,23 @@ TEST_F(device_algorithms, argmin_and_argmax_find_the_first_and_pass_over_nan) {
   const strided_view table{upload(std::vector{3, 9, 9, 4, 1, 0}), {2, 3}};
   EXPECT_EQ(q.read(q.argmax(table, along{1}).elements()), (std::vector<std::int64_t>{1, 0}));
   EXPECT_EQ(q.argmax(transposed(table)).get(), 2);
+}
+
+TEST_F(device_algorithms, argmax_finds_the_first_of_many_ties_along_either_axis) {
+  for (const auto& [rows, columns] : {std::pair{30'011, 3}, {7, 1003}, {301, 77}}) {
+    const std::vector<int> values = random_ints(rows * columns, -300, 300);
+    std::vector<std::int64_t> of_rows(rows);
+    std::vector<std::int64_t> of_columns(columns);
+    for (int n = 0; n < rows * columns; ++n) {
+      const int row = n / columns;
+      const int column = n % columns;
+      if (values[n] > values[(row * columns) + of_rows[row]]) of_rows[row] = column;
+      if (values[n] > values[(of_columns[column] * columns) + column]) of_columns[column] = row;
+    }
+    const strided_view table{upload(values), {rows, columns}};
+    EXPECT_EQ(q.read(q.argmax(table, along{1}).elements()), of_rows) << rows << " x " << columns;
+    EXPECT_EQ(q.read(q.argmax(table, along{0}).elements()), of_columns) << rows << " x " << columns;
+  }
 }
 
 TEST_F(device_algorithms, float_sums_have_the_same_bits_on_every_run_and_at_every_offset) {
