@@ -104,7 +104,7 @@ class saved_memory {
       if (launch == nullptr) continue;
       runtime::list_accesses(work.kernel_of(n), launch->arguments, accesses);
       for (const runtime::memory_access& access : accesses) {
-        if (access.writes && access.begin == 0) {
+        if (access.writes && !access.is_bounded()) {
           throw error{
               errc::kernel_argument,
               "kernel '" + work.kernel_of(n).name +

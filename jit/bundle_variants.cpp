@@ -25,11 +25,14 @@ std::vector<launch_facts> facts_to_bundle(const request& launched) {
   if (launched.kernel->function.metadata.rank > 1) list.push_back({.folded_grid = true});
 
   const variant_menu& menu = launched.kernel->menu;
-  launch_facts typical{.small = true,
-                       .coarsening = menu.items_per_thread > 1 ? coarsening::packed : coarsening::none};
-  list.push_back(typical);
-  typical.disjoint = menu.gains_from_disjoint;
-  add_new(list, typical);
+  const auto add_typical = [&](coarsening sharing) {
+    for (const bool disjoint : {false, menu.gains_from_disjoint})
+      add_new(list, {.small = true, .disjoint = disjoint, .coarsening = sharing});
+  };
+  if (menu.items_per_thread > 1) add_typical(menu.streams.empty() ? coarsening::spread : coarsening::packed);
+  // Short rows are not coarsened.
+  if (menu.items_per_thread == 1 || launched.kernel->function.metadata.rank > 1)
+    add_typical(coarsening::none);
   return list;
 }
 

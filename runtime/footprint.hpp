@@ -16,6 +16,8 @@ struct memory_access {
   std::uint64_t end;
   std::uint32_t wait_bit;
   bool writes;
+
+  [[nodiscard]] bool is_bounded() const { return begin != 0; }
 };
 
 /// Replaces `accesses` by those of one launch.

@@ -17,7 +17,7 @@ std::uint16_t overlap_planner::release_for(const backend::launch_command& launch
                            groups * backend::product(launch.local_size) <= items_per_unit * compute_units_;
   // Each group pays for the trigger, which shows if there are many and each has little to do.
   const auto keeps_groups_busy = [&](const memory_access& each) {
-    return each.wait_bit != ir::unknown_memory_wait_bit && each.end - each.begin >= groups * long_group_bytes;
+    return each.is_bounded() && each.end - each.begin >= groups * long_group_bytes;
   };
   if (!is_one_wave && std::ranges::none_of(current_, keeps_groups_busy)) return 0;
   // A larger grid that released before its wait would fill the device with groups that can only wait in turn.
@@ -37,12 +37,12 @@ void overlap_planner::plan(backend::launch_command& launch, const ir::metadata& 
     older_.add(previous_);
     mask = older_.hazards(current_);
   }
-  std::swap(previous_, current_);
   follows_launch_ = !launch.root_sync;
 
   ir::launch_values& values = values_in(launch.arguments);
   values.wait_mask = mask;
   values.release_early = release_for(launch, mask != 0);
+  std::swap(previous_, current_);
 }
 
 void overlap_planner::plan_among_strangers(backend::launch_command& launch) {

@@ -54,6 +54,7 @@ class writer {
     fields<T>::for_each(whole, [&](std::string_view name, const auto& member) {
       value.bytes.clear();
       value.put(member);
+      if (is_later_field(name) && value.bytes == std::vector{std::byte{0}}) return;
       put(name);
       put(value.bytes);
     });

@@ -60,6 +60,10 @@ KJ_FIELDS(program, target, options, build, compiler, compiler_options, created_u
           entries);
 KJ_FIELDS(bundle, programs);
 
+/// Whether it was added to a record of the IR after format version 1. Such a number is not written while it
+/// is 0, so a kernel that does not use it keeps the digest under which its tuning results are stored.
+constexpr bool is_later_field(std::string_view name) { return name == "min_work_groups_per_unit"; }
+
 /// The names of each stored enumeration's values, in order.
 constexpr auto value_names(ir::parameter_kind /*unused*/) {
   return std::to_array<std::string_view>(

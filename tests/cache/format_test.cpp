@@ -14,6 +14,12 @@ using configuration = cache_fixture;
 
 const fs::path version_1_bundle = fs::path{KJ_FIXTURES} / "version1.kjb";
 
+TEST_F(stored_format, ir_of_version_1_is_still_written_alike_so_its_tuning_results_are_found) {
+  const cache::bundle old = cache::read_bundle(version_1_bundle);
+  const std::vector<std::byte>& stored = old.programs.at(0).entries.at(0).canonical_ir;
+  EXPECT_EQ(cache::encode_ir(cache::decode_ir(stored)), stored);
+}
+
 TEST_F(stored_format, ir_survives_with_its_locations_and_strings) {
   ir::function f = adding_function(std::string{"a\0\xff", 3}, -7, true);
   f.add_string("");

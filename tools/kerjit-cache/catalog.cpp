@@ -147,11 +147,12 @@ std::optional<found_entry> find_by_prefix(const context& c, const std::string& p
 
 }  // namespace
 
-cache::time_point found_entry::created() const {
+cache::time_point stored_time(std::int64_t since_1970_us) {
   constexpr std::int64_t latest_us = INT64_MAX / 1000;
-  return cache::time_point{
-      std::chrono::microseconds{std::clamp<std::int64_t>(program->created_us, 0, latest_us)}};
+  return cache::time_point{std::chrono::microseconds{std::clamp<std::int64_t>(since_1970_us, 0, latest_us)}};
 }
+
+cache::time_point found_entry::created() const { return stored_time(program->created_us); }
 
 double found_entry::compile_ms() const {
   return static_cast<double>(program->compile_us) / static_cast<double>(1000 * program->entries.size());

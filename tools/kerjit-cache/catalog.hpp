@@ -13,6 +13,9 @@ namespace kerjit::tool {
 
 namespace cache = jit::cache;
 
+/// For any number that a file may hold.
+cache::time_point stored_time(std::int64_t since_1970_us);
+
 struct found_entry {
   std::shared_ptr<const cache::program> program;
   const cache::entry* entry = nullptr;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "jit/cache/tuning.hpp"
+#include "tools/kerjit-cache/catalog.hpp"
 #include "tools/kerjit-cache/description.hpp"
 #include "tools/kerjit-cache/terminal.hpp"
 
@@ -38,7 +39,7 @@ json json_of(const cache::digest& key, const cache::tuning& result) {
           {"name", result.kernel},
           {"device", result.device},
           {"sizes", sizes},
-          {"created", timestamp(cache::time_point{std::chrono::microseconds{result.created_us}})},
+          {"created", timestamp(stored_time(result.created_us))},
           {"winner", result.candidates[result.winner].values},
           {"candidates", candidates}};
 }
@@ -70,7 +71,7 @@ exit_code tuning(const context& c, const tuning_options& options) {
       if (!result || (options.filter.name && !name_matches(*options.filter.name, result->kernel))) continue;
       list.push_back(json_of(key, *result));
       add_rows(rows, *result, options.all);
-    } catch (const error& damage) {
+    } catch (const std::runtime_error& damage) {
       print_note(fmt::format("the tuning result {} is damaged: {}", key.hex(), damage.what()));
       if (options.filter.name) continue;
     }

@@ -113,8 +113,8 @@ TEST_F(cuda_driver, a_launch_waits_only_for_the_arguments_with_hazards) {
     return last().values.release_early;
   };
   EXPECT_EQ(release_of(1 << 19, 1 << 19), ir::release_after_wait);
-  EXPECT_EQ(release_of(1 << 23, 1 << 23), 0);
   EXPECT_EQ(release_of(1 << 21, 1 << 23), ir::release_after_wait);
+  EXPECT_EQ(release_of(1 << 21, 1 << 21), 0);
 }
 
 TEST_F(cuda_driver, a_promise_covers_only_the_launch_before) {
