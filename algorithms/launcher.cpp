@@ -8,6 +8,7 @@
 #include <cstring>
 #include <optional>
 
+#include "dsl/ir/rounding.hpp"
 #include "dsl/trace/tracer.hpp"
 #include "jit/cache/ir_encoding.hpp"
 #include "runtime/context.hpp"
@@ -81,7 +82,7 @@ launcher::launcher(queue& q, std::string_view name, const formula& from, const d
 }
 
 std::size_t launcher::pass(ir::parameter described, const void* bytes, detail::counted* owner) {
-  const std::size_t words = (described.size_bytes + 7) / 8;
+  const std::size_t words = ir::divide_up(described.size_bytes, 8);
   if (block_.size() + words > block_.capacity()) {
     throw error{errc::invalid,
                 "the numbers and strides of an array expression take more than 4096 bytes; pass large values "

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <limits>
 
+#include "dsl/ir/print.hpp"
 #include "runtime/footprint.hpp"
 #include "runtime/queue_state.hpp"
 
@@ -105,11 +106,10 @@ class saved_memory {
       runtime::list_accesses(work.kernel_of(n), launch->arguments, accesses);
       for (const runtime::memory_access& access : accesses) {
         if (access.writes && !access.is_bounded()) {
-          throw error{
-              errc::kernel_argument,
-              "kernel '" + work.kernel_of(n).name +
-                  "' cannot be tuned: it prints, or writes memory of unknown extent, which could not be "
-                  "restored; pass a view in place of each pointer"};
+          throw ir::kernel_error(
+              errc::kernel_argument, work.kernel_of(n),
+              "it cannot be tuned: it prints, or writes memory of unknown extent, which could not be "
+              "restored; pass a view in place of each pointer");
         }
         if (access.writes) written.emplace_back(access.begin, access.end);
       }

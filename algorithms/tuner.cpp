@@ -15,6 +15,7 @@
 #include "dsl/ir/print.hpp"
 #include "jit/cache/encoding.hpp"
 #include "jit/cache/ir_encoding.hpp"
+#include "jit/disk_cache.hpp"
 #include "jit/workers.hpp"
 #include "runtime/context.hpp"
 #include "runtime/queue_state.hpp"
@@ -48,8 +49,9 @@ class algorithms::tuner_state final : public detail::counted {
 
     cache::tuning result = heading(now);
     const cache::digest key = key_of(result);
-    const jit::settings& settings = state.device().owner().settings();
-    if (const auto stored = stored_winner(settings, key)) return candidates_[winners_[now] = *stored];
+    const jit::disk_cache disk{state.device().owner().settings()};
+    if (const auto stored = disk.find_tuning(key); stored && stored->candidates.size() == candidates_.size())
+      return candidates_[winners_[now] = stored->winner];
     if (state.is_recording() || state.stream().is_captured())
       return candidates_[first_that_can_run(q, candidates_, work)];
 
@@ -57,7 +59,10 @@ class algorithms::tuner_state final : public detail::counted {
     const auto ran = std::ranges::count_if(result.candidates, &cache::timed_candidate::nanoseconds);
     if (ran == 0) return candidates_.front();
     timed_ += static_cast<std::size_t>(ran);
-    store(settings, key, result);
+    const auto since_1970 = std::chrono::system_clock::now().time_since_epoch();
+    result.created_us = std::chrono::duration_cast<std::chrono::microseconds>(since_1970).count();
+    // On a worker, a write past RLIMIT_FSIZE fails and raises no signal.
+    jit::run_on_workers(1, [&](std::size_t) { disk.store(key, result); });
     return candidates_[winners_[now] = result.winner];
   }
 
@@ -70,8 +75,8 @@ class algorithms::tuner_state final : public detail::counted {
 
   void add(const tunable& next) {
     const auto refuse = [&](std::string_view problem) {
-      throw error{errc::invalid, fmt::format("kernel {}: the tunable {} {}", ir::quote(name_),
-                                             ir::quote(next.name), problem)};
+      throw ir::kernel_error(errc::invalid, name_,
+                             fmt::format("the tunable {} {}", ir::quote(next.name), problem));
     };
     if (next.values.empty()) refuse("has no values");
     if (std::ranges::count(candidates_.front().values_, next.name, &std::pair<std::string, int>::first) != 0)
@@ -102,32 +107,6 @@ class algorithms::tuner_state final : public detail::counted {
     parts.put(result.device);
     parts.put(result.size_class);
     return cache::digest::of(parts.bytes);
-  }
-
-  /// As with compiled kernels, a cache that cannot be read or written only costs time.
-  [[nodiscard]] std::optional<std::size_t> stored_winner(const jit::settings& settings,
-                                                         const cache::digest& key) const {
-    if (settings.cache_directory.empty() || settings.cache_mode == jit::cache_mode::off) return std::nullopt;
-    try {
-      const std::optional<cache::tuning> found = cache::tuning_directory{settings.cache_directory}.read(key);
-      if (found && found->candidates.size() == candidates_.size()) return found->winner;
-      return std::nullopt;
-    } catch (const std::exception&) {
-      return std::nullopt;
-    }
-  }
-
-  static void store(const jit::settings& settings, const cache::digest& key, cache::tuning& result) {
-    if (settings.cache_directory.empty() || settings.cache_mode != jit::cache_mode::read_write) return;
-    const auto now = std::chrono::system_clock::now().time_since_epoch();
-    result.created_us = std::chrono::duration_cast<std::chrono::microseconds>(now).count();
-    try {
-      // On a worker, a write past RLIMIT_FSIZE fails and raises no signal.
-      jit::run_on_workers(
-          1, [&](std::size_t) { cache::tuning_directory{settings.cache_directory}.write(key, result); });
-    } catch (const std::exception&) {
-      return;
-    }
   }
 
   std::string name_;

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <map>
 
+#include "dsl/ir/rounding.hpp"
 #include "jit/build_id.hpp"
 #include "jit/cache/ir_encoding.hpp"
 #include "jit/dump.hpp"
@@ -34,7 +35,7 @@ void deal(job_group jobs, std::vector<job_group>& programs) {
   for (const compile_job* job : jobs) total += work_of(job);
   const bool cuda = jobs.front()->wanted.target.backend == backend::cuda;
   const std::size_t worthwhile = total / (cuda ? min_cuda_work_per_program : min_cpu_work_per_program);
-  const std::size_t needed = (jobs.size() + max_kernels_per_program - 1) / max_kernels_per_program;
+  const std::size_t needed = ir::divide_up(jobs.size(), max_kernels_per_program);
   const std::size_t count = std::clamp(std::min(worthwhile, usable_cores()), needed, jobs.size());
 
   const std::size_t first = programs.size();

@@ -21,32 +21,52 @@ void warn_once(std::string_view cause) {
 }  // namespace
 
 disk_cache::disk_cache(const settings& configuration)
-    : mode_{configuration.cache_mode}, max_bytes_{configuration.cache_max_bytes} {
+    : tunings_{configuration.cache_directory},
+      mode_{configuration.cache_mode},
+      max_bytes_{configuration.cache_max_bytes} {
   if (!configuration.cache_directory.empty()) directory_.emplace(configuration.cache_directory);
 }
 
-std::optional<cache::program> disk_cache::find(const cache::digest& key) const {
+template <class Read>
+auto disk_cache::try_reading(Read read) const -> decltype(read()) {
   if (!directory_ || mode_ == cache_mode::off) return std::nullopt;
   try {
-    std::optional<cache::program> found = directory_->read(key);
-    if (found && mode_ == cache_mode::read_write) directory_->mark_used(key);
-    return found;
+    return read();
   } catch (const std::exception&) {
     return std::nullopt;
   }
 }
 
-void disk_cache::store(const cache::program& compiled) const {
+template <class Write>
+void disk_cache::try_writing(Write write) const {
   if (mode_ != cache_mode::read_write) return;
   try {
-    if (!directory_) {
-      warn_once("neither XDG_CACHE_HOME nor HOME is set");
-    } else if (!directory_->write(compiled, max_bytes_)) {
-      warn_once("one is larger than KERJIT_CACHE_MAX_SIZE");
-    }
+    directory_ ? write() : warn_once("neither XDG_CACHE_HOME nor HOME is set");
   } catch (const std::exception& failure) {
     warn_once(failure.what());
   }
+}
+
+std::optional<cache::program> disk_cache::find(const cache::digest& key) const {
+  return try_reading([&] {
+    std::optional<cache::program> found = directory_->read(key);
+    if (found && mode_ == cache_mode::read_write) directory_->mark_used(key);
+    return found;
+  });
+}
+
+void disk_cache::store(const cache::program& compiled) const {
+  try_writing([&] {
+    if (!directory_->write(compiled, max_bytes_)) warn_once("one is larger than KERJIT_CACHE_MAX_SIZE");
+  });
+}
+
+std::optional<cache::tuning> disk_cache::find_tuning(const cache::digest& key) const {
+  return try_reading([&] { return tunings_.read(key); });
+}
+
+void disk_cache::store(const cache::digest& key, const cache::tuning& result) const {
+  try_writing([&] { tunings_.write(key, result); });
 }
 
 }  // namespace kerjit::jit

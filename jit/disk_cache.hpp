@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "jit/cache/directory.hpp"
+#include "jit/cache/tuning.hpp"
 #include "jit/settings.hpp"
 
 namespace kerjit::jit {
@@ -19,7 +20,17 @@ class disk_cache {
   /// Says on standard error, once in a process, if it cannot.
   void store(const cache::program& compiled) const;
 
+  /// Likewise for autotuning's results.
+  [[nodiscard]] std::optional<cache::tuning> find_tuning(const cache::digest& key) const;
+  void store(const cache::digest& key, const cache::tuning& result) const;
+
  private:
+  template <class Read>
+  auto try_reading(Read read) const -> decltype(read());
+  template <class Write>
+  void try_writing(Write write) const;
+
+  cache::tuning_directory tunings_;
   std::optional<cache::directory> directory_;
   cache_mode mode_;
   std::uint64_t max_bytes_;

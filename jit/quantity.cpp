@@ -12,6 +12,7 @@
 #include <span>
 
 #include "dsl/ir/print.hpp"
+#include "jit/words.hpp"
 
 namespace kerjit::jit {
 namespace {
@@ -69,16 +70,6 @@ std::optional<double> take_term(std::string_view& text, std::span<const unit> un
 }
 
 }  // namespace
-
-std::string normalized(std::string_view text) {
-  constexpr std::string_view spaces = " \t\r\n";
-  take_while(text, spaces);
-  std::string result{text.substr(0, text.find_last_not_of(spaces) + 1)};
-  // Not std::tolower, which follows the locale.
-  std::ranges::transform(result, result.begin(),
-                         [](char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; });
-  return result;
-}
 
 std::uint64_t parse_size(std::string_view text) {
   const std::string lower = normalized(text);

@@ -18,7 +18,4 @@ std::chrono::seconds parse_age(std::string_view text);
 /// Such as "512 B" or "1.5 GiB".
 std::string format_size(std::uint64_t bytes);
 
-/// `text` in lower case, without the spaces around it.
-std::string normalized(std::string_view text);
-
 }  // namespace kerjit::jit

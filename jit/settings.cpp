@@ -11,19 +11,10 @@
 #include "dsl/ir/print.hpp"
 #include "jit/checks/checks.hpp"
 #include "jit/quantity.hpp"
+#include "jit/words.hpp"
 
 namespace kerjit::jit {
 namespace {
-
-std::vector<std::string> split(std::string_view text, std::string_view separators) {
-  std::vector<std::string> words;
-  while (!text.empty()) {
-    const std::string_view word = text.substr(0, text.find_first_of(separators));
-    if (!word.empty()) words.emplace_back(word);
-    text.remove_prefix(std::min(text.size(), word.size() + 1));
-  }
-  return words;
-}
 
 bool is_one_of(const std::string& word, std::initializer_list<std::string_view> words) {
   return std::ranges::find(words, word) != words.end();

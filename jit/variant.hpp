@@ -18,7 +18,7 @@ enum class coarsening : std::uint8_t {
 
 /// The defaults assume nothing about the arguments. Cheap to compare on every launch.
 struct launch_facts {
-  bool small = false;     ///< No global offset; every id, size and span is below 2^31.
+  bool small = false;     ///< No global offset; no id, size or span is above `small_limit`.
   bool disjoint = false;  ///< No parameter's written memory is reached through another parameter.
   jit::coarsening coarsening = coarsening::none;
   /// The groups are numbered linearly (x fastest) over a CUDA grid of any shape with at least that many

@@ -52,7 +52,7 @@ allocation::~allocation() {
     });
   };
   // An open batch may reach the memory through a pointer, which keeps nothing alive.
-  home && home->has_open_batch() ? home->after_batch(std::move(dispose)) : dispose();
+  home && home->batch().exists() ? home->batch().after(std::move(dispose)) : dispose();
 }
 
 void allocation::set_home(timeline& home) {

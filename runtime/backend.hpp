@@ -25,7 +25,6 @@ struct device_limits {
   std::uint64_t global_memory_bytes = 0;
   std::uint64_t local_memory_bytes = 0;  ///< Static, scratch and local_span together, per group.
   std::vector<std::uint32_t> sub_group_sizes;
-  std::uint32_t default_sub_group_size = 32;
   std::uint32_t max_work_group_size = 1024;
   shape max_work_item_sizes{1024, 1024, 1024};
   /// More groups than this along an axis make the launch use `launch_facts::folded_grid`.

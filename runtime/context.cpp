@@ -14,6 +14,7 @@
 #include "runtime/cpu/device.hpp"
 #endif
 #if KJ_WITH_CUDA
+#include "jit/words.hpp"
 #include "runtime/cuda/device.hpp"
 #endif
 
@@ -50,10 +51,8 @@ struct selection {
 };
 
 selection parse_selector(std::string_view selector) {
-  std::string text;
-  for (const char c : selector) {
-    if (c != ' ') text += c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  }
+  std::string text = jit::normalized(selector);
+  std::erase(text, ' ');
   if (text == "cpu") return {device_kind::cpu};
   selection chosen{device_kind::cuda};
   if (text == "cuda" || text == "gpu") return chosen;

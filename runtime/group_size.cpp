@@ -19,13 +19,8 @@ std::uint32_t covering(std::int64_t extent, std::uint32_t limit) {
 
 std::uint32_t declared_group_limit(const ir::declared_properties& declared,
                                    const backend::device_limits& device) {
-  std::uint64_t limit = device.max_work_group_size;
-  for (const std::uint64_t bound :
-       {backend::product(declared.work_group_size), backend::product(declared.max_work_group_size),
-        std::uint64_t{declared.max_linear_work_group_size}}) {
-    if (bound != 0) limit = std::min(limit, bound);
-  }
-  return static_cast<std::uint32_t>(limit);
+  const std::uint32_t items = ir::declared_items(declared);
+  return items != 0 ? std::min(items, device.max_work_group_size) : device.max_work_group_size;
 }
 
 std::uint32_t preferred_group_size(const loaded_variant& variant, std::uint32_t local_bytes,

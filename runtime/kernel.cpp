@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "dsl/ir/rounding.hpp"
 #include "runtime/group_size.hpp"
 #include "runtime/launch_checks.hpp"
 #include "runtime/launch_plan.hpp"
@@ -57,15 +58,14 @@ kernel_info untyped_kernel::query_info(const device& on, std::byte* block) const
   const jit::resource_usage& usage = variant->artifact->usage;
   const std::size_t items =
       std::min(runtime::declared_group_limit(declared, device.limits()), variant->max_work_group_size);
-  const std::size_t width =
-      declared.sub_group_size != 0 ? declared.sub_group_size : device.limits().default_sub_group_size;
+  const std::size_t width = ir::sub_group_size(metadata);
   return {.compile_sub_group_size = declared.sub_group_size,
           .compile_work_group_size = in_range_order(declared.work_group_size, metadata.rank),
           .compile_max_work_group_size = in_range_order(declared.max_work_group_size, metadata.rank),
           .compile_max_linear_work_group_size = declared.max_linear_work_group_size,
           .max_work_group_size = items,
           .sub_group_size = width,
-          .max_sub_groups = (items + width - 1) / width,
+          .max_sub_groups = ir::divide_up(items, width),
           .local_memory_bytes = variant->static_local_bytes,
           .private_memory_bytes = device.is_cpu() ? metadata.private_bytes : usage.stack_bytes,
           .registers = usage.registers,

@@ -1,11 +1,8 @@
-// Allocation and the bounds of views.
+// Allocates buffers.
 #include <kerjit/error.hpp>
 #include <kerjit/runtime/buffer.hpp>
 
 #include <fmt/format.h>
-
-#include <algorithm>
-#include <span>
 
 #include "runtime/allocation.hpp"
 #include "runtime/queue_state.hpp"
@@ -44,43 +41,6 @@ void* allocate(queue& q, memory_kind kind, std::size_t count, std::size_t elemen
     owner = allocate_once(state, kind, count * element_bytes);
   }
   return owner->data();
-}
-
-void check_subspan(std::size_t offset, std::size_t count, std::size_t size) {
-  if (offset > size || count > size - offset) {
-    throw error{errc::invalid,
-                fmt::format("subspan({}, {}) reaches past the {} elements of its view", offset, count, size)};
-  }
-}
-
-std::size_t strided_reach(const std::int64_t* extents, const std::int64_t* strides, std::size_t rank,
-                          std::size_t size) {
-  const std::span sizes{extents, rank};
-  const std::span steps{strides, rank};
-  const auto refusal = [&](std::string_view problem) {
-    return error{errc::invalid, fmt::format("the extents {{{}}} and strides {{{}}} {}",
-                                            fmt::join(sizes, ", "), fmt::join(steps, ", "), problem)};
-  };
-  if (std::ranges::min(sizes) < 0 || std::ranges::min(steps) < 0) throw refusal("must not be negative");
-  if (std::ranges::min(sizes) == 0) return 0;
-  std::size_t reach = 1;
-  for (std::size_t d = 0; d < rank; ++d) {
-    std::size_t step = 0;
-    if (__builtin_mul_overflow(sizes[d] - 1, steps[d], &step) ||
-        __builtin_add_overflow(reach, step, &reach) || reach > size) {
-      throw refusal(fmt::format("reach past the {} elements of their view", size));
-    }
-  }
-  return reach;
-}
-
-void dense_strides(const std::int64_t* extents, std::int64_t* strides, std::size_t rank) {
-  std::int64_t stride = 1;
-  while (rank-- > 0) {
-    strides[rank] = stride;
-    // Extents this large fail in `strided_reach`.
-    if (__builtin_mul_overflow(stride, extents[rank], &stride)) stride = INT64_MAX;
-  }
 }
 
 }  // namespace kerjit::detail

@@ -6,10 +6,6 @@
 
 namespace kerjit::runtime {
 
-error kernel_error(errc code, const ir::metadata& kernel, std::string_view problem) {
-  return {code, fmt::format("kernel {}: {}", ir::quote(kernel.name), problem)};
-}
-
 std::string describe(const backend::extents& by_axis, std::uint32_t rank) {
   std::string text = "{";
   while (rank-- > 0) text += std::to_string(by_axis[rank]) + (rank > 0 ? ", " : "}");

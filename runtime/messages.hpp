@@ -8,13 +8,13 @@
 #include <string>
 #include <string_view>
 
+#include "dsl/ir/print.hpp"
 #include "jit/engine.hpp"
 #include "runtime/command.hpp"
 
 namespace kerjit::runtime {
 
-/// The problem, after the kernel's name.
-error kernel_error(errc code, const ir::metadata& kernel, std::string_view problem);
+using ir::kernel_error;
 
 /// "{8, 4, 2}", in the order of the user's range.
 std::string describe(const backend::extents& by_axis, std::uint32_t rank);

@@ -4,6 +4,8 @@
 #include <bit>
 #include <utility>
 
+#include "dsl/ir/rounding.hpp"
+
 namespace kerjit::runtime {
 namespace {
 
@@ -12,7 +14,7 @@ constexpr std::size_t max_idle_bytes = std::size_t{256} << 20;
 /// Eight classes to each power of two, so that little is wasted and similar sizes share blocks.
 std::size_t size_class(std::size_t size_bytes) {
   const std::size_t step = std::max<std::size_t>(256, std::bit_floor(size_bytes) / 8);
-  return (size_bytes + step - 1) / step * step;
+  return ir::round_up(size_bytes, step);
 }
 
 }  // namespace

@@ -68,7 +68,7 @@ void queue_state::flush_home_of(detail::counted* memory) {
   const std::shared_ptr<timeline> home =
       memory != nullptr ? as_allocation(memory)->home_to_follow(*stream_) : nullptr;
   if (!home) return;
-  if (const detail::shared<queue_state> other = home->batching_queue()) {
+  if (const detail::shared<queue_state> other = home->batch().owner()) {
     const std::scoped_lock lock{other->mutex_};
     other->run_batch_and_report();
   }
@@ -122,7 +122,7 @@ void queue_state::run_batch() {
     batches_.run(batch_, std::exchange(piece_, std::min(piece_ + 1, distinct_pieces)), *stream_);
   });
   batch_.clear();
-  stream_->note_batch_ran();
+  stream_->batch().note_ran();
   if (failure || refusal) open_batches_.at(author_).failure = failure ? failure : refusal;
 }
 
@@ -139,7 +139,7 @@ void queue_state::batch(detail::callback body) {
   std::unique_lock lock{mutex_};
   if (open_batches_.empty()) {
     piece_ = 0;
-    own_stream.set_batching_queue(this);
+    own_stream.batch().set_owner(this);
   }
   open_batch& own = open_batches_[self];
   ++own.depth;
@@ -154,7 +154,7 @@ void queue_state::batch(detail::callback body) {
     failure = own.failure;
     open_batches_.erase(self);
   }
-  if (open_batches_.empty()) own_stream.set_batching_queue(nullptr);
+  if (open_batches_.empty()) own_stream.batch().set_owner(nullptr);
   --scopes_;
   rethrow(failure ? failure : thrown);
 }

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "dsl/ir/rounding.hpp"
 #include "runtime/allocation.hpp"
 
 namespace kerjit::runtime {
@@ -24,7 +25,7 @@ staged_bytes staging::reserve(std::size_t size_bytes, device_state& device) {
     used_bytes_ = 0;
   }
   void* const data = static_cast<std::byte*>(block_->data()) + used_bytes_;
-  used_bytes_ += (size_bytes + alignment - 1) / alignment * alignment;
+  used_bytes_ += ir::round_up(size_bytes, alignment);
   return {block_, data};
 }
 

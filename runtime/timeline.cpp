@@ -163,33 +163,6 @@ bool timeline::has_unreported_fault(std::uint32_t token) const {
   return is_claimed(record) && record->kernel_token == token;
 }
 
-detail::shared<queue_state> timeline::batching_queue() {
-  const std::scoped_lock lock{batching_mutex_};
-  return detail::shared<queue_state>{batching_queue_};
-}
-
-void timeline::set_batching_queue(detail::counted* queue) {
-  {
-    const std::scoped_lock lock{batching_mutex_};
-    batching_queue_ = queue;
-  }
-  if (queue == nullptr) note_batch_ran();
-}
-
-void timeline::after_batch(std::function<void()> action) {
-  std::unique_lock lock{batching_mutex_};
-  if (batching_queue_ != nullptr) return after_batch_.push_back(std::move(action));
-  lock.unlock();
-  action();
-}
-
-void timeline::note_batch_ran() {
-  std::unique_lock lock{batching_mutex_};
-  const std::vector<std::function<void()>> due = std::exchange(after_batch_, {});
-  lock.unlock();
-  for (const auto& action : due) action();
-}
-
 void timeline::close() noexcept {
   std::shared_ptr<backend::event> end;
   try {

@@ -13,6 +13,7 @@
 
 #include "runtime/backend.hpp"
 #include "runtime/loader.hpp"
+#include "runtime/open_batch.hpp"
 #include "runtime/overlap.hpp"
 
 namespace kerjit::runtime {
@@ -59,13 +60,7 @@ class timeline : public std::enable_shared_from_this<timeline> {
   std::uint64_t fault_record();
   [[nodiscard]] bool has_unreported_fault(std::uint32_t token) const;
 
-  /// The queue while it has a batch open, whose work has yet to reach this stream; otherwise null.
-  detail::shared<queue_state> batching_queue();
-  void set_batching_queue(detail::counted* queue);
-  [[nodiscard]] bool has_open_batch() const { return batching_queue_ != nullptr; }
-  /// Calls `action` at the next `note_batch_ran`, or now if no batch is open.
-  void after_batch(std::function<void()> action);
-  void note_batch_ran();
+  open_batch& batch() { return batch_; }
 
   /// The queue is gone. From now on a stream of the caller's is not touched.
   void close() noexcept;
@@ -87,10 +82,7 @@ class timeline : public std::enable_shared_from_this<timeline> {
   std::shared_ptr<backend::event> end_;  ///< Set by `close`.
   std::shared_ptr<backend::event> capture_;
   std::weak_ptr<keepsakes> kept_for_capture_;
-
-  std::mutex batching_mutex_;  ///< Apart from `mutex_`, which a blocking copy holds.
-  std::atomic<detail::counted*> batching_queue_ = nullptr;
-  std::vector<std::function<void()>> after_batch_;
+  open_batch batch_;
 };
 
 /// For clean-up, which has nobody to tell of a failure.

@@ -35,7 +35,8 @@ region_map::region_map(const function& f)
     : end(f.size(), no_value),
       else_of(f.size(), no_value),
       parent(f.size(), no_value),
-      outermost_loop(f.size(), no_value) {
+      outermost_loop(f.size(), no_value),
+      loop_around(f.size(), no_value) {
   struct open_region {
     value opener;
     value arm;
@@ -46,7 +47,10 @@ region_map::region_map(const function& f)
     const open_region innermost = open.back();
     if (op == opcode::else_ || op == opcode::end) open.pop_back();
     parent[v] = open.back().arm;
-    if (parent[v] != no_value) outermost_loop[v] = outermost_loop[parent[v]];
+    if (parent[v] != no_value) {
+      outermost_loop[v] = outermost_loop[parent[v]];
+      loop_around[v] = f[parent[v]].op == opcode::loop ? parent[v] : loop_around[parent[v]];
+    }
     if (op == opcode::loop && outermost_loop[v] == no_value) outermost_loop[v] = v;
     if (op == opcode::end) end[innermost.opener] = end[innermost.arm] = v;
     if (op == opcode::else_) {

@@ -106,18 +106,35 @@ struct function {
 struct region_map {
   explicit region_map(const function& f);
 
+  /// The `else_` or the `end` at which the arm that `v` opens stops.
+  [[nodiscard]] value end_of_arm(value v) const { return else_of[v] != no_value ? else_of[v] : end[v]; }
+
   std::vector<value> end;
   std::vector<value> else_of;
   std::vector<value> parent;
   std::vector<value> outermost_loop;  ///< The one that each instruction opens or lies in.
+  std::vector<value> loop_around;     ///< The innermost one that each instruction lies in.
 };
 
 bool contains(const function& f, opcode op);
 
+/// The type of what an access to memory loads or stores.
+inline type moved_type(const function& f, value access) {
+  return f[f[access].type != type::none ? access : f.operand(access, 1)].type;
+}
+
+inline bool is_barrier(const instruction& in, memory_scope scope) {
+  return in.op == opcode::barrier && in.immediate == static_cast<std::uint64_t>(scope);
+}
+
+/// Whether it is the barrier of a work-group, or of something larger.
+inline bool is_group_barrier(const instruction& in) {
+  return in.op == opcode::barrier && !is_barrier(in, memory_scope::sub_group);
+}
+
 /// Whether it is a shuffle, a vote or a sub-group's barrier.
 inline bool joins_sub_group(const instruction& in) {
-  return describe(in.op).effect == effect::converge ||
-         (in.op == opcode::barrier && in.immediate == static_cast<std::uint64_t>(memory_scope::sub_group));
+  return describe(in.op).effect == effect::converge || is_barrier(in, memory_scope::sub_group);
 }
 
 /// Whether `v` begins the three instructions `if (test) leave loop;`.

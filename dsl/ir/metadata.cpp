@@ -2,7 +2,19 @@
 
 #include <algorithm>
 
+#include "dsl/ir/limits.hpp"
+
 namespace kerjit::ir {
+
+std::uint32_t declared_items(const declared_properties& declared) {
+  const auto capped = [](std::uint32_t items) { return std::min(items, limits::work_group_items); };
+  std::uint32_t most = capped(declared.max_linear_work_group_size);
+  for (const auto& shape : {declared.work_group_size, declared.max_work_group_size}) {
+    const std::uint32_t items = capped(capped(shape[0]) * capped(shape[1]) * capped(shape[2]));
+    if (items != 0 && (most == 0 || items < most)) most = items;
+  }
+  return most;
+}
 
 const parameter* parameter_around(const metadata& kernel, std::uint64_t offset) {
   const auto next = std::ranges::upper_bound(kernel.parameters, offset, {}, &parameter::offset);

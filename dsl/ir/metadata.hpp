@@ -50,6 +50,10 @@ inline std::uint32_t sub_group_size(const metadata& kernel) {
   return kernel.declared.sub_group_size != 0 ? kernel.declared.sub_group_size : 32;
 }
 
+/// The most items that the declarations allow a work-group, within the limit of all devices; 0 if none bounds
+/// it.
+std::uint32_t declared_items(const declared_properties& declared);
+
 /// The parameter whose argument holds this byte of the block, or null.
 const parameter* parameter_around(const metadata& kernel, std::uint64_t offset);
 /// The parameter whose argument starts at this byte, or null.

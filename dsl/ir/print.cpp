@@ -79,4 +79,8 @@ std::string quote(std::string_view text) {
   return literal + '"';
 }
 
+error kernel_error(errc code, std::string_view name, std::string_view problem) {
+  return {code, fmt::format("kernel {}: {}", quote(name), problem)};
+}
+
 }  // namespace kerjit::ir

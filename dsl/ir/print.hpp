@@ -1,6 +1,8 @@
 // The IR as text, for people.
 #pragma once
 
+#include <kerjit/error.hpp>
+
 #include <string>
 #include <string_view>
 
@@ -13,5 +15,11 @@ std::string print(const function& f);
 
 /// `text` as a C string literal that holds only printable ASCII.
 std::string quote(std::string_view text);
+
+/// An error whose message starts with the kernel's name.
+error kernel_error(errc code, std::string_view name, std::string_view problem);
+inline error kernel_error(errc code, const metadata& kernel, std::string_view problem) {
+  return kernel_error(code, kernel.name, problem);
+}
 
 }  // namespace kerjit::ir

@@ -3,6 +3,7 @@
 #include <kerjit/dsl/group_algorithms.hpp>
 #include <kerjit/dsl/ptx.hpp>
 
+#include "dsl/ir/limits.hpp"
 #include "dsl/ir/operation.hpp"
 
 namespace kerjit {
@@ -90,7 +91,7 @@ var<int> present_or_own(const var<int>& lane) {
   return where(is_present, lane, lanes.get_local_linear_id());
 }
 
-var<int> max_sub_groups() { return 1024 / sub_group{}.get_max_local_range(); }
+var<int> max_sub_groups() { return int{ir::limits::work_group_items} / sub_group{}.get_max_local_range(); }
 
 present_sub_groups::present_sub_groups()
     : in_doubt_{may_have_returned(memory_scope::work_group)}, flags_{max_sub_groups()} {

@@ -12,16 +12,13 @@ bool is_fault_record(const ir::function& f, ir::value v) {
 
 void note_features(const ir::function& f, ir::value v, ir::used_features& uses) {
   const ir::instruction& in = f[v];
-  const auto is_barrier = [&](memory_scope scope) {
-    return in.op == opcode::barrier && in.immediate == static_cast<std::uint64_t>(scope);
-  };
   uses.scratch |= in.op == opcode::dynamic_memory && in.immediate == ir::scratch_tag;
   uses.sub_groups |= in.op == opcode::lane || in.op == opcode::sub_group_id ||
                      in.op == opcode::sub_group_size || ir::joins_sub_group(in);
-  uses.group_barrier |= in.op == opcode::barrier && !is_barrier(memory_scope::sub_group);
-  uses.clusters |=
-      in.op == opcode::cluster_size || in.op == opcode::peer_address || is_barrier(memory_scope::cluster);
-  uses.root_barrier |= is_barrier(memory_scope::device);
+  uses.group_barrier |= ir::is_group_barrier(in);
+  uses.clusters |= in.op == opcode::cluster_size || in.op == opcode::peer_address ||
+                   ir::is_barrier(in, memory_scope::cluster);
+  uses.root_barrier |= ir::is_barrier(in, memory_scope::device);
   uses.atomics |= ir::is_atomic(in.op);
   uses.inline_ptx |= in.op == opcode::inline_ptx || in.op == opcode::pure_ptx;
   uses.print |= in.op == opcode::print;

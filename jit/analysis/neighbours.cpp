@@ -58,7 +58,7 @@ class finder {
   void visit(value v) {
     const opcode op = f_[v].op;
     const offset_pointer& at = offsets_[f_.operand(v, 0)];
-    const ir::type t = f_[op == opcode::load ? v : f_.operand(v, 1)].type;
+    const ir::type t = ir::moved_type(f_, v);
     const std::uint32_t size = ir::size_of(t);
     const cache_hint hint = f_[v].as<ir::access>().hint;
     const auto is_own = [&](const run& r) {

@@ -51,7 +51,7 @@ std::optional<std::string> return_before_root_barrier(const ir::function& f) {
     break;
   }
   for (value v = reaches_back_to; v < f.size(); ++v) {
-    if (f[v].op == opcode::barrier && f[v].immediate == static_cast<std::uint64_t>(memory_scope::device)) {
+    if (ir::is_barrier(f[v], memory_scope::device)) {
       return fmt::format("the root group's barrier at {} needs every item, but one may $return at {} first",
                          f.where(v), f.where(first_return));
     }

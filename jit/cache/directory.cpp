@@ -12,6 +12,7 @@
 #include <numeric>
 #include <system_error>
 
+#include "dsl/ir/rounding.hpp"
 #include "jit/cache/file.hpp"
 
 namespace kerjit::jit::cache {
@@ -20,7 +21,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view entry_suffix = ".kjc";
-constexpr std::size_t key_digits = 32;
 constexpr std::uint64_t max_program_bytes = 1UL << 30;
 constexpr std::chrono::hours abandoned_after{1};
 constexpr std::chrono::hours tolerated_clock_skew{1};
@@ -31,7 +31,7 @@ constexpr std::string_view tally_name = "size.tally";
 constexpr std::uint64_t tally_unit_bytes = 1024;
 constexpr int tally_flags = O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_NONBLOCK;
 
-std::uint64_t tally_units(std::uint64_t bytes) { return (bytes + tally_unit_bytes - 1) / tally_unit_bytes; }
+std::uint64_t tally_units(std::uint64_t bytes) { return ir::divide_up(bytes, tally_unit_bytes); }
 std::uint64_t length_of(const file& f) { return static_cast<std::uint64_t>(f.status().st_size); }
 
 std::uint64_t total_bytes(std::span<const stored_file> files) {
@@ -169,9 +169,9 @@ std::vector<stored_file> directory::scan() const {
   std::map<ino_t, std::size_t> shared;
   for (const fs::directory_entry& item : fs::directory_iterator{path_}) {
     const std::string name = item.path().filename();
-    const std::optional<digest> key = digest::from_hex(std::string_view{name}.substr(0, key_digits));
+    const std::optional<digest> key = digest::from_hex(std::string_view{name}.substr(0, digest::digits));
     if (!key) continue;
-    const std::string_view rest = std::string_view{name}.substr(key_digits);
+    const std::string_view rest = std::string_view{name}.substr(digest::digits);
     const bool published = rest == entry_suffix;
     if (!published && !(rest.starts_with(entry_suffix) && rest.ends_with(temporary::suffix))) continue;
     struct stat status{};

@@ -15,14 +15,13 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view suffix = ".kjt";
 constexpr std::size_t max_file_bytes = 16UL << 20;
-constexpr std::size_t key_digits = 32;
 
 /// Leaves the newest files of ours, counting those that a dead writer left.
 void trim(const fs::path& folder) {
   std::vector<std::pair<fs::file_time_type, fs::path>> files;
   for (const fs::directory_entry& item : fs::directory_iterator{folder}) {
     const std::string name = item.path().filename();
-    if (!digest::from_hex(name.substr(0, key_digits)) || !name.substr(key_digits).starts_with(suffix))
+    if (!digest::from_hex(name.substr(0, digest::digits)) || !name.substr(digest::digits).starts_with(suffix))
       continue;
     std::error_code is_gone;
     files.emplace_back(item.last_write_time(is_gone), item.path());

@@ -7,6 +7,7 @@
 #include <array>
 
 #include "dsl/ir/print.hpp"
+#include "jit/words.hpp"
 
 namespace kerjit::jit::checks {
 namespace {
@@ -28,12 +29,10 @@ std::uint32_t named(std::string_view name) {
 std::uint32_t parse(std::string_view names) {
   std::uint32_t wanted = 0;
   std::uint32_t left_out = 0;
-  while (!names.empty()) {
-    const std::string_view word = names.substr(0, names.find_first_of(", "));
-    names.remove_prefix(std::min(names.size(), word.size() + 1));
+  for (const std::string& word : split(names, ", ")) {
     if (word.starts_with("no-")) {
       left_out |= named(word.substr(3));
-    } else if (!word.empty()) {
+    } else {
       wanted |= named(word);
     }
   }

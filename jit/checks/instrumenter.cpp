@@ -50,7 +50,7 @@ bool instrumenter::is_open_question(fact about, value subject, std::uint64_t det
   value& until = known_until_[{about, subject, detail}];
   if (at_ < until && !source->metadata.uses.root_barrier) return false;
   const value arm = regions.parent[at_];
-  until = arm == ir::no_value ? arm : std::min(regions.else_of[arm], regions.end[arm]);
+  until = arm == ir::no_value ? arm : regions.end_of_arm(arm);
   return true;
 }
 
@@ -65,10 +65,7 @@ std::string instrumenter::describe_access(value v) const {
   return verb + describe(pointers.of[source->operand(v, 0)]);
 }
 
-std::uint32_t instrumenter::bytes_moved(value v) const {
-  const ir::type own = (*source)[v].type;
-  return ir::size_of(own != ir::type::none ? own : (*source)[source->operand(v, 1)].type);
-}
+std::uint32_t instrumenter::bytes_moved(value v) const { return ir::size_of(ir::moved_type(*source, v)); }
 
 std::uint32_t instrumenter::string_index(const std::string& text) {
   const auto [known, is_new] = strings_.try_emplace(text);

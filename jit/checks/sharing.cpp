@@ -27,15 +27,14 @@ std::vector<value> barrier_intervals(const ir::function& f, const ir::region_map
   std::vector<bool> repeats(f.size());
   for (const value v : f.values()) {
     const opcode op = f[v].op;
-    if (op == opcode::if_) join(v, std::min(regions.else_of[v], regions.end[v]) + 1);
+    if (op == opcode::if_) join(v, regions.end_of_arm(v) + 1);
     if (op == opcode::loop) {
       repeats[regions.end[v]] = true;
       join(v, regions.end[v]);
     }
     if (op == opcode::else_ || op == opcode::leave) {
       join(v, regions.end[op == opcode::leave ? f.operand(v, 0) : v] + 1);
-    } else if (op == opcode::barrier ? memory_scope(f[v].immediate) == memory_scope::sub_group
-                                     : !repeats[v]) {
+    } else if (op == opcode::barrier ? !ir::is_group_barrier(f[v]) : !repeats[v]) {
       join(v, v + 1);
     }
   }

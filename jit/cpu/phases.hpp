@@ -27,10 +27,10 @@ inline bool is_phase(const ir::instruction& in) {
   return in.op == ir::opcode::block && in.immediate == phase_marker;
 }
 
-/// A sub-group's lanes run in step, so its barrier needs no code.
-inline bool is_group_barrier(const ir::instruction& in) {
-  return in.op == ir::opcode::barrier && memory_scope(in.immediate) != memory_scope::sub_group;
-}
+/// Rewrites each `if_` that holds a barrier and whose condition varies as blocks and `leave`s, the one way
+/// in which `split_into_phases` lets items part. An arm without a barrier goes first, so that the items that
+/// return in it are gone by the other arm's barrier.
+ir::function branches_to_leaves(const ir::function& f);
 
 ir::function split_into_phases(const ir::function& f, const packet_layout& packets);
 

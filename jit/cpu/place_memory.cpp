@@ -27,7 +27,7 @@ std::vector<std::uint32_t> element_sizes(const ir::function& f, const origins& p
     if (!ir::accesses_memory(in.op)) continue;
     const origin& from = pointers.of[f.operand(v, 0)];
     if (from.space != memory_space::item || from.root == ir::no_value) continue;
-    const std::uint32_t size = size_of(in.type != type::none ? in.type : f[f.operand(v, 1)].type);
+    const std::uint32_t size = size_of(ir::moved_type(f, v));
     std::uint32_t& known = sizes[from.root];
     const bool fits = (known == 0 || known == size) && in.as<ir::access>().alignment >= size &&
                       f[from.root].immediate >= size;
@@ -44,7 +44,7 @@ class placement : public ir::rewriter {
         element_bytes_{element_sizes(f, pointers_)},
         width_{packets.items},
         // Without barriers, each packet is done before the next one starts.
-        live_packets_{std::ranges::any_of(f.instructions, is_group_barrier) ? packets.count : 1} {}
+        live_packets_{std::ranges::any_of(f.instructions, ir::is_group_barrier) ? packets.count : 1} {}
 
   placed_memory run() {
     ir::function placed = rewrite([this](value v) { return replace(v); });

@@ -20,7 +20,7 @@ bool is_repeatable(const ir::instruction& in) {
 
 place find_place(const ir::function& f, const spine& control, value v) {
   const opcode op = f[v].op;
-  if (is_group_barrier(f[v]) || control.includes[v]) return place::between;
+  if (ir::is_group_barrier(f[v]) || control.includes[v]) return place::between;
   if (op == opcode::read || op == opcode::write) {
     return control.varies[f.operand(v, 0)] ? place::phase : place::group;
   }

@@ -24,12 +24,9 @@ class shape_search {
         rules_{f, found_.of, width, small},
         last_read_(f.size()),
         is_written_(f.size()),
-        loop_around_(f.size(), no_value),
         divergent_around_(f.size(), no_value) {
     for (const value v : f.values()) {
       if (f[v].op == opcode::read) last_read_[f.operand(v, 0)] = v;
-      const value parent = regions_.parent[v];
-      if (parent != no_value) loop_around_[v] = f[parent].op == opcode::loop ? parent : loop_around_[parent];
     }
   }
 
@@ -94,9 +91,9 @@ class shape_search {
     if (where == storage::group || where == storage::result) return false;
     if (where == storage::status) return lanes_return_ || region != no_value;
     if (region == no_value || region < variable) return false;
-    const value rejoin = std::min(regions_.else_of[region], regions_.end[region]);
+    const value rejoin = regions_.end_of_arm(region);
     return last_read_[variable] > rejoin ||
-           (loop_around_[region] != no_value && loop_around_[region] > variable);
+           (regions_.loop_around[region] != no_value && regions_.loop_around[region] > variable);
   }
 
   const ir::function& f_;
@@ -105,7 +102,6 @@ class shape_search {
   shape_rules rules_;
   std::vector<value> last_read_;
   std::vector<bool> is_written_;
-  std::vector<value> loop_around_;
   std::vector<value> divergent_around_;
   bool lanes_return_ = false;
   bool changed_ = false;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "dsl/ir/builder.hpp"
 #include "jit/analysis/fixed_point.hpp"
 #include "jit/cpu/phases.hpp"
 
@@ -23,7 +22,7 @@ class spine_search {
     for (const value v : f.values()) {
       if (ir::opens_region(f[v].op)) opener_[v] = v;
       if (s_.regions.else_of[v] != no_value) opener_[s_.regions.else_of[v]] = v;
-      if (is_group_barrier(f[v])) mark_barrier(v);
+      if (ir::is_group_barrier(f[v])) mark_barrier(v);
     }
   }
 
@@ -105,51 +104,8 @@ class spine_search {
   const ir::function& f_;
   spine& s_;
   std::vector<value> opener_;
-  bool has_barrier_ = std::ranges::any_of(f_.instructions, is_group_barrier);
+  bool has_barrier_ = std::ranges::any_of(f_.instructions, ir::is_group_barrier);
   news news_ = news::none;
-};
-
-class branch_rewriter : public ir::rewriter {
- public:
-  explicit branch_rewriter(const ir::function& f) : rewriter{f}, spine_{f} {}
-
-  void copy_range(value begin, value end) {
-    for (value v = begin; v < end; ++v) {
-      if ((*source)[v].op == opcode::if_ && spine_.parted[v]) {
-        rewrite_if(v);
-        v = spine_.regions.end[v];
-      } else {
-        copy(v);
-      }
-    }
-  }
-
- private:
-  void rewrite_if(value v) {
-    const value end = spine_.regions.end[v];
-    const value split = std::min(spine_.regions.else_of[v], end);
-    std::pair first{v + 1, split};
-    std::pair second{split + 1, end};
-    value skips_first = operand(v, 0);
-    if (spine_.holds_barrier[v]) {
-      std::swap(first, second);
-    } else {
-      skips_first = logical_not(skips_first);
-    }
-
-    const value whole = emit(opcode::block);
-    const value first_arm = emit(opcode::block);
-    open_if(skips_first);
-    leave(first_arm);
-    close();
-    copy_range(first.first, first.second);
-    if (!is_exit(result.instructions.back().op)) leave(whole);
-    close();
-    copy_range(second.first, second.second);
-    close();
-  }
-
-  spine spine_;
 };
 
 }  // namespace
@@ -162,12 +118,6 @@ spine::spine(const ir::function& f)
       varies(f.size()),
       parted_around(f.size(), no_value) {
   spine_search{f, *this}.run();
-}
-
-ir::function branches_to_leaves(const ir::function& f) {
-  branch_rewriter pass{f};
-  pass.copy_range(0, f.size());
-  return std::move(pass.result);
 }
 
 }  // namespace kerjit::jit::cpu

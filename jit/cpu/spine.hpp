@@ -29,9 +29,4 @@ struct spine {
   std::vector<ir::value> parted_around;
 };
 
-/// Rewrites each `if_` that holds a barrier and whose condition varies as blocks and `leave`s, the one way
-/// in which `split_into_phases` lets items part. An arm without a barrier goes first, so that the items that
-/// return in it are gone by the other arm's barrier.
-ir::function branches_to_leaves(const ir::function& f);
-
 }  // namespace kerjit::jit::cpu

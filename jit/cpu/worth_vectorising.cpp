@@ -32,8 +32,7 @@ cost cost_of(const ir::function& f, const shape_analysis& shapes, value v) {
     const shape& address = shapes.of[f.operand(v, 0)];
     const bool is_scattered =
         address.run == 1 ||
-        std::abs(address.stride) >
-            widest_step * std::int64_t{size_of(f[row.op == opcode::load ? v : f.operand(v, 1)].type)};
+        std::abs(address.stride) > widest_step * std::int64_t{size_of(ir::moved_type(f, v))};
     return {0.5, !is_scattered ? 0.1 : row.op == opcode::load ? 1.75 : 3};
   }
   // A branch that parts lanes is one that a processor often mispredicts.

@@ -83,9 +83,7 @@ class body_writer {
     const std::vector<std::string>& x = operands_;
     const auto operand_type = [&](std::size_t n) { return f_[f_.operand(v, n)].type; };
     const auto axis = [&] { return components[in.immediate]; };
-    const auto access = [&] {
-      return named_instruction{in, in.type != ir::type::none ? in.type : operand_type(1), name(v), x};
-    };
+    const auto access = [&] { return named_instruction{in, ir::moved_type(f_, v), name(v), x}; };
     const auto space = [&] { return pointers_.of[f_.operand(v, 0)].space; };
     switch (in.op) {
 #define KJ_SCALAR(name, ...) case opcode::name:

@@ -81,7 +81,7 @@ class nvrtc_compiler final : public compiler {
       portable.code += '\0';
       return portable;
     } catch (const error& failure) {
-      throw error{failure.code(), fmt::format("kernel {}: {}", ir::quote(kernel_name), failure.what())};
+      throw ir::kernel_error(failure.code(), kernel_name, failure.what());
     }
   }
 

@@ -51,18 +51,8 @@ std::string tables(const ir::function& f, std::string_view symbol) {
 
 /// CUDA can only state a bound on the product. The launcher checks the rest.
 std::string launch_bounds(const ir::declared_properties& declared) {
-  std::uint64_t most = ~std::uint64_t{0};
-  constexpr std::uint64_t limit = ir::limits::work_group_items;
-  const auto bound_by = [&](std::uint64_t items) {
-    if (items != 0) most = std::min({most, items, limit});
-  };
-  for (const auto& shape : {declared.work_group_size, declared.max_work_group_size}) {
-    std::uint64_t items = 1;
-    for (const std::uint32_t size : shape) items *= std::min(size, ir::limits::work_group_items);
-    bound_by(items);
-  }
-  bound_by(declared.max_linear_work_group_size);
-  if (most > limit) return "";
+  const std::uint32_t most = ir::declared_items(declared);
+  if (most == 0) return "";
   if (declared.min_work_groups_per_unit == 0) return fmt::format("__launch_bounds__({}) ", most);
   return fmt::format("__launch_bounds__({}, {}) ", most, declared.min_work_groups_per_unit);
 }

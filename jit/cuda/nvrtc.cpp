@@ -57,12 +57,12 @@ bool nvrtc::knows(const target& for_target) const {
 }
 
 void nvrtc::check_driver(int driver_version) const {
-  if (driver_version == 0 || major_ <= driver_version / 1000) return;
+  if (can_load(driver_version, major_)) return;
   throw error{
       errc::feature_not_supported,
-      fmt::format("the driver is for CUDA {0}.{1}, and cannot load the code of NVRTC {2}.{3}: update it, or "
-                  "set KERJIT_NVRTC to an NVRTC {0}",
-                  driver_version / 1000, driver_version % 1000 / 10, major_, minor_)};
+      fmt::format(
+          "{}, and cannot load the code of NVRTC {}.{}: update it, or set KERJIT_NVRTC to an NVRTC {}",
+          describe_driver(driver_version), major_, minor_, driver_version / 1000)};
 }
 
 std::vector<std::string> nvrtc::options_for(const target& for_target) const {

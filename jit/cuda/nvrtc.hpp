@@ -29,7 +29,7 @@ namespace kerjit::jit::cuda {
   X(nvrtcGetNumSupportedArchs) \
   X(nvrtcGetSupportedArchs)
 
-/// Thread-safe. The library stays loaded until the process ends.
+/// Thread-safe.
 class nvrtc {
  public:
   enum class product : std::uint8_t { cubin, ptx };

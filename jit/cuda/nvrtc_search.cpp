@@ -18,12 +18,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// In order of preference. A driver cannot load the code of a later major release than its own.
+/// In order of preference.
 std::vector<std::string> library_names(int driver_version) {
   std::vector<std::string> names;
   for (const int release : {13, 12}) {
-    if (driver_version == 0 || release <= driver_version / 1000)
-      names.push_back(fmt::format("libnvrtc.so.{}", release));
+    if (can_load(driver_version, release)) names.push_back(fmt::format("libnvrtc.so.{}", release));
   }
   return names;
 }
@@ -88,6 +87,10 @@ std::string identity_of(const fs::path& library) {
 
 }  // namespace
 
+std::string describe_driver(int driver_version) {
+  return fmt::format("the driver is for CUDA {}.{}", driver_version / 1000, driver_version % 1000 / 10);
+}
+
 nvrtc_location find_nvrtc(const fs::path& given, int driver_version) {
   std::error_code unreadable;
   nvrtc_location found;
@@ -98,8 +101,7 @@ nvrtc_location find_nvrtc(const fs::path& given, int driver_version) {
     found.looked_for = fmt::format("{} in {}", fmt::join(names, " and "), fmt::join(folders, ", "));
     if (names != library_names(0)) {
       found.looked_for +=
-          fmt::format(" (the driver is for CUDA {}.{}, and cannot load the code of a later NVRTC)",
-                      driver_version / 1000, driver_version % 1000 / 10);
+          fmt::format(" ({}, and cannot load the code of a later NVRTC)", describe_driver(driver_version));
     }
   } else {
     found.library = given;

@@ -12,6 +12,14 @@ struct nvrtc_location {
   std::string looked_for;         ///< For an error message.
 };
 
+/// A driver cannot load the code of a later major release than its own.
+inline bool can_load(int driver_version, int nvrtc_major) {
+  return driver_version == 0 || nvrtc_major <= driver_version / 1000;
+}
+
+/// "the driver is for CUDA 12.4"
+std::string describe_driver(int driver_version);
+
 /// `given` is the library or its folder; if it is empty, the usual places are searched. A folder's
 /// NVRTC must suit `driver_version`, which is as cuDriverGetVersion gives it, or 0 for any.
 nvrtc_location find_nvrtc(const std::filesystem::path& given, int driver_version = 0);

@@ -127,7 +127,7 @@ class coarsener {
     }
     const bool reports_a_fault = f_[end - 1].op == opcode::return_;
     out_.open_if(reports_a_fault ? out_.number(boolean, 0) : all);
-    together(v + 1, std::min(second_arm, end));
+    together(v + 1, regions_.end_of_arm(v));
     out_.emit(opcode::else_);
     out_.open_if(any);
     for (item& each : items_) alone(each, v, end + 1);

@@ -163,7 +163,7 @@ ir::function lower(const source& kernel, const variant& wanted, const target& fo
 }
 
 void passes::refuse(const ir::function& f, errc code, std::string_view problem) {
-  throw error{code, fmt::format("kernel {}: {}", ir::quote(f.metadata.name), problem)};
+  throw ir::kernel_error(code, f.metadata, problem);
 }
 
 }  // namespace kerjit::jit

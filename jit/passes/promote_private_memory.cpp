@@ -19,10 +19,6 @@ struct slot {
 };
 using slots = std::map<std::int64_t, slot>;
 
-ir::type accessed_type(const ir::function& f, value access) {
-  return f[f[access].op == opcode::load ? access : f.operand(access, 1)].type;
-}
-
 /// Whether a slot of one type can hold the other's bits.
 bool is_compatible(ir::type a, ir::type b) {
   return a == b || (ir::size_of(a) == ir::size_of(b) && a != ir::type::boolean && b != ir::type::boolean);
@@ -51,8 +47,8 @@ std::unordered_map<value, slots> find_slots(const ir::function& f,
       const bool is_access = n == 0 && (f[v].op == opcode::load || f[v].op == opcode::store);
       if (!is_access ||
           !is_compatible(
-              allocation->second.try_emplace(at.bytes, slot{accessed_type(f, v)}).first->second.type,
-              accessed_type(f, v))) {
+              allocation->second.try_emplace(at.bytes, slot{ir::moved_type(f, v)}).first->second.type,
+              ir::moved_type(f, v))) {
         found.erase(allocation);
       }
     }

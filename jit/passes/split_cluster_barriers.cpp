@@ -12,10 +12,6 @@ using ir::value;
 
 namespace {
 
-bool is_cluster_barrier(const ir::instruction& in) {
-  return in.op == opcode::barrier && in.immediate == static_cast<std::uint64_t>(memory_scope::cluster);
-}
-
 class splitter {
  public:
   explicit splitter(const ir::function& f) : f_{f}, pointers_{f}, regions_{f}, out_{f} {}
@@ -32,13 +28,13 @@ class splitter {
         needs_wait |= !is_harmless_before_wait(inside);
       }
       if (needs_wait && std::exchange(owes_wait, false)) emit("wait");
-      if (is_cluster_barrier(f_[v]) && has_only_read) {
+      if (ir::is_barrier(f_[v], memory_scope::cluster) && has_only_read) {
         emit("arrive");
         owes_wait = true;
       } else {
         for (value inside = v; inside < next; ++inside) out_.copy(inside);
       }
-      has_only_read = is_cluster_barrier(f_[v]) ? !owes_wait : has_only_read && only_reads;
+      has_only_read = ir::is_barrier(f_[v], memory_scope::cluster) ? !owes_wait : has_only_read && only_reads;
     }
     if (owes_wait) emit("wait");
     return std::move(out_.result);

@@ -34,17 +34,13 @@ class unroller {
         regions_{f},
         bounds_{find_intervals(f, small)},
         weight_before_(f.size() + 1),
-        private_accesses_before_(f.size() + 1),
-        loop_around_(f.size(), ir::no_value) {
+        private_accesses_before_(f.size() + 1) {
     const origins pointers{f};
     for (const value v : f.values()) {
       weight_before_[v + 1] = weight_before_[v] + weight_of(f[v]);
       const bool is_private =
           ir::accesses_memory(f[v].op) && pointers.of[f.operand(v, 0)].space == memory_space::item;
       private_accesses_before_[v + 1] = private_accesses_before_[v] + (is_private ? 1 : 0);
-      const value parent = regions_.parent[v];
-      if (parent != ir::no_value)
-        loop_around_[v] = f[parent].op == opcode::loop ? parent : loop_around_[parent];
       if (f[v].op == opcode::write) writes_[f.operand(v, 0)].push_back(v);
     }
   }
@@ -92,7 +88,7 @@ class unroller {
   /// Known only for a variable that is given nothing but its first value before each run of the loop.
   interval on_entry(value variable, value loop) {
     const std::vector<value>& writes = writes_[variable];
-    const bool is_fresh = loop_around_[variable] == loop_around_[loop] && !writes.empty() &&
+    const bool is_fresh = regions_.loop_around[variable] == regions_.loop_around[loop] && !writes.empty() &&
                           writes[0] < loop && regions_.parent[writes[0]] == regions_.parent[variable] &&
                           (writes.size() == 1 || writes[1] > loop);
     return is_fresh ? bounds_[f_.operand(writes[0], 1)] : interval::of(f_[variable].type);
@@ -161,7 +157,6 @@ class unroller {
   std::vector<interval> bounds_;
   std::vector<std::uint64_t> weight_before_;
   std::vector<std::uint32_t> private_accesses_before_;
-  std::vector<value> loop_around_;
   std::unordered_map<value, std::vector<value>> writes_;
 };
 

@@ -5,6 +5,7 @@
 #include <fstream>
 #include <string>
 
+#include "dsl/ir/limits.hpp"
 #include "jit/cpu/compiler.hpp"
 #include "jit/cpu/llvm_module.hpp"
 #include "jit/workers.hpp"
@@ -31,7 +32,7 @@ device_limits find_limits(const jit::settings& configuration) {
       static_cast<std::uint64_t>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE));
   limits.local_memory_bytes = std::uint64_t{1} << 20;
   limits.sub_group_sizes = {8, 16, 32, 64};
-  limits.max_work_group_size = largest_work_group;
+  limits.max_work_group_size = ir::limits::work_group_items;
   limits.max_cluster_size = 16;
   limits.root_sync = true;
   // A group costs next to nothing, and small ones spread a short range of slow items over the cores.

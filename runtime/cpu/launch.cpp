@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "runtime/cpu/group_numbering.hpp"
+
 namespace kerjit::backend::cpu {
 namespace {
 
@@ -175,10 +177,7 @@ class launch_run {
     jit::cpu::group_context place = place_;
     place.streams = false;
     place.cluster_rank = static_cast<std::int32_t>(rank);
-    const extents outer = position_in(clusters_, cluster);
-    const extents inner = position_in(cluster_, rank);
-    for (std::size_t axis = 0; axis < 3; ++axis)
-      place.group_id[axis] = (outer[axis] * cluster_[axis]) + inner[axis];
+    place.group_id = group_numbering{launch_.groups, cluster_}.id_of((cluster * product(cluster_)) + rank);
     if (space_.checks) space_.checks->begin_group(slot, place);
     space_.coroutines[slot].prepare(call_in(slot), place);
   }

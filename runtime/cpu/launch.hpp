@@ -6,6 +6,7 @@
 #include <deque>
 #include <optional>
 
+#include "dsl/ir/limits.hpp"
 #include "jit/cpu/abi.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/cpu/checks/checker.hpp"
@@ -15,14 +16,12 @@
 
 namespace kerjit::backend::cpu {
 
-inline constexpr std::uint32_t largest_work_group = 1024;
-
 class kernel_function final : public function {
  public:
   kernel_function(jit::cpu::kernel_entry* code, const jit::artifact& variant)
       : entry{code}, artifact{variant} {}
 
-  [[nodiscard]] std::uint32_t max_work_group_size() const override { return largest_work_group; }
+  [[nodiscard]] std::uint32_t max_work_group_size() const override { return ir::limits::work_group_items; }
   [[nodiscard]] occupancy best_occupancy(std::uint32_t limit, std::uint32_t /*local_bytes*/) const override {
     return {limit, 0};
   }

@@ -14,6 +14,8 @@
 #include <new>
 #include <utility>
 
+#include "dsl/ir/rounding.hpp"
+
 namespace kerjit::backend::cpu {
 namespace {
 
@@ -62,7 +64,7 @@ constinit spare_blocks spares;
 /// A large block is whole huge pages. Its start is null if there is no memory.
 block new_block(std::size_t size_bytes) {
   if (size_bytes < huge_page_bytes) return {std::malloc(size_bytes), size_bytes};
-  block large{nullptr, (size_bytes + huge_page_bytes - 1) & -huge_page_bytes};
+  block large{nullptr, ir::round_up(size_bytes, huge_page_bytes)};
   large.start = spares.take(large.size_bytes);
   if (large.start == nullptr && ::posix_memalign(&large.start, huge_page_bytes, large.size_bytes) == 0)
     ::madvise(large.start, size_bytes, MADV_HUGEPAGE);

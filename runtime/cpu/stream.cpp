@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "dsl/ir/rounding.hpp"
 #include "runtime/cpu/launch.hpp"
 
 namespace kerjit::backend::cpu {
@@ -130,7 +131,7 @@ class cpu_stream final : public stream {
     }
     return queue_->submit([this, size_bytes, body] {
       if (size_bytes <= brief_bytes) return body(0, size_bytes);
-      const std::size_t pieces = (size_bytes + piece_bytes - 1) / piece_bytes;
+      const std::size_t pieces = ir::divide_up(size_bytes, piece_bytes);
       queue_->parallel_for(
           pieces, loop_order::any, [&](std::uint64_t begin, std::uint64_t end, std::uint32_t /*seat*/) {
             body(begin * piece_bytes, std::min(end * piece_bytes, size_bytes) - (begin * piece_bytes));

@@ -55,8 +55,8 @@ std::string advice_on(CUresult result, const driver& api) {
   int version = 0;
   if (classify(result) != errc::kernel_not_supported || api.driver_get_version(&version) != CUDA_SUCCESS)
     return "";
-  return fmt::format(". The driver is for CUDA {}.{}, which may be older than the NVRTC that made this code",
-                     version / 1000, version % 1000 / 10);
+  return fmt::format("; {}, which may be older than the NVRTC that made this code",
+                     jit::cuda::describe_driver(version));
 }
 
 }  // namespace
@@ -88,6 +88,7 @@ driver driver::open(const std::string& library) {
   driver api;
 #define KJ_DRIVER_FUNCTION(member, name, version) \
   api.member = reinterpret_cast<PFN_##name##_v##version>(resolve(#name, version));
+#include "jit/cuda/nvrtc_search.hpp"
 #include "runtime/cuda/driver.def"
   return api;
 }

@@ -7,42 +7,9 @@
 #include <array>
 #include <optional>
 
+#include "runtime/cuda/wide_fill.hpp"
+
 namespace kerjit::backend::cuda {
-namespace {
-
-// PTX, so that filling a buffer needs no NVRTC.
-constexpr const char* wide_fill_ptx = R"(
-.version 7.0
-.target sm_75
-.address_size 64
-.visible .entry kerjit_fill(.param .align 8 .b8 fill[32]) {
-  .reg .b32 group, groups, size, item;
-  .reg .b64 to, words, even, odd, word, i, step, t;
-  .reg .pred p;
-  mov.u32 group, %ctaid.x;
-  mov.u32 groups, %nctaid.x;
-  mov.u32 size, %ntid.x;
-  mov.u32 item, %tid.x;
-  cvt.u64.u32 t, item;
-  mad.wide.u32 i, group, size, t;
-  mul.wide.u32 step, groups, size;
-  ld.param.b64 to, [fill];
-  ld.param.b64 words, [fill + 8];
-  ld.param.b64 even, [fill + 16];
-  ld.param.b64 odd, [fill + 24];
-  and.b64 t, i, 1;
-  setp.eq.u64 p, t, 0;
-  selp.b64 word, even, odd, p;
-next:
-  setp.ge.u64 p, i, words;
-  @p ret;
-  mad.lo.u64 t, i, 8, to;
-  st.global.b64 [t], word;
-  add.u64 i, i, step;
-  bra next;
-})";
-
-}  // namespace
 
 context_scope::context_scope(const gpu& on) : api_{on.api()} {
   if (on.was_reset()) {

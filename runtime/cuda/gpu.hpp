@@ -107,12 +107,4 @@ void destroyer<Destroy>::operator()(Handle handle) const noexcept {
   owner->give_back([&] { (owner->api().*Destroy)(handle); });
 }
 
-/// The driver's own fills stop at patterns of four bytes. This one writes `even` and `odd` words in turn.
-struct wide_fill {
-  void* to;
-  std::uint64_t words;
-  std::uint64_t even;
-  std::uint64_t odd;
-};
-
 }  // namespace kerjit::backend::cuda

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "runtime/cuda/gpu.hpp"
+#include "runtime/cuda/wide_fill.hpp"
 
 namespace kerjit::backend::cuda {
 

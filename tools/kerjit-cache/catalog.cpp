@@ -14,6 +14,7 @@
 #include "jit/cache/ir_encoding.hpp"
 #include "jit/cache/key.hpp"
 #include "jit/quantity.hpp"
+#include "jit/words.hpp"
 #include "tools/kerjit-cache/terminal.hpp"
 
 namespace kerjit::tool {

@@ -48,7 +48,7 @@ std::optional<instruction_emitter::reordering> instruction_emitter::as_reordered
 
 term instruction_emitter::access(value v) {
   const bool loads = f_[v].op == opcode::load;
-  const type element = loads ? f_[v].type : operand(v, 1).type;
+  const type element = ir::moved_type(f_, v);
   const auto transfer = [&](const packet_value& pointers, term values, term mask) {
     if (loads) return load_lanes(f_[v], pointers, mask);
     const term streams =

@@ -32,9 +32,7 @@ constexpr auto instructions = std::to_array<named<LLVMOpcode>>({{"add", LLVMAdd}
                                                                 {"lshr", LLVMLShr},
                                                                 {"ashr", LLVMAShr},
                                                                 {"sdiv", LLVMSDiv},
-                                                                {"udiv", LLVMUDiv},
-                                                                {"srem", LLVMSRem},
-                                                                {"urem", LLVMURem}});
+                                                                {"udiv", LLVMUDiv}});
 constexpr auto integer_predicates = std::to_array<named<LLVMIntPredicate>>({{"eq", LLVMIntEQ},
                                                                             {"ne", LLVMIntNE},
                                                                             {"slt", LLVMIntSLT},

@@ -111,9 +111,6 @@ class control_emitter {
     }
   }
 
-  [[nodiscard]] value end_of_arm(value arm) const {
-    return std::min(regions_.else_of[arm], regions_.end[arm]);
-  }
   [[nodiscard]] bool either_arm_leaks(value v) const {
     return leaks_[v] || (regions_.else_of[v] != no_value && leaks_[regions_.else_of[v]]);
   }
@@ -125,12 +122,12 @@ class control_emitter {
     join after = new_join();
     c_.branch(values_[f_.operand(v, 0)].compact(), first, second);
     c_.move_to(first);
-    emit_range(v + 1, end_of_arm(v));
+    emit_range(v + 1, regions_.end_of_arm(v));
     arrive(after, here_.mask);
     c_.jump(after.block);
     c_.move_to(second);
     here_.mask = entering;
-    emit_range(end_of_arm(v) + 1, regions_.end[v]);
+    emit_range(regions_.end_of_arm(v) + 1, regions_.end[v]);
     meet(after);
     if (!either_arm_leaks(v)) here_.mask = entering;
   }
@@ -160,7 +157,7 @@ class control_emitter {
 
   /// Gives the lanes that reach the arm's end.
   term emit_arm(value arm, term lanes) {
-    const value end = end_of_arm(arm);
+    const value end = regions_.end_of_arm(arm);
     bool unguarded = end - arm <= longest_unguarded_arm;
     for (value v = arm + 1; unguarded && v < end; ++v) unguarded = is_harmless_when_empty(v);
     here_.mask = lanes;

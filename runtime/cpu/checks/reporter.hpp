@@ -10,6 +10,7 @@
 #include "jit/engine.hpp"
 #include "runtime/command.hpp"
 #include "runtime/cpu/checks/stamp.hpp"
+#include "runtime/cpu/group_numbering.hpp"
 
 namespace kerjit::backend::cpu {
 
@@ -24,15 +25,6 @@ struct whereabouts {
 struct memory_place {
   std::uint64_t address;
   bool is_local;
-};
-
-/// Numbers a launch's groups cluster by cluster.
-struct group_numbering {
-  extents groups{1, 1, 1};
-  extents cluster{1, 1, 1};
-
-  [[nodiscard]] std::uint64_t number_of(const extents& id) const;
-  [[nodiscard]] extents id_of(std::uint64_t number) const;
 };
 
 /// Thread-safe during a launch. It must outlive the fault record's report.
