@@ -17,13 +17,6 @@ struct point {
 };
 KJ_STRUCT(point, x, weight)
 
-template <class T = int>
-std::vector<T> counting(std::size_t count, T first = 0) {
-  std::vector<T> values(count);
-  std::iota(values.begin(), values.end(), first);
-  return values;
-}
-
 class array_expressions : public testing::Test {
  protected:
   queue q = shared_queue();

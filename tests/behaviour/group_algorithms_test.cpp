@@ -161,6 +161,26 @@ TEST(collectives, reduce_each_segment_of_a_sub_group) {
   }
 }
 
+TEST(collectives, items_know_their_range_and_their_cluster) {
+  EXPECT_EQ(output_of<int>(6, range{2, 3},
+                           [](item<2> it, span<int> out) {
+                             out[it.get_linear_id()] = 10 * it.get_range(0) + it.get_range(1);
+                           }),
+            ints(6, 23));
+  if (!shared_queue().get_device().supports(feature::clusters)) GTEST_SKIP() << "the device has no clusters";
+  const kernel places{"places", [](nd_item<2> it, span<int> out) {
+                        const auto own = it.get_cluster_group();
+                        const auto lacks_first = none_of_group(own, it.get_global_linear_id() == 0);
+                        out[it.get_global_linear_id()] =
+                            10000 * lacks_first + 1000 * own.get_cluster_range(1) +
+                            100 * own.get_cluster_id(0) + 10 * own.get_cluster_id(1) +
+                            own.get_cluster_linear_id();
+                      }};
+  const buffer<int> out = zeros<int>(8);
+  shared_queue().launch(places, nd_range{{2, 4}, {1, 1}}, properties{cluster_size{1, 2}}, out);
+  EXPECT_EQ(shared_queue().read(out), (ints{2000, 2000, 12011, 12011, 12102, 12102, 12113, 12113}));
+}
+
 TEST(collectives, cover_a_cluster) {
   if (!shared_queue().get_device().supports(feature::clusters)) GTEST_SKIP() << "the device has no clusters";
   expect_collectives([](nd_item<1> it) { return it.get_cluster_group(); }, 320, 160, 160, 0,

@@ -13,12 +13,6 @@
 namespace kerjit::test {
 namespace {
 
-std::vector<int> counting(std::size_t count) {
-  std::vector<int> values(count);
-  std::iota(values.begin(), values.end(), 0);
-  return values;
-}
-
 class memory : public testing::Test {
  protected:
   queue q = shared_queue();

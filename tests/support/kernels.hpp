@@ -4,6 +4,7 @@
 #include <kerjit/kerjit.hpp>
 
 #include <cstddef>
+#include <numeric>
 #include <vector>
 
 #include "tests/support/testing.hpp"
@@ -38,6 +39,13 @@ std::vector<T> run_once(std::size_t count, const Body& body) {
   return output_of<T>(count, range{1}, [&](item<1> /*i*/, span<T> out) { body(out); });
 }
 
+template <class T = int>
+std::vector<T> counting(std::size_t count, T first = 0) {
+  std::vector<T> values(count);
+  std::iota(values.begin(), values.end(), first);
+  return values;
+}
+
 /// `{f(0), f(1), ...}`
 template <class F>
 auto tabulate(int count, F f) {
@@ -45,10 +53,6 @@ auto tabulate(int count, F f) {
   values.reserve(count);
   for (int n = 0; n < count; ++n) values.push_back(f(n));
   return values;
-}
-
-inline std::vector<int> counting(int count) {
-  return tabulate(count, [](int n) { return n; });
 }
 
 }  // namespace kerjit::test

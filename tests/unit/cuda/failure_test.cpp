@@ -232,7 +232,7 @@ TEST_F(failures, code_that_the_driver_refuses_fails_its_own_launch_and_names_the
     });
     driver.calls_until_failure = 0;
     if (driver.failed_call != "cuModuleGetFunction") return;
-    EXPECT_NE(message.find("The driver is for CUDA 13.0"), std::string::npos) << message;
+    EXPECT_NE(message.find("the driver is for CUDA 13.0"), std::string::npos) << message;
     refusals += static_cast<int>(driver.launches.size());
   });
   EXPECT_EQ(refusals, 1) << "the first kernel runs when the second is refused, and only then";

@@ -7,6 +7,7 @@
 
 #include "dsl/ir/print.hpp"
 #include "dsl/ir/verify.hpp"
+#include "jit/bundle_variants.hpp"
 #include "jit/cuda/compiler.hpp"
 #include "jit/cuda/emit.hpp"
 #include "jit/passes/pipeline.hpp"
@@ -204,6 +205,19 @@ TEST(generated_code, a_cluster_waits_for_its_readers_only_before_it_disturbs_the
               store(out[it.get_global_id(0)], seen, cache_hint::streaming);
             }),
             "AWAWS");
+}
+
+TEST(generated_code, a_bundle_holds_the_variants_that_plain_launches_choose) {
+  const auto bundled = [](const auto& lambda) {
+    return jit::facts_to_bundle(
+        {std::make_shared<const jit::source>(source_of(lambda)), {}, jit::target::cuda(90)});
+  };
+  using list = std::vector<jit::launch_facts>;
+  constexpr jit::launch_facts spread{.small = true, .coarsening = jit::coarsening::spread};
+  EXPECT_EQ(bundled([](item<1> i, span<float> a) { a[i] = 1; }), (list{{}, packed}));
+  EXPECT_EQ(bundled([](item<1> i, span<float> a) { a[i + 1] = 1; }), (list{{}, spread}));
+  EXPECT_EQ(bundled([](item<2> it, mdspan<float, 2> a) { a[it] = 1; }),
+            (list{{}, {.folded_grid = true}, spread, small}));
 }
 
 TEST(generated_code, a_prefetch_is_no_hazard) {
