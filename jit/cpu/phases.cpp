@@ -51,8 +51,7 @@ class phase_splitter : public ir::rewriter {
   [[nodiscard]] opcode op_of(value v) const { return (*source)[v].op; }
 
   [[nodiscard]] bool changes_status(value v) const {
-    return (op_of(v) == opcode::leave || op_of(v) == opcode::return_) && spine_.varies[v] &&
-           v < schedule_.last_cut;
+    return is_exit(op_of(v)) && spine_.varies[v] && v < schedule_.last_cut;
   }
 
   value declare(type t, storage where) {

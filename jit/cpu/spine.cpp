@@ -13,8 +13,6 @@ using ir::no_value;
 using ir::opcode;
 using ir::value;
 
-bool is_exit(opcode op) { return op == opcode::leave || op == opcode::return_; }
-
 /// Starts from "nothing varies" and weakens that until it holds.
 class spine_search {
  public:

@@ -5,6 +5,8 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
+#include "jit/cuda/nvrtc_search.hpp"
+
 namespace kerjit::backend::cuda {
 namespace {
 
@@ -88,7 +90,6 @@ driver driver::open(const std::string& library) {
   driver api;
 #define KJ_DRIVER_FUNCTION(member, name, version) \
   api.member = reinterpret_cast<PFN_##name##_v##version>(resolve(#name, version));
-#include "jit/cuda/nvrtc_search.hpp"
 #include "runtime/cuda/driver.def"
   return api;
 }
