@@ -5,7 +5,7 @@
 #include <numeric>
 #include <random>
 
-#include "tests/support/testing.hpp"
+#include "tests/support/kernels.hpp"
 
 namespace kerjit::test {
 namespace {

@@ -8,7 +8,7 @@
 #include <numeric>
 
 #include "jit/settings.hpp"
-#include "tests/support/testing.hpp"
+#include "tests/support/kernels.hpp"
 
 namespace kerjit::test {
 namespace {
