@@ -58,6 +58,7 @@ int main(int argc, char** argv) {
   return kerjit::bench::run("Transfers", argc, argv, [](kerjit::bench::report& results) {
     kerjit::queue q{results.open("cuda")};
     kerjit::bench::cuda_peer peer;
-    for (const std::size_t count : {509, 30'011, 8'000'009}) transfers(results, q, peer, count);
+    for (const std::size_t count : {509, 30'011, 8'000'009})
+      kerjit::bench::transfers(results, q, peer, count);
   });
 }
