@@ -14,14 +14,14 @@ namespace softmax {
 
 namespace kj = kerjit;
 
-/// Who holds a row. Items take 8 or 16 elements each until there are 512 of them, and then up to 32. Only a
-/// row that outgrows the largest work-group takes a cluster.
+/// Who holds a row. Items take 8 elements each, or up to 32 where that keeps the row within a sub-group,
+/// within 512 items or within a work-group. Only a row that outgrows the largest work-group takes a cluster.
 struct layout {
   layout(const kj::device& d, int row_length) : columns{row_length} {
     const auto parts_of = [&](int size) {
       return static_cast<int>(std::bit_ceil((columns + size - 1U) / size));
     };
-    const int wanted = std::max(std::clamp(parts_of(columns <= 512 ? 16 : 8), 8, 512), parts_of(32));
+    const int wanted = std::max(std::clamp(parts_of(8), 8, columns <= 512 ? 32 : 512), parts_of(32));
     cluster = std::clamp(wanted / 1024, 1, d.supports(kj::feature::clusters) ? 8 : 1);
     items = std::min(wanted, 1024 * cluster);
     group = items <= 32 ? 128 : items / cluster;

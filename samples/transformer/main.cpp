@@ -35,7 +35,7 @@ bool agrees_with_the_host(kj::queue& q, const model& m, decoder& d) {
 /// Fills the end of the context. Returns the tokens, and the last one's logits.
 template <class Step>
 auto generate(kj::queue& q, decoder& d, const char* how, Step step) {
-  const int count = q.get_device().kind() == kj::device_kind::cpu ? 4 : 256;
+  const int count = q.get_device().kind() == kj::device_kind::cpu ? 4 : 64;
   const int first = static_cast<int>(d.tokens().size()) - 1 - count;
   d.seek(first, 1);
   const auto start = std::chrono::steady_clock::now();
