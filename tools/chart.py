@@ -12,6 +12,13 @@ DOCS = Path(__file__).resolve().parents[1] / "docs"
 # Each bar is (label, row, column): the first table row whose first cell matches `row`, in a table that has that
 # column. Where rows repeat, "A > B" is the first B after A. A column's name may end in "#2", for the second so named.
 GROUPS = {
+    "Applications on a GPU": [
+        ("Small model, over CUDA launches", "12 layers", "Batch over launches"),
+        ("Large model, over CUDA launches", "32 layers", "Batch over launches"),
+        ("Large model, over a CUDA graph", "32 layers", "Batch over graph"),
+        ("CG in one kernel, over cuSPARSE", "1,048,576 rows", "Speed-up#2"),
+        ("Wide softmax, over torch.compile", "131,072 columns", "Over torch.compile"),
+    ],
     "GPU kernels, over the same kernel in CUDA C++": [
         ("Triad on bytes", "1 byte", "Aligned"),
         ("Five-point stencil", "Five-point stencil", "Speed-up"),
