@@ -13,7 +13,7 @@
 namespace kerjit::algorithms {
 namespace {
 
-constexpr plus add;
+constexpr plus addition;
 
 constexpr int run_lanes = 8;
 
@@ -44,8 +44,8 @@ void pack_in_runs(const value& x, const var<std::uint32_t>& keepers, const typed
 class selection {
  public:
   selection(launcher& call, const operand& to, const operand& count, const frame& arrays, const formula& from)
-      : counter_{arrays.count(inner) > INT32_MAX ? detail::combiner_of<std::int64_t>(add)
-                                                 : detail::combiner_of<std::int32_t>(add)},
+      : counter_{arrays.count(inner) > INT32_MAX ? detail::combiner_of<std::int64_t>(addition)
+                                                 : detail::combiner_of<std::int32_t>(addition)},
         sum_{counter_},
         shape_{tile_shape::fitting(1, std::max<std::int64_t>(arrays.read_bytes(), to.type->size_bytes),
                                    call.on_cpu() ? 16 : 128)},

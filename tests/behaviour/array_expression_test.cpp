@@ -10,12 +10,12 @@
 namespace kerjit::test {
 namespace {
 
-struct point {
+struct weighted {
   float x;
   std::int16_t weight;
-  bool operator==(const point&) const = default;
+  bool operator==(const weighted&) const = default;
 };
-KJ_STRUCT(point, x, weight)
+KJ_STRUCT(weighted, x, weight)
 
 class array_expressions : public testing::Test {
  protected:
@@ -77,15 +77,15 @@ TEST_F(array_expressions, tell_an_array_named_twice_from_two_arrays) {
 }
 
 TEST_F(array_expressions, call_user_functions_with_what_they_capture_now) {
-  const buffer<point> points{q, {point{1.5F, 2}, point{-1, 3}}};
+  const buffer<weighted> points{q, {weighted{1.5F, 2}, weighted{-1, 3}}};
   int extra = 0;
-  const auto moved = [&](var<point> p, const var<point>& by) {
+  const auto moved = [&](var<weighted> p, const var<weighted>& by) {
     $if (p.x > 0) p.x += by.x;
     p.weight += extra;
     return p;
   };
-  for (extra = 1; extra <= 2; ++extra) q.assign(points, elementwise(moved, points, point{10, 0}));
-  EXPECT_EQ(q.read(points), (std::vector{point{21.5F, 5}, point{-1, 6}}));
+  for (extra = 1; extra <= 2; ++extra) q.assign(points, elementwise(moved, points, weighted{10, 0}));
+  EXPECT_EQ(q.read(points), (std::vector{weighted{21.5F, 5}, weighted{-1, 6}}));
 }
 
 TEST_F(array_expressions, call_user_functions_with_the_globals_that_they_read_now) {

@@ -19,7 +19,7 @@ using ir::type;
 using ir::value;
 
 constexpr std::int64_t variable_bound = 1 << 13;
-constexpr std::uint64_t word = ir::encode(ir::access{.alignment = 4});
+constexpr std::uint64_t word_access = ir::encode(ir::access{.alignment = 4});
 
 /// An i32 whose magnitude is at most `bound`.
 struct quantity {
@@ -72,8 +72,8 @@ class generator : ir::builder {
 
   value constant(std::int64_t n) { return number(type::i32, n); }
   value element(value base, value index) { return emit(opcode::address, type::pointer, {base, index}, 4); }
-  value load(value pointer) { return emit(opcode::load, type::i32, {pointer}, word); }
-  void store(value pointer, value v) { emit(opcode::store, type::none, {pointer, v}, word); }
+  value load(value pointer) { return emit(opcode::load, type::i32, {pointer}, word_access); }
+  void store(value pointer, value v) { emit(opcode::store, type::none, {pointer, v}, word_access); }
   value wrapped(value v, std::int64_t size) { return apply_number(opcode::modulo, cast(type::u32, v), size); }
 
   quantity bounded(quantity n, std::int64_t bound) {
@@ -244,7 +244,7 @@ class generator : ir::builder {
       const value stored = bounded(operand(), variable_bound).v;
       store(element(own_, wrapped(operand().v, 4)), stored);
     } else if (kind == 8) {
-      emit(opcode::atomic_add, type::u32, {output_, cast(type::u32, operand().v)}, word);
+      emit(opcode::atomic_add, type::u32, {output_, cast(type::u32, operand().v)}, word_access);
     } else if (kind == 9 && open_.back().is_convergent) {
       exchange(bounded(operand(), variable_bound).v);
     } else if (kind < 12) {
