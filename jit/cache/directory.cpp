@@ -11,6 +11,7 @@
 #include <map>
 #include <numeric>
 #include <system_error>
+#include <tuple>
 
 #include "dsl/ir/rounding.hpp"
 #include "jit/cache/file.hpp"
@@ -72,9 +73,9 @@ void offer_victims(std::span<stored_file> files, const retention& keep,
 /// first, and the program that was just written goes last.
 void order_for_eviction(std::vector<stored_file>& files, const digest& written) {
   const time_point future = std::chrono::system_clock::now() + tolerated_clock_skew;
-  std::ranges::stable_partition(files, [&](const stored_file& f) { return f.last_used > future; });
-  std::ranges::stable_partition(
-      files, [&](const stored_file& f) { return std::ranges::count(f.keys, written) == 0; });
+  std::ranges::sort(files, {}, [&](const stored_file& f) {
+    return std::tuple{std::ranges::count(f.keys, written) != 0, f.last_used <= future, f.last_used};
+  });
 }
 
 /// Evicts a tenth more than is needed, so that scans stay rare, and corrects the tally.

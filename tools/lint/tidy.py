@@ -91,6 +91,7 @@ def check(flags, files):
     lines = re.findall(rf"^{re.escape(pasted.name)}:(\d+):\d+: error", result.stdout, re.M)
     suspects = {files[bisect.bisect_right(first_lines, int(line)) - 1] for line in lines} or set(files)
     rest = [f for f in files if f not in suspects]
+    print(f"{files[0].parent.name}: together,", *re.findall(r"error: (.*)", result.stdout)[:1], flush=True)
     return "", [(flags, part) for part in [rest, *([f] for f in sorted(suspects))] if part]
 
 
