@@ -84,6 +84,13 @@ void measure_shapes(report& table) {
     const var<float> key = x;
     for (int n = 0; n < count; ++n) x = where(key > n, memory[n], x);
   });
+  measure(table, "guarded loads", [](span<float> memory, var<float>& x, int count) {
+    const var<float> key = x;
+    for (int n = 0; n < count; n += 2) {
+      x = where(key > n, x + memory[n], 0);
+      memory[n + 1] = key;
+    }
+  });
   measure(table, "loops", [](span<float> memory, var<float>& x, int count) {
     // Only the exit of each makes its count differ between items, and that sets the next one's step.
     var<int> step = x;

@@ -1,6 +1,5 @@
 #include <kerjit/dsl/choice.hpp>
 
-#include "dsl/trace/early_guard.hpp"
 #include "dsl/trace/tracer.hpp"
 
 namespace kerjit {
@@ -90,13 +89,8 @@ void guard::end_second(list<handle> values) const {
 void choose(handle test, list<const handle> if_true, list<handle> if_false) {
   tracer& t = tracer::current();
   const node_id condition = t.value(test);
-  const auto arm = [&](list<const handle> handles, bool taken_if) {
-    std::vector<node_id> values = values_of(t, handles);
-    for (node_id& value : values) value = trace::guarded_early(t, condition, taken_if, value);
-    return values;
-  };
-  const std::vector<node_id> first = arm(if_true, true);
-  add_choice(t, condition, first, arm({if_false.first, if_false.size}, false), trace::no_node, if_false);
+  const std::vector<node_id> first = values_of(t, if_true);
+  add_choice(t, condition, first, values_of(t, {if_false.first, if_false.size}), trace::no_node, if_false);
 }
 
 }  // namespace detail

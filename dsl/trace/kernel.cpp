@@ -2,7 +2,9 @@
 #include <fmt/core.h>
 #include <kerjit/dsl/signature.hpp>
 
+#include <algorithm>
 #include <map>
+#include <ranges>
 #include <unordered_map>
 
 #include "dsl/ir/builder.hpp"
@@ -25,7 +27,7 @@ class writer {
 
   ir::function run() && {
     for (std::size_t p = 0; p < g_.statements.size(); ++p) {
-      for (const node_id n : plan_.before_statement[p]) write(n);
+      write_all(plan_.before_statement[p]);
       write(g_.statements[p]);
     }
     out_.result.locations = g_.locations;
@@ -33,6 +35,53 @@ class writer {
   }
 
  private:
+  [[nodiscard]] std::span<const schedule::arm> guards_of(node_id n) const {
+    const auto found = plan_.guards.find(n);
+    return found == plan_.guards.end() ? std::span<const schedule::arm>{} : found->second;
+  }
+
+  void write_all(std::span<const node_id> nodes) {
+    for (auto next = nodes.begin(); next != nodes.end();) {
+      const std::span<const schedule::arm> guards = guards_of(*next);
+      const auto end = std::find_if_not(next, nodes.end(),
+                                        [&](node_id n) { return std::ranges::equal(guards_of(n), guards); });
+      if (guards.empty()) {
+        std::for_each(next, end, [&](node_id n) { write(n); });
+      } else {
+        write_guarded({next, end}, guards);
+      }
+      next = end;
+    }
+  }
+
+  /// For nodes that come ahead of their choice. Their results leave the guard through variables.
+  void write_guarded(std::span<const node_id> nodes, std::span<const schedule::arm> guards) {
+    std::vector<value> variables;
+    for (const node_id n : nodes) {
+      const std::span<const node_id> operands = g_.operands(n);
+      const bool is_choice = g_.nodes[n].role == role::choice;
+      for (const node_id result : is_choice ? operands.last(operands.size() / 2) : std::span{&n, 1})
+        variables.push_back(out_.emit(opcode::variable, g_.nodes[result].type));
+    }
+    const auto for_each_result = [&](const auto& visit) {
+      auto variable = variables.begin();
+      for (const node_id n : nodes) {
+        const bool is_choice = g_.nodes[n].role == role::choice;
+        for (value& result : is_choice ? std::span{choice_results_.at(n)} : std::span{&value_of_[n], 1})
+          visit(*variable++, result);
+      }
+    };
+    for (const schedule::arm guard : std::views::reverse(guards)) {
+      descend();
+      out_.open_if(value_of_[g_.operands(guard / 2)[0]]);
+      if (guard == schedule::arm_of(guard / 2, true)) out_.emit(opcode::else_);
+    }
+    for (const node_id n : nodes) write(n);
+    for_each_result([&](value variable, value result) { out_.write(variable, result); });
+    for (std::size_t open = guards.size(); open > 0; --open, --depth_) out_.emit(opcode::end);
+    for_each_result([&](value variable, value& result) { result = out_.read(variable); });
+  }
+
   void write(node_id n) {
     const node& made = g_.nodes[n];
     out_.location = made.location;

@@ -4,21 +4,22 @@
 #include <ranges>
 #include <utility>
 
+#include "dsl/trace/timeline.hpp"
+
 namespace kerjit::trace {
 namespace {
 
 using ir::opcode;
 using arm = schedule::arm;
-/// The gap before the statement with this index.
-using position = std::uint32_t;
 
-constexpr position nowhere = ~position{0};
 constexpr arm no_arm = ~arm{0};
 constexpr arm unseen = no_arm - 1;
 
 /// A value that only one arm needs moves into it, and a host loop can chain any number of choices that way.
 /// A chain is cut at a named value that has more than this many of them on each side.
 constexpr std::uint32_t longest_chain = 16;
+/// Likewise for a value that comes ahead of its choices, since it repeats all their tests.
+constexpr std::uint32_t longest_guarded_chain = 4;
 
 /// The expressions that the statements need, operands first, in the order of a walk from each statement.
 std::vector<node_id> needed_expressions(const graph& g) {
@@ -44,64 +45,6 @@ std::vector<node_id> needed_expressions(const graph& g) {
   return order;
 }
 
-/// The shape of the statement list, and where it writes.
-class timeline {
- public:
-  explicit timeline(const graph& g)
-      : g_{g},
-        end_{static_cast<position>(g.statements.size())},
-        region_at_(end_ + 1, nowhere),
-        entry_(end_),
-        memory_deadline_(end_ + 1, end_) {
-    for (position p = 0; p < end_; ++p) {
-      const opcode op = op_at(p);
-      const position region = region_at_[p];
-      entry_[p] = op == opcode::else_ ? region : p;
-      region_at_[p + 1] = region;
-      if (ir::opens_region(op) || op == opcode::else_) region_at_[p + 1] = p;
-      if (op == opcode::end) region_at_[p + 1] = region_at_[entry_[region]];
-      if (op == opcode::write) writes_[g.operands(g.statements[p])[0]].push_back(p);
-    }
-    // A load also stays ahead of a loop: it may have been put there to overlap with it.
-    position next_write = end_;
-    std::unordered_map<position, position> next_loop;
-    for (position p = end_; p-- > 0;) {
-      if (ir::describe(op_at(p)).effect == ir::effect::write) next_write = p;
-      if (op_at(p) == opcode::loop) next_loop[region_at_[p]] = p;
-      const auto loop = next_loop.find(region_at_[p]);
-      memory_deadline_[p] = loop == next_loop.end() ? next_write : std::min(next_write, loop->second);
-    }
-  }
-
-  /// The last position in its own region, up to `needed_at`, at which the node still gives the same value.
-  [[nodiscard]] position latest(node_id n, position needed_at) const {
-    const node& made = g_.nodes[n];
-    position p = std::min(needed_at, deadline(n));
-    while (region_at_[p] != region_at_[made.epoch]) p = entry_[region_at_[p]];
-    return p;
-  }
-
- private:
-  [[nodiscard]] opcode op_at(position p) const { return g_.nodes[g_.statements[p]].op; }
-
-  [[nodiscard]] position deadline(node_id n) const {
-    const node& made = g_.nodes[n];
-    // A choice must not outlast the loads in its arms.
-    if (made.op == opcode::load || made.role == role::choice) return memory_deadline_[made.epoch];
-    const auto writes = made.op == opcode::read ? writes_.find(g_.operands(n)[0]) : writes_.end();
-    if (writes == writes_.end()) return end_;
-    const auto next = std::ranges::lower_bound(writes->second, made.epoch);
-    return next == writes->second.end() ? end_ : *next;
-  }
-
-  const graph& g_;
-  position end_;
-  std::vector<position> region_at_;  ///< The marker that opened the region around each gap.
-  std::vector<position> entry_;      ///< By marker: the statement that begins it, an else's being its if.
-  std::vector<position> memory_deadline_;
-  std::unordered_map<node_id, std::vector<position>> writes_;
-};
-
 /// The innermost arm that holds all of each node's users.
 class arm_tree {
  public:
@@ -122,23 +65,27 @@ class arm_tree {
     owner_[n] = known;
   }
 
-  /// Call it after the node's last `add_user`.
-  template <class Fits>
-  arm settle(node_id n, bool is_named, Fits fits) {
+  /// Call it after the node's last `add_user`. It belongs to no arm unless that arm's choice `keeps` it.
+  template <class Keeps>
+  arm settle(node_id n, bool is_named, Keeps keeps) {
     arm& owner = owner_[n];
     const auto precedes = [&](node_id choice) {
       const std::uint64_t made_inside = g_.nodes[choice].immediate;
       return made_inside == 0 ? is_named : n + made_inside < choice;
     };
-    if (std::min(depth(owner), height_[n]) > longest_chain) {
+    if (chain_through(n) > longest_chain) {
       while (owner != no_arm && precedes(owner / 2)) owner = owner_[owner / 2];
     }
-    if (owner != no_arm && !fits(owner / 2)) owner = no_arm;
+    if (owner != no_arm && !keeps(owner / 2)) owner = no_arm;
     depth_[n] = depth(owner) + 1;
     return owner;
   }
 
   [[nodiscard]] arm owner(node_id n) const { return owner_[n]; }
+  /// The choices around the node or those that it is computed from, whichever are fewer.
+  [[nodiscard]] std::uint32_t chain_through(node_id n) const {
+    return std::min(depth(owner_[n]), height_[n]);
+  }
 
  private:
   [[nodiscard]] std::uint32_t depth(arm a) const { return a == no_arm ? 0 : depth_[a / 2]; }
@@ -149,16 +96,49 @@ class arm_tree {
   std::vector<std::uint32_t> height_;  ///< The longest chain of choices that the node is computed from.
 };
 
+bool is_storage(const node& made) {
+  return made.op == opcode::variable || ir::describe(made.op).effect == ir::effect::allocate;
+}
+
+/// What a node has in common with its operands.
+struct lineage {
+  position earliest = 0;  ///< Where it could be computed, at the soonest.
+  bool loads = false;
+};
+
+std::vector<lineage> trace_lineages(const graph& g, const timeline& time,
+                                    const std::vector<node_id>& operands_first) {
+  std::vector<lineage> of(g.nodes.size());
+  for (position p = 0; p < g.statements.size(); ++p) of[g.statements[p]].earliest = p + 1;
+  for (const node_id n : operands_first) {
+    of[n] = {time.earliest(n), g.nodes[n].op == opcode::load};
+    for (const node_id operand : g.operands(n))
+      of[n] = {std::max(of[n].earliest, of[operand].earliest), of[n].loads || of[operand].loads};
+    if (is_storage(g.nodes[n])) of[n].loads = false;
+  }
+  return of;
+}
+
 }  // namespace
 
 schedule::schedule(const graph& g, const std::vector<bool>& named) : before_statement(g.statements.size()) {
   const std::vector<node_id> order = needed_expressions(g);
   const timeline time{g};
+  const std::vector<lineage> lineages = trace_lineages(g, time, order);
   arm_tree arms{g, order};
   std::vector<position> at(g.nodes.size(), nowhere);
   const auto add_user = [&](node_id n, position p, arm a) {
     at[n] = std::min(at[n], p);
     arms.add_user(n, a);
+  };
+  const auto is_inside = [&](node_id n) { return arms.owner(n) != no_arm && at[arms.owner(n) / 2] == at[n]; };
+  const auto bring_tests_forward = [&](node_id n) {
+    for (arm around = arms.owner(n); around != no_arm; around = arms.owner(around / 2)) {
+      const node_id test = g.operands(around / 2)[0];
+      if (lineages[test].earliest > at[n]) continue;
+      add_user(test, at[n], arms.owner(around / 2));
+      guards[n].push_back(around);
+    }
   };
 
   for (position p = 0; p < g.statements.size(); ++p) {
@@ -166,16 +146,21 @@ schedule::schedule(const graph& g, const std::vector<bool>& named) : before_stat
   }
   for (const node_id n : std::views::reverse(order)) {
     at[n] = time.latest(n, at[n]);
-    const arm owner = arms.settle(n, named[n], [&](node_id choice) { return at[choice] == at[n]; });
+    // `auto x = a[i];` is a statement of its own, so that load needs none.
+    const bool wants_guard = lineages[n].loads && !(named[n] && g.nodes[n].op == opcode::load) &&
+                             arms.chain_through(n) <= longest_guarded_chain;
+    const arm owner = arms.settle(n, named[n], [&](node_id choice) {
+      return at[choice] == at[n] || (wants_guard && time.share_a_region(at[n], at[choice]));
+    });
+    if (!is_inside(n)) bring_tests_forward(n);
     const std::span<const node_id> operands = g.operands(n);
     for (std::size_t k = 0; k < operands.size(); ++k) {
       const bool is_arm = g.nodes[n].role == role::choice && k > 0;
       add_user(operands[k], at[n], is_arm ? arm_of(n, 2 * k > operands.size()) : owner);
     }
   }
-  for (const node_id n : order) {
-    (arms.owner(n) == no_arm ? before_statement[at[n]] : inside_arm[arms.owner(n)]).push_back(n);
-  }
+  for (const node_id n : order)
+    (is_inside(n) ? inside_arm[arms.owner(n)] : before_statement[at[n]]).push_back(n);
 }
 
 }  // namespace kerjit::trace

@@ -11,6 +11,8 @@ namespace kerjit::trace {
 
 /// An expression goes as late as it can in the block that made it: before its first user, or before the
 /// first write that would change its value. One that only one arm of a choice needs goes inside that arm.
+/// If that is a load which cannot wait for the choice, as a helper stores or loops in between, it stays
+/// where it is and the choice's test comes forward to guard it.
 ///
 /// Nothing here depends on the order in which the host compiler evaluated operands, so g++ and clang++ agree.
 /// Each list has operands before their users.
@@ -23,6 +25,9 @@ struct schedule {
 
   std::vector<std::vector<node_id>> before_statement;
   std::unordered_map<arm, std::vector<node_id>> inside_arm;
+  /// For some nodes in `before_statement`: they are computed only if these arms, innermost first, will be
+  /// taken.
+  std::unordered_map<node_id, std::vector<arm>> guards;
 };
 
 }  // namespace kerjit::trace
