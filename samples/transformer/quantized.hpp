@@ -59,7 +59,7 @@ inline const kj::kernel multiply{
       });
       kj::unroll();
       for (const auto r : kj::loop(0, rows)) {
-        const auto before = kj::where(accumulates, y[first_row + r], 0.0F);
+        const auto before = kj::where(accumulates && lane == 0, y[first_row + r], 0.0F);
         const auto sum =
             $cond(lanes > 32, kj::reduce_over_group(it.get_group(), sums[r], kj::plus{}),
                   kj::reduce_over_group(it.get_sub_group(), sums[r], kj::plus{}, kj::segment_width{lanes}));
