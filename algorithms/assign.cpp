@@ -13,8 +13,10 @@
 namespace kerjit::algorithms {
 namespace {
 
-/// With a shorter side, a tile would be mostly empty.
+/// With a shorter side, a tile would be mostly empty. The CPU has narrow tiles, and needs only one such side.
 constexpr std::int64_t shortest_tiled_side = 16;
+/// The CPU does better to pass over a source once for each of fewer rows.
+constexpr std::int64_t fewest_tiled_rows = 4;
 constexpr std::int64_t tile_memory_bytes = 48 << 10;
 /// A GPU's thread takes several elements only from long rows, so shorter ones are walked as one.
 constexpr std::int64_t shortest_gpu_row = 512;
@@ -48,11 +50,14 @@ void assign_directly(queue& q, const frame& arrays, const formula& from) {
 }
 
 /// The dimension along which the array is contiguous, if that is not the last; else the rank.
-std::size_t crossing_dimension(const frame& arrays, const array& one) {
+std::size_t crossing_dimension(const frame& arrays, const array& one, bool on_cpu) {
   const std::size_t last = arrays.rank() - 1;
   if (!one.is_memory() || one.is_written || one.strides[last] <= 1) return arrays.rank();
   const auto d = static_cast<std::size_t>(std::ranges::find(one.strides, 1) - one.strides.begin());
-  const bool pays = d < last && std::min(arrays.extents[d], arrays.extents[last]) >= shortest_tiled_side;
+  if (d >= last) return arrays.rank();
+  const auto [shorter, longer] = std::minmax(arrays.extents[d], arrays.extents[last]);
+  const bool pays =
+      (on_cpu ? longer : shorter) >= shortest_tiled_side && arrays.extents[d] >= fewest_tiled_rows;
   return pays ? d : arrays.rank();
 }
 
@@ -178,7 +183,7 @@ bool assign_by_tiles(queue& q, frame& arrays, const formula& from) {
   std::size_t across = arrays.rank();
   std::int64_t crossing_bytes = 0;
   for (std::size_t n = 0; n < arrays.arrays.size(); ++n) {
-    const std::size_t d = crossing_dimension(arrays, arrays.arrays[n]);
+    const std::size_t d = crossing_dimension(arrays, arrays.arrays[n], is_on_cpu(q));
     const std::int64_t with_it = crossing_bytes + arrays.arrays[n].element_bytes();
     if (d == arrays.rank() || (how.crossing != 0 && d != across)) continue;
     if (square_bytes(warp_size, with_it) > tile_memory_bytes) continue;
@@ -223,7 +228,7 @@ void kerjit::detail::assign_arrays(queue& q, list<const operand> to, const formu
   if (arrays.rank() > 1) {
     std::fill(arrays.parts.begin(), arrays.parts.end() - 1, algorithms::outer);
     if (algorithms::assign_by_tiles(q, arrays, from)) return;
-    if (q.get_device().kind() != device_kind::cpu && arrays.extents.back() < algorithms::shortest_gpu_row)
+    if (!algorithms::is_on_cpu(q) && arrays.extents.back() < algorithms::shortest_gpu_row)
       std::ranges::fill(arrays.parts, algorithms::inner);
   }
   algorithms::assign_directly(q, arrays, from);

@@ -47,10 +47,10 @@ elements::elements(launcher& call, const frame& arrays, const formula& from, int
     : frame_{arrays}, formula_{from}, longest_fixed_stride_{call.on_cpu() ? longest_cpu_step : 1} {
   // Memory goes first, where each parameter has a bit of its own in the launch's wait mask.
   for (const array& each : arrays.arrays) {
-    arrays_.push_back({each.is_memory() ? call.pass_memory(each.source).position : 0,
-                       {},
-                       has_aligned_runs(arrays, each, run)});
+    arrays_.emplace_back(each.is_memory() ? call.pass_memory(each.source).position : 0,
+                         has_aligned_runs(arrays, each, run));
   }
+  call.count_elements(product(arrays.extents));
   call.specialize(run);
   call.specialize(static_cast<std::uint8_t>(arrays.rank()));
   for (const std::uint8_t n : arrays.inputs) call.specialize(n);

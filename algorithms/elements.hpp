@@ -42,6 +42,8 @@ class elements {
   };
 
   struct passed_array {
+    passed_array(std::size_t passed, bool aligned) : parameter{passed}, is_aligned{aligned} {}
+
     std::size_t parameter;  ///< Of its memory or its number.
     per_dimension<number_argument> strides;
     bool is_aligned;

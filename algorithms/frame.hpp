@@ -38,7 +38,10 @@ operand reshaped(operand flat, const sizes& shape, sizes& strides);
 
 /// An operand, with a stride for each of the frame's dimensions.
 struct array {
-  array(const operand& one, std::size_t rank) : source{one}, strides(rank) {}
+  array(const operand& one, std::size_t rank) : source{one} {
+    // Sizing it would call memset, which takes longer.
+    for (std::size_t d = 0; d < rank; ++d) strides.push_back(0);
+  }
 
   operand source;
   sizes strides;

@@ -17,6 +17,9 @@
 namespace kerjit::algorithms {
 namespace {
 
+/// With up to this many, a kernel is over before the CPU's other cores could join in.
+constexpr std::int64_t most_brief_elements = 1 << 14;
+
 std::uint64_t numbered(std::uint64_t& serial) {
   static std::atomic<std::uint64_t> last{0};
   const std::atomic_ref shared{serial};
@@ -69,16 +72,23 @@ void refuse_ending_items(bool allows_assertions) {
 
 }  // namespace
 
+bool is_on_cpu(const queue& q) { return detail::access::state(q)->device().is_cpu(); }
+
 typed_memory memory_argument::operator*() const {
   const span<std::byte> whole = as<std::byte>();
   return {*type, whole.data().node, whole.size().node};
 }
 
 launcher::launcher(queue& q, std::string_view name, const formula& from, const detail::combiner* op)
-    : q_{q}, name_{name}, key_(name.begin(), name.end()), block_(sizeof(ir::launch_values) / 8) {
+    : q_{q},
+      name_{name},
+      on_cpu_{is_on_cpu(q)},
+      has_user_code_{from.has_user_code || (op != nullptr && op->has_user_code)},
+      key_(name.begin(), name.end()),
+      block_(sizeof(ir::launch_values) / 8) {
   specialize(numbered(*from.serial));
   specialize(on_cpu());
-  if (from.has_user_code || (op != nullptr && op->has_user_code)) specialize(fingerprint(from, op));
+  if (has_user_code_) specialize(fingerprint(from, op));
 }
 
 std::size_t launcher::pass(ir::parameter described, const void* bytes, detail::counted* owner) {
@@ -89,7 +99,8 @@ std::size_t launcher::pass(ir::parameter described, const void* bytes, detail::c
                 "in a buffer of one element"};
   }
   described.offset = static_cast<std::uint32_t>(8 * block_.size());
-  block_.resize(block_.size() + words);
+  block_.resize(block_.size() + words, boost::container::default_init);
+  block_.back() = 0;  // For its padding.
   std::memcpy(&block_[block_.size() - words], bytes, described.size_bytes);
   parameters_.push_back(described);
   owners_.push_back(owner);
@@ -125,7 +136,9 @@ const runtime::workspace::loan& launcher::borrow(std::int64_t counters, std::int
 
 void launcher::launch_range(std::uint32_t rank, const std::array<std::int64_t, 3>& items,
                             detail::callback trace) {
-  launch({name_, ir::index_kind::range, rank, nullptr, 0, 0, {}}, {.global_size = items}, trace);
+  detail::kernel_outline outline{name_, ir::index_kind::range, rank, nullptr, 0, 0, {}};
+  launch_options options{.global_size = items};
+  launch(outline, options, trace);
 }
 
 void launcher::launch_groups(std::uint32_t rank, const std::array<std::int64_t, 3>& groups, int warps,
@@ -133,17 +146,19 @@ void launcher::launch_groups(std::uint32_t rank, const std::array<std::int64_t, 
   const auto items = static_cast<std::uint32_t>(warps * warp_size);
   options.local_size = {items, 1, 1};
   options.global_size = {groups[0] * items, groups[1], groups[2]};
-  launch({name_,
-          ir::index_kind::nd_range,
-          rank,
-          nullptr,
-          0,
-          0,
-          {.sub_group_size = warp_size, .work_group_size = {items, 1, 1}}},
-         options, trace);
+  // The user's function may loop for any time.
+  options.is_brief = !has_user_code_ && elements_ <= most_brief_elements;
+  detail::kernel_outline outline{name_,
+                                 ir::index_kind::nd_range,
+                                 rank,
+                                 nullptr,
+                                 0,
+                                 0,
+                                 {.sub_group_size = warp_size, .work_group_size = {items, 1, 1}}};
+  launch(outline, options, trace);
 }
 
-void launcher::launch(detail::kernel_outline outline, launch_options options, detail::callback trace) {
+void launcher::launch(detail::kernel_outline& outline, launch_options& options, detail::callback trace) {
   specialize(outline.rank);
   specialize(outline.declared.work_group_size[0]);
   const std::string_view key{key_.data(), key_.size()};

@@ -7,6 +7,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <string_view>
 #include <type_traits>
 
@@ -38,19 +39,21 @@ struct memory_argument {
   const element_type* type;
 };
 
+bool is_on_cpu(const queue& q);
+
 /// The kernel is found by the formula's type, its name and what `specialize` was given. So the code that
 /// traces it, and which arguments are passed, must depend on nothing else. Only a first launch allocates.
 class launcher {
  public:
   launcher(queue& q, std::string_view name, const formula& from, const detail::combiner* op = nullptr);
 
-  [[nodiscard]] bool on_cpu() const { return q_.get_device().kind() == device_kind::cpu; }
+  [[nodiscard]] bool on_cpu() const { return on_cpu_; }
 
   template <class Fact>
   void specialize(const Fact& fact) {
     static_assert(std::has_unique_object_representations_v<Fact>);
-    const auto* const first = reinterpret_cast<const char*>(&fact);
-    key_.insert(key_.end(), first, first + sizeof fact);
+    key_.resize(key_.size() + sizeof fact, boost::container::default_init);
+    std::memcpy(&key_[key_.size() - sizeof fact], &fact, sizeof fact);
   }
 
   number_argument pass_number(std::int64_t number);
@@ -67,6 +70,9 @@ class launcher {
   /// For a kernel that can lose an item to a failed assertion, because no other item depends on it.
   void allow_assertions() { allows_assertions_ = true; }
 
+  /// Says how many elements the kernel walks.
+  void count_elements(std::int64_t count) { elements_ = count; }
+
   /// `trace` runs inside the kernel, where it can make an item or an nd_item of this rank.
   void launch_range(std::uint32_t rank, const std::array<std::int64_t, 3>& items, detail::callback trace);
   /// Sizes are by axis. `warps` lie along the first one.
@@ -80,10 +86,13 @@ class launcher {
   using per_parameter = boost::container::static_vector<T, max_block_bytes / 8>;
 
   std::size_t pass(ir::parameter described, const void* bytes, detail::counted* owner);
-  void launch(detail::kernel_outline outline, launch_options options, detail::callback trace);
+  void launch(detail::kernel_outline& outline, launch_options& options, detail::callback trace);
 
   queue& q_;
   std::string_view name_;
+  bool on_cpu_;
+  bool has_user_code_;
+  std::int64_t elements_ = INT64_MAX;
   std::int64_t fewest_clusters_ = 0;
   bool allows_assertions_ = false;
   runtime::workspace::loan loan_;

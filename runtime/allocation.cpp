@@ -16,11 +16,9 @@ bool is_among(std::span<const std::weak_ptr<timeline>> all, const timeline& one)
 detail::allocation_handle allocation::on_device(timeline& home, std::size_t size_bytes) {
   device_state& device = home.device();
   detail::allocation_handle made{new allocation{device, false}};
-  void* const memory = home.allocate(size_bytes);
-  made->data_ = memory;
+  made->data_ = home.allocate(size_bytes);
   made->pooled_bytes_ = size_bytes;
   made->set_home(home);
-  made->release_ = [&device, memory, size_bytes] { device.free_now(memory, size_bytes); };
   return made;
 }
 
@@ -40,11 +38,12 @@ detail::allocation_handle allocation::borrowed(device_state& device, bool is_pin
 }
 
 allocation::~allocation() {
-  if (!release_) return;
+  if (!release_ && pooled_bytes_ == 0) return;
   const std::shared_ptr<timeline> home = home_.lock();
   auto dispose = [&device = device_, home, users = lock_all(guests_), data = data_,
                   pooled_bytes = pooled_bytes_, release = std::move(release_)]() mutable {
     if (home && users.empty() && pooled_bytes != 0 && home->try_free(data, pooled_bytes)) return;
+    if (pooled_bytes != 0) release = [&device, data, pooled_bytes] { device.free_now(data, pooled_bytes); };
     if (home) users.push_back(home);
     device.garbage().after(std::move(users), [give_back = std::move(release)] {
       give_back();

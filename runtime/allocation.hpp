@@ -58,7 +58,7 @@ class allocation final : public detail::counted {
   bool is_pinned_;
   void* data_ = nullptr;
   std::size_t pooled_bytes_ = 0;   ///< 0 unless a stream allocated it.
-  std::function<void()> release_;  ///< For when nothing uses the memory.
+  std::function<void()> release_;  ///< Of any other memory, for when nothing uses it.
 
   /// An expired timeline has no work left. While `home_` is held, no other can have its address.
   std::weak_ptr<timeline> home_;

@@ -40,6 +40,7 @@ struct launch_command {
   /// side. The command that follows such a run does not overlap.
   bool concurrent = false;
   bool any_group_order = false;    ///< As in `launch_options`.
+  bool is_brief = false;           ///< Likewise.
   bool independent = false;        ///< The user's promise about the launch before, for the checked mode.
   std::span<std::byte> arguments;  ///< The whole block, aligned to 8. Valid only during the call.
 };

@@ -225,7 +225,8 @@ bool is_brief(const launch_command& launch, const work_queue& queue) {
   const jit::artifact& kernel = static_cast<const kernel_function&>(*launch.code).artifact;
   const bool needs_own_stacks = kernel.metadata.uses.root_barrier || kernel.metadata.uses.clusters ||
                                 kernel.usage.stack_bytes > largest_shared_frame_bytes;
-  if (kernel.usage.item_weight == 0 || needs_own_stacks) return false;
+  if (needs_own_stacks) return false;
+  if (kernel.usage.item_weight == 0) return launch.is_brief;
   return static_cast<double>(product(launch.groups)) *
              static_cast<double>(product(launch.local_size) * kernel.usage.item_weight) <=
          most_weight;

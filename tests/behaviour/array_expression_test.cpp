@@ -147,7 +147,7 @@ TEST_F(array_expressions, copy_a_source_only_if_it_could_be_overwritten) {
 }
 
 TEST_F(array_expressions, transpose_with_other_operands_beside) {
-  for (const auto& [rows, columns] : {std::pair{37, 70}, std::pair{130, 193}}) {
+  for (const auto& [rows, columns] : {std::pair{37, 70}, {130, 193}, {5, 41}, {290, 7}}) {
     const int count = 2 * rows * columns;
     const buffer<int> from{q, counting(count)};
     const buffer<int> to{q, count};
@@ -163,7 +163,16 @@ TEST_F(array_expressions, transpose_with_other_operands_beside) {
 }
 
 TEST_F(array_expressions, transpose_narrow_and_wide_arrays) {
-  for (const auto& [rows, columns] : {std::pair{3, 100}, {7, 65}, {100, 5}, {16, 16}, {71, 300}}) {
+  for (const auto& [rows, columns] : {std::pair{3, 100},
+                                      {4, 300},
+                                      {7, 65},
+                                      {9, 33},
+                                      {100, 5},
+                                      {300, 2},
+                                      {19, 3},
+                                      {31, 13},
+                                      {16, 16},
+                                      {71, 300}}) {
     std::vector<int> numbers(rows * columns);
     std::vector<int> expected(numbers.size());
     for (int n = 0; n < rows * columns; ++n) numbers[n] = expected[n % rows * columns + n / rows] = n;
@@ -175,14 +184,14 @@ TEST_F(array_expressions, transpose_narrow_and_wide_arrays) {
 }
 
 TEST_F(array_expressions, add_a_transpose_in_place) {
-  constexpr int rows = 17;
-  constexpr int columns = 20;
-  const buffer<int> from{q, counting(rows * columns)};
-  const buffer<int> to{q, counting(rows * columns)};
-  const strided_view sum{to, {rows, columns}};
-  q.assign(sum, sum + transposed(strided_view{from, {columns, rows}}));
-  const std::vector<int> got = q.read(to);
-  for (int i = 0; i < rows * columns; ++i) ASSERT_EQ(got[i], i + (i % columns * rows) + (i / columns));
+  for (const auto& [rows, columns] : {std::pair{17, 20}, {45, 6}, {6, 45}}) {
+    const buffer<int> from{q, counting(rows * columns)};
+    const buffer<int> to{q, counting(rows * columns)};
+    const strided_view sum{to, {rows, columns}};
+    q.assign(sum, sum + transposed(strided_view{from, {columns, rows}}));
+    const std::vector<int> got = q.read(to);
+    for (int i = 0; i < rows * columns; ++i) ASSERT_EQ(got[i], i + (i % columns * rows) + (i / columns));
+  }
 }
 
 TEST_F(array_expressions, read_any_layout_as_if_before_writing_any_other) {

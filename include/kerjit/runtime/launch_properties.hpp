@@ -24,6 +24,7 @@ struct launch_options {
   bool root_sync = false;
   bool independent = false;      ///< `opportunistic_queue_serialize`
   bool any_group_order = false;  ///< No group waits for another, although they share atomics.
+  bool is_brief = false;         ///< It takes microseconds on one core, although it has loops.
 };
 
 namespace detail {
