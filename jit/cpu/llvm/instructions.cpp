@@ -62,11 +62,21 @@ term instruction_emitter::context_field(std::size_t offset_bytes, LLVMTypeRef t,
   return c_.load(t, offset(here_.context, c_.integer(64, static_cast<std::int64_t>(bytes))));
 }
 
-term instruction_emitter::source(const ir::instruction& in) {
-  const opcode op = in.op;
+term instruction_emitter::constant(const ir::instruction& in) {
+  // LLVM searches its whole pool for each constant, so later ones are built in a register.
+  constexpr std::uint32_t most_pooled = 4096;
   const unsigned bits = 8 * size_of(in.type);
   const auto immediate = static_cast<std::int64_t>(in.immediate);
-  if (op == opcode::constant) return bit_cast(c_.integer(bits, immediate), in.type);
+  const bool is_pooled = in.type == type::boolean || ++constants_ <= most_pooled;
+  return bit_cast(is_pooled ? c_.integer(bits, immediate)
+                            : c_.opaque(c_.integer(64, immediate), "=r,0").resized(bits, false),
+                  in.type);
+}
+
+term instruction_emitter::source(const ir::instruction& in) {
+  const opcode op = in.op;
+  const auto immediate = static_cast<std::int64_t>(in.immediate);
+  if (op == opcode::constant) return constant(in);
   if (op == opcode::argument) {
     LLVMTypeRef stored = c_.type_of(in.type == type::boolean ? type::u8 : in.type);
     return bit_cast(c_.load(stored, offset(here_.arguments, c_.integer(64, immediate)), 1), in.type);

@@ -47,6 +47,7 @@ class instruction_emitter {
   term pure_on(ir::value v, std::span<const term> x);
   term lead_at(ir::value v, std::uint32_t lane);
   term lanes_below(ir::value v);
+  term constant(const ir::instruction& in);
   term source(const ir::instruction& in);
   term context_field(std::size_t offset_bytes, LLVMTypeRef t, std::uint64_t index = 0);
   [[nodiscard]] ir::value index_behind(ir::value pointer) const;
@@ -64,6 +65,7 @@ class instruction_emitter {
   std::vector<std::uint32_t> uses_;
   std::vector<packet_value> values_;
   term notice_operands_;
+  std::uint32_t constants_ = 0;
 };
 
 }  // namespace kerjit::jit::cpu

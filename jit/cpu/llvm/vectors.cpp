@@ -142,21 +142,27 @@ term for_each_lane(term mask, std::span<const term> inputs, term others, const t
   std::vector<term> copies;
   for (const term& input : inputs) copies.push_back(input.lanes() != 0 ? on_stack(input) : input);
   const term results = others ? on_stack(others) : term{};
-  const auto run_lane = [&](term lane) {
+  const auto inputs_of = [&](term lane) {
     std::vector<term> elements = copies;
     for (std::size_t n = 0; n < inputs.size(); ++n) {
       if (inputs[n].lanes() != 0)
         elements[n] = c.load(inputs[n].element(), address_of_lane(copies[n], inputs[n], lane));
     }
+    return elements;
+  };
+  const auto run_lane = [&](term lane, std::span<const term> elements) {
     const term result = body(elements);
     if (others) c.store(result, address_of_lane(results, others, lane));
   };
 
   if (mask.is_all_ones()) {
-    // The shortest vector has this many lanes.
-    constexpr int unrolled = 4;
+    const unsigned unrolled = std::min(mask.lanes(), 8U);
     c.repeat(c.integer(64, mask.lanes() / unrolled), [&](term n) {
-      for (int k = 0; k < unrolled; ++k) run_lane((n * n.like(unrolled)) + n.like(k));
+      const auto lane = [&](unsigned k) { return (n * n.like(unrolled)) + n.like(k); };
+      // These loads go first, so that none waits to learn the address of an earlier lane's store.
+      std::vector<std::vector<term>> elements;
+      for (unsigned k = 0; k < unrolled; ++k) elements.push_back(inputs_of(lane(k)));
+      for (unsigned k = 0; k < unrolled; ++k) run_lane(lane(k), elements[k]);
     });
   } else {
     const term all = mask_bits(mask).resized(64, false);
@@ -167,7 +173,8 @@ term for_each_lane(term mask, std::span<const term> inputs, term others, const t
     c.move_to(head);
     const term left = c.phi(all.type());
     code::add_incoming(left, all, before);
-    run_lane(c.intrinsic("llvm.cttz", {all.type()}, {left, c.integer(1, 1)}));
+    const term lane = c.intrinsic("llvm.cttz", {all.type()}, {left, c.integer(1, 1)});
+    run_lane(lane, inputs_of(lane));
     const term rest = left & (left - all.like(1));
     code::add_incoming(left, rest, c.block());
     c.branch(compare("ne", rest, all.like(0)), head, after);
