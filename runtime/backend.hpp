@@ -138,6 +138,8 @@ class device {
   /// Whether other code has destroyed all that it made, pinned memory included. Every call then throws
   /// errc::device_fault, and its objects can only be dropped.
   [[nodiscard]] virtual bool was_reset() const noexcept { return false; }
+  /// Whether the host may read its memory after a wait, without a command.
+  [[nodiscard]] virtual bool is_directly_readable() const { return false; }
 
   virtual std::unique_ptr<stream> make_stream() = 0;
   /// Uses the caller's stream without owning it. Null if the back end has no native streams.

@@ -3,10 +3,12 @@
 #include <kerjit/runtime/queue.hpp>
 
 #include <fmt/core.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <array>
 
+#include "dsl/ir/byte_range.hpp"
 #include "runtime/allocation.hpp"
 #include "runtime/queue_state.hpp"
 
@@ -50,7 +52,38 @@ std::uint32_t period_of(const std::byte* pattern, std::size_t size, std::uintptr
   return 0;
 }
 
+/// Faulting new memory in by small pages takes several times as long as copying into it.
+void prefer_huge_pages(void* memory, std::size_t size_bytes) {
+  constexpr std::size_t huge_page_bytes = std::size_t{2} << 20U;
+  const std::size_t before = -reinterpret_cast<std::uintptr_t>(memory) % huge_page_bytes;
+  if (size_bytes < before + huge_page_bytes) return;
+  ::madvise(static_cast<std::byte*>(memory) + before,
+            (size_bytes - before) / huge_page_bytes * huge_page_bytes, MADV_HUGEPAGE);
+}
+
+/// Gives the queue's stream, which has all the work that a copy of this memory must follow.
+runtime::timeline& stream_for_host_copy(runtime::queue_state& queue,
+                                        runtime::queue_state::memory_list memory) {
+  queue.flush("copy to or from ordinary host memory");
+  runtime::timeline& stream = queue.stream();
+  if (stream.is_captured()) {
+    throw error{errc::invalid,
+                "a queue cannot read into ordinary host memory while its stream is being captured"};
+  }
+  for (detail::counted* const each : memory) queue.flush_home_of(each);
+  runtime::note_uses(stream, memory);
+  return stream;
+}
+
 }  // namespace
+
+bool queue::prepare_read(const detail::bytes& from, void* to) {
+  prefer_huge_pages(to, from.size);
+  if (!state_->device().backend().is_directly_readable()) return false;
+  check_reachable(from, state_->device(), "copy");
+  stream_for_host_copy(*state_, std::array{from.owner}).wait();
+  return true;
+}
 
 void queue::copy_bytes(const detail::bytes& from, const detail::bytes& to) {
   runtime::device_state& device = state_->device();
@@ -58,8 +91,8 @@ void queue::copy_bytes(const detail::bytes& from, const detail::bytes& to) {
     throw error{errc::invalid,
                 fmt::format("a copy's source has {} bytes, but its destination has {}", from.size, to.size)};
   }
-  if (address(from) != address(to) && address(from) < address(to) + to.size &&
-      address(to) < address(from) + from.size) {
+  if (from.data != to.data &&
+      ir::byte_range::of(from.data, from.size).meets(ir::byte_range::of(to.data, to.size))) {
     throw error{errc::invalid, "a copy's source and destination overlap"};
   }
   if (device.is_cpu()) {
@@ -79,15 +112,7 @@ void queue::copy_bytes(const detail::bytes& from, const detail::bytes& to) {
     return state_->run(backend::copy_command{to.data, staged.data, to.size},
                        std::array{staged.owner.erased(), to.owner});
   }
-  state_->flush("copy to or from ordinary host memory");
-  if (stream.is_captured()) {
-    throw error{errc::invalid,
-                "a queue cannot read into ordinary host memory while its stream is being captured"};
-  }
-  state_->flush_home_of(from.owner);
-  state_->flush_home_of(to.owner);
-  runtime::note_uses(stream, std::array{from.owner, to.owner});
-  stream.run(std::array{backend::command{copy}});
+  stream_for_host_copy(*state_, std::array{from.owner, to.owner}).run(std::array{backend::command{copy}});
   if (reads_back) stream.after_wait();
 }
 

@@ -60,6 +60,7 @@ class cpu_device final : public device {
       : options_{configuration.compile}, limits_{find_limits(configuration)}, pool_{limits_.compute_units} {}
 
   [[nodiscard]] const device_limits& limits() const override { return limits_; }
+  [[nodiscard]] bool is_directly_readable() const override { return true; }
   std::unique_ptr<stream> make_stream() override { return cpu::make_stream(pool_, options_.checks); }
   std::unique_ptr<module> load(const jit::image& image) override {
     return std::make_unique<object_module>(image, options_.line_info);

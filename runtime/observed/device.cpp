@@ -142,6 +142,8 @@ class observed_device final : public device {
 
   [[nodiscard]] const device_limits& limits() const override { return real_->limits(); }
   [[nodiscard]] bool was_reset() const noexcept override { return real_->was_reset(); }
+  /// A read is to be reported as a copy.
+  [[nodiscard]] bool is_directly_readable() const override { return false; }
   std::unique_ptr<stream> make_stream() override { return observe(real_->make_stream()); }
   std::unique_ptr<stream> adopt_stream(void* native) override { return observe(real_->adopt_stream(native)); }
 

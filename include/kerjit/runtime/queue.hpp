@@ -106,8 +106,14 @@ class queue {
       copy_bytes(detail::bytes_of(from), detail::bytes_of(flags));
       return {flags.begin(), flags.end()};
     } else {
-      std::vector<std::remove_const_t<T>> elements(from.size());
-      copy(from, elements);
+      std::vector<std::remove_const_t<T>> elements;
+      elements.reserve(from.size());
+      if (prepare_read(detail::bytes_of(from), elements.data())) {
+        elements.insert(elements.end(), from.data(), from.data() + from.size());
+      } else {
+        elements.resize(from.size());
+        copy(from, elements);
+      }
       return elements;
     }
   }
@@ -183,6 +189,8 @@ class queue {
   friend detail::access;
   void fill_bytes(const detail::bytes& to, const void* pattern, std::size_t pattern_bytes);
   void copy_bytes(const detail::bytes& from, const detail::bytes& to);
+  /// Readies new memory for a copy. Returns true, having waited, if the host can read the source itself.
+  bool prepare_read(const detail::bytes& from, void* to);
 
   detail::shared<runtime::queue_state> state_;
 };
