@@ -6,13 +6,16 @@
 
 #include <algorithm>
 
+#include "dsl/ir/byte_range.hpp"
+
 namespace kerjit::algorithms {
 namespace {
 
 bool ranges_meet(const operand& a, const operand& b) {
-  const auto begin = [](const operand& one) { return reinterpret_cast<std::uintptr_t>(one.data); };
-  const auto end = [&](const operand& one) { return begin(one) + (one.size * one.type->size_bytes); };
-  return begin(a) < end(b) && begin(b) < end(a);
+  const auto range_of = [](const operand& one) {
+    return ir::byte_range::of(one.data, one.size * one.type->size_bytes);
+  };
+  return range_of(a).meets(range_of(b));
 }
 
 /// How far the array reaches once its addresses are taken modulo `period_bytes`.

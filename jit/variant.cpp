@@ -7,6 +7,7 @@
 #include <bit>
 #include <cstring>
 
+#include "dsl/ir/byte_range.hpp"
 #include "jit/analysis/intervals.hpp"
 #include "jit/item_layout.hpp"
 #include "jit/source.hpp"
@@ -45,8 +46,8 @@ bool are_disjoint(const ir::metadata& kernel, std::span<const std::byte> argumen
       if (&other == &written || !(other.read || other.written) || other.no_alias) continue;
       const auto b = read<ir::span_argument>(arguments, other.offset);
       if (a.size < 0 || b.size < 0) return false;
-      if (a.address < b.address + (b.size * other.element_bytes) &&
-          b.address < a.address + (a.size * written.element_bytes))
+      if (ir::byte_range::of(a.address, a.size * written.element_bytes)
+              .meets(ir::byte_range::of(b.address, b.size * other.element_bytes)))
         return false;
     }
   }

@@ -55,6 +55,7 @@ constexpr bool is_atomic(opcode op) { return op >= opcode::atomic_load && op <= 
 constexpr bool opens_region(opcode op) {
   return op == opcode::if_ || op == opcode::loop || op == opcode::block;
 }
+constexpr bool is_exit(opcode op) { return op == opcode::leave || op == opcode::return_; }
 /// Whether the first operand is an address that is read or written.
 constexpr bool accesses_memory(opcode op) {
   return op == opcode::load || op == opcode::store || is_atomic(op);

@@ -13,16 +13,8 @@ constexpr std::array scope_names{"sub_group", "work_group", "cluster", "device",
 constexpr std::array order_names{"relaxed", "acquire", "release", "acq_rel", "seq_cst"};
 constexpr std::array hint_names{"", " streaming", " global"};
 
-std::string constant_text(const instruction& in) {
-  if (is_float(in.type))
-    return fmt::format("{}", std::bit_cast<double>(convert(in.immediate, in.type, type::f64)));
-  if (is_signed(in.type))
-    return fmt::format("{}", static_cast<std::int64_t>(convert(in.immediate, in.type, type::i64)));
-  return fmt::format("{}", in.immediate);
-}
-
 std::string immediate_text(const function& f, const instruction& in) {
-  if (in.op == opcode::constant) return constant_text(in);
+  if (in.op == opcode::constant) return format_value(in.type, in.immediate);
   if (in.op == opcode::table) return fmt::format("of {} bytes", f.strings[in.immediate].size());
   if (has_text(in.op)) return quote(f.strings[in.as<assembly>().text]);
   if (in.op == opcode::barrier) return scope_names.at(in.immediate);
@@ -41,6 +33,16 @@ std::string immediate_text(const function& f, const instruction& in) {
 }
 
 }  // namespace
+
+std::string format_value(type t, std::uint64_t bits) {
+  if (t == type::boolean) return bits != 0 ? "true" : "false";
+  if (t == type::f64) return fmt::format("{}", std::bit_cast<double>(bits));
+  if (is_float(t)) {
+    return fmt::format("{}", std::bit_cast<float>(static_cast<std::uint32_t>(convert(bits, t, type::f32))));
+  }
+  if (!is_signed(t)) return std::to_string(bits);
+  return std::to_string(static_cast<std::int64_t>(convert(bits, t, type::i64)));
+}
 
 std::string print(const function& f) {
   std::string text = fmt::format("kernel {}\n", quote(f.metadata.name));

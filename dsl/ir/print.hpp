@@ -3,6 +3,7 @@
 
 #include <kerjit/error.hpp>
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -12,6 +13,9 @@ namespace kerjit::ir {
 
 /// One line per instruction, indented by region. Holds only printable ASCII and newlines.
 std::string print(const function& f);
+
+/// A number of this type, given its bits, in the fewest digits that tell it from any other.
+std::string format_value(type t, std::uint64_t bits);
 
 /// `text` as a C string literal that holds only printable ASCII.
 std::string quote(std::string_view text);

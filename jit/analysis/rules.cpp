@@ -74,7 +74,7 @@ std::optional<std::string> path_without_wait(const ir::function& f) {
       return fmt::format("the $return at {} can come before wait_for_predecessor()", f.where(v));
     if (op == opcode::leave)
       std::ranges::find(open, f.operand(v, 0), &region::opener)->on_other_paths &= waited;
-    if (op == opcode::wait_for_predecessor || op == opcode::return_ || op == opcode::leave) waited = true;
+    if (op == opcode::wait_for_predecessor || ir::is_exit(op)) waited = true;
     if (ir::opens_region(op)) open.push_back({v, waited, op != opcode::if_ || waited});
     if (op == opcode::else_) open.back().on_other_paths = std::exchange(waited, open.back().on_entry);
     if (op == opcode::end) {
@@ -101,7 +101,7 @@ std::optional<std::string> loop_without_progress(const ir::function& f) {
     if (ir::describe(op).effect != ir::effect::none && op != opcode::if_) last_change[v] = v;
     for (const value operand : f.operands(v)) last_change[v] = std::max(last_change[v], last_change[operand]);
     if (ir::opens_region(op)) open.push_back({v, last_change[v]});
-    if (op == opcode::leave || op == opcode::return_) {
+    if (ir::is_exit(op)) {
       value decided_at = 0;
       for (region& around : std::views::reverse(open)) {
         around.can_end |= decided_at > around.opener;

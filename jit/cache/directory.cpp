@@ -78,14 +78,14 @@ void order_for_eviction(std::vector<stored_file>& files, const digest& written) 
   });
 }
 
-/// Evicts a tenth more than is needed, so that scans stay rare, and corrects the tally.
+/// Also corrects the tally.
 void evict(const directory& cache, const file& tally, std::uint64_t max_bytes, const digest& written = {}) {
   const std::uint64_t counted = length_of(tally);
   std::vector<stored_file> files = cache.scan();
   order_for_eviction(files, written);
   std::uint64_t total = total_bytes(files);
   const std::uint64_t newest = files.empty() ? 0 : std::min(files.back().size_bytes, max_bytes);
-  const std::uint64_t goal = total > max_bytes ? std::max(max_bytes - max_bytes / 10, newest) : max_bytes;
+  const std::uint64_t goal = total > max_bytes ? std::max(kept_by_eviction(max_bytes), newest) : max_bytes;
   offer_victims(files, {.max_bytes = goal}, [&](const stored_file& victim) {
     try {
       cache.remove({&victim, 1});

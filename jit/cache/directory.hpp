@@ -31,6 +31,8 @@ struct retention {
 
 /// What is left of a cache's size limit after its bookkeeping.
 std::uint64_t room_for_entries(std::uint64_t max_bytes);
+/// What an eviction leaves of that room. It frees a tenth, so that scans stay rare.
+constexpr std::uint64_t kept_by_eviction(std::uint64_t room_bytes) { return room_bytes - (room_bytes / 10); }
 
 /// The files to delete: those that are too old, those that a dead writer left, and then the least recently
 /// used until the rest fit.

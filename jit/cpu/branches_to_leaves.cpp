@@ -44,7 +44,7 @@ class branch_rewriter : public ir::rewriter {
     leave(first_arm);
     close();
     copy_range(first.first, first.second);
-    if (!is_exit(result.instructions.back().op)) leave(whole);
+    if (!ir::is_exit(result.instructions.back().op)) leave(whole);
     close();
     copy_range(second.first, second.second);
     close();

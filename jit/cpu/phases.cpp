@@ -51,7 +51,7 @@ class phase_splitter : public ir::rewriter {
   [[nodiscard]] opcode op_of(value v) const { return (*source)[v].op; }
 
   [[nodiscard]] bool changes_status(value v) const {
-    return is_exit(op_of(v)) && spine_.varies[v] && v < schedule_.last_cut;
+    return ir::is_exit(op_of(v)) && spine_.varies[v] && v < schedule_.last_cut;
   }
 
   value declare(type t, storage where) {

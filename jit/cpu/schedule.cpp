@@ -25,7 +25,7 @@ place find_place(const ir::function& f, const spine& control, value v) {
     return control.varies[f.operand(v, 0)] ? place::phase : place::group;
   }
   if (!control.reaches(v) || control.varies[v]) return place::phase;
-  if (op == opcode::leave || op == opcode::return_) return place::between;
+  if (ir::is_exit(op)) return place::between;
   return ir::describe(op).effect == ir::effect::control ? place::phase : place::group;
 }
 

@@ -79,8 +79,8 @@ class spine_search {
     if (s_.varies[f_.operand(v, 0)]) {
       if (barrier) set(s_.parted, v);
     } else if (has_barrier_ && s_.reaches(v)) {
-      s_.includes[v] = barrier || is_exit(f_[s_.regions.end[v] - 1].op) ||
-                       (other_arm != no_value && is_exit(f_[other_arm - 1].op));
+      s_.includes[v] = barrier || ir::is_exit(f_[s_.regions.end[v] - 1].op) ||
+                       (other_arm != no_value && ir::is_exit(f_[other_arm - 1].op));
     }
   }
 

@@ -7,8 +7,6 @@
 
 namespace kerjit::jit::cpu {
 
-inline bool is_exit(ir::opcode op) { return op == ir::opcode::leave || op == ir::opcode::return_; }
-
 /// Regions are named by their opening instruction, an `else_` by itself or by its `if_`.
 struct spine {
   explicit spine(const ir::function& f);

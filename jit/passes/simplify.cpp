@@ -141,7 +141,7 @@ class simplifier {
     }
     if (in.op == opcode::write) held_by(v) = {out_.operand(v, 1), fold_.current_scope(), v};
     if (in.op == opcode::leave) ++std::ranges::find(open_, f_.operand(v, 0), &region::opener)->leaves;
-    if (in.op == opcode::leave || in.op == opcode::return_) reachable_ = false;
+    if (ir::is_exit(in.op)) reachable_ = false;
     return out_.copy(v);
   }
 

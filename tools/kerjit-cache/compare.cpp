@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 
+#include "dsl/ir/print.hpp"
 #include "jit/cache/ir_encoding.hpp"
 #include "jit/checks/checks.hpp"
 #include "tools/kerjit-cache/description.hpp"
@@ -39,7 +40,7 @@ std::optional<std::vector<difference>> changed_literals(ir::function before, con
     if (was.op != ir::opcode::constant || now.op != was.op || was.immediate == now.immediate) continue;
     const bool has_line = !after.locations[now.location].file.empty();
     found.push_back({"literal", "a captured or literal value" + (has_line ? " at " + after.where(v) : ""),
-                     format_value(was.type, was.immediate), format_value(now.type, now.immediate)});
+                     ir::format_value(was.type, was.immediate), ir::format_value(now.type, now.immediate)});
     was.immediate = now.immediate;
   }
   if (found.size() > most_listed || cache::digest_of(before) != cache::digest_of(after)) return std::nullopt;

@@ -8,7 +8,6 @@
 #include <ctime>
 #include <map>
 
-#include "dsl/ir/evaluate.hpp"
 #include "dsl/ir/print.hpp"
 #include "jit/cache/fields.hpp"
 #include "jit/cuda/compiler.hpp"
@@ -111,17 +110,6 @@ std::string timestamp(cache::time_point when) {
   return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", ::gmtime_r(&seconds, &parts))};
 }
 
-std::string format_value(ir::type t, std::uint64_t bits) {
-  if (t == ir::type::boolean) return bits != 0 ? "true" : "false";
-  if (t == ir::type::f64) return fmt::format("{}", std::bit_cast<double>(bits));
-  if (ir::is_float(t)) {
-    return fmt::format("{}",
-                       std::bit_cast<float>(static_cast<std::uint32_t>(ir::convert(bits, t, ir::type::f32))));
-  }
-  if (!ir::is_signed(t)) return std::to_string(bits);
-  return std::to_string(static_cast<std::int64_t>(ir::convert(bits, t, ir::type::i64)));
-}
-
 std::vector<std::pair<std::size_t, std::string>> constants_of(const ir::function& f, const jit::variant& v) {
   // A parameter has no type of its own: the instructions that read it say what lies at each offset.
   std::map<std::uint64_t, ir::type> read_as;
@@ -141,7 +129,7 @@ std::vector<std::pair<std::size_t, std::string>> constants_of(const ir::function
       std::uint64_t bits = 0;
       std::memcpy(&bits, &rest[at], size);
       text += fmt::format("{}{}", at == 0 ? "" : " ",
-                          typed ? format_value(known->second, bits) : fmt::format("{:#04x}", bits));
+                          typed ? ir::format_value(known->second, bits) : fmt::format("{:#04x}", bits));
       at += size;
     }
     constants.emplace_back(position, std::move(text));

@@ -24,9 +24,6 @@ json details_of(const found_entry& found);
 /// UTC, as "2027-01-31T09:30:00Z".
 std::string timestamp(cache::time_point when);
 
-/// A value of an IR type, given its bits.
-std::string format_value(ir::type t, std::uint64_t bits);
-
 /// For each `constant` parameter, its position among the parameters and its value in this variant.
 std::vector<std::pair<std::size_t, std::string>> constants_of(const ir::function& f, const jit::variant& v);
 

@@ -183,7 +183,7 @@ exit_code import_bundle(const context& c, const std::filesystem::path& path, boo
   std::ranges::move(builder.finish(false).programs, std::back_inserter(ready.programs));
 
   const std::uint64_t size_bytes = cache::encode(ready).size() + ready.programs.size() * cache::header_bytes;
-  if (size_bytes > cache::room_for_entries(c.settings.cache_max_bytes) / 10 * 9) {
+  if (size_bytes > cache::kept_by_eviction(cache::room_for_entries(c.settings.cache_max_bytes))) {
     throw error{
         errc::invalid,
         fmt::format("the bundle needs {}, which a cache of {} would not keep: raise KERJIT_CACHE_MAX_SIZE",

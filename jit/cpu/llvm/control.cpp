@@ -102,7 +102,7 @@ class control_emitter {
         emit_phase(v);
       } else if (op == opcode::loop || op == opcode::block) {
         emit_region(v);
-      } else if (op == opcode::leave || op == opcode::return_) {
+      } else if (ir::is_exit(op)) {
         emit_exit(v);
       } else {
         values_.emit(v);
@@ -152,7 +152,7 @@ class control_emitter {
       return row.scalar->is_exact() && row.op != opcode::divide && row.op != opcode::modulo &&
              row.op != opcode::remainder;
     return row.effect == ir::effect::none || row.op == opcode::variable || row.op == opcode::read ||
-           row.op == opcode::leave || row.op == opcode::return_;
+           ir::is_exit(row.op);
   }
 
   /// Gives the lanes that reach the arm's end.
