@@ -6,5 +6,5 @@ kerjit_internal_target(kerjit-cache)
 kerjit_add_sources(kerjit-cache .)
 target_link_libraries(kerjit-cache PRIVATE kerjit fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_target_properties(kerjit-cache PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-# Optimising the command line's parser would take a quarter of a minute, to save microseconds.
-set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
+# The command line's parser takes a quarter longer to build at -O2, and starts no sooner.
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
