@@ -146,9 +146,7 @@ schedule::schedule(const graph& g, const std::vector<bool>& named) : before_stat
   }
   for (const node_id n : std::views::reverse(order)) {
     at[n] = time.latest(n, at[n]);
-    // `auto x = a[i];` is a statement of its own, so that load needs none.
-    const bool wants_guard = lineages[n].loads && !(named[n] && g.nodes[n].op == opcode::load) &&
-                             arms.chain_through(n) <= longest_guarded_chain;
+    const bool wants_guard = lineages[n].loads && arms.chain_through(n) <= longest_guarded_chain;
     const arm owner = arms.settle(n, named[n], [&](node_id choice) {
       return at[choice] == at[n] || (wants_guard && time.share_a_region(at[n], at[choice]));
     });

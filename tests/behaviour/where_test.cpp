@@ -42,6 +42,20 @@ TEST(where_guards, a_load_that_is_combined_with_a_helpers_result) {
   EXPECT_EQ(beside_a_null_pointer(4, body), (std::vector{4, 68, 5, 8}));
 }
 
+TEST(where_guards, a_load_that_was_passed_on_by_value) {
+  const auto body = [](span<int> out, ptr<int> /*tens*/, ptr<int> null, var<int> two) {
+    using quad = vec<int, 4>;
+    const function next{[](var<int> x) { return x + 1; }};
+    const auto on_both_sides = [&](const auto& load) {
+      return where(two < 0, load(), power_by_loop(two)) + where(two > 0, power_by_loop(two), load());
+    };
+    out[0] = on_both_sides([&] { return clamp(null[0], 0, abs(null[1])); });
+    out[1] = on_both_sides([&] { return next(null[0]); });
+    out[2] = on_both_sides([&] { return (reinterpret<quad>(null)[0] * 2)[1]; });
+  };
+  EXPECT_EQ(beside_a_null_pointer(3, body), std::vector(3, 8));
+}
+
 TEST(where_guards, a_nested_load_by_each_test_that_is_known_in_time) {
   const auto body = [](span<int> out, ptr<int> tens, ptr<int> null, var<int> two) {
     const auto loops = [&] { return power_by_loop(two); };
@@ -108,8 +122,8 @@ class random_choices {
 
   var<int> load(bool is_guarded, int& value) {
     const int place = below(4);
-    value = held_[place] + 1;
-    return (is_guarded ? null_ : memory_)[place] + 1;
+    value = held_[place];
+    return (is_guarded ? null_ : memory_)[place];
   }
 
   var<int> store(int& value) {
