@@ -178,6 +178,16 @@ TEST(arrays, mdspan_follows_its_strides) {
             }));
 }
 
+TEST(arrays, shapes_take_integers_of_different_types) {
+  const std::size_t rows = 2;
+  const buffer<int> out = zeros<int>(8);
+  const kernel number{"number", [](nd_item<2> it, mdspan<int, 2> to) {
+                        to(it.get_global_id(0), it.get_global_id(1)) = it.get_global_linear_id() + 1;
+                      }};
+  shared_queue().launch(number, nd_range{{rows, 3}, {1U, 3L}}, strided_view{out, {rows, 3}, {2 * rows, 1}});
+  EXPECT_EQ(shared_queue().read(out), (std::vector{1, 2, 3, 0, 4, 5, 6, 0}));
+}
+
 TEST(arrays, long_rows_are_covered_once_when_there_are_more_than_a_grid_holds) {
   constexpr int rows = 300'000;
   constexpr int columns = 2050;

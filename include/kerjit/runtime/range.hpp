@@ -7,6 +7,15 @@
 #include <cstdint>
 
 namespace kerjit {
+namespace detail {
+
+/// Lets a deduction guide count a list of integers whose types differ, such as `{v.size(), 64}`.
+struct any_integer {
+  template <std::integral Integer>
+  constexpr any_integer(Integer /*unused*/) {}
+};
+
+}  // namespace detail
 
 /// One to three extents. The last dimension varies fastest.
 template <std::size_t Rank>
@@ -56,7 +65,7 @@ struct nd_range {
 
 template <std::integral Global, std::integral Local>
 nd_range(Global, Local) -> nd_range<1>;
-template <std::integral Global, std::integral Local, std::size_t Rank>
-nd_range(const Global (&)[Rank], const Local (&)[Rank]) -> nd_range<Rank>;
+template <std::size_t Rank>
+nd_range(const detail::any_integer (&)[Rank], const detail::any_integer (&)[Rank]) -> nd_range<Rank>;
 
 }  // namespace kerjit

@@ -1,6 +1,7 @@
 // Memory as the host names it: what is passed for a span, a ptr or an mdspan.
 #pragma once
 
+#include <kerjit/runtime/range.hpp>
 #include <kerjit/runtime/shared.hpp>
 
 #include <array>
@@ -133,10 +134,11 @@ class strided_view {
   std::array<std::int64_t, Rank> strides_{};
 };
 
-template <class T, std::integral Extent, std::size_t Rank>
-strided_view(const view<T>&, const Extent (&)[Rank]) -> strided_view<T, Rank>;
-template <class T, std::integral Extent, std::integral Stride, std::size_t Rank>
-strided_view(const view<T>&, const Extent (&)[Rank], const Stride (&)[Rank]) -> strided_view<T, Rank>;
+template <class T, std::size_t Rank>
+strided_view(const view<T>&, const detail::any_integer (&)[Rank]) -> strided_view<T, Rank>;
+template <class T, std::size_t Rank>
+strided_view(const view<T>&, const detail::any_integer (&)[Rank], const detail::any_integer (&)[Rank])
+    -> strided_view<T, Rank>;
 
 namespace detail {
 
