@@ -8,13 +8,13 @@
 #include <charconv>
 #include <optional>
 
+#include "jit/words.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/observed/device.hpp"
 #if KJ_WITH_CPU
 #include "runtime/cpu/device.hpp"
 #endif
 #if KJ_WITH_CUDA
-#include "jit/words.hpp"
 #include "runtime/cuda/device.hpp"
 #endif
 
