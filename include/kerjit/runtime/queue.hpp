@@ -108,7 +108,7 @@ class queue {
     } else {
       std::vector<std::remove_const_t<T>> elements;
       elements.reserve(from.size());
-      if (prepare_read(detail::bytes_of(from), elements.data())) {
+      if (prepare_read(detail::bytes_of(from), static_cast<void*>(elements.data()))) {
         elements.insert(elements.end(), from.data(), from.data() + from.size());
       } else {
         elements.resize(from.size());
