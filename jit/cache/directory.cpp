@@ -164,14 +164,14 @@ void directory::publish(std::span<const std::byte> bytes, std::span<const entry>
   first.publish();
 }
 
-std::vector<stored_file> directory::scan() const {
+std::vector<stored_file> directory::scan(const key_test& wanted) const {
   if (!fs::exists(path_)) return {};
   std::vector<stored_file> files;
   std::map<ino_t, std::size_t> shared;
   for (const fs::directory_entry& item : fs::directory_iterator{path_}) {
     const std::string name = item.path().filename();
     const std::optional<digest> key = digest::from_hex(std::string_view{name}.substr(0, digest::digits));
-    if (!key) continue;
+    if (!key || (wanted && !wanted(*key))) continue;
     const std::string_view rest = std::string_view{name}.substr(digest::digits);
     const bool published = rest == entry_suffix;
     if (!published && !(rest.starts_with(entry_suffix) && rest.ends_with(temporary::suffix))) continue;
@@ -185,7 +185,11 @@ std::vector<stored_file> directory::scan() const {
     const std::size_t index =
         status.st_nlink > 1 ? shared.try_emplace(status.st_ino, files.size()).first->second : files.size();
     if (index == files.size()) {
-      files.push_back({{}, {}, static_cast<std::uint64_t>(status.st_size), modified(status)});
+      files.push_back({{},
+                       {},
+                       static_cast<std::uint64_t>(status.st_size),
+                       modified(status),
+                       std::max<nlink_t>(status.st_nlink, 1)});
     }
     if (published) {
       files[index].keys.push_back(*key);

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -21,7 +22,10 @@ struct stored_file {
   std::vector<std::string> temporaries;  ///< Names that a writer has not published.
   std::uint64_t size_bytes = 0;
   time_point last_used;
+  std::size_t links = 1;  ///< Counts the names that a scan passed over too.
 };
+
+using key_test = std::function<bool(const digest&)>;
 
 /// What to keep.
 struct retention {
@@ -55,8 +59,9 @@ class directory {
   /// Returns false, storing nothing, if the program alone is too large.
   bool write(const program& compiled, std::uint64_t max_bytes) const;  // NOLINT(*-use-nodiscard)
 
-  /// In order of last use. Takes time in proportion to their number, and opens none.
-  [[nodiscard]] std::vector<stored_file> scan() const;
+  /// In order of last use. Takes time in proportion to their number, and opens none. Given `wanted`, it asks
+  /// the file system about no other key, which is most of the time for one entry among many.
+  [[nodiscard]] std::vector<stored_file> scan(const key_test& wanted = {}) const;
   void remove(std::span<const stored_file> files) const;
 
   /// Makes the running count of the size exact again, after files have been removed.

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <fnmatch.h>
-#include <sys/stat.h>
 
 #include <kerjit/error.hpp>
 
@@ -21,9 +20,7 @@ namespace kerjit::tool {
 namespace {
 
 using entry_visitor = std::function<void(const found_entry&)>;
-using key_test = std::function<bool(const cache::digest&)>;
-
-bool any_key(const cache::digest& /*key*/) { return true; }
+using cache::key_test;
 
 /// Runs `examine`, and notes the entry as damaged if that fails.
 void examine_entry(const cache::digest& key, std::vector<damaged_entry>& damaged, const auto& examine) {
@@ -47,7 +44,7 @@ std::vector<damaged_entry> visit_bundle(const std::filesystem::path& path, const
     for (const cache::entry& e : found.program->entries) {
       found.entry = &e;
       found.size_bytes = size_bytes / found.program->entries.size();
-      if (wanted(e.key)) examine_entry(e.key, damaged, [&] { visit(found); });
+      if (!wanted || wanted(e.key)) examine_entry(e.key, damaged, [&] { visit(found); });
     }
   }
   return damaged;
@@ -65,37 +62,17 @@ bool locate(const cache::directory& folder, const cache::digest& key, found_entr
   return true;
 }
 
-/// Unlike a scan, it asks the file system about no other name, which is most of the time for one entry among
-/// many.
-std::vector<cache::stored_file> files_of(const cache::directory& folder, const key_test& wanted) {
-  namespace fs = std::filesystem;
-  std::vector<cache::stored_file> files;
-  const fs::path kernels = folder.path_of({}).parent_path();
-  if (!exists(kernels)) return files;
-  for (const fs::directory_entry& item : fs::directory_iterator{kernels}) {
-    const std::optional<cache::digest> key = cache::digest::from_hex(item.path().stem().native());
-    struct stat status{};
-    if (!key || !wanted(*key) || item.path() != folder.path_of(*key) ||
-        ::lstat(item.path().c_str(), &status) != 0)
-      continue;
-    files.push_back({{*key},
-                     {},
-                     static_cast<std::uint64_t>(status.st_size) / std::max<nlink_t>(status.st_nlink, 1),
-                     std::chrono::system_clock::from_time_t(status.st_mtime)});
-  }
-  return files;
-}
-
 /// Without `wanted`, all.
 std::vector<damaged_entry> visit_entries(const context& c, const key_test& wanted,
                                          const entry_visitor& visit) {
-  if (!c.bundle.empty()) return visit_bundle(c.bundle, wanted ? wanted : any_key, visit);
+  if (!c.bundle.empty()) return visit_bundle(c.bundle, wanted, visit);
   std::vector<damaged_entry> damaged;
   const cache::directory folder = directory_of(c);
-  const std::vector<cache::stored_file> files = wanted ? files_of(folder, wanted) : folder.scan();
+  const std::vector<cache::stored_file> files = folder.scan(wanted);
   progress line{"Reading file", files.size()};
   for (const cache::stored_file& file : files) {
-    found_entry found{nullptr, nullptr, file.last_used, file.size_bytes / std::max(file.keys.size(), 1UL)};
+    const std::size_t sharers = wanted ? file.links : std::max(file.keys.size(), 1UL);
+    found_entry found{nullptr, nullptr, file.last_used, file.size_bytes / sharers};
     for (const cache::digest& key : file.keys) {
       examine_entry(key, damaged, [&] {
         if (locate(folder, key, found)) visit(found);
