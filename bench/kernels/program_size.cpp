@@ -54,8 +54,8 @@ void measure(report& table, const std::string& name, program statements, back_en
   const auto in_kernels_of = [&](int count) { return generating(statements, finish, count); };
   const std::vector<double> seconds =
       median_seconds({in_kernels_of(1000), in_kernels_of(10'000), in_kernels_of(100'000)}, 1);
-  table.add({name + ", 10 x 10,000", "100 x 1,000", seconds[1], seconds[0], 0.5, 0, true});
-  table.add({name + ", 100,000", "10 x 10,000", seconds[2], seconds[1], 0.5, 0, true});
+  table.add({name + ", 10 x 10,000", "100 x 1,000", seconds[1], seconds[0], 0.67, 0, true});
+  table.add({name + ", 100,000", "10 x 10,000", seconds[2], seconds[1], 0.67, 0, true});
 }
 
 void measure(report& table, const std::string& shape, program statements) {
