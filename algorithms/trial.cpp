@@ -70,14 +70,14 @@ void drop_idle(std::vector<contender>& all) {
 class saved_memory {
  public:
   saved_memory(queue& q, const std::vector<contender>& all) : q_{q} {
-    std::vector<byte_range> written;
+    std::vector<ir::byte_range> written;
     for (const contender& one : all) {
       if (one.refusal.empty()) add_writes(one.commands, written);
     }
-    std::ranges::sort(written);
+    std::ranges::sort(written, {}, &ir::byte_range::begin);
     for (auto next = written.begin(); next != written.end();) {
       auto [begin, end] = *next;
-      for (; next != written.end() && next->first < end; ++next) end = std::max(end, next->second);
+      for (; next != written.end() && next->begin < end; ++next) end = std::max(end, next->end);
       const view<std::byte> original{reinterpret_cast<std::byte*>(begin), end - begin};
       q.copy(original, copies_.emplace_back(original, buffer<std::byte>{q, original.size()}).second);
     }
@@ -88,12 +88,9 @@ class saved_memory {
   }
 
  private:
-  using byte_range = std::pair<std::uint64_t, std::uint64_t>;
-
-  static void add_writes(const runtime::sequence& work, std::vector<byte_range>& written) {
+  static void add_writes(const runtime::sequence& work, std::vector<ir::byte_range>& written) {
     const auto add = [&](const void* first, std::size_t size_bytes) {
-      written.emplace_back(reinterpret_cast<std::uintptr_t>(first),
-                           reinterpret_cast<std::uintptr_t>(first) + size_bytes);
+      written.push_back(ir::byte_range::of(first, size_bytes));
     };
     std::vector<runtime::memory_access> accesses;
     for (std::size_t n = 0; n < work.size(); ++n) {
@@ -111,7 +108,7 @@ class saved_memory {
               "it cannot be tuned: it prints, or writes memory of unknown extent, which could not be "
               "restored; pass a view in place of each pointer");
         }
-        if (access.writes) written.emplace_back(access.begin, access.end);
+        if (access.writes) written.push_back({access.begin, access.end});
       }
     }
   }

@@ -9,22 +9,22 @@ namespace kerjit::runtime {
 
 void list_accesses(const ir::metadata& kernel, std::span<const std::byte> arguments,
                    std::vector<memory_access>& accesses) {
-  constexpr std::uint64_t last_address = std::numeric_limits<std::uint64_t>::max();
+  constexpr ir::byte_range anywhere{0, std::numeric_limits<std::uint64_t>::max()};
   accesses.clear();
   for (std::size_t n = 0; n < kernel.parameters.size(); ++n) {
     const ir::parameter& parameter = kernel.parameters[n];
     if (!parameter.is_global_memory() || !(parameter.read || parameter.written)) continue;
     const auto [address, size] = read_argument<ir::span_argument>(arguments, parameter);
     if (size == ir::span_argument::unknown_size) {
-      accesses.push_back({0, last_address, ir::wait_bit(n), parameter.written});
+      accesses.push_back({anywhere, ir::wait_bit(n), parameter.written});
     } else if (size > 0) {
       const std::uint64_t size_bytes = static_cast<std::uint64_t>(size) * parameter.element_bytes;
-      accesses.push_back({address, address + size_bytes, ir::wait_bit(n), parameter.written});
+      accesses.push_back({ir::byte_range::of(address, size_bytes), ir::wait_bit(n), parameter.written});
     }
   }
   const bool writes_unknown = kernel.uses.writes_unknown || kernel.uses.print;
   if (writes_unknown || kernel.uses.reads_unknown) {
-    accesses.push_back({0, last_address, ir::unknown_memory_wait_bit, writes_unknown});
+    accesses.push_back({anywhere, ir::unknown_memory_wait_bit, writes_unknown});
   }
 }
 
@@ -35,14 +35,14 @@ footprint::footprint(std::size_t capacity) : capacity_{capacity} {
 
 bool footprint::meets(const intervals& set, const memory_access& access) {
   const auto first =
-      std::partition_point(set.begin(), set.end(), [&](interval i) { return i.end <= access.begin; });
+      std::partition_point(set.begin(), set.end(), [&](ir::byte_range i) { return i.end <= access.begin; });
   return first != set.end() && first->begin < access.end;
 }
 
 void footprint::insert(intervals& set, const memory_access& access) {
   const auto first =
-      std::partition_point(set.begin(), set.end(), [&](interval i) { return i.end < access.begin; });
-  const auto last = std::find_if(first, set.end(), [&](interval i) { return i.begin > access.end; });
+      std::partition_point(set.begin(), set.end(), [&](ir::byte_range i) { return i.end < access.begin; });
+  const auto last = std::find_if(first, set.end(), [&](ir::byte_range i) { return i.begin > access.end; });
   if (first == last) {
     set.insert(first, {access.begin, access.end});
   } else {

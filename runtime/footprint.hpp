@@ -6,14 +6,13 @@
 #include <span>
 #include <vector>
 
+#include "dsl/ir/byte_range.hpp"
 #include "dsl/ir/metadata.hpp"
 
 namespace kerjit::runtime {
 
 /// What a launch does through one parameter. Memory of unknown extent is every address.
-struct memory_access {
-  std::uint64_t begin;
-  std::uint64_t end;
+struct memory_access : ir::byte_range {
   std::uint32_t wait_bit;
   bool writes;
 
@@ -39,11 +38,7 @@ class footprint {
   void clear();
 
  private:
-  struct interval {
-    std::uint64_t begin;
-    std::uint64_t end;
-  };
-  using intervals = std::vector<interval>;  ///< Sorted; no two touch.
+  using intervals = std::vector<ir::byte_range>;  ///< Sorted; no two touch.
 
   static bool meets(const intervals& set, const memory_access& access);
   static void insert(intervals& set, const memory_access& access);

@@ -3,13 +3,13 @@
 #include <kerjit/runtime/queue.hpp>
 
 #include <fmt/core.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <array>
 
 #include "dsl/ir/byte_range.hpp"
 #include "runtime/allocation.hpp"
+#include "runtime/huge_pages.hpp"
 #include "runtime/queue_state.hpp"
 
 namespace kerjit {
@@ -52,15 +52,6 @@ std::uint32_t period_of(const std::byte* pattern, std::size_t size, std::uintptr
   return 0;
 }
 
-/// Faulting new memory in by small pages takes several times as long as copying into it.
-void prefer_huge_pages(void* memory, std::size_t size_bytes) {
-  constexpr std::size_t huge_page_bytes = std::size_t{2} << 20U;
-  const std::size_t before = -reinterpret_cast<std::uintptr_t>(memory) % huge_page_bytes;
-  if (size_bytes < before + huge_page_bytes) return;
-  ::madvise(static_cast<std::byte*>(memory) + before,
-            (size_bytes - before) / huge_page_bytes * huge_page_bytes, MADV_HUGEPAGE);
-}
-
 /// Gives the queue's stream, which has all the work that a copy of this memory must follow.
 runtime::timeline& stream_for_host_copy(runtime::queue_state& queue,
                                         runtime::queue_state::memory_list memory) {
@@ -78,7 +69,7 @@ runtime::timeline& stream_for_host_copy(runtime::queue_state& queue,
 }  // namespace
 
 bool queue::prepare_read(const detail::bytes& from, void* to) {
-  prefer_huge_pages(to, from.size);
+  runtime::prefer_huge_pages(to, from.size);
   if (!state_->device().backend().is_directly_readable()) return false;
   check_reachable(from, state_->device(), "copy");
   stream_for_host_copy(*state_, std::array{from.owner}).wait();

@@ -91,8 +91,7 @@ class comparison {
       work();
       return q_.read(written);
     };
-    if (result_of(pair.ours) != result_of([&] { pair.theirs(true); }))
-      throw std::runtime_error{pair.name + ": kerjit and its peer disagree"};
+    require(result_of(pair.ours) == result_of([&] { pair.theirs(true); }), pair.name);
     race(results_, pair);
   }
 

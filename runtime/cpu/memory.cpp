@@ -1,7 +1,6 @@
 #include "runtime/cpu/memory.hpp"
 
 #include <fmt/format.h>
-#include <sys/mman.h>
 
 #include <kerjit/error.hpp>
 
@@ -15,12 +14,14 @@
 #include <utility>
 
 #include "dsl/ir/rounding.hpp"
+#include "runtime/huge_pages.hpp"
 
 namespace kerjit::backend::cpu {
 namespace {
 
+using runtime::huge_page_bytes;
+
 constexpr std::size_t alignment = 256;
-constexpr std::size_t huge_page_bytes = std::size_t{2} << 20;
 constexpr std::size_t stagger_bytes = 4096 + alignment;
 constexpr std::size_t staggers = 16;
 constexpr std::size_t largest_kept_bytes = std::size_t{64} << 20;
@@ -67,7 +68,7 @@ block new_block(std::size_t size_bytes) {
   block large{nullptr, ir::round_up(size_bytes, huge_page_bytes)};
   large.start = spares.take(large.size_bytes);
   if (large.start == nullptr && ::posix_memalign(&large.start, huge_page_bytes, large.size_bytes) == 0)
-    ::madvise(large.start, size_bytes, MADV_HUGEPAGE);
+    runtime::prefer_huge_pages(large.start, size_bytes);
   return large;
 }
 

@@ -125,7 +125,7 @@ inline const kj::kernel solve{
       const auto goal = tolerance * tolerance * rr;
 
       kj::var<int> count = 0;
-      $while (count<max_iterations && rr> goal) {
+      $while (count < max_iterations && goal < rr) {
         const auto alpha = rr / sum_over_rows([&](auto n, auto row) {
                              ap[n] = a.times(row, p);
                              return p[row] * ap[n];

@@ -4,7 +4,6 @@
 #include <stdexcept>
 #include <vector>
 
-#include "dsl/ir/byte_range.hpp"
 #include "jit/checks/checks.hpp"
 #include "runtime/argument_block.hpp"
 #include "runtime/cpu/checks/group_checker.hpp"
@@ -24,8 +23,7 @@ std::uint32_t aliased_parameters(const ir::metadata& kernel, std::span<const std
   std::uint32_t mask = 0;
   for (const runtime::memory_access& a : accesses) {
     for (const runtime::memory_access& b : accesses) {
-      if (&a != &b && (a.writes || b.writes) && ir::byte_range{a.begin, a.end}.meets({b.begin, b.end}))
-        mask |= a.wait_bit;
+      if (&a != &b && (a.writes || b.writes) && a.meets(b)) mask |= a.wait_bit;
     }
   }
   return mask;
