@@ -1,15 +1,21 @@
-// Solves a sparse system whose answer is known: with array expressions, and in one cooperative kernel.
+// Solves a sparse system whose answer is known: with array expressions, and in one cooperative kernel. With
+// the argument "small", a GPU takes the CPU's 2,500 rows.
 #include <cstdio>
 #include <random>
+#include <string_view>
 
 #include "solvers.hpp"
 
 namespace kj = kerjit;
 
-int main() {
+int main(int argc, char** argv) {
+  if (argc > 2 || (argc == 2 && std::string_view{argv[1]} != "small")) {
+    std::puts("usage: conjugate_gradient [small]");
+    return 64;
+  }
   kj::queue q;
-  const int side = q.get_device().kind() == kj::device_kind::cpu ? 50 : 1024;
-  const cg::host_matrix on_host = cg::diffusion(side);
+  const bool is_small = argc == 2 || q.get_device().kind() == kj::device_kind::cpu;
+  const cg::host_matrix on_host = cg::diffusion(is_small ? 50 : 1024);
   std::vector<double> answer(on_host.starts.size() - 1);
   std::mt19937 random{1};
   std::ranges::generate(answer, [&] { return std::uniform_real_distribution{-1.0, 1.0}(random); });

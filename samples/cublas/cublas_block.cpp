@@ -7,9 +7,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdio>
 #include <random>
 #include <stdexcept>
-#include <string>
 #include <vector>
 
 namespace kj = kerjit;
@@ -20,8 +20,12 @@ namespace {
 constexpr int rows = 16;
 constexpr int width = 512;
 
-void check(int status) {
-  if (status != 0) throw std::runtime_error{"CUDA or cuBLAS failed with status " + std::to_string(status)};
+void check(cudaError_t status) {
+  if (status != cudaSuccess) throw std::runtime_error{cudaGetErrorString(status)};
+}
+
+void check(cublasStatus_t status) {
+  if (status != CUBLAS_STATUS_SUCCESS) throw std::runtime_error{cublasGetStatusString(status)};
 }
 
 std::vector<bf16> random_values(std::size_t count, float deviation) {
@@ -116,7 +120,7 @@ int run(cudaStream_t stream, cublasHandle_t blas, bf16* hidden_memory) {
 
 }  // namespace
 
-int main() {
+int main() try {
   constexpr std::size_t workspace_bytes = 32 << 20;
   cudaStream_t stream = nullptr;
   cublasHandle_t blas = nullptr;
@@ -136,4 +140,7 @@ int main() {
   check(cudaFree(hidden));
   check(cudaStreamDestroy(stream));
   return status;
+} catch (const std::exception& failure) {
+  std::printf("cublas_block: %s\n", failure.what());
+  return 3;
 }

@@ -1,7 +1,9 @@
-// Lets a cloud of bodies collapse from rest, on the device and on the host.
+// Lets a cloud of bodies collapse from rest, on the device and on the host. With the argument "small", a GPU
+// takes the CPU's 600 bodies.
 #include <array>
 #include <cmath>
 #include <cstdio>
+#include <string_view>
 #include <utility>
 
 #include "nbody.hpp"
@@ -33,12 +35,16 @@ void step_on_host(std::vector<particle>& all, double dt) {
 
 }  // namespace
 
-int main() {
+int main(int argc, char** argv) {
+  if (argc > 2 || (argc == 2 && std::string_view{argv[1]} != "small")) {
+    std::puts("usage: nbody [small]");
+    return 64;
+  }
   constexpr int steps = 5;
   constexpr float dt = 0.1F;
   kj::queue q;
-  const std::vector<nbody::float4> start =
-      nbody::cloud(q.get_device().kind() == kj::device_kind::cpu ? 600 : 10'000);
+  const bool is_small = argc == 2 || q.get_device().kind() == kj::device_kind::cpu;
+  const std::vector<nbody::float4> start = nbody::cloud(is_small ? 600 : 10'000);
 
   kj::buffer bodies{q, start};
   kj::buffer<nbody::float4> next{q, start.size()};
