@@ -1,5 +1,5 @@
 // Solves a sparse system whose answer is known: with array expressions, and in one cooperative kernel. With
-// the argument "small", a GPU takes the CPU's 2,500 rows.
+// the argument "tiny", a GPU takes the CPU's 2,500 rows.
 #include <cstdio>
 #include <random>
 #include <string_view>
@@ -9,13 +9,13 @@
 namespace kj = kerjit;
 
 int main(int argc, char** argv) {
-  if (argc > 2 || (argc == 2 && std::string_view{argv[1]} != "small")) {
-    std::puts("usage: conjugate_gradient [small]");
+  if (argc > 2 || (argc == 2 && std::string_view{argv[1]} != "tiny")) {
+    std::puts("usage: conjugate_gradient [tiny]");
     return 64;
   }
   kj::queue q;
-  const bool is_small = argc == 2 || q.get_device().kind() == kj::device_kind::cpu;
-  const cg::host_matrix on_host = cg::diffusion(is_small ? 50 : 1024);
+  const bool is_tiny = argc == 2 || q.get_device().kind() == kj::device_kind::cpu;
+  const cg::host_matrix on_host = cg::diffusion(is_tiny ? 50 : 1024);
   std::vector<double> answer(on_host.starts.size() - 1);
   std::mt19937 random{1};
   std::ranges::generate(answer, [&] { return std::uniform_real_distribution{-1.0, 1.0}(random); });

@@ -1,5 +1,6 @@
 // A guest in someone else's CUDA program: kerjit shares memory and a stream with cuBLAS, under the caller's
 // capture. One step is half of a transformer's feed-forward block: residual and layer norm, GEMM, GELU.
+// It takes 100 steps, or with the argument "tiny", 3.
 #include <kerjit/kerjit.hpp>
 
 #include <cublas_v2.h>
@@ -10,6 +11,7 @@
 #include <cstdio>
 #include <random>
 #include <stdexcept>
+#include <string_view>
 #include <vector>
 
 namespace kj = kerjit;
@@ -57,7 +59,7 @@ double error_of_first_step(const std::vector<bf16>& hidden, const std::vector<bf
 }
 
 /// Everything of kerjit's is gone when this returns, before the stream is destroyed.
-int run(cudaStream_t stream, cublasHandle_t blas, bf16* hidden_memory) {
+int run(cudaStream_t stream, cublasHandle_t blas, bf16* hidden_memory, int steps) {
   const kj::kernel add_and_normalise{
       "add_and_normalise", kj::properties{kj::work_group_size<width>},
       [](kj::nd_item<1> it, kj::span<bf16> normal, kj::span<bf16> residual, kj::span<const bf16> update) {
@@ -99,7 +101,7 @@ int run(cudaStream_t stream, cublasHandle_t blas, bf16* hidden_memory) {
   start();
   step();
   if (!(error_of_first_step(q.read(hidden), input, host_weights) < 0.05)) return 1;
-  for (int n = 1; n < 100; ++n) step();
+  for (int n = 1; n < steps; ++n) step();
   const std::vector<bf16> direct = q.read(residual);
 
   cudaGraph_t graph = nullptr;
@@ -109,7 +111,7 @@ int run(cudaStream_t stream, cublasHandle_t blas, bf16* hidden_memory) {
   check(cudaStreamEndCapture(stream, &graph));
   check(cudaGraphInstantiate(&replayable, graph));
   start();
-  for (int n = 0; n < 100; ++n) check(cudaGraphLaunch(replayable, stream));
+  for (int n = 0; n < steps; ++n) check(cudaGraphLaunch(replayable, stream));
   const std::vector<bf16> replayed = q.read(residual);
   check(cudaGraphExecDestroy(replayable));
   check(cudaGraphDestroy(graph));
@@ -120,7 +122,11 @@ int run(cudaStream_t stream, cublasHandle_t blas, bf16* hidden_memory) {
 
 }  // namespace
 
-int main() try {
+int main(int argc, char** argv) try {
+  if (argc > 2 || (argc == 2 && std::string_view{argv[1]} != "tiny")) {
+    std::puts("usage: cublas_block [tiny]");
+    return 64;
+  }
   constexpr std::size_t workspace_bytes = 32 << 20;
   cudaStream_t stream = nullptr;
   cublasHandle_t blas = nullptr;
@@ -133,7 +139,7 @@ int main() try {
   check(cublasSetStream(blas, stream));
   check(cublasSetWorkspace(blas, workspace, workspace_bytes));
 
-  const int status = run(stream, blas, static_cast<bf16*>(hidden));
+  const int status = run(stream, blas, static_cast<bf16*>(hidden), argc == 2 ? 3 : 100);
 
   check(cublasDestroy(blas));
   check(cudaFree(workspace));

@@ -1,4 +1,4 @@
-// Lets a cloud of bodies collapse from rest, on the device and on the host. With the argument "small", a GPU
+// Lets a cloud of bodies collapse from rest, on the device and on the host. With the argument "tiny", a GPU
 // takes the CPU's 600 bodies.
 #include <array>
 #include <cmath>
@@ -36,15 +36,15 @@ void step_on_host(std::vector<particle>& all, double dt) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc > 2 || (argc == 2 && std::string_view{argv[1]} != "small")) {
-    std::puts("usage: nbody [small]");
+  if (argc > 2 || (argc == 2 && std::string_view{argv[1]} != "tiny")) {
+    std::puts("usage: nbody [tiny]");
     return 64;
   }
   constexpr int steps = 5;
   constexpr float dt = 0.1F;
   kj::queue q;
-  const bool is_small = argc == 2 || q.get_device().kind() == kj::device_kind::cpu;
-  const std::vector<nbody::float4> start = nbody::cloud(is_small ? 600 : 10'000);
+  const bool is_tiny = argc == 2 || q.get_device().kind() == kj::device_kind::cpu;
+  const std::vector<nbody::float4> start = nbody::cloud(is_tiny ? 600 : 10'000);
 
   kj::buffer bodies{q, start};
   kj::buffer<nbody::float4> next{q, start.size()};

@@ -1,5 +1,6 @@
 // Decodes with a 4-bit transformer: hundreds of short kernels for each token, which a batch replays as a
 // graph. On a GPU the model has 12 layers of width 768, or with the argument "large", 32 of width 4096.
+// With "tiny" it takes the CPU's 2 of width 256.
 #include <array>
 #include <chrono>
 #include <cstdio>
@@ -34,8 +35,7 @@ bool agrees_with_the_host(kj::queue& q, const model& m, decoder& d) {
 
 /// Fills the end of the context. Returns the tokens, and the last one's logits.
 template <class Step>
-auto generate(kj::queue& q, decoder& d, const char* how, Step step) {
-  const int count = q.get_device().kind() == kj::device_kind::cpu ? 4 : 64;
+auto generate(kj::queue& q, decoder& d, int count, const char* how, Step step) {
   const int first = static_cast<int>(d.tokens().size()) - 1 - count;
   d.seek(first, 1);
   const auto start = std::chrono::steady_clock::now();
@@ -48,17 +48,19 @@ auto generate(kj::queue& q, decoder& d, const char* how, Step step) {
 
 std::size_t kernels_loaded() { return kj::jit_stats().compiled + kj::jit_stats().disk_hits; }
 
-int run(bool is_large) {
+int run(std::string_view size) {
   kj::queue q;
-  const shape& gpu_size = is_large ? large : small;
-  const model m = random_model(q, q.get_device().kind() == kj::device_kind::cpu ? tiny : gpu_size);
+  const bool is_tiny = size == "tiny" || q.get_device().kind() == kj::device_kind::cpu;
+  const shape& gpu_size = size == "large" ? large : small;
+  const model m = random_model(q, is_tiny ? tiny : gpu_size);
   decoder d{q, m};
   q.precompile([&] { d.step(); });
   const std::size_t loaded = kernels_loaded();
 
   if (!agrees_with_the_host(q, m, d)) return 1;
-  const auto direct = generate(q, d, "launched one by one", [&] { d.step(); });
-  const auto batched = generate(q, d, "in batches", [&] { q.batch([&] { d.step(); }); });
+  const int count = is_tiny ? 4 : 64;
+  const auto direct = generate(q, d, count, "launched one by one", [&] { d.step(); });
+  const auto batched = generate(q, d, count, "in batches", [&] { q.batch([&] { d.step(); }); });
   if (direct != batched) return 2;
   return kernels_loaded() == loaded ? 0 : 3;
 }
@@ -67,9 +69,10 @@ int run(bool is_large) {
 }  // namespace transformer
 
 int main(int argc, char** argv) {
-  if (argc > 2 || (argc == 2 && std::string_view{argv[1]} != "large")) {
-    std::puts("usage: transformer [large]");
+  const std::string_view size = argc > 1 ? argv[1] : "small";
+  if (argc > 2 || (size != "tiny" && size != "small" && size != "large")) {
+    std::puts("usage: transformer [tiny|small|large]");
     return 64;
   }
-  return transformer::run(argc == 2);
+  return transformer::run(size);
 }

@@ -18,11 +18,15 @@ export left_out_of_racecheck='*past_4_gib:launch.a_range_can_exceed_32_bits:auto
 
 # check TOOL PROGRAM [SHARD]. Some tests are refused memory on purpose, which is no error of the kernels.
 check() {
-  local log=$logs/$1.${2##*/}${3:+.$3}.log
+  local log=$logs/$1.${2##*/}${3:+.$3}.log size=()
   export GTEST_FILTER=-$left_out
-  [ "$1" != racecheck ] || GTEST_FILTER+=:$left_out_of_racecheck
+  if [ "$1" = racecheck ]; then
+    GTEST_FILTER+=:$left_out_of_racecheck
+    # It takes up to a second for each token, iteration or matrix product, so these get their tiny problems.
+    case ${2##*/} in conjugate_gradient | cublas_block | nbody | transformer) size=(tiny) ;; esac
+  fi
   if GTEST_SHARD_INDEX=${3:-0} compute-sanitizer --tool "$1" --error-exitcode 1 --report-api-errors no \
-    --target-processes application-only "$2" >"$log" 2>&1; then
+    --target-processes application-only "$2" "${size[@]}" >"$log" 2>&1; then
     echo "clean   $* ($SECONDS s)"
   else
     echo "FAILED  $* ($SECONDS s): see $log"
