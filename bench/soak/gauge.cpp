@@ -16,8 +16,8 @@ namespace {
 
 constexpr double mib = 1 << 20;
 
-/// About 200 bytes for each kernel: malloc's caches fill, and NVRTC keeps a little from each compilation.
-constexpr double tolerated_heap_mib = 2;
+/// About 100 bytes for each kernel: malloc's caches fill, and NVRTC keeps a little from each compilation.
+constexpr double tolerated_heap_mib = 1;
 /// With sixteen compiler threads, where malloc happens to put things moves it by a twentieth, up and down.
 constexpr double tolerated_resident_share = 0.1;
 constexpr double tolerated_device_mib = 2;
