@@ -26,7 +26,6 @@ namespace {
 
 /// Up to this, the last group copies the totals out of the queue's counters, which saves clearing them first.
 constexpr std::int64_t few_bins = 4096;
-constexpr std::int64_t few_bins_on_cpu = 256;
 constexpr std::int64_t portable_cluster_size = 8;
 constexpr std::int64_t reserved_bytes = 1024;  ///< Of work-group memory, for other things than bins.
 /// So that 32 bits hold any count in work-group memory.
@@ -69,8 +68,7 @@ histogram_plan plan_histogram(const device& on, const frame& arrays, std::int64_
   // With few keys for each bin, clearing and adding up the copies costs more than they save.
   if (bins > few_bins && (keys < 16 * bins || slices > portable_cluster_size)) how = counting::directly;
   // The CPU clears and copies some 32 bins in the time of one atomic on global memory.
-  if (on_cpu && bins > few_bins_on_cpu && bins <= 32 * keys && slices <= portable_cluster_size)
-    how = counting::apart;
+  if (on_cpu && bins <= 32 * keys && slices <= portable_cluster_size) how = counting::apart;
   const std::int64_t holders = how == counting::directly ? 1 : slices;
   const std::int64_t slice = how == counting::directly ? 0 : divide_up(bins, holders);
   const histogram_shape shape{tile_for(arrays, on_cpu, holders > 1 ? 64 : 32), on_cpu ? 1 : 32, how};

@@ -17,6 +17,15 @@ term address_of_lane(term copy, term vector, term lane) {
   return offset(copy, lane, vector.element_bits() / 8);
 }
 
+/// 32-bit integers leave their register in pairs, for the cost of one.
+term scalar_of_lane(term vector, unsigned lane) {
+  code& c = *vector.owner;
+  if (vector.element() != c.integer_type(32) || vector.lanes() % 2 != 0) return element_at(vector, lane);
+  LLVMTypeRef pairs = LLVMVectorType(c.integer_type(64), vector.lanes() / 2);
+  const term pair = element_at(c.wrap(LLVMBuildBitCast(c.builder(), vector.ref, pairs, "")), lane / 2);
+  return (lane % 2 == 0 ? pair : pair >> 32).resized(32, false);
+}
+
 /// Each register of the result looks into each register of `vector`.
 term shuffle_registers(term vector, term sources) {
   code& c = *vector.owner;
@@ -158,11 +167,17 @@ term for_each_lane(term mask, std::span<const term> inputs, term others, const t
   if (mask.is_all_ones()) {
     const unsigned unrolled = std::min(mask.lanes(), 8U);
     c.repeat(c.integer(64, mask.lanes() / unrolled), [&](term n) {
-      const auto lane = [&](unsigned k) { return (n * n.like(unrolled)) + n.like(k); };
-      // These loads go first, so that none waits to learn the address of an earlier lane's store.
-      std::vector<std::vector<term>> elements;
-      for (unsigned k = 0; k < unrolled; ++k) elements.push_back(inputs_of(lane(k)));
-      for (unsigned k = 0; k < unrolled; ++k) run_lane(lane(k), elements[k]);
+      // The copies move down in their registers. On a Xeon, loads of their lanes, between stores whose
+      // addresses depend on those, take two to four times as long.
+      std::vector elements(unrolled, copies);
+      for (std::size_t i = 0; i < inputs.size(); ++i) {
+        const unsigned lanes = inputs[i].lanes();
+        if (lanes == 0) continue;
+        const term left = c.load(inputs[i].type(), copies[i]);
+        for (unsigned k = 0; k < unrolled; ++k) elements[k][i] = scalar_of_lane(left, k);
+        c.store(permute(left, left, lanes, [&](int k) { return k + static_cast<int>(unrolled); }), copies[i]);
+      }
+      for (unsigned k = 0; k < unrolled; ++k) run_lane((n * n.like(unrolled)) + n.like(k), elements[k]);
     });
   } else {
     const term all = mask_bits(mask).resized(64, false);
