@@ -97,7 +97,7 @@ class launch_run {
       const auto run_some = [this](auto... batch) {
         space_.checks ? run_checked(batch...) : run_groups(batch...);
       };
-      if (is_brief(launch_, queue_)) {
+      if (is_brief(launch_)) {
         run_some(0, product(place_.group_count), 0);
       } else {
         queue_.parallel_for(product(place_.group_count), order, run_some);
@@ -220,8 +220,8 @@ std::uint64_t kernel_function::max_resident_groups(shape /*local_size*/, shape /
   return std::min(most_resident_groups, most_resident_bytes / std::max(group_bytes(local_bytes), page_bytes));
 }
 
-bool is_brief(const launch_command& launch, const work_queue& queue) {
-  const double most_weight = 65536.0 * std::clamp(queue.seats(), 4U, 16U);
+bool is_brief(const launch_command& launch) {
+  constexpr double most_weight = 1 << 18;
   const jit::artifact& kernel = static_cast<const kernel_function&>(*launch.code).artifact;
   const bool needs_own_stacks = kernel.metadata.uses.root_barrier || kernel.metadata.uses.clusters ||
                                 kernel.usage.stack_bytes > largest_shared_frame_bytes;

@@ -44,7 +44,7 @@ struct workspace {
 };
 
 /// Whether it would be over, on one core, in the few microseconds that calling on the others takes.
-bool is_brief(const launch_command& launch, const work_queue& queue);
+bool is_brief(const launch_command& launch);
 
 /// Call it from a task of `queue`; or, if it is brief, while `queue` has none. Throws errc::memory_allocation
 /// before any group has run.

@@ -5,6 +5,7 @@
 #include <kerjit/error.hpp>
 
 #include <algorithm>
+#include <functional>
 #include <system_error>
 #include <utility>
 
@@ -40,8 +41,13 @@ void pool::remove(const work_queue& queue) {
   ++version_;
 }
 
+bool pool::queue_list::any_needs_driver() const {
+  return std::ranges::any_of(queues, [](const auto& each) { return each->needs_driver(); });
+}
+
 void pool::call_worker() {
-  if (looking_.load() == 0 && !workers_.wake(1)) stand_in_.wake();
+  const auto is_looking = [](const thread_state& each) { return each.is_looking.load(); };
+  if (std::ranges::none_of(states_, is_looking) && !workers_.wake(1)) stand_in_.wake();
 }
 
 void pool::refresh(queue_list& copy) {
@@ -59,32 +65,30 @@ bool pool::has_work(queue_list& copy) {
 
 bool pool::work(queue_list& copy, std::uint32_t seat) {
   refresh(copy);
-  // The call for a second queue may have found this thread looking, and woken no other.
-  const auto pass_on_calls = [&] {
-    refresh(copy);
-    if (std::ranges::any_of(copy.queues, [](const auto& each) { return each->needs_driver(); }))
-      call_worker();
+  const auto on_duty = [&](bool is_on_duty) {
+    if (seat != stand_in_seat) states_[seat].is_looking = !is_on_duty;
+    // The call for a second queue may have found this thread looking, and woken no other.
+    if (is_on_duty && (copy.version != version_.load() || copy.any_needs_driver())) call_worker();
   };
   for (const auto& each : copy.queues) {
-    if (each->needs_driver() || each->needs_help()) return std::shared_ptr {
-        each
-      } -> serve(seat, pass_on_calls);
+    if (each->needs_driver() || each->needs_help()) return each->serve(seat, std::cref(on_duty));
   }
   return false;
 }
 
 void pool::run_worker(std::uint32_t seat) {
   queue_list copy;
-  ++looking_;
+  std::atomic<bool>& is_looking = states_[seat].is_looking;
+  is_looking = true;
   for (spinner idle; !stopping_;) {
     if (work(copy, seat)) {
       idle = {};
     } else if (!idle.spin()) {
       workers_.sleep_unless([&] {
-        --looking_;
+        is_looking = false;
         return has_work(copy);
       });
-      ++looking_;
+      is_looking = true;
       idle = {};
     }
   }
@@ -93,9 +97,7 @@ void pool::run_worker(std::uint32_t seat) {
 void pool::run_stand_in() {
   queue_list copy;
   const auto is_needed = [&] {
-    const auto needs_driver = [](const auto& each) { return each->needs_driver(); };
-    return has_work(copy) &&
-           (stopping_ || waiters_.load() == 0 || std::ranges::any_of(copy.queues, needs_driver));
+    return has_work(copy) && (stopping_ || waiters_.load() == 0 || copy.any_needs_driver());
   };
   while (!stopping_) {
     work(copy, stand_in_seat);

@@ -22,7 +22,7 @@ class pool {
  public:
   static constexpr std::uint32_t stand_in_seat = 0;
 
-  explicit pool(std::uint32_t cores) : cores_{cores} {}
+  explicit pool(std::uint32_t cores) : cores_{cores}, states_(cores) {}
   pool(const pool&) = delete;
   pool& operator=(const pool&) = delete;
   ~pool();
@@ -38,8 +38,14 @@ class pool {
   friend class work_queue;
 
   struct queue_list {
+    [[nodiscard]] bool any_needs_driver() const;
+
     std::uint64_t version = 0;
     std::vector<std::shared_ptr<work_queue>> queues;
+  };
+
+  struct alignas(cache_line_bytes) thread_state {
+    std::atomic<bool> is_looking = false;  ///< It is a worker, awake and without work.
   };
 
   /// Makes sure that some thread will look at the queues.
@@ -51,6 +57,7 @@ class pool {
   void run_stand_in();
 
   std::uint32_t cores_;
+  std::vector<thread_state> states_;  ///< By seat.
   std::mutex mutex_;
   std::vector<std::shared_ptr<work_queue>> queues_;
   std::vector<std::thread> threads_;
@@ -58,7 +65,6 @@ class pool {
   std::atomic<bool> stopping_ = false;
   wakeup workers_;
   wakeup stand_in_;
-  alignas(cache_line_bytes) std::atomic<std::uint32_t> looking_ = 0;  ///< Workers awake and without work.
   alignas(cache_line_bytes) std::atomic<std::uint32_t> waiters_ = 0;
 };
 

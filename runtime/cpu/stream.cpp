@@ -14,7 +14,7 @@ namespace kerjit::backend::cpu {
 namespace {
 
 /// A copy or a fill up to this is not worth another core.
-constexpr std::size_t brief_bytes = std::size_t{256} << 10;
+constexpr std::size_t brief_bytes = std::size_t{128} << 10;
 /// A longer one is shared out in pieces so small that each core gets much the same bytes as from a kernel.
 constexpr std::size_t piece_bytes = std::size_t{16} << 10;
 
@@ -65,8 +65,7 @@ class cpu_stream final : public stream {
   }
 
   void run(const launch_command& launch) override {
-    if (!workspace_.checks && is_brief(launch, *queue_) && is_idle())
-      return run_launch(launch, *queue_, workspace_);
+    if (!workspace_.checks && is_brief(launch) && is_idle()) return run_launch(launch, *queue_, workspace_);
     launch_command next = launch;
     if (workspace_.checks) next.independent &= workspace_.checks->follows_launch();
     queue_->submit([this, command = next,

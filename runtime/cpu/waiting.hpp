@@ -21,6 +21,17 @@ class spinner {
   std::chrono::steady_clock::time_point deadline_;
 };
 
+/// Spins for at most `limit`, and gives whether the condition came to hold.
+template <class Condition>
+bool spin_until(Condition holds, std::chrono::nanoseconds limit) {
+  if (holds()) return true;
+  for (const auto end = std::chrono::steady_clock::now() + limit; std::chrono::steady_clock::now() < end;) {
+    __builtin_ia32_pause();
+    if (holds()) return true;
+  }
+  return false;
+}
+
 /// Lets threads sleep until a condition holds. Whoever makes it hold, by a sequentially consistent write,
 /// then calls `wake`, which costs one load if nobody sleeps.
 class wakeup {

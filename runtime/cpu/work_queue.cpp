@@ -12,10 +12,7 @@ constexpr std::chrono::microseconds stand_in_delay{100};
 
 /// A thread that waits for a short task, or has opened a short loop, is done sooner alone: every other core
 /// that joins in has to fetch the same cache lines.
-void give_head_start() {
-  const auto end = std::chrono::steady_clock::now() + std::chrono::microseconds{2};
-  while (std::chrono::steady_clock::now() < end) __builtin_ia32_pause();
-}
+constexpr std::chrono::microseconds head_start{2};
 
 }  // namespace
 
@@ -51,21 +48,15 @@ void work_queue::drive(std::uint32_t seat, ticket until) {
   }
 }
 
-bool work_queue::serve(std::uint32_t seat, const std::function<void()>& on_start) {
-  if (!loop_.is_open() || loop_.is_short()) give_head_start();
-  const bool drives = take_wheel();
-  if (!drives && !loop_.join()) return false;
-  const std::uint32_t looks = seat == pool::stand_in_seat ? 0 : 1;
-  pool_.looking_ -= looks;
-  on_start();
-  if (drives) {
-    drive(seat, UINT64_MAX);
-  } else {
-    loop_.work(seat, [&] { return seat != pool::stand_in_seat || pool_.waiters_.load() == 0; });
-  }
-  // Before letting go, so that the next launch finds this thread and wakes no other.
-  pool_.looking_ += looks;
-  drives ? has_driver_.store(false) : loop_.leave();
+bool work_queue::serve(std::uint32_t seat, const std::function<void(bool)>& on_duty) {
+  spin_until([&] { return loop_.is_open() && !loop_.seems_brief(); }, head_start);
+  if (!take_wheel())
+    return loop_.help(seat, on_duty,
+                      [&] { return seat != pool::stand_in_seat || pool_.waiters_.load() == 0; });
+  on_duty(true);
+  drive(seat, UINT64_MAX);
+  on_duty(false);
+  has_driver_ = false;
   return true;
 }
 
@@ -75,10 +66,8 @@ bool work_queue::assist(ticket point) {
   if (worked) {
     drive(pool_.waiter_seat(), point);
     has_driver_ = false;
-  } else if (loop_.join()) {
-    worked = true;
-    if (!has_reached(point)) loop_.work(pool_.waiter_seat(), [] { return true; });
-    loop_.leave();
+  } else {
+    worked = loop_.help(pool_.waiter_seat(), [](bool /*is_on_duty*/) {}, [&] { return !has_reached(point); });
   }
   waiter_seated_ = false;
   if (needs_driver()) pool_.call_worker();
@@ -116,12 +105,10 @@ void work_queue::parallel_for(std::uint64_t count, loop_order order, const loop_
   pool_.workers_.wake(static_cast<int>(std::min<std::uint64_t>(count - 1, pool_.cores())));
   progress_.wake();
   const auto start = std::chrono::steady_clock::now();
-  loop_.work(driver_seat_, [this, start] {
+  loop_.finish(driver_seat_, [this, start] {
     if (pool_.waiters_.load() == 0 && std::chrono::steady_clock::now() - start > stand_in_delay)
       pool_.stand_in_.wake();
-    return true;
   });
-  loop_.close();
 }
 
 }  // namespace kerjit::backend::cpu

@@ -47,8 +47,9 @@ class work_queue {
   [[nodiscard]] bool needs_help() const { return loop_.is_open(); }
   bool take_wheel() { return needs_driver() && !has_driver_.exchange(true); }
 
-  /// For the pool's threads. Calls `on_start` and gives true if there was work.
-  bool serve(std::uint32_t seat, const std::function<void()>& on_start);
+  /// For the pool's threads. Gives whether there was work. `on_duty` is told true before the work, and false
+  /// before it counts as done, so that the next launch finds this thread free and wakes no other.
+  bool serve(std::uint32_t seat, const std::function<void(bool)>& on_duty);
   bool assist(ticket point);
   void drive(std::uint32_t seat, ticket until);
 

@@ -86,6 +86,28 @@ TEST_P(cpu_pool, runs_each_iteration_once_and_gives_no_seat_twice) {
   }
 }
 
+TEST_P(cpu_pool, finishes_the_share_of_a_thread_that_is_held_up) {
+  if (threads.cores() == 1) GTEST_SKIP() << "there is no other thread";
+  const auto queue = make_queue();
+  // Two to a share, so that each batch is one iteration.
+  const std::uint64_t count = std::uint64_t{2} * threads.cores();
+  for (std::uint64_t held = 0; held < count; ++held) {
+    std::atomic<std::uint64_t> done = 0;
+    std::uint64_t done_meanwhile = 0;
+    queue->submit([&] {
+      queue->parallel_for(count, loop_order::any, [&](auto begin, auto end, std::uint32_t /*seat*/) {
+        if (begin == held) {
+          for (int n = 0; n < 50'000 && done < count - 1; ++n) std::this_thread::sleep_for(100us);
+          done_meanwhile = done;
+        }
+        done += end - begin;
+      });
+    });
+    queue->wait(queue->last());
+    EXPECT_EQ(done_meanwhile, count - 1);
+  }
+}
+
 TEST_P(cpu_pool, lets_an_iteration_wait_for_the_one_before) {
   const auto queue = make_queue();
   std::atomic<std::uint64_t> turn = 0;
