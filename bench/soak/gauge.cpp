@@ -16,10 +16,8 @@ namespace {
 
 constexpr double mib = 1 << 20;
 
-/// About 100 bytes for each kernel: malloc's caches fill, and NVRTC keeps a little from each compilation.
 constexpr double tolerated_heap_mib = 1;
-/// With sixteen compiler threads, where malloc happens to put things moves it by a twentieth, up and down.
-constexpr double tolerated_resident_share = 0.1;
+constexpr double tolerated_resident_mib = 8;
 constexpr double tolerated_device_mib = 2;
 
 double resident_bytes() {
@@ -72,11 +70,12 @@ bool gauge::is_flat_from(std::size_t settled) const {
   const reading& first = *std::ranges::lower_bound(readings_, settled, {}, &reading::progress);
   const reading& last = readings_.back();
   const double heap = last.heap_mib - first.heap_mib;
-  const double resident = last.resident_mib - first.resident_mib;
+  // Now and then a compiler thread's arena is caught holding 10 or 20 MiB of free pages.
+  const double resident =
+      std::min(last.resident_mib, readings_.rbegin()[1].resident_mib) - first.resident_mib;
   const double on_device = last.device_mib - first.device_mib;
-  const bool is_flat = heap <= tolerated_heap_mib &&
-                       resident <= tolerated_resident_share * first.resident_mib &&
-                       on_device <= tolerated_device_mib;
+  const bool is_flat =
+      heap <= tolerated_heap_mib && resident <= tolerated_resident_mib && on_device <= tolerated_device_mib;
   fmt::print("{} from {} to {} {}: heap {:+.2f} MiB, resident {:+.1f} MiB, GPU {:+.0f} MiB\n",
              is_flat ? "Flat" : "GREW", first.progress, last.progress, unit_, heap, resident, on_device);
   return is_flat;

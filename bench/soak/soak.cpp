@@ -87,8 +87,9 @@ void measure(report& results) {
   const device on = results.open();
   bool is_flat = true;
   if (results.wants("launches")) is_flat &= soak_launches(on);
+  // The first thousands spread over malloc's arenas, one for each compiler thread, and fill its caches.
   if (results.wants("kernels")) {
-    is_flat &= soak_variants(on, "kernels", 1000, [](queue& q, int n, const view<int>& out) {
+    is_flat &= soak_variants(on, "kernels", 5000, [](queue& q, int n, const view<int>& out) {
       q.launch(kernel{"distinct", [n](item<1> i, span<int> to) { to[i] = n; }}, range{1}, out);
     });
   }
