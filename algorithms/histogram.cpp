@@ -24,7 +24,7 @@
 namespace kerjit::algorithms {
 namespace {
 
-/// Up to this, the last group copies the totals out of the queue's counters, which saves clearing them first.
+/// Up to this, a GPU's last group copies the totals out of the queue's counters, which saves clearing them.
 constexpr std::int64_t few_bins = 4096;
 constexpr std::int64_t portable_cluster_size = 8;
 constexpr std::int64_t reserved_bytes = 1024;  ///< Of work-group memory, for other things than bins.

@@ -70,10 +70,10 @@ bool pool::work(queue_list& copy, std::uint32_t seat) {
     // The call for a second queue may have found this thread looking, and woken no other.
     if (is_on_duty && (copy.version != version_.load() || copy.any_needs_driver())) call_worker();
   };
-  for (const auto& each : copy.queues) {
-    if (each->needs_driver() || each->needs_help()) return each->serve(seat, std::cref(on_duty));
-  }
-  return false;
+  // A queue that stands still comes first: another's loop may be waiting for what it has to write.
+  auto next = std::ranges::find_if(copy.queues, &work_queue::needs_driver);
+  if (next == copy.queues.end()) next = std::ranges::find_if(copy.queues, &work_queue::needs_help);
+  return next != copy.queues.end() && (*next)->serve(seat, std::cref(on_duty));
 }
 
 void pool::run_worker(std::uint32_t seat) {

@@ -37,16 +37,25 @@ void shared_loop::finish(std::uint32_t seat, const std::function<void()>& before
     before_batch();
     return true;
   };
-  // Without a branch, so that the shares' cache lines all travel at once.
+  // With no early exit, so that the shares' cache lines all travel at once.
   const auto holds_for_none = [this](auto test) {
     return std::transform_reduce(shares_.begin(), shares_.end(), 0U, std::plus{}, test) == 0;
   };
   const auto start = std::chrono::steady_clock::now();
   const std::uint64_t own = drain(seat, seat, always);
-  const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
-  last_was_brief_ = spent * count_ < brief_time * own;
-  if (!last_was_brief_)
-    spin_until([&] { return holds_for_none([](const share& s) { return s.next.load() < s.end; }); }, grace);
+  const auto spent = std::chrono::steady_clock::now() - start;
+  if (own != 0) last_was_brief_ = std::chrono::duration<double>{spent} * count_ < brief_time * own;
+  if (!last_was_brief_) {
+    const auto has_work = [](const share& s) { return s.next.load() < s.end; };
+    const auto lacks_owner = [&](const share& s) { return s.guests.load() == 0 && has_work(s); };
+    // An owner that has not come by now is asleep, or busy elsewhere.
+    if (!spin_until([&] { return holds_for_none(lacks_owner); }, brief_time - spent)) {
+      for (std::size_t n = 0; n < used_shares_; ++n) {
+        if (lacks_owner(shares_[n])) drain(n, seat, always);
+      }
+    }
+    spin_until([&] { return holds_for_none(has_work); }, grace);
+  }
   drain_all(seat, always);
 
   const auto is_empty = [&] { return holds_for_none([](const share& s) { return s.guests.load(); }); };

@@ -285,11 +285,11 @@ TEST_F(device_algorithms, histograms_count_few_or_many_keys_in_few_or_many_bins)
   }
 }
 
-TEST_F(device_algorithms, histograms_of_many_bins_fill_wide_counts) {
-  const buffer<std::int64_t> counts{q, 1000};
-  for (const int each : {2, 300}) {
-    q.histogram(counts, iota{1000 * each} % 1000);
-    EXPECT_EQ(q.read(counts), std::vector<std::int64_t>(1000, each));
+TEST_F(device_algorithms, histograms_fill_wide_counts) {
+  for (const auto& [bins, each] : {std::pair{1000, 2}, {1000, 300}, {1, 300'000}, {7, 40'000}}) {
+    const buffer<std::int64_t> counts{q, bins};
+    q.histogram(counts, iota{bins * each} % bins);
+    EXPECT_EQ(q.read(counts), std::vector<std::int64_t>(bins, each));
   }
 }
 

@@ -152,6 +152,34 @@ TEST_P(cpu_pool, does_not_hold_one_queue_up_for_another) {
   EXPECT_TRUE(slow->has_reached(1));
 }
 
+TEST_P(cpu_pool, starts_a_queue_that_every_core_of_a_loop_waits_for) {
+  const auto first = make_queue();
+  const auto second = make_queue();
+  const std::uint64_t cores = threads.cores();
+  std::atomic<std::uint64_t> waiting = 0;
+  std::atomic<std::uint64_t> released = 0;
+  std::atomic<bool> is_written = false;
+  const auto await = [](const auto& holds) {
+    for (int n = 0; n < 50'000 && !holds(); ++n) std::this_thread::sleep_for(100us);
+    return holds();
+  };
+  const std::jthread other_user{[&] {
+    await([&] { return waiting >= cores || is_written; });
+    second->submit([&] { is_written = true; });
+  }};
+  first->submit([&] {
+    first->parallel_for(2 * cores, loop_order::ascending, [&](auto begin, auto end, std::uint32_t seat) {
+      // Only the stand-in is left to start the other queue. Rarely it has been drawn into this one.
+      if (seat == pool::stand_in_seat) is_written = true;
+      ++waiting;
+      if (await([&] { return is_written.load(); })) released += end - begin;
+    });
+  });
+  first->wait(first->last());
+  second->wait(second->last());
+  EXPECT_EQ(released, 2 * cores);
+}
+
 TEST_P(cpu_pool, reports_a_failure_once_and_goes_on) {
   const auto queue = make_queue();
   bool ran = false;
