@@ -42,7 +42,14 @@ void pool::remove(const work_queue& queue) {
 }
 
 bool pool::queue_list::any_needs_driver() const {
-  return std::ranges::any_of(queues, [](const auto& each) { return each->needs_driver(); });
+  return std::ranges::any_of(queues, &work_queue::needs_driver);
+}
+
+work_queue* pool::queue_list::next_to_serve() const {
+  // A queue that stands still comes first: another's loop may be waiting for what it has to write.
+  auto next = std::ranges::find_if(queues, &work_queue::needs_driver);
+  if (next == queues.end()) next = std::ranges::find_if(queues, &work_queue::needs_help);
+  return next == queues.end() ? nullptr : next->get();
 }
 
 void pool::call_worker() {
@@ -58,9 +65,7 @@ void pool::refresh(queue_list& copy) {
 
 bool pool::has_work(queue_list& copy) {
   refresh(copy);
-  return stopping_ || std::ranges::any_of(copy.queues, [](const auto& each) {
-           return each->needs_driver() || each->needs_help();
-         });
+  return stopping_ || copy.next_to_serve() != nullptr;
 }
 
 bool pool::work(queue_list& copy, std::uint32_t seat) {
@@ -70,10 +75,8 @@ bool pool::work(queue_list& copy, std::uint32_t seat) {
     // The call for a second queue may have found this thread looking, and woken no other.
     if (is_on_duty && (copy.version != version_.load() || copy.any_needs_driver())) call_worker();
   };
-  // A queue that stands still comes first: another's loop may be waiting for what it has to write.
-  auto next = std::ranges::find_if(copy.queues, &work_queue::needs_driver);
-  if (next == copy.queues.end()) next = std::ranges::find_if(copy.queues, &work_queue::needs_help);
-  return next != copy.queues.end() && (*next)->serve(seat, std::cref(on_duty));
+  work_queue* const next = copy.next_to_serve();
+  return next != nullptr && next->serve(seat, std::cref(on_duty));
 }
 
 void pool::run_worker(std::uint32_t seat) {

@@ -39,6 +39,8 @@ class pool {
 
   struct queue_list {
     [[nodiscard]] bool any_needs_driver() const;
+    /// Null if none has work for another thread.
+    [[nodiscard]] work_queue* next_to_serve() const;
 
     std::uint64_t version = 0;
     std::vector<std::shared_ptr<work_queue>> queues;

@@ -19,6 +19,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
+/// Gives up after some seconds, and gives whether the condition came to hold.
+bool await(const auto& holds) {
+  for (int n = 0; n < 50'000 && !holds(); ++n) std::this_thread::sleep_for(100us);
+  return holds();
+}
+
 class cpu_pool : public testing::TestWithParam<std::uint32_t> {
  protected:
   std::shared_ptr<work_queue> make_queue() {
@@ -97,7 +103,7 @@ TEST_P(cpu_pool, finishes_the_share_of_a_thread_that_is_held_up) {
     queue->submit([&] {
       queue->parallel_for(count, loop_order::any, [&](auto begin, auto end, std::uint32_t /*seat*/) {
         if (begin == held) {
-          for (int n = 0; n < 50'000 && done < count - 1; ++n) std::this_thread::sleep_for(100us);
+          await([&] { return done >= count - 1; });
           done_meanwhile = done;
         }
         done += end - begin;
@@ -159,10 +165,6 @@ TEST_P(cpu_pool, starts_a_queue_that_every_core_of_a_loop_waits_for) {
   std::atomic<std::uint64_t> waiting = 0;
   std::atomic<std::uint64_t> released = 0;
   std::atomic<bool> is_written = false;
-  const auto await = [](const auto& holds) {
-    for (int n = 0; n < 50'000 && !holds(); ++n) std::this_thread::sleep_for(100us);
-    return holds();
-  };
   const std::jthread other_user{[&] {
     await([&] { return waiting >= cores || is_written; });
     second->submit([&] { is_written = true; });
