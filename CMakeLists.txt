@@ -29,6 +29,7 @@ target_link_options(kerjit PRIVATE LINKER:-Bsymbolic-functions LINKER:-z,nodelet
 target_link_libraries(kerjit PUBLIC Boost::headers PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(kerjit PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
+add_subdirectory(support)
 add_subdirectory(dsl)
 add_subdirectory(jit)
 add_subdirectory(runtime)

@@ -1,1 +1,1 @@
-kerjit_add_sources(kerjit .)
+kerjit_add_sources(kerjit machinery arrays tuner)

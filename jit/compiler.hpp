@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "dsl/ir/function.hpp"
-#include "jit/target.hpp"
-#include "jit/variant.hpp"
+#include "jit/variants/target.hpp"
+#include "jit/variants/variant.hpp"
 
 namespace kerjit::jit {
 

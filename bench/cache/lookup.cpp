@@ -7,7 +7,7 @@
 
 #include "bench/support/process.hpp"
 #include "bench/support/report.hpp"
-#include "jit/disk_cache.hpp"
+#include "jit/cache/disk_cache.hpp"
 
 namespace {
 

@@ -9,7 +9,7 @@
 #include "bench/support/process.hpp"
 #include "bench/support/report.hpp"
 #include "jit/checks/checks.hpp"
-#include "runtime/context.hpp"
+#include "runtime/device/context.hpp"
 
 namespace kerjit::bench {
 namespace {

@@ -10,7 +10,7 @@
 #include "bench/cpu/peer_process.hpp"
 #include "bench/support/process.hpp"
 #include "bench/support/report.hpp"
-#include "jit/settings.hpp"
+#include "support/settings.hpp"
 
 namespace kerjit::bench {
 namespace {

@@ -8,9 +8,9 @@
 #include "bench/support/report.hpp"
 #include "jit/cpu/plan.hpp"
 #include "jit/cuda/emit.hpp"
+#include "jit/engine/toolchain.hpp"
 #include "jit/passes/pipeline.hpp"
-#include "jit/toolchain.hpp"
-#include "jit/workers.hpp"
+#include "support/compiler_threads.hpp"
 
 namespace kerjit::bench {
 namespace {

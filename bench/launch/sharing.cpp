@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "bench/support/report.hpp"
-#include "runtime/context.hpp"
+#include "runtime/device/context.hpp"
 
 namespace kerjit::bench {
 namespace {

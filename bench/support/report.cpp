@@ -8,7 +8,7 @@
 #include <fstream>
 #include <optional>
 
-#include "jit/settings.hpp"
+#include "support/settings.hpp"
 
 namespace kerjit::bench {
 namespace {

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "dsl/trace/timeline.hpp"
+#include "dsl/trace/mobility.hpp"
 
 namespace kerjit::trace {
 

@@ -7,7 +7,7 @@
 #include <array>
 
 #include "dsl/ir/print.hpp"
-#include "jit/words.hpp"
+#include "support/words.hpp"
 
 namespace kerjit::jit::checks {
 namespace {

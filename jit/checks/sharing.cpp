@@ -6,7 +6,7 @@
 #include <set>
 #include <utility>
 
-#include "jit/analysis/menu.hpp"
+#include "jit/variants/variant_choices.hpp"
 
 namespace kerjit::jit::checks {
 namespace {

@@ -11,7 +11,7 @@ llvm_map_components_to_libnames(llvm_libraries analysis linker orcjit passes x86
 
 add_library(kerjit_llvm MODULE)
 kerjit_internal_target(kerjit_llvm)
-kerjit_add_sources(kerjit_llvm llvm)
+kerjit_add_sources(kerjit_llvm llvm llvm/operations)
 target_include_directories(kerjit_llvm SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 # Only generated code calls SLEEF, so the linker must be told to keep it.
 target_link_libraries(kerjit_llvm PRIVATE kerjit -Wl,--no-as-needed ${KERJIT_SLEEF_LIBRARY} -Wl,--as-needed

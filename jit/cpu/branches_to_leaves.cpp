@@ -1,8 +1,8 @@
 #include <utility>
 
 #include "dsl/ir/builder.hpp"
+#include "jit/cpu/group_control.hpp"
 #include "jit/cpu/phases.hpp"
-#include "jit/cpu/spine.hpp"
 
 namespace kerjit::jit::cpu {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "dsl/ir/function.hpp"
 #include "jit/cpu/isa.hpp"
-#include "jit/variant.hpp"
+#include "jit/variants/variant.hpp"
 
 namespace kerjit::jit::cpu {
 

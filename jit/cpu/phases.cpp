@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "dsl/ir/builder.hpp"
-#include "jit/cpu/schedule.hpp"
-#include "jit/cpu/spine.hpp"
+#include "jit/cpu/group_control.hpp"
+#include "jit/cpu/phase_placement.hpp"
 
 namespace kerjit::jit::cpu {
 namespace {

@@ -8,7 +8,7 @@
 #include "jit/cpu/place_memory.hpp"
 #include "jit/cpu/twin_counters.hpp"
 #include "jit/cpu/worth_vectorising.hpp"
-#include "jit/passes/passes.hpp"
+#include "jit/passes/portable/passes.hpp"
 
 namespace kerjit::jit::cpu {
 

@@ -19,8 +19,8 @@
 
 #include "jit/compiler.hpp"
 #include "jit/cpu/isa.hpp"
+#include "jit/cpu/lane_patterns.hpp"
 #include "jit/cpu/packets.hpp"
-#include "jit/cpu/shapes.hpp"
 
 namespace kerjit::jit::cpu {
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "dsl/ir/function.hpp"
-#include "jit/cpu/shapes.hpp"
+#include "jit/cpu/lane_patterns.hpp"
 
 namespace kerjit::jit::cpu {
 

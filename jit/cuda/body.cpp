@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "dsl/ir/print.hpp"
-#include "jit/analysis/pieces.hpp"
+#include "jit/analysis/gpu/pieces.hpp"
 #include "jit/cuda/emit.hpp"
 #include "jit/cuda/expressions.hpp"
 #include "jit/cuda/memory.hpp"

@@ -15,8 +15,8 @@
 #include "jit/cuda/emit.hpp"
 #include "jit/cuda/nvrtc.hpp"
 #include "jit/cuda/ptx_errors.hpp"
-#include "jit/process.hpp"
-#include "jit/workers.hpp"
+#include "support/compiler_threads.hpp"
+#include "support/process.hpp"
 
 namespace kerjit::jit::cuda {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "dsl/ir/limits.hpp"
 #include "dsl/ir/print.hpp"
-#include "jit/analysis/pieces.hpp"
+#include "jit/analysis/gpu/pieces.hpp"
 #include "jit/cuda/body.hpp"
 #include "jit/cuda/prelude.hpp"
 

@@ -8,7 +8,7 @@
 #include <map>
 
 #include "dsl/ir/print.hpp"
-#include "jit/words.hpp"
+#include "support/words.hpp"
 
 namespace kerjit::jit::cuda {
 namespace {

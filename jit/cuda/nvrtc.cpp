@@ -10,7 +10,7 @@
 
 #include "jit/cuda/emit.hpp"
 #include "jit/cuda/miscompiles.hpp"
-#include "jit/process.hpp"
+#include "support/process.hpp"
 
 namespace kerjit::jit::cuda {
 namespace {

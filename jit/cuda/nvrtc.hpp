@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "jit/cuda/nvrtc_search.hpp"
-#include "jit/target.hpp"
+#include "jit/variants/target.hpp"
 
 namespace kerjit::jit::cuda {
 

@@ -11,7 +11,7 @@
 
 #include "jit/cache/digest.hpp"
 #include "jit/cache/file.hpp"
-#include "jit/settings.hpp"
+#include "support/settings.hpp"
 
 namespace kerjit::jit::cuda {
 namespace {

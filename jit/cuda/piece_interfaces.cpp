@@ -3,7 +3,7 @@
 #include <ranges>
 #include <vector>
 
-#include "jit/analysis/pieces.hpp"
+#include "jit/analysis/gpu/pieces.hpp"
 
 namespace kerjit::jit::cuda {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "jit/analysis/inline_ptx.hpp"
-#include "jit/words.hpp"
+#include "support/words.hpp"
 
 namespace kerjit::jit::cuda {
 namespace {

@@ -6,11 +6,11 @@
 
 #include "dsl/ir/print.hpp"
 #include "dsl/ir/verify.hpp"
-#include "jit/analysis/brevity.hpp"
 #include "jit/analysis/describe.hpp"
+#include "jit/analysis/gpu/brevity.hpp"
 #include "jit/analysis/signals.hpp"
 #include "jit/checks/checks.hpp"
-#include "jit/passes/passes.hpp"
+#include "jit/passes/portable/passes.hpp"
 
 namespace kerjit::jit {
 namespace passes {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "jit/source.hpp"
+#include "jit/variants/canonical_kernel.hpp"
 
 namespace kerjit::jit {
 

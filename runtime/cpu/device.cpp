@@ -8,9 +8,9 @@
 #include "dsl/ir/limits.hpp"
 #include "jit/cpu/compiler.hpp"
 #include "jit/cpu/llvm_module.hpp"
-#include "jit/workers.hpp"
 #include "runtime/cpu/launch.hpp"
 #include "runtime/cpu/stream.hpp"
+#include "support/compiler_threads.hpp"
 
 namespace kerjit::backend::cpu {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <memory>
 
-#include "jit/settings.hpp"
-#include "runtime/backend.hpp"
+#include "runtime/backend/backend.hpp"
+#include "support/settings.hpp"
 
 namespace kerjit::backend::cpu {
 

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "runtime/command.hpp"
+#include "runtime/backend/command.hpp"
 
 namespace kerjit::backend::cpu {
 

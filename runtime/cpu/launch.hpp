@@ -8,7 +8,7 @@
 
 #include "dsl/ir/limits.hpp"
 #include "jit/cpu/abi.hpp"
-#include "runtime/backend.hpp"
+#include "runtime/backend/backend.hpp"
 #include "runtime/cpu/checks/checker.hpp"
 #include "runtime/cpu/coroutine.hpp"
 #include "runtime/cpu/memory.hpp"

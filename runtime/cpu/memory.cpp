@@ -14,7 +14,7 @@
 #include <utility>
 
 #include "dsl/ir/rounding.hpp"
-#include "runtime/huge_pages.hpp"
+#include "runtime/backend/huge_pages.hpp"
 
 namespace kerjit::backend::cpu {
 namespace {

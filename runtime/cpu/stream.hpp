@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "runtime/backend.hpp"
+#include "runtime/backend/backend.hpp"
 #include "runtime/cpu/checks/traffic.hpp"
 #include "runtime/cpu/pool.hpp"
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/backend.hpp"
+#include "runtime/backend/backend.hpp"
 #include "runtime/cuda/driver.hpp"
 
 namespace kerjit::backend::cuda {

@@ -8,7 +8,7 @@
 #include <mutex>
 #include <type_traits>
 
-#include "runtime/backend.hpp"
+#include "runtime/backend/backend.hpp"
 #include "runtime/cuda/driver.hpp"
 #include "runtime/cuda/stream_roster.hpp"
 

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <vector>
 
-#include "runtime/backend.hpp"
+#include "runtime/backend/backend.hpp"
 #include "runtime/cuda/driver.hpp"
 
 namespace kerjit::backend::cuda {

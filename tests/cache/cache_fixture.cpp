@@ -9,7 +9,7 @@
 #include "dsl/ir/builder.hpp"
 #include "dsl/ir/print.hpp"
 #include "jit/cache/key.hpp"
-#include "jit/compile_together.hpp"
+#include "jit/engine/compile_together.hpp"
 
 namespace kerjit::cache_test {
 namespace {

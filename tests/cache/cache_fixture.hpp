@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "jit/cache/directory.hpp"
-#include "jit/engine.hpp"
+#include "jit/engine/engine.hpp"
 
 namespace kerjit::cache_test {
 

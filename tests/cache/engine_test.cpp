@@ -9,8 +9,8 @@
 
 #include "jit/cache/bundle_file.hpp"
 #include "jit/cache/key.hpp"
-#include "jit/compile_together.hpp"
-#include "jit/workers.hpp"
+#include "jit/engine/compile_together.hpp"
+#include "support/compiler_threads.hpp"
 #include "tests/cache/cache_fixture.hpp"
 
 namespace kerjit::cache_test {

@@ -2,7 +2,7 @@
 #include <random>
 
 #include "jit/cache/bundle_file.hpp"
-#include "jit/quantity.hpp"
+#include "support/quantity.hpp"
 #include "tests/cache/cache_fixture.hpp"
 #include "tests/cache/fuzz/exercise.hpp"
 

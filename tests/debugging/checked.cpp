@@ -3,7 +3,7 @@
 #include <list>
 
 #include "jit/checks/checks.hpp"
-#include "runtime/context.hpp"
+#include "runtime/device/context.hpp"
 
 namespace kerjit::test {
 namespace {

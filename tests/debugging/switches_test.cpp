@@ -11,8 +11,8 @@
 
 #include "jit/cache/key.hpp"
 #include "jit/checks/checks.hpp"
-#include "jit/engine.hpp"
-#include "runtime/kernel_state.hpp"
+#include "jit/engine/engine.hpp"
+#include "runtime/launch/kernel_state.hpp"
 #include "tests/debugging/checked.hpp"
 
 namespace kerjit::test {

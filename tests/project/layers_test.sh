@@ -14,14 +14,14 @@ while read -r file header; do
   fi
   rm "$tree/$file"
 done <<EOF
-dsl/a.cpp "jit/engine.hpp"
+dsl/a.cpp "jit/engine/engine.hpp"
 include/kerjit/dsl/a.hpp <kerjit/runtime/queue.hpp>
-jit/a.cpp "runtime/command.hpp"
+jit/a.cpp "runtime/backend/command.hpp"
 jit/cuda/a.cpp <cuda.h>
 include/kerjit/a.hpp <nvrtc.h>
 include/kerjit/a.hpp <llvm/IR/Module.h>
 runtime/a.cpp <llvm/IR/Module.h>
 runtime/a.cpp <cuda.h>
-runtime/a.cpp "algorithms/frame.hpp"
+runtime/a.cpp "algorithms/machinery/iteration_space.hpp"
 jit/a.cpp "../runtime/command.hpp"
 EOF

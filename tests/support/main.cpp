@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <string>
 
-#include "jit/settings.hpp"
+#include "support/settings.hpp"
 
 int main(int argc, char** argv) {
   namespace fs = std::filesystem;

@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "jit/settings.hpp"
+#include "support/settings.hpp"
 
 int main(int /*argc*/, char** argv) {
   constexpr int skipped = 77;

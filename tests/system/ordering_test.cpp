@@ -1,4 +1,4 @@
-#include "jit/workers.hpp"
+#include "support/compiler_threads.hpp"
 #include "tests/support/testing.hpp"
 #include "tests/system/random_work.hpp"
 

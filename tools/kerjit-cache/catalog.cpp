@@ -12,8 +12,8 @@
 #include "jit/cache/bundle_file.hpp"
 #include "jit/cache/ir_encoding.hpp"
 #include "jit/cache/key.hpp"
-#include "jit/quantity.hpp"
-#include "jit/words.hpp"
+#include "support/quantity.hpp"
+#include "support/words.hpp"
 #include "tools/kerjit-cache/terminal.hpp"
 
 namespace kerjit::tool {

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "jit/settings.hpp"
+#include "support/settings.hpp"
 
 namespace kerjit::tool {
 

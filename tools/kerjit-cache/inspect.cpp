@@ -6,8 +6,8 @@
 #include <set>
 
 #include "jit/build_id.hpp"
-#include "jit/quantity.hpp"
-#include "jit/toolchain.hpp"
+#include "jit/engine/toolchain.hpp"
+#include "support/quantity.hpp"
 #include "tools/kerjit-cache/description.hpp"
 #include "tools/kerjit-cache/terminal.hpp"
 

@@ -10,7 +10,7 @@
 #include <functional>
 
 #include "jit/build_id.hpp"
-#include "jit/quantity.hpp"
+#include "support/quantity.hpp"
 #include "tools/kerjit-cache/commands.hpp"
 #include "tools/kerjit-cache/terminal.hpp"
 

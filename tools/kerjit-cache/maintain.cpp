@@ -1,7 +1,7 @@
 // The commands that may delete: verify, trim and clear.
 #include <fmt/core.h>
 
-#include "jit/quantity.hpp"
+#include "support/quantity.hpp"
 #include "tools/kerjit-cache/description.hpp"
 #include "tools/kerjit-cache/terminal.hpp"
 

@@ -8,11 +8,11 @@
 #include <set>
 
 #include "jit/build_id.hpp"
-#include "jit/bundle_variants.hpp"
 #include "jit/cache/bundle_file.hpp"
 #include "jit/cache/key.hpp"
-#include "jit/compile_together.hpp"
-#include "jit/quantity.hpp"
+#include "jit/engine/compile_together.hpp"
+#include "jit/variants/bundle_variants.hpp"
+#include "support/quantity.hpp"
 #include "tools/kerjit-cache/description.hpp"
 #include "tools/kerjit-cache/terminal.hpp"
 

@@ -3,8 +3,8 @@
 
 #include "jit/cpu/abi.hpp"
 #include "jit/cpu/llvm/instructions.hpp"
-#include "jit/cpu/llvm/memory.hpp"
-#include "jit/cpu/llvm/vectors.hpp"
+#include "jit/cpu/llvm/operations/memory.hpp"
+#include "jit/cpu/llvm/operations/vectors.hpp"
 
 namespace kerjit::jit::cpu {
 

@@ -9,10 +9,10 @@
 #include <string>
 #include <utility>
 
-#include "jit/cpu/llvm/code.hpp"
 #include "jit/cpu/llvm/diagnostics.hpp"
 #include "jit/cpu/llvm/emit.hpp"
 #include "jit/cpu/llvm/handles.hpp"
+#include "jit/cpu/llvm/operations/code.hpp"
 
 namespace kerjit::jit::cpu {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "jit/cpu/llvm/item_state.hpp"
-#include "jit/cpu/llvm/vectors.hpp"
+#include "jit/cpu/llvm/operations/vectors.hpp"
 #include "jit/cpu/phases.hpp"
 
 namespace kerjit::jit::cpu {

@@ -8,10 +8,10 @@
 #include <string>
 
 #include "jit/cpu/abi.hpp"
-#include "jit/cpu/llvm/arithmetic.hpp"
-#include "jit/cpu/llvm/memory.hpp"
 #include "jit/cpu/llvm/notify.hpp"
-#include "jit/cpu/llvm/vectors.hpp"
+#include "jit/cpu/llvm/operations/arithmetic.hpp"
+#include "jit/cpu/llvm/operations/memory.hpp"
+#include "jit/cpu/llvm/operations/vectors.hpp"
 
 namespace kerjit::jit::cpu {
 

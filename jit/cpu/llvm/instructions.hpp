@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "jit/cpu/llvm/code.hpp"
-#include "jit/cpu/llvm/packet_value.hpp"
+#include "jit/cpu/llvm/operations/code.hpp"
+#include "jit/cpu/llvm/operations/packet_value.hpp"
 #include "jit/cpu/plan.hpp"
 
 namespace kerjit::jit::cpu {

@@ -4,7 +4,7 @@
 #include <set>
 #include <vector>
 
-#include "jit/cpu/llvm/vectors.hpp"
+#include "jit/cpu/llvm/operations/vectors.hpp"
 #include "jit/cpu/phases.hpp"
 
 namespace kerjit::jit::cpu {

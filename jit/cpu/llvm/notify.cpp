@@ -5,7 +5,7 @@
 #include <cstddef>
 
 #include "jit/cpu/abi.hpp"
-#include "jit/cpu/llvm/vectors.hpp"
+#include "jit/cpu/llvm/operations/vectors.hpp"
 
 namespace kerjit::jit::cpu {
 

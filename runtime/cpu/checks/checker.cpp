@@ -6,9 +6,9 @@
 
 #include "dsl/ir/print.hpp"
 #include "jit/checks/checks.hpp"
-#include "runtime/argument_block.hpp"
+#include "runtime/backend/argument_block.hpp"
+#include "runtime/backend/footprint.hpp"
 #include "runtime/cpu/checks/group_checker.hpp"
-#include "runtime/footprint.hpp"
 
 namespace kerjit::backend::cpu {
 namespace {

@@ -6,8 +6,8 @@
 #include <memory>
 
 #include "jit/cpu/abi.hpp"
-#include "jit/engine.hpp"
-#include "runtime/command.hpp"
+#include "jit/engine/engine.hpp"
+#include "runtime/backend/command.hpp"
 #include "runtime/cpu/checks/queue_order.hpp"
 
 namespace kerjit::backend::cpu {

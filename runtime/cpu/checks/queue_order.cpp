@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <kerjit/error.hpp>
 
-#include "runtime/argument_block.hpp"
-#include "runtime/footprint.hpp"
+#include "runtime/backend/argument_block.hpp"
+#include "runtime/backend/footprint.hpp"
 
 namespace kerjit::backend::cpu {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "dsl/ir/metadata.hpp"
-#include "runtime/command.hpp"
+#include "runtime/backend/command.hpp"
 #include "runtime/cpu/checks/traffic.hpp"
 
 namespace kerjit::backend::cpu {

@@ -6,8 +6,8 @@
 
 #include "dsl/ir/print.hpp"
 #include "dsl/ir/reach.hpp"
-#include "runtime/argument_block.hpp"
-#include "runtime/messages.hpp"
+#include "runtime/backend/argument_block.hpp"
+#include "runtime/backend/messages.hpp"
 
 namespace kerjit::backend::cpu {
 namespace {

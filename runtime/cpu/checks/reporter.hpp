@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "jit/engine.hpp"
-#include "runtime/command.hpp"
+#include "jit/engine/engine.hpp"
+#include "runtime/backend/command.hpp"
 #include "runtime/cpu/checks/stamp.hpp"
 #include "runtime/cpu/group_numbering.hpp"
 

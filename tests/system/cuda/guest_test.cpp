@@ -5,8 +5,8 @@
 
 #include <thread>
 
-#include "runtime/context.hpp"
 #include "runtime/cuda/device.hpp"
+#include "runtime/device/context.hpp"
 #include "tests/support/testing.hpp"
 #include "tests/system/random_work.hpp"
 

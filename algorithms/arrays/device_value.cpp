@@ -1,0 +1,37 @@
+// Making and reading a device_value.
+#include <kerjit/algorithms/terms.hpp>
+
+#include <cstring>
+#include <span>
+
+#include "runtime/memory/allocation.hpp"
+#include "runtime/queue/queue_state.hpp"
+
+namespace kerjit::detail {
+
+void* allocate_value(queue& q, std::size_t size_bytes, std::size_t alignment, allocation_handle& owner) {
+  return access::state(q)->work_memory().cut(q, size_bytes, alignment, owner);
+}
+
+void read_value(queue& q, const bytes& from, void* to) {
+  runtime::queue_state& home = *access::state(q);
+  home.flush("read a device_value");
+  home.announce(std::array{from.owner}, std::array{runtime::memory_use{.reads = true}});
+  for (const std::shared_ptr<runtime::timeline>& writer : runtime::as_allocation(from.owner)->writers()) {
+    runtime::queue_state::flush_batch_of(*writer);
+    // Its queue may be gone, and with it a stream of the caller's.
+    if (const auto done = writer->mark_unless_captured()) {
+      done->wait();
+      writer->after_wait();
+    }
+  }
+  if (home.device().is_cpu()) {
+    q.wait();
+    std::memcpy(to, from.data, from.size);
+  } else {
+    q.copy(view{static_cast<std::byte*>(from.data), from.size},
+           std::span{static_cast<std::byte*>(to), from.size});
+  }
+}
+
+}  // namespace kerjit::detail

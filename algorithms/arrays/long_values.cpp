@@ -1,0 +1,128 @@
+#include "algorithms/arrays/long_values.hpp"
+
+#include <kerjit/algorithms/assign.hpp>
+#include <kerjit/runtime/buffer.hpp>
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <span>
+
+#include "algorithms/machinery/aliasing.hpp"
+
+namespace kerjit::algorithms {
+namespace {
+
+/// The same memory, with one more dimension for each element's words. Borrows `shape` and `strides`.
+operand as_words(const operand& one, const detail::element_type& word, sizes& shape, sizes& strides) {
+  const std::int64_t words = one.type->size_bytes / word.size_bytes;
+  shape = shape_of(one);
+  for (std::size_t d = 0; d < one.rank; ++d)
+    strides.push_back(words * (one.strides == nullptr ? 1 : one.strides[d]));
+  shape.push_back(words);
+  strides.push_back(1);
+  return {one.kind, &word, one.owner, one.data, one.size * words, shape.size(), shape.data(), strides.data()};
+}
+
+/// Rows of values in new memory, which the operator combines in place, column by column.
+class table {
+ public:
+  table(queue& q, const detail::combiner& op, std::int64_t rows, std::int64_t columns)
+      : q_{q},
+        op_{op},
+        columns_{columns},
+        first_{static_cast<std::byte*>(detail::allocate(q, detail::memory_kind::device,
+                                                        static_cast<std::size_t>(rows * columns),
+                                                        op.type->size_bytes, memory_))} {}
+
+  [[nodiscard]] operand rows(std::int64_t first, std::int64_t count) const {
+    return {
+        operand_kind::memory, op_.type, memory_.erased(), first_ + (first * columns_ * op_.type->size_bytes),
+        count * columns_,     1,        nullptr,          nullptr};
+  }
+
+  /// Combines `count` pairs of rows that are `distance` apart, from row `first` on. Each result replaces the
+  /// earlier or the later of its pair.
+  void combine(std::int64_t first, std::int64_t distance, std::int64_t count, bool into_later) const {
+    if (count == 0) return;
+    const std::array extents{count, columns_};
+    const std::array<std::int64_t, 2> strides{2 * distance * columns_, 1};
+    const auto every_other = [&](std::int64_t row) {
+      operand some = rows(row, ((count - 1) * 2 * distance) + 1);
+      some.rank = 2;
+      some.extents = extents.data();
+      some.strides = strides.data();
+      return some;
+    };
+    const std::array pair{every_other(first), every_other(first + distance)};
+    const auto apply = [](const void* erased, const detail::snapshot* elements) {
+      const auto& op = *static_cast<const detail::combiner*>(erased);
+      return op.apply(op.op, elements[0], elements[1]);
+    };
+    detail::assign_arrays(q_, {&pair.at(into_later ? 1 : 0), 1},
+                          {{pair.data(), 2}, apply, &op_, op_.has_user_code, op_.serial});
+  }
+
+ private:
+  queue& q_;
+  const detail::combiner& op_;
+  std::int64_t columns_;
+  detail::allocation_handle memory_;
+  std::byte* first_;
+};
+
+}  // namespace
+
+bool copy_as_words(queue& q, const operand& to, const operand& from) {
+  if (!to.type->is_long || from.kind != operand_kind::memory ||
+      std::max(to.rank, from.rank) == detail::max_array_rank)
+    return false;
+  const detail::element_type& word = to.type->alignment >= 4 ? detail::element_type_of<std::uint32_t>
+                                                             : detail::element_type_of<std::uint8_t>;
+  std::array<sizes, 4> kept;
+  copy_array(q, as_words(to, word, kept[0], kept[1]), as_words(from, word, kept[2], kept[3]));
+  return true;
+}
+
+void reduce_in_passes(queue& q, const operand& to, const formula& from, const detail::combiner& op,
+                      const along* axis) {
+  const sizes shape = shape_of(from);
+  const std::int64_t length = product(shape) / to.size;
+  const table values{q, op, length, to.size};
+  sizes strides;
+  const operand all = reshaped(values.rows(0, length), shape, strides);
+  if (axis != nullptr) {
+    // The axis goes outermost.
+    const std::size_t reduced = detail::axis_index(axis->axis, shape.size());
+    for (std::size_t d = 0; d < reduced; ++d) strides[d] /= length;
+    strides[reduced] = to.size;
+  }
+  detail::assign_arrays(q, {&all, 1}, from);
+  for (std::int64_t distance = 1; distance < length; distance *= 2)
+    values.combine(0, distance, (length + distance - 1) / (2 * distance), false);
+  copy_array(q, to, values.rows(0, 1));
+}
+
+/// Brent and Kung's scan: sums of ever longer blocks, and then the places between their ends.
+void scan_in_passes(queue& q, const operand& to, const formula& from, const detail::combiner& op,
+                    const void* first) {
+  const std::int64_t length = to.size;
+  const table values{q, op, length + 1, 1};
+  if (first != nullptr) {
+    const std::size_t size_bytes = op.type->size_bytes;
+    q.copy(std::span{static_cast<const std::byte*>(first), size_bytes},
+           viewed_as<std::byte>(values.rows(0, 1)));
+  }
+  const sizes shape = shape_of(from);
+  sizes strides;
+  const operand all = reshaped(values.rows(first != nullptr ? 1 : 0, length), shape, strides);
+  detail::assign_arrays(q, {&all, 1}, from);
+  std::int64_t distance = 1;
+  for (; 2 * distance <= length; distance *= 2)
+    values.combine(distance - 1, distance, length / (2 * distance), true);
+  for (distance /= 2; distance > 0; distance /= 2)
+    values.combine((2 * distance) - 1, distance, (length - distance) / (2 * distance), true);
+  copy_array(q, to, values.rows(0, length));
+}
+
+}  // namespace kerjit::algorithms

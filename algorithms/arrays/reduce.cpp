@@ -1,0 +1,327 @@
+// Reductions, in one launch. The inner part is summed for each place in the outer part.
+//
+// Each warp sums a fixed stretch; the warps of a team, and then the work-groups that split one sum, are
+// combined in order. The last group to finish does that, but which one it is changes nothing.
+//
+// Floats are added as a tree, but for a lane's running sum, which is compensated if it has many steps.
+#include <kerjit/algorithms/reduce.hpp>
+#include <kerjit/dsl/group_algorithms.hpp>
+#include <kerjit/error.hpp>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <functional>
+
+#include "algorithms/arrays/long_values.hpp"
+#include "algorithms/machinery/aliasing.hpp"
+#include "algorithms/machinery/chunk.hpp"
+#include "algorithms/machinery/elements.hpp"
+#include "algorithms/machinery/mailbox.hpp"
+#include "algorithms/machinery/monoid.hpp"
+
+namespace kerjit::algorithms {
+namespace {
+
+/// The most tiles that a running sum of floats takes without compensation.
+constexpr int plain_steps = 8;
+
+/// What is compiled in.
+struct reduction_shape {
+  tile_shape tile;  ///< The lanes that it leaves over go to neighbouring sums, which together are a task.
+  int warps;
+  int team;  ///< The warps that share a task: all, or one.
+  /// For columns on the CPU, as a truth value: the last task steps back to have 32 sums, so it needs no
+  /// gathers, and a group's warps take their rows in step, so that it reads long runs of each.
+  int abreast = 0;
+
+  [[nodiscard]] bool can_split() const { return team == warps || abreast != 0; }
+
+  [[nodiscard]] int sums_per_task() const { return warp_size / tile.lanes; }
+};
+
+struct reduction_plan {
+  reduction_shape shape;
+  std::int64_t tasks;
+  std::int64_t splits;  ///< Work-groups for each task.
+  std::int64_t share;   ///< Elements for each warp.
+};
+
+/// Whether neighbouring lanes do better on neighbouring sums than on neighbouring elements of one.
+bool prefers_columns(const frame& arrays, bool on_cpu) {
+  const int fewest_columns = on_cpu ? warp_size / 2 : 2;
+  if (arrays.count(outer) < fewest_columns) return false;
+  if (arrays.count(inner) < warp_size / 2) return true;
+  const array* const model = arrays.largest();
+  if (model == nullptr) return false;
+  const std::int64_t across = model->strides[arrays.fastest(outer)];
+  return across != 0 && across < model->strides[arrays.fastest(inner)];
+}
+
+reduction_plan plan_columns_on_cpu(const tile_shape& tile, std::int64_t tasks, std::int64_t length) {
+  const std::int64_t groups = divide_up(tasks, warp_size);
+  const std::int64_t warps = tasks < 8 ? 1 : round_up(divide_up(tasks, groups), 4);
+  const std::int64_t fewest_rows = std::max<std::int64_t>(1024 / warps, 128);
+  const std::int64_t splits = std::clamp<std::int64_t>(length / fewest_rows, 1, divide_up(32, groups));
+  const std::int64_t share = round_up(std::max<std::int64_t>(divide_up(length, splits), 1), tile.size());
+  return {{tile, static_cast<int>(warps), 1, 1},
+          tasks,
+          std::max<std::int64_t>(divide_up(length, share), 1),
+          share};
+}
+
+/// It depends on the kind of device, and not on its size, so neither do the result's bits.
+reduction_plan plan_reduction(const frame& arrays, const monoid& sum, bool on_cpu) {
+  const std::int64_t length = arrays.count(inner);
+  const std::int64_t sums = arrays.count(outer);
+  const std::int64_t bytes = std::max(arrays.read_bytes(), sum.element_bytes());
+  reduction_shape shape{tile_shape::fitting(on_cpu ? 1 : longest_run(arrays), bytes, 32), on_cpu ? 1 : 16, 0};
+  if (prefers_columns(arrays, on_cpu)) {
+    shape.tile = {1, length < 8 ? 2 : 8, 1};
+    if (!on_cpu && length < 8) shape.tile.rows = static_cast<int>(std::max<std::int64_t>(length, 1));
+    if (!on_cpu && sums <= warp_size / 2)
+      shape.tile.lanes = warp_size / static_cast<int>(std::bit_ceil<std::uint64_t>(sums));
+  } else if (sums > 1 && length < shape.tile.size()) {
+    shape.tile = {1, length <= warp_size ? 1 : 2};
+  }
+  const std::int64_t tasks = divide_up(sums, shape.sums_per_task());
+  if (on_cpu && shape.tile.lanes == 1 && sums >= warp_size)
+    return plan_columns_on_cpu(shape.tile, tasks, length);
+  const std::int64_t steps = divide_up(length, shape.tile.size());
+  const std::int64_t enough_groups = on_cpu ? 256 : std::clamp<std::int64_t>(tasks * steps / 256, 1024, 4096);
+  const std::int64_t fewest_steps = on_cpu ? (1 << 14) / shape.tile.size() : 1;
+  const bool has_team = sums == 1 || (steps >= shape.warps && tasks < 4 * enough_groups);
+  shape.team = has_team ? shape.warps : 1;
+  const std::int64_t splits =
+      shape.team < shape.warps
+          ? 1
+          : std::clamp<std::int64_t>(steps / (shape.team * fewest_steps), 1, divide_up(enough_groups, tasks));
+  const std::int64_t steps_each = std::max<std::int64_t>(divide_up(steps, splits * shape.team), 1);
+  return {shape, tasks, std::max<std::int64_t>(divide_up(steps, steps_each * shape.team), 1),
+          steps_each * shape.tile.size()};
+}
+
+class reduction {
+ public:
+  reduction(launcher& call, const operand& to, const frame& arrays, const formula& from, const monoid& sum,
+            const reduction_plan& plan)
+      : sum_{sum},
+        shape_{plan.shape},
+        to_{call.pass_memory(to)},
+        partials_{call, plan.splits > 1 ? plan.tasks : 0,
+                  plan.splits > 1 ? plan.splits * to.size * sum.max_words() : 0},
+        all_{call, arrays, from, shape_.tile.run},
+        length_{call.pass_number(arrays.count(inner))},
+        sums_{call.pass_number(to.size)},
+        share_{call.pass_number(plan.share)},
+        steps_per_carry_{call.on_cpu() ? plain_steps : 1},
+        carries_elements_{sum.adds_floats() && plan.share > std::int64_t{plain_steps} * shape_.tile.size()},
+        carries_splits_{sum.adds_floats() &&
+                        plan.splits > std::int64_t{plain_steps} * shape_.team * tile_of_splits().size()} {
+    call.specialize(shape_);
+    call.specialize(std::array{carries_elements_, carries_splits_});
+  }
+
+  void trace() const {
+    const nd_item<2> it;
+    const index splits = it.get_group_range(0);
+    const index split = it.get_group(0);
+    const index task =
+        shape_.team < shape_.warps ? (it.get_group(1) * shape_.warps) + own_warp() : it.get_group(1);
+    const index first = task * shape_.sums_per_task();
+    const index own = shape_.abreast != 0 ? min(first, *sums_ - warp_size) + own_lane()
+                                          : min(first + place_in_task(), *sums_ - 1);
+    const var<bool> is_wanted = shape_.abreast != 0 ? own >= first : own == first + place_in_task();
+    const var<bool> writes = is_wanted & (member() == 0) & (own_lane() < shape_.sums_per_task());
+
+    value total = sum_of_team(shape_.tile, (split * shape_.team + member()) * *share_, *share_, *length_,
+                              carries_elements_,
+                              [&](value& so_far, const tile& next) { add_elements(so_far, next, own); });
+    var<bool> is_whole = true;
+    if (shape_.can_split()) {
+      KJ_IF (splits > 1) {
+        KJ_IF (writes) partials_.post(slot(split, own, splits), total);
+        is_whole = partials_.arrive(it.get_group(1), splits, true) == splits - 1;
+        KJ_IF (is_whole) total = sum_of_splits(own, splits);
+      }
+    }
+    KJ_IF (writes & is_whole) (*to_).store(own, sum_.result(total));
+  }
+
+ private:
+  /// Adds this item's part of a tile to its total.
+  using step = std::function<void(value& total, const tile&)>;
+
+  [[nodiscard]] var<int> member() const { return shape_.team == 1 ? var<int>{0} : own_warp(); }
+  [[nodiscard]] var<int> place_in_task() const { return own_lane() & (shape_.sums_per_task() - 1); }
+
+  [[nodiscard]] tile_shape tile_of_splits() const { return {1, 4, shape_.tile.lanes}; }
+
+  /// Neighbouring lanes read neighbouring slots.
+  [[nodiscard]] index slot(const index& split, const index& own, const index& splits) const {
+    return shape_.sums_per_task() > 1 ? (split * *sums_) + own : (own * splits) + split;
+  }
+
+  void add_elements(value& total, const tile& next, const index& own) const {
+    if (shape_.abreast != 0 && shape_.warps > 1) group_barrier(group<2>{});
+    const std::vector<value> found = next.read(all_, own);
+    if (sum_.finds_position()) {
+      std::vector<int> offsets;
+      for (int k = 0; k < next.shape().items(); ++k) offsets.push_back(next.offset_of(k));
+      // An item's elements past the end repeat an earlier one, which wins the tie.
+      total = sum_.first_best(total, found, next.index_of(0), offsets);
+      return;
+    }
+    std::vector<value> items;
+    for (const value& x : found) items.push_back(sum_.from_element(x, 0));
+    add_items(total, next, std::move(items));
+  }
+
+  [[nodiscard]] value sum_of_splits(const index& own, const index& splits) const {
+    const tile_shape shape = tile_of_splits();
+    const index share =
+        (splits + (shape_.team * shape.size()) - 1) / (shape_.team * shape.size()) * shape.size();
+    return sum_of_team(
+        shape, member() * share, share, splits, carries_splits_, [&](value& total, const tile& next) {
+          std::vector<value> items;
+          for (int k = 0; k < shape.items(); ++k) {
+            const index split = min(next.index_of(k), splits - 1);
+            items.push_back(partials_.read(slot(split, own, splits), sum_.identity().types()).found);
+          }
+          add_items(total, next, std::move(items));
+        });
+  }
+
+  /// Each warp has `share` elements from `begin`, short of `length`. The team's first warp gets the sum.
+  [[nodiscard]] value sum_of_team(const tile_shape& shape, const index& begin, const index& share,
+                                  const index& length, bool carries, const step& add_tile) const {
+    value own = sum_of_warp(shape, begin, min(begin + share, length), carries, add_tile);
+    if (shape_.team == 1) return own;
+    const int width = shape_.sums_per_task();
+    const local_values offers{own.types(), shape_.team * width};
+    KJ_IF (own_lane() < width) offers.store((own_warp() * width) + own_lane(), own);
+    group_barrier(group<2>{});
+    const auto offer = [&](int warp) { return offers.load((warp * width) + place_in_task()); };
+    KJ_IF (own_warp() == 0) {
+      // A tree rounds less, and a row takes fewer registers.
+      const int tree = sum_.adds_floats() ? shape_.team : 1;
+      own = sum_pairwise(0, tree, offer);
+      for (int warp = tree; warp < shape_.team; ++warp) own = sum_(own, offer(warp));
+    }
+    return own;
+  }
+
+  [[nodiscard]] value sum_of_warp(const tile_shape& shape, const index& begin, const index& end, bool carries,
+                                  const step& add_tile) const {
+    value total = sum_.identity();
+    const auto add_tiles = [&](const index& from, const index& to) {
+      unroll(1);
+      for (const index first : loop(from, to, shape.size())) add_tile(total, {shape, first, end});
+    };
+    if (carries) {
+      value settled = sum_.identity();
+      const int stretch = steps_per_carry_ * shape.size();
+      unroll(1);
+      for (const index first : loop(begin, end, stretch)) {
+        steps_per_carry_ == 1 ? add_tile(total, {shape, first, end})
+                              : add_tiles(first, min(first + stretch, end));
+        sum_.carry(settled, total);
+      }
+      total = sum_(settled, total);
+    } else {
+      add_tiles(begin, end);
+    }
+    return sum_.commutes() ? across_lanes(total) : total;
+  }
+
+  void add_items(value& total, const tile& next, std::vector<value> items) const {
+    next.blank(items, sum_.identity());
+    const auto count = static_cast<int>(items.size());
+    // An operator that does not commute must see a whole row before the next.
+    const int together = sum_.commutes() ? count : next.shape().run;
+    for (int k = 0; k < count; k += together) {
+      const value some = sum_pairwise(k, together, [&](int n) { return items[n]; });
+      total = sum_(total, sum_.commutes() ? some : across_lanes(some));
+    }
+  }
+
+  [[nodiscard]] value across_lanes(const value& x) const {
+    return sum_.reduce_lanes(x, shape_.sums_per_task());
+  }
+
+  [[nodiscard]] value sum_pairwise(int first, int count, const std::function<value(int)>& item) const {
+    if (count == 1) return item(first);
+    const value earlier = sum_pairwise(first, count / 2, item);
+    return sum_(earlier, sum_pairwise(first + (count / 2), count - (count / 2), item));
+  }
+
+  const monoid& sum_;
+  reduction_shape shape_;
+  memory_argument to_;
+  board partials_;
+  elements all_;
+  number_argument length_;
+  number_argument sums_;
+  number_argument share_;
+  int steps_per_carry_;  ///< A GPU has arithmetic to spare, and the CPU has registers.
+  bool carries_elements_;
+  bool carries_splits_;
+};
+
+void arrange(frame& arrays, const detail::combiner& op, const along* axis) {
+  if (axis != nullptr) {
+    std::ranges::fill(arrays.parts, outer);
+    arrays.parts[detail::axis_index(axis->axis, arrays.rank())] = inner;
+  } else if (const array* model = arrays.largest();
+             model != nullptr && op.identity != nullptr && !op.finds_position) {
+    arrays.follow(*model);
+  }
+  arrays.merge();
+}
+
+void reduce(queue& q, const operand& to, const formula& from, const detail::combiner& op, const along* axis) {
+  const sizes shape = shape_of(from);
+  const bool is_empty = product(shape) == 0;
+  frame arrays{shape, from};
+  arrange(arrays, op, axis);
+  if (to.size != arrays.count(outer)) {
+    throw error{errc::invalid, "reducing the shape " + describe(shape) + " gives " +
+                                   std::to_string(arrays.count(outer)) +
+                                   " elements, but the destination has the shape " + describe(shape_of(to))};
+  }
+  if (to.size == 0) return;
+  if (is_empty && (op.identity == nullptr || op.finds_position)) {
+    throw error{errc::invalid,
+                "the shape " + describe(shape) +
+                    " has nothing to reduce, and only a built-in operator has a result for that"};
+  }
+  if (op.type->is_long) return reduce_in_passes(q, to, from, op, axis);
+  protect_sources(q, arrays, to);
+  launcher call{q, "reduce", from, &op};
+  call.specialize(is_empty);
+  detail::combiner applied = op;
+  if (is_empty) applied.identity = op.of_nothing;
+  const monoid sum{applied};
+  const reduction_plan plan = plan_reduction(arrays, sum, call.on_cpu());
+  const reduction kernel{call, to, arrays, from, sum, plan};
+  call.launch_groups(2, {divide_up(plan.tasks, plan.shape.warps / plan.shape.team), plan.splits, 1},
+                     plan.shape.warps, [&] { kernel.trace(); }, {.any_group_order = true});
+}
+
+}  // namespace
+}  // namespace kerjit::algorithms
+
+namespace kerjit::detail {
+
+void reduce_arrays(queue& q, const operand& to, const formula& from, const combiner& op, const along* axis) {
+  algorithms::reduce(q, to, from, op, axis);
+}
+
+std::size_t reduced_extents(const formula& from, along axis, std::int64_t* extents) {
+  algorithms::sizes shape = algorithms::shape_of(from);
+  shape[axis_index(axis.axis, shape.size())] = 1;
+  std::ranges::copy(shape, extents);
+  return static_cast<std::size_t>(algorithms::product(shape));
+}
+
+}  // namespace kerjit::detail

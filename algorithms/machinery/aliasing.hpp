@@ -1,0 +1,28 @@
+// What keeps an algorithm right when its operands share memory.
+#pragma once
+
+#include "algorithms/machinery/iteration_space.hpp"
+
+namespace kerjit::algorithms {
+
+/// The same memory as other numbers.
+template <class Number>
+view<Number> viewed_as(const operand& memory) {
+  return detail::access::make<view<Number>>(
+      detail::allocation_handle{memory.owner}, static_cast<Number*>(const_cast<void*>(memory.data)),
+      static_cast<std::size_t>(memory.size) * memory.type->size_bytes / sizeof(Number));
+}
+
+/// An assignment between arrays of one type.
+void copy_array(queue& q, const operand& to, const operand& from);
+
+/// Throws errc::invalid if two elements of the frame's destinations may be in one place.
+void check_destinations(const frame& arrays);
+
+/// Makes the frame read a copy of each array that one of its destinations could overwrite too early. An array
+/// that is itself a destination needs none.
+void protect_sources(queue& q, frame& arrays);
+/// Likewise for a contiguous destination that is not in the frame.
+void protect_sources(queue& q, frame& arrays, const operand& destination);
+
+}  // namespace kerjit::algorithms

@@ -1,0 +1,175 @@
+#include "algorithms/machinery/iteration_space.hpp"
+
+#include <kerjit/algorithms/terms.hpp>
+#include <kerjit/error.hpp>
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace kerjit::algorithms {
+namespace {
+
+constexpr std::int64_t max_elements = std::int64_t{1} << 60;
+
+std::int64_t extent_of(const operand& one, std::size_t d) {
+  return one.extents == nullptr ? one.size : one.extents[d];
+}
+
+bool are_compatible(const operand& a, const operand& b) {
+  for (std::size_t back = 1; back <= std::min(a.rank, b.rank); ++back) {
+    const std::int64_t x = extent_of(a, a.rank - back);
+    const std::int64_t y = extent_of(b, b.rank - back);
+    if (x != y && x != 1 && y != 1) return false;
+  }
+  return true;
+}
+
+[[noreturn]] void refuse_shapes(const formula& whole, const operand& later) {
+  const operand* earlier = whole.operands.begin();
+  while (are_compatible(*earlier, later)) ++earlier;
+  throw error{errc::invalid,
+              fmt::format("an expression has arrays of shapes {} and {}, which do not broadcast",
+                          describe(shape_of(*earlier)), describe(shape_of(later)))};
+}
+
+/// Builds it in place: on a warm call, copying an array costs as much as all else that is done with it.
+array& add_array(per_operand<array>& arrays, const operand& one, std::size_t rank) {
+  array& added = arrays.emplace_back(one, rank);
+  for (std::size_t back = 1; back <= std::min(one.rank, rank); ++back) {
+    const std::size_t d = one.rank - back;
+    if (extent_of(one, d) != 1) added.strides[rank - back] = one.strides == nullptr ? 1 : one.strides[d];
+  }
+  return added;
+}
+
+bool are_same(const array& a, const array& b) {
+  return a.source.data == b.source.data && a.is_memory() && b.is_memory() && a.source.type == b.source.type &&
+         a.strides == b.strides;
+}
+
+}  // namespace
+
+sizes shape_of(const operand& one) {
+  sizes shape;
+  for (std::size_t d = 0; d < one.rank; ++d) shape.push_back(extent_of(one, d));
+  if (one.rank > 0 && std::ranges::min(shape) < 0)
+    throw error{errc::invalid, "an array cannot have the shape " + describe(shape)};
+  return shape;
+}
+
+sizes shape_of(const formula& whole) {
+  sizes shape;
+  for (const operand& one : whole.operands) {
+    if (one.rank == 0) continue;
+    const sizes own = shape_of(one);
+    if (one.rank > shape.size()) shape.insert(shape.begin(), one.rank - shape.size(), 1);
+    for (std::size_t d = 0; d < one.rank; ++d) {
+      std::int64_t& extent = shape[shape.size() - one.rank + d];
+      if (extent == 1) extent = own[d];
+      if (extent != own[d] && own[d] != 1) refuse_shapes(whole, one);
+    }
+  }
+  return shape;
+}
+
+std::int64_t product(const sizes& shape) {
+  std::int64_t bound = 1;
+  bool is_empty = false;
+  for (const std::int64_t extent : shape) {
+    is_empty |= extent == 0;
+    if (__builtin_mul_overflow(bound, std::max<std::int64_t>(extent, 1), &bound) || bound > max_elements)
+      throw error{errc::invalid, fmt::format("the shape {} has more than 2^60 elements", describe(shape))};
+  }
+  return is_empty ? 0 : bound;
+}
+
+std::string describe(const sizes& shape) { return fmt::format("({})", fmt::join(shape, ", ")); }
+
+operand reshaped(operand flat, const sizes& shape, sizes& strides) {
+  strides.resize(shape.size());
+  detail::dense_strides(shape.data(), strides.data(), shape.size());
+  flat.rank = shape.size();
+  flat.extents = shape.data();
+  flat.strides = strides.data();
+  return flat;
+}
+
+frame::frame(const sizes& shape, const formula& from, detail::list<const operand> to)
+    : extents{shape}, parts(shape.size(), inner) {
+  for (const operand& one : to) add_array(arrays, one, rank()).is_written = true;
+  for (const operand& one : from.operands) {
+    const array& next = add_array(arrays, one, rank());
+    const auto known = std::ranges::find_if(
+        arrays, [&](const array& each) { return &each == &next || are_same(each, next); });
+    inputs.push_back(static_cast<std::uint8_t>(known - arrays.begin()));
+    if (&*known != &next) arrays.pop_back();
+    arrays[inputs.back()].is_read = true;
+  }
+}
+
+std::int64_t frame::count(part which) const {
+  std::int64_t items = 1;
+  for (std::size_t d = 0; d < rank(); ++d) items *= parts[d] == which ? extents[d] : 1;
+  return items;
+}
+
+std::size_t frame::fastest(part which) const {
+  for (std::size_t d = rank(); d-- > 0;) {
+    if (parts[d] == which) return d;
+  }
+  return rank();
+}
+
+std::int64_t frame::read_bytes() const {
+  std::int64_t total = 0;
+  for (const array& each : arrays) total += each.is_read && each.is_memory() ? each.element_bytes() : 0;
+  return total;
+}
+
+const array* frame::largest() const {
+  const array* found = nullptr;
+  for (const array& each : arrays) {
+    if (each.is_memory() && (found == nullptr || each.source.size > found->source.size)) found = &each;
+  }
+  return found;
+}
+
+void frame::follow(const array& model) {
+  // A dimension that the model repeats along goes outside.
+  const auto weight = [&](std::size_t d) { return static_cast<std::uint64_t>(model.strides[d]) - 1; };
+  for (std::size_t next = 1; next < rank(); ++next) {
+    for (std::size_t d = next; d > 0 && weight(d - 1) < weight(d); --d) {
+      std::swap(extents[d - 1], extents[d]);
+      std::swap(parts[d - 1], parts[d]);
+      for (array& each : arrays) std::swap(each.strides[d - 1], each.strides[d]);
+    }
+  }
+}
+
+void frame::merge() {
+  std::size_t kept = 0;
+  for (std::size_t d = 0; d < rank(); ++d) {
+    if (extents[d] == 1) continue;
+    const auto continues = [&](const array& each) {
+      return each.strides[kept - 1] == each.strides[d] * extents[d];
+    };
+    const bool joins = kept > 0 && parts[kept - 1] == parts[d] && std::ranges::all_of(arrays, continues);
+    const std::size_t to = joins ? kept - 1 : kept++;
+    extents[to] = joins ? extents[to] * extents[d] : extents[d];
+    parts[to] = parts[d];
+    for (array& each : arrays) each.strides[to] = each.strides[d];
+  }
+  extents.resize(kept);
+  parts.resize(kept);
+  for (array& each : arrays) each.strides.resize(kept);
+}
+
+}  // namespace kerjit::algorithms
+
+std::size_t kerjit::detail::axis_index(std::int64_t axis, std::size_t rank) {
+  const auto count = static_cast<std::int64_t>(rank);
+  if (axis < -count || axis >= count)
+    throw error{errc::invalid, fmt::format("an array of rank {} has no axis {}", rank, axis)};
+  return static_cast<std::size_t>(axis < 0 ? axis + count : axis);
+}

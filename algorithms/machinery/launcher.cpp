@@ -1,0 +1,215 @@
+#include "algorithms/machinery/launcher.hpp"
+
+#include <kerjit/algorithms/terms.hpp>
+#include <kerjit/error.hpp>
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <optional>
+
+#include "algorithms/machinery/elements.hpp"
+#include "dsl/ir/rounding.hpp"
+#include "dsl/trace/tracer.hpp"
+#include "jit/cache/ir_encoding.hpp"
+#include "runtime/device/context.hpp"
+#include "runtime/queue/queue_state.hpp"
+
+namespace kerjit::algorithms {
+namespace {
+
+/// With up to this many, a kernel is over before the CPU's other cores could join in.
+constexpr std::int64_t most_brief_elements = 1 << 14;
+/// A GPU streams this many in some tens of microseconds, though its look-back has loops that nothing counts.
+constexpr std::int64_t most_brief_gpu_elements = 1 << 25;
+
+std::uint64_t numbered(std::uint64_t& serial) {
+  static std::atomic<std::uint64_t> last{0};
+  const std::atomic_ref shared{serial};
+  std::uint64_t known = shared.load();
+  if (known == 0) shared.compare_exchange_strong(known, ++last);
+  return shared.load();
+}
+
+detail::kernel_recipe recipe_of(const detail::kernel_outline& outline, const detail::callback& trace,
+                                bool checks_host_state = false) {
+  return {outline,
+          [](const void* erased) { (*static_cast<const detail::callback*>(erased))(); },
+          &trace,
+          {.is_traced_once = !checks_host_state, .is_called_often = true}};
+}
+
+/// What the user's functions trace just now, which is all that their captures and globals can change. Only
+/// here do they stand alone, so this is where they are checked for host state.
+jit::cache::digest fingerprint(const formula& from, const detail::combiner* op, bool checks_host_state) {
+  std::int64_t offset = 0;
+  const auto unknown = [&](const element_type& type) {
+    offset = round_up(offset, ir::max_alignment) + type.size_bytes;
+    const detail::source place{.from = detail::source::kind::argument, .offset = offset - type.size_bytes};
+    if (!type.is_long) return type.load(place);
+    // An argument would be copied scalar by scalar, on every call.
+    const detail::handle address = detail::bind(place, ir::type::pointer);
+    return pinned(value{type.load(detail::memory_source(address, type.alignment))}).parts();
+  };
+  const auto keep = [](const detail::snapshot& results) {
+    local_values{results.types, 1}.store(0, value{results});
+  };
+  const auto trace = [&] {
+    offset = sizeof(ir::launch_values);
+    std::vector<detail::snapshot> elements;
+    for (const operand& each : from.operands) elements.push_back(unknown(*each.type));
+    keep(from.evaluate(from.expression, elements.data()));
+    if (op == nullptr) return;
+    const detail::snapshot earlier = unknown(*op->type);
+    keep(op->apply(op->op, earlier, unknown(*op->type)));
+  };
+  const detail::kernel_outline outline{
+      "elementwise", ir::index_kind::nd_range, 1, nullptr, 0, sizeof(ir::launch_values), {}};
+  return jit::cache::digest_of(detail::trace_kernel(recipe_of(outline, trace, checks_host_state)));
+}
+
+/// An item that the user's function ended would leave its other elements undone, and other groups waiting.
+void refuse_ending_items(bool allows_assertions) {
+  trace::tracer& t = trace::tracer::current();
+  for (const trace::node& each : t.graph.nodes) {
+    const bool returns = each.op == ir::opcode::return_;
+    if (!returns && (allows_assertions || each.op != ir::opcode::fault)) continue;
+    t.refuse_at(each.location,
+                returns ? "this would end the kernel, and not this element's function; make that a "
+                          "kerjit::function, and use $return_value"
+                        : "a failed $assert, or a $return_value that is too wide for an int, would end an "
+                          "item that others "
+                          "wait for; among the array algorithms, only assign can assert");
+  }
+}
+
+}  // namespace
+
+bool is_on_cpu(const queue& q) { return detail::access::state(q)->device().is_cpu(); }
+
+typed_memory memory_argument::operator*() const {
+  const span<std::byte> whole = as<std::byte>();
+  return {*type, whole.data().node, whole.size().node};
+}
+
+launcher::launcher(queue& q, std::string_view name, const formula& from, const detail::combiner* op)
+    : q_{q},
+      name_{name},
+      on_cpu_{is_on_cpu(q)},
+      has_user_code_{from.has_user_code || (op != nullptr && op->has_user_code)},
+      from_{from},
+      op_{op},
+      key_(name.begin(), name.end()),
+      block_(sizeof(ir::launch_values) / 8) {
+  // The first run of a function must be a checked one, before it changes what it captures.
+  const bool is_new = std::atomic_ref{*from.serial}.load() == 0;
+  specialize(numbered(*from.serial));
+  specialize(on_cpu());
+  if (has_user_code_) specialize(fingerprint(from, op, is_new));
+}
+
+std::size_t launcher::pass(ir::parameter described, const void* bytes, detail::counted* owner) {
+  const std::size_t words = ir::divide_up(described.size_bytes, 8);
+  if (block_.size() + words > block_.capacity()) {
+    throw error{errc::invalid,
+                "the numbers and strides of an array expression take more than 4096 bytes; pass large values "
+                "in a buffer of one element"};
+  }
+  described.offset = static_cast<std::uint32_t>(8 * block_.size());
+  block_.resize(block_.size() + words, boost::container::default_init);
+  block_.back() = 0;  // For its padding.
+  std::memcpy(&block_[block_.size() - words], bytes, described.size_bytes);
+  parameters_.push_back(described);
+  owners_.push_back(owner);
+  return parameters_.size() - 1;
+}
+
+number_argument launcher::pass_number(std::int64_t number) {
+  return {pass_value(detail::element_type_of<std::int64_t>, &number).position};
+}
+
+value_argument launcher::pass_value(const element_type& type, const void* bytes) {
+  return {
+      pass({ir::parameter_kind::value, 0, type.size_bytes, type.size_bytes, type.alignment}, bytes, nullptr),
+      &type};
+}
+
+memory_argument launcher::pass_memory(const operand& memory) {
+  const ir::span_argument whole{reinterpret_cast<std::uintptr_t>(memory.data), memory.size};
+  const element_type& type = *memory.type;
+  return {pass({ir::parameter_kind::span, 0, sizeof whole, type.size_bytes, type.alignment}, &whole,
+               memory.owner),
+          &type};
+}
+
+const runtime::workspace::loan& launcher::borrow(std::int64_t counters, std::int64_t words, bool polls) {
+  runtime::queue_state& state = *detail::access::state(q_);
+  loan_ = state.work_memory().borrow(q_, static_cast<std::size_t>(counters), static_cast<std::size_t>(words),
+                                     polls);
+  // A failed check ends its item, so an earlier launch may not have put the counters back to zero.
+  if (counters > 0 && state.device().owner().settings().compile.checks != 0) q_.fill(loan_.counters, 0);
+  return loan_;
+}
+
+void launcher::launch_range(std::uint32_t rank, const std::array<std::int64_t, 3>& items,
+                            detail::callback trace) {
+  detail::kernel_outline outline{name_, ir::index_kind::range, rank, nullptr, 0, 0, {}};
+  launch_options options{.global_size = items};
+  launch(outline, options, trace);
+}
+
+void launcher::launch_groups(std::uint32_t rank, const std::array<std::int64_t, 3>& groups, int warps,
+                             detail::callback trace, launch_options options) {
+  const auto items = static_cast<std::uint32_t>(warps * warp_size);
+  options.local_size = {items, 1, 1};
+  options.global_size = {groups[0] * items, groups[1], groups[2]};
+  // The user's function may loop for any time.
+  options.is_brief =
+      !has_user_code_ && elements_ <= (on_cpu_ ? most_brief_elements : most_brief_gpu_elements);
+  detail::kernel_outline outline{name_,
+                                 ir::index_kind::nd_range,
+                                 rank,
+                                 nullptr,
+                                 0,
+                                 0,
+                                 {.sub_group_size = warp_size, .work_group_size = {items, 1, 1}}};
+  launch(outline, options, trace);
+}
+
+void launcher::launch(detail::kernel_outline& outline, launch_options& options, detail::callback trace) {
+  specialize(outline.rank);
+  specialize(outline.declared.work_group_size[0]);
+  const std::string_view key{key_.data(), key_.size()};
+  runtime::kernel_table& table = detail::access::state(q_)->device().owner().own_kernels();
+  std::optional<untyped_kernel> k = table.find(key);
+  if (!k) {
+    if (has_user_code_) fingerprint(from_, op_, true);
+    // A part that an expression names twice must have one value, so each operation rounds.
+    outline.declared.contraction = false;
+    outline.declared.min_work_groups_per_unit = resident_groups_;
+    outline.parameters = parameters_.data();
+    outline.parameter_count = parameters_.size();
+    outline.argument_bytes = static_cast<std::uint32_t>(8 * block_.size());
+    const auto trace_and_check = [&] {
+      trace();
+      refuse_ending_items(allows_assertions_);
+    };
+    table.add(key, k.emplace(recipe_of(outline, trace_and_check)));
+  }
+  auto* const block = reinterpret_cast<std::byte*>(block_.data());
+  if (fewest_clusters_ > 0) {
+    runtime::kernel_state& kernel = *detail::access::state(*k);
+    const runtime::launch_plan plan{detail::access::state(q_)->device(), kernel, options, block,
+                                    owners_.data()};
+    const auto resident = static_cast<std::int64_t>(
+        kernel.get(plan.query())
+            ->code->max_resident_groups(backend::narrow(options.local_size),
+                                        backend::narrow(options.cluster_size),
+                                        static_cast<std::uint32_t>(options.scratch_bytes)));
+    options.global_size[1] =
+        std::min(options.global_size[1], std::max(resident / options.cluster_size[0], fewest_clusters_));
+  }
+  q_.launch_untyped(*k, options, block, owners_.data());
+}
+
+}  // namespace kerjit::algorithms

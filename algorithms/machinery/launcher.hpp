@@ -1,0 +1,117 @@
+// One launch of an algorithm's kernel, which is traced only the first time that it is needed.
+#pragma once
+
+#include <kerjit/dsl/span.hpp>
+#include <kerjit/runtime/queue.hpp>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <string_view>
+#include <type_traits>
+
+#include "algorithms/machinery/iteration_space.hpp"
+#include "algorithms/machinery/value.hpp"
+#include "algorithms/machinery/workspace.hpp"
+
+namespace kerjit::algorithms {
+
+/// Arguments are passed on every launch, and opened with `*` while tracing.
+template <class T>
+struct typed_argument {
+  var<T> operator*() const { return var<T>{detail::parameter_source(position)}; }
+  std::size_t position;
+};
+using number_argument = typed_argument<std::int64_t>;
+
+struct value_argument {
+  value operator*() const { return value{type->load(detail::parameter_source(position))}; }
+  std::size_t position;
+  const element_type* type;
+};
+
+struct memory_argument {
+  typed_memory operator*() const;
+  template <class T>
+  [[nodiscard]] span<T> as() const {
+    return span<T>{detail::parameter_source(position)};
+  }
+  std::size_t position;
+  const element_type* type;
+};
+
+bool is_on_cpu(const queue& q);
+
+/// The kernel is found by the formula's type, its name and what `specialize` was given. So the code that
+/// traces it, and which arguments are passed, must depend on nothing else. Only a first launch allocates.
+class launcher {
+ public:
+  launcher(queue& q, std::string_view name, const formula& from, const detail::combiner* op = nullptr);
+
+  [[nodiscard]] bool on_cpu() const { return on_cpu_; }
+
+  template <class Fact>
+  void specialize(const Fact& fact) {
+    static_assert(std::has_unique_object_representations_v<Fact>);
+    key_.resize(key_.size() + sizeof fact, boost::container::default_init);
+    std::memcpy(&key_[key_.size() - sizeof fact], &fact, sizeof fact);
+  }
+
+  number_argument pass_number(std::int64_t number);
+  template <class T>
+  typed_argument<T> pass_as(const std::type_identity_t<T>& x) {
+    return {pass_value(detail::element_type_of<T>, &x).position};
+  }
+  value_argument pass_value(const element_type& type, const void* bytes);
+  memory_argument pass_memory(const operand& memory);
+
+  /// Memory from the queue, which lasts until the launch.
+  const runtime::workspace::loan& borrow(std::int64_t counters, std::int64_t words, bool polls);
+
+  /// For a launch with one cluster along the first axis: shortens the second to the clusters that the device
+  /// can run at once, but not below `fewest`.
+  void keep_to_one_wave(std::int64_t fewest) { fewest_clusters_ = fewest; }
+
+  /// Rations a GPU's registers so that this many work-groups fit one multiprocessor.
+  void keep_resident(std::uint32_t groups) { resident_groups_ = groups; }
+
+  /// For a kernel that can lose an item to a failed assertion, because no other item depends on it.
+  void allow_assertions() { allows_assertions_ = true; }
+
+  /// Says how many elements the kernel walks.
+  void count_elements(std::int64_t count) { elements_ = count; }
+
+  /// `trace` runs inside the kernel, where it can make an item or an nd_item of this rank.
+  void launch_range(std::uint32_t rank, const std::array<std::int64_t, 3>& items, detail::callback trace);
+  /// Sizes are by axis. `warps` lie along the first one.
+  void launch_groups(std::uint32_t rank, const std::array<std::int64_t, 3>& groups, int warps,
+                     detail::callback trace, launch_options options = {});
+
+ private:
+  static constexpr std::size_t max_block_bytes = 4096;
+
+  template <class T>
+  using per_parameter = boost::container::static_vector<T, max_block_bytes / 8>;
+
+  std::size_t pass(ir::parameter described, const void* bytes, detail::counted* owner);
+  void launch(detail::kernel_outline& outline, launch_options& options, detail::callback trace);
+
+  queue& q_;
+  std::string_view name_;
+  bool on_cpu_;
+  bool has_user_code_;
+  formula from_;
+  const detail::combiner* op_;
+  std::int64_t elements_ = INT64_MAX;
+  std::int64_t fewest_clusters_ = 0;
+  std::uint32_t resident_groups_ = 0;
+  bool allows_assertions_ = false;
+  runtime::workspace::loan loan_;
+  boost::container::static_vector<char, 1024> key_;
+  per_parameter<ir::parameter> parameters_;
+  per_parameter<detail::counted*> owners_;
+  per_parameter<std::uint64_t> block_;
+};
+
+}  // namespace kerjit::algorithms

@@ -1,0 +1,18 @@
+// The scalar operations of the operation table and the casts, on scalars or on whole vectors.
+//
+// No operand makes one trap or gives poison, since inactive lanes hold anything.
+#pragma once
+
+#include <span>
+
+#include "jit/cpu/llvm/operations/code.hpp"
+
+namespace kerjit::jit::cpu {
+
+/// Spelled by the table's `cpu_*` columns. The operands have one type.
+term scalar_operation(ir::opcode op, ir::type operand_type, std::span<const term> operands);
+
+term cast(term value, ir::type from, ir::type to);
+term bit_cast(term value, ir::type to);
+
+}  // namespace kerjit::jit::cpu

@@ -1,0 +1,233 @@
+#include "jit/cpu/llvm/operations/memory.hpp"
+
+#include <llvm/Config/llvm-config.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+#include <vector>
+
+#include "jit/cpu/llvm/operations/arithmetic.hpp"
+#include "jit/cpu/llvm/operations/vectors.hpp"
+
+namespace kerjit::jit::cpu {
+namespace {
+
+constexpr std::uint32_t cache_line_bytes = 64;
+
+/// One load or store. With `values` it stores them and gives nothing; without, it gives what it loaded.
+class transfer {
+ public:
+  transfer(code& c, ir::type t, unsigned alignment)
+      : c_{c},
+        element_{c.type_of(t == ir::type::boolean ? ir::type::u8 : t)},
+        bytes_{size_of(t)},
+        alignment_{alignment} {}
+
+  [[nodiscard]] term run(const packet_value& pointers, term values, term mask) const {
+    if (pointers.is_uniform())
+      return plain(pointers.parts[0], values && values.lanes() != 0 ? last_active(values, mask) : values, 0);
+    if (values) values = splat(values, pointers.width);
+    if (pointers.shape.run == 1 || !suits(pointers.shape.stride, bool{values}))
+      return scattered(pointers.vector(), values, mask);
+    if (!pointers.shape.guessed) return by_runs(pointers, values, mask);
+
+    packet_value guess{pointers.shape, pointers.type, pointers.width, {}};
+    guess.shape.guessed = false;
+    for (unsigned lane = 0; lane < guess.width; lane += guess.shape.run)
+      guess.parts.push_back(element_at(pointers.vector(), lane));
+    return c_.choose(
+        all_of(compare("eq", pointers.vector(), guess.vector())),
+        [&] { return by_runs(guess, values, mask); },
+        [&] {
+          return c_.has(isa_level::avx512) ? scattered(pointers.vector(), values, mask)
+                                           : one_by_one(pointers.vector(), values, mask);
+        });
+  }
+
+ private:
+  static term last_active(term values, term mask) {
+    const term bits = mask_bits(mask).resized(64, false);
+    return element_at(values, bits.like(63) - apply("llvm.ctlz", {bits, bits.owner->integer(1, 1)}));
+  }
+
+  [[nodiscard]] bool can_mask() const { return c_.has(bytes_ >= 4 ? isa_level::avx2 : isa_level::avx512); }
+
+  [[nodiscard]] bool suits(std::int64_t stride, bool stores) const {
+    const std::int64_t step = stride / bytes_;
+    if (stride % bytes_ != 0 || step < -1 || step > widest_step) return false;
+    if (step == 0) return !stores;
+    return step <= 1 || (stores ? c_.has(isa_level::avx512) : can_mask());
+  }
+
+  [[nodiscard]] term plain(term pointer, term values, unsigned lanes) const {
+    if (!values) return c_.load(lanes == 0 ? element_ : LLVMVectorType(element_, lanes), pointer, alignment_);
+    c_.store(values, pointer, alignment_);
+    return {};
+  }
+
+  [[nodiscard]] term zeros(term mask) const { return c_.zero(mask.with_element(element_)); }
+
+  [[nodiscard]] term masked(std::string_view intrinsic, term pointer, term values, term mask) const {
+    std::vector<term> arguments =
+        values ? std::vector{values, pointer, mask} : std::vector{pointer, mask, zeros(mask)};
+    // LLVM 22 takes the alignment as an attribute, which x86 does without.
+    if constexpr (LLVM_VERSION_MAJOR < 22)
+      arguments.insert(arguments.begin() + (values ? 2 : 1), c_.integer(32, alignment_));
+    const term result = c_.intrinsic(intrinsic, {zeros(mask).type(), pointer.type()}, arguments);
+    return values ? term{} : result;
+  }
+
+  [[nodiscard]] term masked(term pointer, term values, term mask) const {
+    return masked(values ? "llvm.masked.store" : "llvm.masked.load", pointer, values, mask);
+  }
+
+  [[nodiscard]] term one_by_one(term pointers, term values, term mask) const {
+    const std::array inputs{pointers, values};
+    return for_each_lane(
+        mask, std::span{inputs}.first(values ? 2 : 1), values ? term{} : zeros(mask),
+        [&](std::span<const term> lane) { return plain(lane[0], values ? lane[1] : term{}, 0); });
+  }
+
+  [[nodiscard]] term scattered(term pointers, term values, term mask) const {
+    const std::string_view intrinsic = values ? "llvm.masked.scatter" : "llvm.masked.gather";
+    if (mask.is_all_ones() || (c_.has(isa_level::avx512) && bytes_ >= 4))
+      return masked(intrinsic, pointers, values, mask);
+    // LLVM would branch around each lane.
+    return c_.choose(
+        all_of(mask), [&] { return masked(intrinsic, pointers, values, mask.like(1)); },
+        [&] { return one_by_one(pointers, values, mask); });
+  }
+
+  [[nodiscard]] term contiguous(term first, term values, term mask) const {
+    if (mask.is_all_ones()) return plain(first, values, mask.lanes());
+    // Some processors with AVX2 are very slow at masked stores.
+    if (values ? c_.has(isa_level::avx512) : can_mask()) return masked(first, values, mask);
+    return c_.choose(
+        all_of(mask), [&] { return plain(first, values, mask.lanes()); },
+        [&] {
+          return can_mask()
+                     ? masked(first, values, mask)
+                     : one_by_one(offset(first, lane_numbers(c_, 64, mask.lanes()), bytes_), values, mask);
+        });
+  }
+
+  [[nodiscard]] term backwards(term first, term values, term mask) const {
+    const int last = static_cast<int>(mask.lanes()) - 1;
+    const auto reversed = [&](term t) {
+      return t ? permute(t, t, t.lanes(), [&](int k) { return last - k; }) : t;
+    };
+    return reversed(
+        contiguous(offset(first, c_.integer(64, -last), bytes_), reversed(values), reversed(mask)));
+  }
+
+  [[nodiscard]] term strided(term first, int step, term values, term mask) const {
+    if (mask.is_all_ones() || step == 2 || step == 4) return whole_range(first, step, values, mask);
+    // LLVM would spread such a mask bit by bit, which takes many times as long as a gather.
+    return c_.choose(
+        all_of(mask), [&] { return whole_range(first, step, values, mask.like(1)); },
+        [&] {
+          return scattered(offset(first, lane_numbers(c_, 64, mask.lanes()), step * bytes_), values, mask);
+        });
+  }
+
+  [[nodiscard]] term whole_range(term first, int step, term values, term mask) const {
+    const unsigned lanes = mask.lanes();
+    const auto spread = [&](term t) {
+      return t ? permute(t, c_.zero(t.type()), lanes * step,
+                         [&](int k) { return k % step == 0 ? k / step : static_cast<int>(lanes); })
+               : t;
+    };
+    const term range = masked(first, spread(values), spread(mask));
+    return values ? range : permute(range, range, lanes, [&](int k) { return k * step; });
+  }
+
+  [[nodiscard]] term broadcast(term pointer, term mask) const {
+    if (!mask.is_all_ones())
+      pointer = select(any_of(mask), pointer, c_.slot(LLVMArrayType2(c_.integer_type(64), 1)));
+    return splat(c_.load(element_, pointer, 1), mask.lanes());
+  }
+
+  [[nodiscard]] term by_runs(const packet_value& pointers, term values, term mask) const {
+    const unsigned run = pointers.shape.run;
+    const auto step = static_cast<int>(pointers.shape.stride / bytes_);
+    std::vector<term> results;
+    for (unsigned lane = 0; lane < pointers.width; lane += run) {
+      const term first = pointers.wide_at(lane);
+      const term part = values ? slice(values, lane, run) : values;
+      const term active = slice(mask, lane, run);
+      results.push_back(step == 0    ? broadcast(first, active)
+                        : step == 1  ? contiguous(first, part, active)
+                        : step == -1 ? backwards(first, part, active)
+                                     : strided(first, step, part, active));
+    }
+    return values ? term{} : concatenate(std::move(results));
+  }
+
+  code& c_;
+  LLVMTypeRef element_;
+  std::int64_t bytes_;
+  unsigned alignment_;
+};
+
+/// A stronger promise would hold only for the active lanes.
+unsigned alignment_of(const ir::instruction& in, ir::type t) {
+  return std::min<unsigned>(in.as<ir::access>().alignment, size_of(t));
+}
+
+/// Whether the lanes cover whole cache lines' worth of global memory, in one piece.
+bool is_bulk(const ir::instruction& in, const packet_value& pointers, ir::type t) {
+  return in.as<ir::access>().scope == memory_scope::device && pointers.has_runs() &&
+         pointers.parts.size() == 1 && pointers.shape.stride == size_of(t) &&
+         pointers.width * size_of(t) >= cache_line_bytes;
+}
+
+/// The next packet will want what follows, but only once this one has run its loops or waited for its
+/// gathers.
+void prefetch_next_packet(const packet_value& pointers) {
+  code& c = *pointers.parts[0].owner;
+  const std::int64_t bytes = pointers.shape.stride * pointers.width;
+  for (std::int64_t line = bytes; line < 2 * bytes; line += cache_line_bytes) {
+    const term address = offset(pointers.parts[0], c.integer(64, line));
+    // For reading, into the nearest cache, as data.
+    c.intrinsic("llvm.prefetch", {address.type()},
+                {address, c.integer(32, 0), c.integer(32, 3), c.integer(32, 1)});
+  }
+}
+
+/// Saves reading each line before it is overwritten.
+term store_past_caches(term values, term first) {
+  code& c = *first.owner;
+  LLVMContextRef context = LLVMGetTypeContext(values.type());
+  constexpr std::string_view kind = "nontemporal";
+  LLVMMetadataRef yes = LLVMValueAsMetadata(c.integer(32, 1).ref);
+  LLVMSetMetadata(c.store(values, first, cache_line_bytes).ref,
+                  LLVMGetMDKindIDInContext(context, kind.data(), kind.size()),
+                  LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, &yes, 1)));
+  return {};
+}
+
+}  // namespace
+
+term load_lanes(const ir::instruction& in, const packet_value& pointers, term mask) {
+  if (is_bulk(in, pointers, in.type)) prefetch_next_packet(pointers);
+  return bit_cast(transfer{*mask.owner, in.type, alignment_of(in, in.type)}.run(pointers, {}, mask), in.type);
+}
+
+void store_lanes(const ir::instruction& in, ir::type t, const packet_value& pointers, term values, term mask,
+                 term streams) {
+  code& c = *mask.owner;
+  const term stored = t == ir::type::boolean ? values.resized(8, false) : values;
+  const auto store = [&] { return transfer{c, t, alignment_of(in, t)}.run(pointers, stored, mask); };
+  if (in.as<ir::access>().hint != cache_hint::streaming || !is_bulk(in, pointers, t)) {
+    store();
+    return;
+  }
+  const term first = pointers.parts[0];
+  const term is_aligned =
+      compare("eq", first.as_bits() & c.integer(64, cache_line_bytes - 1), c.integer(64, 0));
+  c.choose(~(streams & is_aligned & all_of(mask)), store,
+           [&] { return store_past_caches(splat(stored, pointers.width), first); });
+}
+
+}  // namespace kerjit::jit::cpu

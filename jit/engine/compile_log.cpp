@@ -1,0 +1,129 @@
+#include "jit/engine/compile_log.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "jit/cache/ir_encoding.hpp"
+#include "jit/cuda/miscompiles.hpp"
+#include "jit/variants/variant_choices.hpp"
+
+namespace kerjit::jit {
+namespace {
+
+const std::string& name_of(const request& r) { return r.kernel->function.metadata.name; }
+
+std::string describe(const request& r) {
+  return fmt::format("variant ({}) for {}", describe(r.variant.facts), r.target.name);
+}
+
+/// Why a GPU thread takes one item of a range, and moves one element at a time.
+std::string why_not_coarsened(const request& r) {
+  const ir::function& f = r.kernel->function;
+  if (f.metadata.index != ir::index_kind::range) return "a kernel over an nd_item lays out its own threads";
+  for (const ir::value v : f.values()) {
+    if (prevents_coarsening(f[v].op))
+      return fmt::format("of the {} at {}", ir::describe(f[v].op).name, f.where(v));
+  }
+  if (r.kernel->menu.items_per_thread == 1)
+    return "its time goes into arithmetic, or it has no narrow accesses to widen";
+  if (!r.variant.facts.small) return "the launch has a global offset, or a range or span near or past 2^31";
+  return "the range's rows are short";
+}
+
+}  // namespace
+
+void variant_diary::found_in_memory(const request& wanted) const {
+  if (!is_on_) return;
+  const journal::clock::time_point now = journal::clock::now();
+  out_.trace({"cache", "memory hit: " + name_of(wanted), now, now, describe(wanted)});
+}
+
+void variant_diary::found_on_disk(const compile_job& job, journal::clock::time_point search_start) {
+  if (!is_on_) return;
+  const request& wanted = job.wanted;
+  out_.trace(
+      {"cache", "disk hit: " + name_of(wanted), search_start, journal::clock::now(), describe(wanted)});
+  differences(wanted);
+  out_.log(name_of(wanted), fmt::format("found {} in the cache, as {}", describe(wanted), job.key.hex()));
+  log_vectorisation(wanted);
+}
+
+void variant_diary::missing(const compile_job& job) {
+  if (!out_.logs()) return;
+  const std::string news = differences(job.wanted);
+  out_.log(name_of(job.wanted),
+           fmt::format("compiling {}: {}, and {}", describe(job.wanted),
+                       news.empty() ? "this is its first use" : news, why_not_cached(job)));
+  log_vectorisation(job.wanted);
+}
+
+void variant_diary::compiled(const cache::program& made) const {
+  if (!is_on_) return;
+  const double milliseconds = static_cast<double>(made.compile_us) / 1000;
+  const std::size_t count = made.entries.size();
+  const std::string company = count > 1 ? fmt::format(" with {} more", count - 1) : "";
+  std::string details;
+  for (const cache::entry& each : made.entries) {
+    const resource_usage& usage = each.code.usage;
+    details +=
+        fmt::format("{} ({}) for {}\n", each.metadata.name, describe(each.variant.facts), made.target.name);
+    out_.log(
+        each.metadata.name,
+        fmt::format("compiled {}{} in {:.1f} ms{}", each.symbol, company, milliseconds,
+                    made.target.backend == backend::cuda
+                        ? fmt::format(": {} registers, {} bytes spilled", usage.registers, usage.spill_bytes)
+                        : ""));
+    if (std::ranges::count(made.compiler_options, cuda::shifts_replaced) != 0) {
+      out_.log(each.metadata.name,
+               "assembled again with its signed shifts replaced, as ptxas had made an instruction that is "
+               "known to be wrong");
+    }
+  }
+  const journal::clock::time_point now = journal::clock::now();
+  out_.trace({"compile", "compile: " + made.entries.front().metadata.name + company,
+              now - std::chrono::microseconds{made.compile_us}, now, details});
+}
+
+std::string variant_diary::differences(const request& wanted) {
+  const precedent now{cache::digest_of(wanted.kernel->function), wanted.variant, wanted.target};
+  const std::scoped_lock lock{mutex_};
+  const auto [known, is_first] = precedents_.try_emplace(name_of(wanted), now);
+  const precedent before = std::exchange(known->second, now);
+  if (is_first) return "";
+  if (before.body != now.body)
+    return "its code or a captured value differs from the last kernel of this name";
+  if (before.target != now.target) return "it was last used on " + before.target.name;
+  if (before.variant.constants != now.variant.constants) return "a constant parameter has a new value";
+  if (before.variant.facts != now.variant.facts)
+    return fmt::format("this launch does not suit the last variant ({})", describe(before.variant.facts));
+  return "it is no longer in memory";
+}
+
+std::string variant_diary::why_not_cached(const compile_job& job) const {
+  if (!configuration_.dump_directory.empty()) return "KERJIT_DUMP bypasses the disk cache";
+  if (configuration_.cache_mode == cache_mode::off || configuration_.cache_directory.empty())
+    return "the disk cache is off";
+  if (!job.replaced_compiler.empty()) return "the cached one was compiled by " + job.replaced_compiler;
+  return fmt::format("the disk cache lacks it (kerjit-cache why {})", job.key.hex().substr(0, 12));
+}
+
+void variant_diary::log_vectorisation(const request& wanted) const {
+  // On the CPU every kernel is vector code.
+  if (!out_.logs() || wanted.target.backend != backend::cuda) return;
+  const variant_menu& menu = wanted.kernel->menu;
+  std::string news =
+      fmt::format("vectorised: each thread takes {} neighbouring items", menu.items_per_thread);
+  if (wanted.variant.facts.coarsening == coarsening::spread) {
+    news = fmt::format("not vectorised, because {}; each thread takes {} items, a warp's width apart",
+                       menu.streams.empty() ? "its accesses are not all of the form a[i]"
+                                            : "its arguments are not aligned alike",
+                       menu.items_per_thread);
+  } else if (wanted.variant.facts.coarsening == coarsening::none) {
+    news = "not vectorised, because " + why_not_coarsened(wanted);
+  }
+  out_.log(name_of(wanted), news);
+}
+
+}  // namespace kerjit::jit

@@ -1,0 +1,224 @@
+#include "jit/engine/engine.hpp"
+
+#include <fmt/core.h>
+
+#include <kerjit/error.hpp>
+
+#include <algorithm>
+#include <condition_variable>
+#include <map>
+#include <mutex>
+
+#include "jit/build_id.hpp"
+#include "jit/cache/bundle_file.hpp"
+#include "jit/cache/disk_cache.hpp"
+#include "jit/cache/key.hpp"
+#include "jit/cache/memory_cache.hpp"
+#include "jit/engine/compile_log.hpp"
+#include "jit/engine/compile_together.hpp"
+#include "jit/variants/bundle_variants.hpp"
+#include "support/process.hpp"
+
+namespace kerjit::jit {
+
+struct engine::state {
+  /// Empty until the thread that claimed its key settles it. Guarded by `mutex`.
+  using ticket = std::shared_ptr<outcome>;
+
+  state(const settings& s, toolchain available)
+      : configuration{s},
+        compilers{std::move(available)},
+        disk{s},
+        memory{s.memory_cache_variants, s.memory_cache_bytes} {}
+
+  [[nodiscard]] cache::digest key_of(const request& r, const launch_facts& facts) const {
+    return cache::key_of(r.kernel->function, {facts, r.variant.constants}, r.target, configuration.compile);
+  }
+
+  /// Appends a job to `claimed` if neither memory nor another thread has the variant.
+  ticket claim(const request& wanted, std::vector<compile_job>& claimed) {
+    const cache::digest key = key_of(wanted, wanted.variant.facts);
+    const std::scoped_lock lock{mutex};
+    if (auto found = memory.find(key)) {
+      diary.found_in_memory(wanted);
+      return std::make_shared<outcome>(outcome{std::move(found), nullptr});
+    }
+    ticket& pending = in_flight[key];
+    if (!pending) {
+      pending = std::make_shared<outcome>();
+      claimed.push_back({wanted, key, {}});
+    }
+    return pending;
+  }
+
+  void settle(const cache::digest& key, outcome result) {
+    const std::scoped_lock lock{mutex};
+    if (auto pending = in_flight.extract(key)) *pending.mapped() = std::move(result);
+    settled.notify_all();
+  }
+
+  /// From memory, which gets all of a program's kernels when one is read, or else from disk. If the entry
+  /// there is another compiler's, `stale_compiler` names it.
+  std::shared_ptr<const artifact> load(const cache::digest& key, std::string& stale_compiler) {
+    std::unique_lock lock{mutex};
+    if (auto found = memory.find(key)) return found;
+    lock.unlock();
+    // A hit would leave nothing to dump.
+    std::optional<cache::program> stored =
+        configuration.dump_directory.empty() ? disk.find(key) : std::nullopt;
+    if (!stored) return nullptr;
+    const std::string installed =
+        stored->bundled || is_exiting() ? "" : compilers.identity(stored->target.backend);
+    if (!installed.empty() && installed != stored->compiler) {
+      stale_compiler = stored->compiler;
+      return nullptr;
+    }
+    const auto artifacts = std::make_shared<const artifact_set>(std::move(*stored));
+    lock.lock();
+    memory.add(artifacts, provenance::disk);
+    return memory.find(key);
+  }
+
+  [[nodiscard]] bool can_compile(backend which) const {
+    return !is_exiting() && !compilers.identity(which).empty();
+  }
+
+  /// With no compiler, a more general variant will do.
+  std::shared_ptr<const artifact> load_for(compile_job& job) {
+    auto found = load(job.key, job.replaced_compiler);
+    if (found || can_compile(job.wanted.target.backend)) return found;
+    for (const launch_facts& facts : weaker_facts(job.wanted)) {
+      if (auto general = load(key_of(job.wanted, facts), job.replaced_compiler)) return general;
+    }
+    return nullptr;
+  }
+
+  void keep(cache::program compiled) {
+    diary.compiled(compiled);
+    disk.store(compiled);
+    const auto artifacts = std::make_shared<const artifact_set>(std::move(compiled));
+    {
+      const std::scoped_lock lock{mutex};
+      memory.add(artifacts, provenance::compiler);
+    }
+    for (const auto& [key, made] : artifacts->by_key) settle(key, {{artifacts, &made}, nullptr});
+  }
+
+  /// Adds to "there is no compiler" why a bundle did not help.
+  std::exception_ptr explained(const compile_job& job, std::exception_ptr failure) {
+    if (!compilers.identity(job.wanted.target.backend).empty()) return failure;
+    const std::scoped_lock lock{mutex};
+    try {
+      std::rethrow_exception(failure);
+    } catch (const error& cause) {
+      return std::make_exception_ptr(error{cause.code(), cause.what() + unusable_bundles});
+    } catch (...) {
+      return failure;
+    }
+  }
+
+  void load_or_compile(std::span<compile_job> claimed) {
+    std::vector<compile_job> missing;
+    for (compile_job& job : claimed) {
+      const auto start = jit::journal::clock::now();
+      if (auto found = load_for(job)) {
+        diary.found_on_disk(job, start);
+        settle(job.key, {std::move(found), nullptr});
+      } else {
+        diary.missing(job);
+        missing.push_back(job);
+      }
+    }
+    if (missing.empty()) return;
+    compile_together(missing, compilers, configuration,
+                     {.compiled = [this](cache::program compiled) { keep(std::move(compiled)); },
+                      .failed =
+                          [this](const compile_job& job, std::exception_ptr failure) {
+                            settle(job.key, {nullptr, explained(job, std::move(failure))});
+                          }});
+  }
+
+  const settings configuration;
+  const toolchain compilers;
+  const disk_cache disk;
+  const jit::journal notes{configuration};
+  variant_diary diary{configuration, notes};
+
+  fork_guard no_fork;
+  std::mutex mutex;
+  std::condition_variable settled;
+  memory_cache memory;
+  std::map<cache::digest, ticket> in_flight;
+  std::string unusable_bundles;
+};
+
+engine::engine(const settings& configuration) : engine{configuration, toolchain::installed(configuration)} {}
+
+engine::engine(const settings& configuration, toolchain compilers)
+    : state_{std::make_unique<state>(configuration, std::move(compilers))} {
+  for (const std::filesystem::path& path : configuration.bundles) add_bundle(path);
+}
+
+engine::~engine() = default;
+
+std::vector<outcome> engine::get(std::span<const request> requests) {
+  const std::scoped_lock inside{state_->no_fork};
+  std::vector<state::ticket> tickets;
+  std::vector<compile_job> claimed;
+  try {
+    for (const request& wanted : requests) tickets.push_back(state_->claim(wanted, claimed));
+    state_->load_or_compile(claimed);
+  } catch (...) {
+    // Other threads wait for what this one claimed.
+    for (const compile_job& job : claimed) state_->settle(job.key, {nullptr, std::current_exception()});
+    throw;
+  }
+  std::vector<outcome> outcomes;
+  std::unique_lock lock{state_->mutex};
+  for (const state::ticket& result : tickets) {
+    state_->settled.wait(lock, [&] { return result->artifact || result->failure; });
+    outcomes.push_back(*result);
+  }
+  return outcomes;
+}
+
+std::shared_ptr<const artifact> engine::get(const request& one) {
+  const outcome result = get(std::span{&one, 1}).front();
+  if (result.failure) std::rethrow_exception(result.failure);
+  return result.artifact;
+}
+
+void engine::prepare_for(std::span<const request> requests) {
+  const std::scoped_lock inside{state_->no_fork};
+  const auto needs_nvrtc = [&](const request& wanted) {
+    std::string stale_compiler;
+    return wanted.target.backend == backend::cuda &&
+           !state_->load(state_->key_of(wanted, wanted.variant.facts), stale_compiler);
+  };
+  if (state_->compilers.cuda && std::ranges::any_of(requests, needs_nvrtc)) state_->compilers.cuda->prepare();
+}
+
+void engine::add_bundle(const std::filesystem::path& path) {
+  cache::bundle shipped = cache::read_bundle(path);
+  const std::scoped_lock inside{state_->no_fork};
+  const std::scoped_lock lock{state_->mutex};
+  const auto other_build = [](const cache::program& p) { return p.build != build_id(); };
+  if (std::erase_if(shipped.programs, other_build) != 0) {
+    state_->unusable_bundles += fmt::format(
+        "\nThe bundle {} is from another build of kerjit: rebuild it with `kerjit-cache import` and "
+        "`export`.",
+        path.string());
+  }
+  for (cache::program& p : shipped.programs)
+    state_->memory.add(std::make_shared<const artifact_set>(std::move(p)), provenance::bundle);
+}
+
+const journal& engine::journal() const { return state_->notes; }
+
+statistics engine::stats() const {
+  const std::scoped_lock inside{state_->no_fork};
+  const std::scoped_lock lock{state_->mutex};
+  return state_->memory.stats();
+}
+
+}  // namespace kerjit::jit

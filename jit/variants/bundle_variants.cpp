@@ -1,0 +1,58 @@
+#include "jit/variants/bundle_variants.hpp"
+
+#include <algorithm>
+
+namespace kerjit::jit {
+namespace {
+
+/// Assumes nothing about the arguments. CPU code always has one work-group shape.
+launch_facts general_facts(const request& r) {
+  launch_facts general;
+  if (r.target.backend == backend::cpu) general.local_size = r.variant.facts.local_size;
+  return general;
+}
+
+void add_new(std::vector<launch_facts>& list, const launch_facts& facts) {
+  if (std::ranges::find(list, facts) == list.end()) list.push_back(facts);
+}
+
+}  // namespace
+
+std::vector<launch_facts> facts_to_bundle(const request& launched) {
+  std::vector list{general_facts(launched)};
+  if (launched.target.backend == backend::cpu) return list;
+  // A grid has room for 2^31 groups along x, but for only 65,535 along y and z.
+  if (launched.kernel->function.metadata.rank > 1) list.push_back({.folded_grid = true});
+
+  const variant_menu& menu = launched.kernel->menu;
+  const auto add_typical = [&](coarsening sharing) {
+    for (const bool disjoint : {false, menu.gains_from_disjoint})
+      add_new(list, {.small = true, .disjoint = disjoint, .coarsening = sharing});
+  };
+  if (menu.items_per_thread > 1) add_typical(menu.streams.empty() ? coarsening::spread : coarsening::packed);
+  // Short rows are not coarsened.
+  if (menu.items_per_thread == 1 || launched.kernel->function.metadata.rank > 1)
+    add_typical(coarsening::none);
+  return list;
+}
+
+std::vector<launch_facts> weaker_facts(const request& wanted) {
+  const launch_facts& own = wanted.variant.facts;
+  std::vector list{own};
+  launch_facts facts = general_facts(wanted);
+  facts.folded_grid = own.folded_grid;
+  for (const coarsening sharing : {own.coarsening, coarsening::none}) {
+    for (const bool small : {own.small, false}) {
+      for (const bool disjoint : {own.disjoint, false}) {
+        facts.coarsening = sharing;
+        facts.small = small;
+        facts.disjoint = disjoint;
+        add_new(list, facts);
+      }
+    }
+  }
+  list.erase(list.begin());
+  return list;
+}
+
+}  // namespace kerjit::jit

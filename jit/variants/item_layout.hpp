@@ -1,0 +1,14 @@
+// Where the items of a coarsened thread lie.
+#pragma once
+
+#include <cstdint>
+
+#include "jit/variants/variant.hpp"
+
+namespace kerjit::jit {
+
+/// Between one item of a thread and its next. A constant, so that one address serves them all. This many
+/// neighbouring threads share a stretch of items, and a launch has a multiple of it.
+constexpr std::int64_t item_distance(coarsening layout) { return layout == coarsening::spread ? 32 : 1; }
+
+}  // namespace kerjit::jit

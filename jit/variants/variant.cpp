@@ -1,0 +1,110 @@
+// Choosing a variant for a launch.
+#include "jit/variants/variant.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "dsl/ir/reach.hpp"
+#include "jit/analysis/intervals.hpp"
+#include "jit/variants/canonical_kernel.hpp"
+#include "jit/variants/item_layout.hpp"
+
+namespace kerjit::jit {
+namespace {
+
+/// A narrower row would leave most threads with only some of their items.
+constexpr std::int64_t min_threads_per_row = 128;
+
+template <class T>
+T read(std::span<const std::byte> arguments, std::size_t offset) {
+  T result;
+  std::memcpy(&result, arguments.data() + offset, sizeof result);
+  return result;
+}
+
+bool is_small(const ir::metadata& kernel, const ir::launch_values& launch,
+              std::span<const std::byte> arguments) {
+  std::int64_t largest = std::ranges::max(launch.global_size);
+  for (const ir::parameter& p : kernel.parameters) {
+    if (p.kind != ir::parameter_kind::span && p.kind != ir::parameter_kind::mdspan) continue;
+    // After the address come only sizes, extents and strides.
+    for (std::size_t at = offsetof(ir::span_argument, size); at < p.size_bytes; at += sizeof(std::int64_t)) {
+      largest = std::max(largest, read<std::int64_t>(arguments, p.offset + at));
+    }
+  }
+  return largest <= small_limit && launch.global_offset == std::array<std::int64_t, 3>{};
+}
+
+bool are_disjoint(const ir::metadata& kernel, std::span<const std::byte> arguments) {
+  for (const ir::parameter& written : kernel.parameters) {
+    if (!written.written || written.no_alias) continue;
+    const auto a = ir::reach_of(read<ir::span_argument>(arguments, written.offset), written.element_bytes);
+    for (const ir::parameter& other : kernel.parameters) {
+      if (&other == &written || !(other.read || other.written) || other.no_alias) continue;
+      const auto b = ir::reach_of(read<ir::span_argument>(arguments, other.offset), other.element_bytes);
+      if (!a || !b || a->meets(*b)) return false;
+    }
+  }
+  return true;
+}
+
+/// How far past a boundary of the wide accesses item 0 lies, if that is the same in every stream; else -1.
+std::int64_t common_skew(const source& kernel, std::span<const std::byte> arguments) {
+  std::int64_t skew = -1;
+  for (const std::uint32_t stream : kernel.menu.streams) {
+    const ir::parameter& p = kernel.function.metadata.parameters[stream];
+    const auto address = read<std::uint64_t>(arguments, p.offset);
+    const auto own = static_cast<std::int64_t>((address >> std::countr_zero(p.element_bytes)) &
+                                               (kernel.menu.items_per_thread - 1));
+    if ((address & (p.element_bytes - 1)) != 0 || (skew >= 0 && own != skew)) return -1;
+    skew = own;
+  }
+  return skew;
+}
+
+}  // namespace
+
+launch_facts choose_facts(const source& kernel, const target& for_target, std::span<std::byte> arguments) {
+  const ir::metadata& metadata = kernel.function.metadata;
+  const auto launch = read<ir::launch_values>(arguments, 0);
+  launch_facts facts;
+  facts.small = is_small(metadata, launch, arguments);
+  facts.disjoint = facts.small && kernel.menu.gains_from_disjoint && are_disjoint(metadata, arguments);
+  std::int64_t skew = -1;
+  if (facts.small && for_target.backend == backend::cuda && kernel.menu.items_per_thread > 1) {
+    skew = common_skew(kernel, arguments);
+    const bool has_long_rows =
+        metadata.rank == 1 || launch.global_size[0] >= min_threads_per_row * kernel.menu.items_per_thread;
+    if (has_long_rows) facts.coarsening = skew >= 0 ? coarsening::packed : coarsening::spread;
+  }
+  const auto stored = static_cast<std::uint16_t>(std::max<std::int64_t>(skew, 0));
+  std::memcpy(arguments.data() + offsetof(ir::launch_values, skew), &stored, sizeof stored);
+  return facts;
+}
+
+std::int64_t threads_needed(const source& kernel, const launch_facts& facts,
+                            const ir::launch_values& values) {
+  if (facts.coarsening == coarsening::none) return values.global_size[0];
+  const std::int64_t stretch = item_distance(facts.coarsening) * kernel.menu.items_per_thread;
+  return ir::divide_up(values.global_size[0] + values.skew, stretch) * item_distance(facts.coarsening);
+}
+
+std::string describe(const launch_facts& facts) {
+  std::string text;
+  const auto add = [&](bool holds, std::string_view fact) {
+    if (holds) text += fmt::format("{}{}", text.empty() ? "" : ", ", fact);
+  };
+  add(facts.small, "small");
+  add(facts.disjoint, "disjoint");
+  add(facts.coarsening == coarsening::packed, "packed");
+  add(facts.coarsening == coarsening::spread, "spread");
+  add(facts.folded_grid, "folded grid");
+  add(facts.local_size[0] != 0,
+      fmt::format("groups of {}x{}x{}", facts.local_size[2], facts.local_size[1], facts.local_size[0]));
+  return text.empty() ? "general" : text;
+}
+
+}  // namespace kerjit::jit

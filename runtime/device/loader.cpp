@@ -1,0 +1,72 @@
+#include "runtime/device/loader.hpp"
+
+#include <algorithm>
+
+#include "runtime/device/context.hpp"
+#include "runtime/device/device_state.hpp"
+#include "runtime/device/ordered_stream.hpp"
+
+namespace kerjit::runtime {
+namespace {
+
+constexpr std::size_t recent_modules = 64;
+
+}  // namespace
+
+std::shared_ptr<loaded_module> loader::load(const std::shared_ptr<const jit::image>& image) {
+  if (const auto known = modules_.find(image->id); known != modules_.end()) {
+    if (auto loaded = known->second.lock()) return loaded;
+  }
+  auto loaded = std::make_shared<loaded_module>(loaded_module{image, device_.backend().load(*image)});
+  if (last_token_ == 0) jit::watch_for_exit();
+  // Code that the engine has let go of would not be found again.
+  std::erase_if(recent_, [](const auto& each) { return each->image.use_count() == 1; });
+  recent_.push_back(loaded);
+  if (recent_.size() > recent_modules) recent_.pop_front();
+  if (modules_.size() >= next_pruning_) {
+    std::erase_if(modules_, [](const auto& each) { return each.second.expired(); });
+    next_pruning_ = 2 * modules_.size() + recent_modules;
+  }
+  modules_[image->id] = loaded;
+  return loaded;
+}
+
+variant_pointer loader::load(std::shared_ptr<const jit::artifact> artifact) {
+  auto variant = std::make_unique<loaded_variant>();
+  std::unique_lock lock{mutex_};
+  variant->artifact = std::move(artifact);
+  variant->module = load(variant->artifact->image);
+  variant->code = variant->module->code->find(*variant->artifact);
+  variant->token = ++last_token_;
+  variant->max_work_group_size = variant->code->max_work_group_size();
+  variant->static_local_bytes =
+      std::max(variant->metadata().static_local_bytes, variant->code->static_local_bytes());
+  variant->reports_faults = variant->metadata().uses.faults || device_.is_cpu();
+  if (variant->reports_faults) reporters_[variant->token] = variant->artifact;
+  const bool can_fail = variant->metadata().uses.faults || device_.owner().settings().compile.checks != 0;
+  if (can_fail && !watch_) watch_.emplace(device_);
+  lock.unlock();
+
+  return {variant.release(), [this](const loaded_variant* dropped) {
+            device_.garbage().after(device_.timelines(), [this, dropped] { return unload(dropped); });
+          }};
+}
+
+bool loader::unload(const loaded_variant* variant) {
+  if (variant->metadata().uses.print && !device_.prints().flush()) return false;
+  for (const auto& each : device_.timelines()) {
+    if (!device_.backend().was_reset() && each->has_unreported_fault(variant->token)) return false;
+  }
+  const std::unique_ptr<const loaded_variant> owned{variant};
+  const std::scoped_lock lock{mutex_};
+  reporters_.erase(variant->token);
+  return true;
+}
+
+std::shared_ptr<const jit::artifact> loader::find(std::uint32_t token) {
+  const std::scoped_lock lock{mutex_};
+  const auto known = reporters_.find(token);
+  return known == reporters_.end() ? nullptr : known->second;
+}
+
+}  // namespace kerjit::runtime

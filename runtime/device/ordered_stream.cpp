@@ -1,0 +1,249 @@
+#include "runtime/device/ordered_stream.hpp"
+
+#include <kerjit/error.hpp>
+
+#include <fmt/core.h>
+
+#include <new>
+#include <thread>
+
+#include "runtime/backend/argument_block.hpp"
+#include "runtime/backend/messages.hpp"
+#include "runtime/device/device_state.hpp"
+
+namespace kerjit::runtime {
+namespace {
+
+bool is_claimed(ir::queue_record* record) {
+  return record != nullptr && std::atomic_ref{record->fault.claimed}.load(std::memory_order_acquire) != 0;
+}
+
+/// Stands for work whose end cannot be seen: that of a lost device, or of a capture that outlived its queue.
+class no_event final : public backend::event {
+ public:
+  [[nodiscard]] bool is_complete() const override { return true; }
+  void wait() const override {}
+  [[nodiscard]] double seconds_since(const event& /*start*/) const override { return 0; }
+};
+
+}  // namespace
+
+timeline::timeline(device_state& device, std::unique_ptr<backend::stream> stream, bool is_shared)
+    : device_{device}, stream_{std::move(stream)}, is_shared_{is_shared}, planner_{device.limits()} {}
+
+timeline::~timeline() {
+  if (record_ != nullptr) device_.pinned().free(record_, sizeof(ir::queue_record));
+}
+
+std::unique_lock<std::mutex> timeline::interrupt() {
+  std::unique_lock lock{mutex_};
+  planner_.interrupt();
+  return lock;
+}
+
+void timeline::launch(backend::launch_command& command, const loaded_variant& variant, bool independent) {
+  if (variant.reports_faults)
+    values_in(command.arguments).fault_record = fault_record_for(variant.metadata());
+  command.independent = independent;
+  const std::scoped_lock lock{mutex_};
+  has_new_spinner_ |= command.may_spin;
+  if (device_.overlaps()) {
+    if (is_shared_.load(std::memory_order_relaxed)) {
+      planner_.plan_among_strangers(command);
+    } else {
+      planner_.plan(command, variant.metadata(), independent);
+    }
+  }
+  try {
+    stream_->run(command);
+  } catch (...) {
+    planner_.interrupt();  // It has counted a launch that did not happen.
+    throw;
+  }
+}
+
+void timeline::run(std::span<const backend::command> commands, backend::graph* replayable, bool may_spin) {
+  if (replayable != nullptr) device_.prints().flush();
+  const auto lock = interrupt();
+  has_new_spinner_ |= may_spin;
+  if (replayable != nullptr && !is_captured()) return stream_->replay(*replayable);
+  for (const backend::command& command : commands) {
+    std::visit([&](const auto& each) { stream_->run(each); }, command);
+  }
+}
+
+void* timeline::allocate(std::size_t size_bytes) {
+  // Memory from a captured stream would belong to the graph, and exist only while that runs.
+  if (is_captured()) return device_.allocate_now(size_bytes);
+  const auto lock = interrupt();
+  return stream_->allocate(size_bytes);
+}
+
+bool timeline::try_free(void* memory, std::size_t size_bytes) noexcept {
+  const auto lock = interrupt();
+  try {
+    if (end_ || is_captured()) return false;
+    stream_->free(memory, size_bytes);
+    return true;
+  } catch (const error&) {
+    return false;
+  }
+}
+
+std::shared_ptr<backend::event> timeline::mark_timed() {
+  const auto lock = interrupt();
+  return stream_->mark(true);
+}
+
+std::shared_ptr<backend::event> timeline::mark_unless_captured() {
+  const auto lock = interrupt();
+  if (end_) return end_;
+  return is_captured() ? nullptr : stream_->mark(false);
+}
+
+bool timeline::may_be_spinning() {
+  const std::scoped_lock lock{mutex_};
+  if (std::exchange(has_new_spinner_, false) && (end_ || !is_captured())) {
+    planner_.interrupt();
+    after_spinners_ = end_ ? end_ : stream_->mark(false);
+  }
+  if (after_spinners_ && after_spinners_->is_complete()) after_spinners_ = nullptr;
+  return after_spinners_ != nullptr;
+}
+
+void timeline::wait_for(std::shared_ptr<const backend::event> other, const device_state& its_device) {
+  if (its_device.is_cpu() != device_.is_cpu()) return other->wait();
+  const auto lock = interrupt();
+  stream_->wait_for(std::move(other));
+  // An event from a capture draws this stream into it.
+  if (stream_->is_captured()) is_shared_ = true;
+}
+
+void timeline::wait() {
+  if (is_captured()) throw error{errc::invalid, "a queue cannot wait while its stream is being captured"};
+  interrupt().unlock();
+  stream_->wait();
+  after_wait();
+}
+
+void timeline::after_wait() {
+  device_.prints().flush();
+  stream_->report_failure();
+  report_fault();
+  report_lost_lines();
+  device_.garbage().collect();
+}
+
+void timeline::report_fault() {
+  ir::queue_record* const record = record_.load(std::memory_order_acquire);
+  if (!is_claimed(record)) return;
+  const auto lock = interrupt();
+  // The kernel that claimed the record may still be filling it in.
+  if (end_) {
+    end_->wait();
+  } else {
+    stream_->wait();
+  }
+  if (!is_claimed(record)) return;
+  const auto culprit = device_.code().find(record->fault.kernel_token);
+  throw error{errc::device_fault, describe_fault(std::exchange(record->fault, {}), culprit.get())};
+}
+
+void timeline::report_lost_lines() {
+  ir::queue_record* const record = record_.load(std::memory_order_acquire);
+  if (record == nullptr) return;
+  const std::uint64_t lost = std::atomic_ref{record->lost_lines}.load();
+  std::uint64_t reported = reported_lines_;
+  if (lost <= reported || !reported_lines_.compare_exchange_strong(reported, lost)) return;
+  throw error{
+      errc::device_fault,
+      fmt::format("print lost {} lines, as the device holds only {} MiB of them between waits: 8 bytes "
+                  "for each line and for each value",
+                  lost - reported, sizeof(ir::print_log::ring) >> 20U)};
+}
+
+void* timeline::share() {
+  const auto lock = interrupt();
+  void* const native = stream_->native();
+  is_shared_ = true;
+  return native;
+}
+
+void timeline::keep_for_capture(std::shared_ptr<const void> object) {
+  std::shared_ptr<keepsakes> kept;
+  const std::scoped_lock lock{mutex_};
+  if (auto capture = stream_->mark_end_of_captured_graph(); capture != capture_) {
+    capture_ = std::move(capture);
+    kept_for_capture_ = kept = std::make_shared<keepsakes>(1, shared_from_this());  // For its fault record.
+    device_.garbage().after(capture_, [kept] { return true; });
+  }
+  kept = kept_for_capture_.lock();
+  if (kept) kept->push_back(std::move(object));
+}
+
+std::uint64_t timeline::fault_record() {
+  if (record_.load(std::memory_order_acquire) == nullptr) {
+    const std::scoped_lock lock{mutex_};
+    if (record_ == nullptr)
+      record_ = new (device_.pinned().allocate(sizeof(ir::queue_record))) ir::queue_record{};
+  }
+  return reinterpret_cast<std::uintptr_t>(record_.load(std::memory_order_relaxed));
+}
+
+std::uint64_t timeline::fault_record_for(const ir::metadata& kernel) {
+  const std::uint64_t address = fault_record();
+  if (kernel.uses.print && !device_.is_cpu()) {
+    std::atomic_ref{record_.load()->print_log}.store(device_.prints().log_address());
+    device_.prints().flush();  // Makes room.
+  }
+  return address;
+}
+
+bool timeline::has_unreported_fault(std::uint32_t token) const {
+  ir::queue_record* const record = record_.load(std::memory_order_acquire);
+  return is_claimed(record) && record->fault.kernel_token == token;
+}
+
+void timeline::close() noexcept {
+  std::shared_ptr<backend::event> end;
+  try {
+    end = mark_unless_captured();
+    device_.prints().flush();
+  } catch (const error&) {
+    wait_quietly(*stream_);
+  }
+  {
+    const std::scoped_lock lock{mutex_};
+    end_ = end ? std::move(end) : std::make_shared<no_event>();
+    is_shared_ = false;
+  }
+  device_.garbage().after({shared_from_this()}, [self = shared_from_this()] { return true; });
+}
+
+void timeline::throw_known_fault() {
+  device_.prints().flush();
+  stream_->report_failure();
+  auto* const record = record_.load(std::memory_order_acquire);
+  if (!is_claimed(record)) return;
+  // The kernel that claimed it may still be filling it in.
+  std::this_thread::sleep_for(std::chrono::milliseconds{10});
+  throw error{errc::device_fault,
+              describe_fault(record->fault, device_.code().find(record->fault.kernel_token).get())};
+}
+
+void wait_quietly(backend::stream& stream) noexcept {
+  try {
+    stream.wait();
+  } catch (const error&) {  // NOLINT(bugprone-empty-catch): a lost device has no work left
+  }
+}
+
+std::vector<std::shared_ptr<timeline>> lock_all(std::span<const std::weak_ptr<timeline>> timelines) {
+  std::vector<std::shared_ptr<timeline>> alive;
+  for (const auto& each : timelines) {
+    if (auto locked = each.lock()) alive.push_back(std::move(locked));
+  }
+  return alive;
+}
+
+}  // namespace kerjit::runtime

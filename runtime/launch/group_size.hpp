@@ -1,0 +1,24 @@
+// The work-groups that range kernels get.
+#pragma once
+
+#include <cstdint>
+
+#include "runtime/backend/backend.hpp"
+#include "runtime/device/loader.hpp"
+
+namespace kerjit::runtime {
+
+/// The most items that the device and the declarations allow in a work-group.
+std::uint32_t declared_group_limit(const ir::declared_properties& declared,
+                                   const backend::device_limits& device);
+
+/// The items per group for a large range: the device's default, unless another size keeps clearly more
+/// items running with this much work-group memory. 0 if the variant cannot run.
+std::uint32_t preferred_group_size(const loaded_variant& variant, std::uint32_t local_bytes,
+                                   const backend::device_limits& device);
+
+/// A shape of at most `items` that suits the range, within the declarations. It need not divide the range.
+backend::shape shape_group(const backend::extents& threads, std::uint32_t items, const ir::metadata& kernel,
+                           const backend::device_limits& device);
+
+}  // namespace kerjit::runtime

@@ -1,0 +1,67 @@
+// A kernel's source, and its variants that are loaded.
+#pragma once
+
+#include <kerjit/runtime/shared.hpp>
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "jit/engine/engine.hpp"
+#include "runtime/device/loader.hpp"
+#include "runtime/launch/overrun.hpp"
+
+namespace kerjit::runtime {
+
+/// What selects a variant. The constants are read from the argument block.
+struct variant_query {
+  device_state& device;
+  const jit::launch_facts& facts;
+  std::span<const std::byte> arguments;
+};
+
+/// Thread-safe.
+class kernel_state final : public detail::counted {
+ public:
+  /// Past this many, the variant that has gone longest without a launch is unloaded.
+  static constexpr std::size_t max_loaded_variants = 4096;
+
+  explicit kernel_state(jit::source traced);
+
+  [[nodiscard]] const jit::source& source() const { return *source_; }
+  [[nodiscard]] const ir::metadata& metadata() const { return source_->function.metadata; }
+  overrun_finder& overruns() { return overruns_; }
+
+  /// Null if it is not loaded. Does not allocate.
+  variant_pointer find(const variant_query& query);
+  /// Compiles and loads it if need be.
+  variant_pointer get(const variant_query& query);
+
+  /// For compiling many at once: ask the engine for this, then `add` its answer.
+  [[nodiscard]] jit::request request(const variant_query& query) const;
+  variant_pointer add(const variant_query& query, std::shared_ptr<const jit::artifact> artifact);
+
+ private:
+  struct entry {
+    const device_state* device;
+    jit::variant key;
+    variant_pointer loaded;
+    std::uint64_t last_use;
+  };
+
+  [[nodiscard]] int compare(const entry& known, const variant_query& query) const;
+  /// Where the entry is or belongs, and whether it is there.
+  std::pair<std::vector<entry>::iterator, bool> locate(const variant_query& query);
+
+  std::shared_ptr<const jit::source> source_;
+  overrun_finder overruns_;
+  std::vector<ir::parameter> constants_;
+  std::mutex mutex_;
+  std::vector<entry> variants_;  ///< Sorted by `compare`.
+  std::size_t latest_ = 0;       ///< Where to look first.
+  std::uint64_t uses_ = 0;
+};
+
+}  // namespace kerjit::runtime

@@ -1,0 +1,42 @@
+// Every reason to refuse a launch, for both back ends, queues and graphs. Each check throws kerjit::error,
+// naming the kernel and the numbers, and otherwise does not allocate.
+#pragma once
+
+#include <kerjit/runtime/launch_properties.hpp>
+#include <kerjit/runtime/shared.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "runtime/device/device_state.hpp"
+
+namespace kerjit::runtime {
+
+/// That the device can run a kernel with these declarations at all.
+void check_declarations(const ir::metadata& kernel, const backend::device_limits& device);
+
+/// That the ranges and launch properties agree with each other and with the device.
+void check_options(const ir::metadata& kernel, const launch_options& options,
+                   const backend::device_limits& device);
+
+/// That the declarations and the device allow work-groups of this shape.
+void check_group(const ir::metadata& kernel, const backend::extents& local_size,
+                 const backend::device_limits& device);
+
+/// That the device can reach each argument's memory.
+void check_memory(const ir::metadata& kernel, std::span<const std::byte> arguments,
+                  detail::counted* const* owners, const device_state& device);
+
+/// Gives each local_span its offset, after the scratch, and returns the bytes of them all.
+std::uint32_t place_local_memory(const ir::metadata& kernel, std::size_t scratch_bytes,
+                                 std::span<std::byte> arguments, const backend::device_limits& device);
+
+/// That the launch provides what the compiled variant uses, and that there is room for its work-group memory.
+void check_needs(const loaded_variant& variant, const launch_options& options, std::uint32_t local_bytes,
+                 const backend::device_limits& device);
+
+/// That the device has the registers for one group, and room for the groups that must run together.
+void check_fit(const loaded_variant& variant, const backend::launch_command& launch);
+
+}  // namespace kerjit::runtime

@@ -1,0 +1,117 @@
+#include "runtime/memory/allocation.hpp"
+
+#include <algorithm>
+
+#include "runtime/device/ordered_stream.hpp"
+
+namespace kerjit::runtime {
+namespace {
+
+/// The limit on a CPU queue's commands already bounds what smaller blocks hold.
+constexpr std::size_t smallest_counted_bytes = std::size_t{64} << 10;
+
+bool is_among(std::span<const std::weak_ptr<timeline>> all, const timeline& one) {
+  return std::ranges::any_of(all, [&](const auto& each) { return each.lock().get() == &one; });
+}
+
+void add_to(std::vector<std::weak_ptr<timeline>>& all, timeline& one) {
+  std::erase_if(all, [](const auto& known) { return known.expired(); });
+  all.push_back(one.weak_from_this());
+}
+
+}  // namespace
+
+detail::allocation_handle allocation::on_device(timeline& home, std::size_t size_bytes) {
+  device_state& device = home.device();
+  detail::allocation_handle made{new allocation{device, false}};
+  made->data_ = home.allocate(size_bytes);
+  made->size_bytes_ = made->pooled_bytes_ = size_bytes;
+  made->set_home(home);
+  return made;
+}
+
+detail::allocation_handle allocation::pinned(device_state& device, std::size_t size_bytes) {
+  void* const memory = device.pinned().allocate(size_bytes);
+  auto made =
+      borrowed(device, true, [&device, memory, size_bytes] { device.pinned().free(memory, size_bytes); });
+  made->data_ = memory;
+  made->size_bytes_ = size_bytes;
+  return made;
+}
+
+detail::allocation_handle allocation::borrowed(device_state& device, bool is_pinned,
+                                               std::function<void()> release) {
+  detail::allocation_handle made{new allocation{device, is_pinned}};
+  made->release_ = std::move(release);
+  return made;
+}
+
+allocation::~allocation() {
+  if (!release_ && pooled_bytes_ == 0) return;
+  const std::shared_ptr<timeline> home = home_.lock();
+  auto dispose = [&device = device_, home, users = lock_all(guests_), data = data_, size_bytes = size_bytes_,
+                  is_pooled = pooled_bytes_ != 0, release = std::move(release_)]() mutable {
+    if (home && users.empty() && is_pooled && home->try_free(data, size_bytes)) {
+      // A GPU's later work can reuse the memory. On the CPU it is taken until the queue gets that far.
+      if (!device.is_cpu() || size_bytes < smallest_counted_bytes) return;
+      release = [] {};
+    } else if (is_pooled) {
+      release = [&device, data, size_bytes] { device.free_now(data, size_bytes); };
+    }
+    if (home) users.push_back(home);
+    const reclaimer::debt owed{users.empty() ? nullptr : users.back().get(), size_bytes};
+    device.garbage().after(
+        std::move(users),
+        [give_back = std::move(release)] {
+          give_back();
+          return true;
+        },
+        owed);
+  };
+  // An open batch may reach the memory through a pointer, which keeps nothing alive.
+  home && home->batch().exists() ? home->batch().after(std::move(dispose)) : dispose();
+}
+
+void allocation::set_home(timeline& home) {
+  home_ = home.weak_from_this();
+  home_address_ = &home;
+}
+
+bool allocation::has_guests() {
+  const std::scoped_lock lock{mutex_};
+  return !guests_.empty();
+}
+
+bool allocation::has_met(const timeline& guest) {
+  const std::scoped_lock lock{mutex_};
+  return is_among(guests_, guest);
+}
+
+void allocation::note_guest(timeline& guest) {
+  const std::scoped_lock lock{mutex_};
+  if (is_among(guests_, guest)) return;
+  if (const auto home = home_.lock()) {
+    if (const auto allocated = home->mark_unless_captured()) {
+      // A capture cannot depend on work from outside it.
+      if (guest.is_captured()) {
+        allocated->wait();
+      } else if (!allocated->is_complete()) {
+        guest.wait_for(allocated, device_);
+      }
+    }
+  }
+  add_to(guests_, guest);
+}
+
+void allocation::note_writer(timeline& user) {
+  if (!remembers_writers_ || &user == home_address_) return;
+  const std::scoped_lock lock{mutex_};
+  if (!is_among(writers_, user)) add_to(writers_, user);
+}
+
+std::vector<std::shared_ptr<timeline>> allocation::writers() {
+  const std::scoped_lock lock{mutex_};
+  return lock_all(writers_);
+}
+
+}  // namespace kerjit::runtime

@@ -1,0 +1,96 @@
+// The memory behind buffers and views, and which queues have used it.
+#pragma once
+
+#include <kerjit/runtime/view.hpp>
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "dsl/ir/byte_range.hpp"
+#include "runtime/device/device_state.hpp"
+#include "runtime/memory/first_contents.hpp"
+
+namespace kerjit::runtime {
+
+/// Thread-safe. Its destructor never waits: the memory goes once the work that uses it has finished.
+class allocation final : public detail::counted {
+ public:
+  /// Both throw errc::memory_allocation.
+  static detail::allocation_handle on_device(timeline& home, std::size_t size_bytes);
+  static detail::allocation_handle pinned(device_state& device, std::size_t size_bytes);
+  /// Another library's memory, which `release` gives back.
+  static detail::allocation_handle borrowed(device_state& device, bool is_pinned,
+                                            std::function<void()> release);
+
+  ~allocation() override;
+
+  [[nodiscard]] device_state& device() const { return device_; }
+  [[nodiscard]] void* data() const { return data_; }
+  /// Empty for another library's memory.
+  [[nodiscard]] ir::byte_range extent() const { return ir::byte_range::of(data_, size_bytes_); }
+  [[nodiscard]] bool is_pinned() const { return is_pinned_; }
+  [[nodiscard]] bool is_reachable_from(const device_state& user) const {
+    return &user == &device_ || (is_pinned_ && (user.is_cpu() || !device_.is_cpu()));
+  }
+
+  /// Says that its address never leaves the library, and that no two queues use it at once.
+  void keep_private() { is_private_ = true; }
+  [[nodiscard]] bool is_private() const { return is_private_; }
+
+  /// Names the allocating queue, before any other can see the memory.
+  void set_home(timeline& home);
+
+  /// Call it before giving `user` work on this memory. The first time, `user` is ordered after whatever the
+  /// allocating queue has been given so far.
+  void note_use(timeline& user) {
+    if (&user != home_address_) note_guest(user);
+  }
+
+  /// The allocating queue's stream if `note_use` would order `user` after it; otherwise null.
+  [[nodiscard]] std::shared_ptr<timeline> home_to_follow(const timeline& user) {
+    return home_address_ == nullptr || &user == home_address_ || has_met(user) ? nullptr : home_.lock();
+  }
+  /// Whether another queue than the allocating one has used it.
+  [[nodiscard]] bool has_guests();
+
+  first_contents& contents() { return contents_; }
+  /// Whether `user` can be given work on it with no more ado.
+  [[nodiscard]] bool is_routine_for(const timeline& user) const {
+    return &user == home_address_ && contents_.is_settled();
+  }
+
+  /// From now on, `writers` gives the other queues that `note_writer` has named.
+  void remember_writers() { remembers_writers_ = true; }
+  void note_writer(timeline& user);
+  [[nodiscard]] std::vector<std::shared_ptr<timeline>> writers();
+
+ private:
+  allocation(device_state& device, bool is_pinned) : device_{device}, is_pinned_{is_pinned} {}
+
+  void note_guest(timeline& guest);
+  bool has_met(const timeline& guest);
+
+  device_state& device_;
+  bool is_pinned_;
+  bool is_private_ = false;
+  void* data_ = nullptr;
+  std::size_t size_bytes_ = 0;
+  std::size_t pooled_bytes_ = 0;   ///< 0 unless a stream allocated it.
+  std::function<void()> release_;  ///< Of any other memory, for when nothing uses it.
+
+  /// An expired timeline has no work left. While `home_` is held, no other can have its address.
+  std::weak_ptr<timeline> home_;
+  const timeline* home_address_ = nullptr;
+  std::mutex mutex_;
+  std::vector<std::weak_ptr<timeline>> guests_;
+  std::vector<std::weak_ptr<timeline>> writers_;
+  bool remembers_writers_ = false;
+  first_contents contents_;
+};
+
+inline allocation* as_allocation(detail::counted* owner) { return static_cast<allocation*>(owner); }
+
+}  // namespace kerjit::runtime

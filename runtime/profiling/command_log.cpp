@@ -1,0 +1,73 @@
+#include "runtime/profiling/command_log.hpp"
+
+#include <fmt/core.h>
+
+#include "runtime/backend/argument_block.hpp"
+#include "runtime/backend/messages.hpp"
+
+namespace kerjit::backend::observed {
+namespace {
+
+/// Past this many different launches, the log may repeat itself.
+constexpr std::size_t remembered_lines = 4096;
+
+std::string_view who_chose_the_group(const ir::metadata& kernel) {
+  if (kernel.index == ir::index_kind::nd_range) return "as launched";
+  return kernel.declared.work_group_size[0] != 0 ? "as declared" : "chosen for the device and the range";
+}
+
+}  // namespace
+
+void narrator::introduce(const function& code, const jit::artifact& variant) {
+  const std::scoped_lock lock{mutex_};
+  variants_[&code] = &variant;
+}
+
+description narrator::describe(const launch_command& launch) {
+  const std::scoped_lock lock{mutex_};
+  const jit::artifact& variant = *variants_.at(launch.code);
+  const ir::metadata& kernel = variant.metadata;
+  std::string details = fmt::format(
+      "{} items in {} groups of {} ({}), variant ({}){}",
+      runtime::describe(runtime::values_in(launch.arguments).global_size, kernel.rank),
+      runtime::describe(launch.groups, kernel.rank), runtime::describe(launch.local_size, kernel.rank),
+      who_chose_the_group(kernel), jit::describe(variant.facts), describe_overlap(launch, kernel));
+  if (out_.logs()) {
+    if (logged_.size() == remembered_lines) logged_.clear();
+    if (logged_.insert(variant.symbol + details).second) out_.log(kernel.name, "launching " + details);
+  }
+  return {"launch", kernel.name, std::move(details)};
+}
+
+description narrator::describe(const copy_command& copy) {
+  return {"copy", "copy", fmt::format("{} bytes", copy.size_bytes)};
+}
+
+description narrator::describe(const fill_command& fill) {
+  return {"copy", "fill", fmt::format("{} bytes", fill.count * fill.pattern_bytes)};
+}
+
+std::string narrator::describe_overlap(const launch_command& launch, const ir::metadata& kernel) const {
+  if (device_.target.backend == jit::backend::cpu) return "";
+  const auto refusal = [](std::string_view cause) {
+    return fmt::format("; not overlapped, because {}", cause);
+  };
+  if (!device_.target.can_overlap()) return refusal("that needs sm_90");
+  if (!configuration_.overlap) return refusal("KERJIT_OVERLAP is off");
+  if (launch.root_sync) return refusal("it has use_root_sync");
+  if (!launch.overlaps)
+    return refusal("it follows no launch directly, or too much memory is in flight to track");
+  if (launch.concurrent) return "; side by side with the launches before it";
+  const std::uint32_t mask = runtime::values_in(launch.arguments).wait_mask;
+  if (mask == ~0U) return refusal("other code shares the stream");
+  if (mask == 0) return "; overlapped with the launch before";
+  std::string hazards;
+  for (std::size_t n = 0; n < kernel.parameters.size(); ++n) {
+    if ((mask & ir::wait_bit(n)) != 0)
+      hazards += fmt::format("{} {}", hazards.empty() ? "argument" : " or", n + 1);
+  }
+  return fmt::format("; overlapped only until it touches {}, which a launch in flight uses",
+                     hazards.empty() ? "memory of unknown extent" : hazards);
+}
+
+}  // namespace kerjit::backend::observed

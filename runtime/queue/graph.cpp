@@ -1,0 +1,66 @@
+#include <kerjit/error.hpp>
+#include <kerjit/runtime/queue.hpp>
+
+#include <mutex>
+
+#include "runtime/queue/queue_state.hpp"
+
+namespace kerjit {
+
+class runtime::graph_state final : public detail::counted {
+ public:
+  explicit graph_state(detail::shared<queue_state> recorder) : recorder_{std::move(recorder)} {}
+
+  void record(detail::callback body) {
+    timeline& stream = recorder_->stream();
+    sequence work = recorder_->collect(body, collected_for::graph);
+    if (const std::exception_ptr failure = work.compile(stream.device())) std::rethrow_exception(failure);
+    work.plan(stream);
+    const std::scoped_lock lock{mutex_};
+    replay_.exchange(work, stream.device().backend());
+  }
+
+  void launch(queue_state& on) {
+    if (&on.device() != &recorder_->device()) {
+      throw error{errc::invalid, "a graph runs only on queues of the device that it was recorded for"};
+    }
+    const std::scoped_lock lock{mutex_};
+    on.run(replay_);
+  }
+
+  std::size_t size() {
+    const std::scoped_lock lock{mutex_};
+    return replay_.work().size();
+  }
+
+ private:
+  detail::shared<queue_state> recorder_;
+  std::mutex mutex_;
+  replay replay_;
+};
+
+namespace {
+
+runtime::graph_state& recorded(const graph& work) {
+  const auto& state = detail::access::state(work);
+  if (!state) throw error{errc::invalid, "this graph is empty: it did not come from queue::record"};
+  return *state;
+}
+
+}  // namespace
+
+graph queue::record(detail::callback body) {
+  auto work =
+      detail::access::make<graph>(detail::shared<runtime::graph_state>{new runtime::graph_state{state_}});
+  work.update(body);
+  return work;
+}
+
+void queue::launch(const graph& work) { recorded(work).launch(*state_); }
+
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes what the handle names
+void graph::update(detail::callback body) { recorded(*this).record(body); }
+
+std::size_t graph::size() const { return state_ ? state_->size() : 0; }
+
+}  // namespace kerjit

@@ -1,0 +1,54 @@
+// The one mechanism behind graphs and batches: a sequence, and the device's graph of it.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "runtime/queue/command_list.hpp"
+
+namespace kerjit::runtime {
+
+/// Not thread-safe.
+class replay {
+ public:
+  /// Exchanges its work for `planned`, patching the device's graph where it can and rebuilding it otherwise.
+  /// If that throws, both keep their work.
+  void exchange(sequence& planned, backend::device& device);
+
+  void run(timeline& stream);
+
+  sequence& work() { return work_; }
+  [[nodiscard]] bool has_graph() const { return graph_ != nullptr; }
+
+ private:
+  sequence work_;
+  /// A patched graph still names the code that it was built from, which must stay loaded.
+  std::vector<variant_pointer> built_from_;
+  std::unique_ptr<backend::graph> graph_;
+};
+
+/// The replays of a queue's recent batches, found by their shape. It owns no memory between runs.
+class batch_cache {
+ public:
+  /// Runs the planned sequence, leaving in its place one that is fit only to be cleared.
+  /// Each `piece` of a batch gets a graph of its own, even if their shapes are equal.
+  void run(sequence& planned, std::size_t piece, timeline& stream);
+
+ private:
+  struct entry {
+    std::uint64_t shape = 0;
+    std::uint64_t last_use = 0;
+    runtime::replay replay;
+  };
+
+  /// Null unless a graph is likely to pay.
+  entry* find(std::uint64_t shape);
+
+  std::vector<entry> entries_;
+  std::deque<std::uint64_t> seen_;
+  std::uint64_t batches_ = 0;
+};
+
+}  // namespace kerjit::runtime

@@ -1,0 +1,81 @@
+#include "support/process.hpp"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <kerjit/error.hpp>
+
+#include <cstdlib>
+
+#include "support/compiler_threads.hpp"
+
+namespace kerjit::jit {
+namespace {
+
+std::atomic<unsigned> forks{0};
+std::atomic<unsigned> delays{0};
+std::atomic<bool> exiting{false};
+
+void begin_exit() {
+  // A compiler that gives up by calling exit would wait for itself.
+  const bool can_wait = !is_worker();
+  for (unsigned left = delays; can_wait && left != 0; left = delays) delays.wait(left);
+  exiting = true;
+  if (can_wait) join_workers();
+}
+
+/// The exiting thread's thread-local objects are destroyed before any handler runs.
+struct exit_watcher {
+  exit_watcher() = default;
+  exit_watcher(const exit_watcher&) = delete;
+  exit_watcher& operator=(const exit_watcher&) = delete;
+  ~exit_watcher() { begin_exit(); }
+};
+
+[[gnu::constructor]] void watch_process() {
+  // Any other thread's objects also end when just that thread does.
+  if (::gettid() == ::getpid()) {
+    thread_local const exit_watcher watcher;
+  }
+  pthread_atfork(nullptr, nullptr, [] {
+    ++forks;
+    delays = 0;
+  });
+}
+
+}  // namespace
+
+unsigned process_generation() noexcept { return forks.load(std::memory_order_relaxed); }
+
+void fork_guard::lock() {
+  const unsigned generation = process_generation();
+  occupancy seen = occupancy_.load();
+  while (seen.threads == 0 || seen.generation == generation) {
+    if (occupancy_.compare_exchange_weak(seen, {generation, seen.threads + 1})) return;
+  }
+  throw error{errc::invalid,
+              "kerjit cannot compile in this process: fork() made it while another thread was compiling"};
+}
+
+void fork_guard::unlock() {
+  occupancy seen = occupancy_.load();
+  while (!occupancy_.compare_exchange_weak(seen, {seen.generation, seen.threads - 1})) {
+  }
+}
+
+bool is_exiting() noexcept { return exiting; }
+
+void watch_for_exit() noexcept { static_cast<void>(std::atexit(begin_exit)); }
+
+exit_delay::exit_delay() noexcept {
+  static std::atomic_flag is_watching;
+  if (!is_watching.test_and_set()) watch_for_exit();
+  ++delays;
+}
+
+exit_delay::~exit_delay() {
+  --delays;
+  delays.notify_all();
+}
+
+}  // namespace kerjit::jit

@@ -1,0 +1,48 @@
+// The algorithms in the shapes that they take on a GPU. The kernels are compiled by the real NVRTC.
+#include <kerjit/kerjit.hpp>
+
+#include "tests/support/testing.hpp"
+#include "tests/unit/runtime/cuda/allocation_count.hpp"
+#include "tests/unit/runtime/cuda/recording_driver.hpp"
+
+namespace kerjit::test {
+namespace {
+
+TEST(cuda_algorithms, a_repeated_call_is_one_launch_and_allocates_nothing) {
+  recording_driver driver;
+  queue q{driver.gpu()};
+  const buffer<float> x{q, 1 << 20};
+  const buffer<float> y{q, x.size()};
+  const buffer<int> keys{q, x.size()};
+  const buffer<std::uint32_t> counts{q, 256};
+  const strided_view square{x, {1024, 1024}};
+  const auto run_all = [&](float a) {
+    q.assign(y, a * x + sin(y));
+    q.assign(strided_view{y, {1024, 1024}}, transposed(square));
+    std::ignore = q.reduce(x, plus{});
+    q.reduce_into(y.subspan(0, 1024), square, maximum{}, along{0});
+    q.inclusive_scan(y, x, plus{});
+    q.inclusive_scan(y.subspan(1), x.subspan(1), plus{});
+    q.copy_if(y, x, x > a);
+    q.histogram(counts, keys);
+  };
+  run_all(1);
+  driver.launches.clear();
+  const std::size_t before = allocations_so_far();
+  run_all(2);
+  EXPECT_EQ(allocations_so_far(), before);
+  EXPECT_EQ(driver.launches.size(), 8U);
+}
+
+TEST(cuda_algorithms, a_large_histogram_takes_a_cluster_where_there_are_any) {
+  for (const int architecture : {80, 90}) {
+    recording_driver driver{architecture};
+    queue q{driver.gpu()};
+    q.histogram(buffer<std::uint32_t>{q, 131'072}, buffer<int>{q, 1 << 22});
+    EXPECT_EQ(driver.launches.back().cluster[0], architecture == 90 ? 3U : 0U);
+    EXPECT_EQ(driver.launches.back().dynamic_bytes, 4 * 43'691U);
+  }
+}
+
+}  // namespace
+}  // namespace kerjit::test
