@@ -20,7 +20,7 @@
 #include "support/default_arithmetic.hpp"
 #include "support/process.hpp"
 
-namespace kerjit::jit {
+namespace kerjit::support {
 namespace {
 
 constexpr std::size_t worker_stack_bytes = 128UL << 20;  // Address space: only what is touched is memory.
@@ -153,7 +153,7 @@ std::size_t usable_cores() {
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : CPU_SETSIZE;
 }
 
-void run_on_workers(std::size_t count, const std::function<void(std::size_t)>& work) {
+void run_on_compiler_threads(std::size_t count, const std::function<void(std::size_t)>& work) {
   work_list list{&work, std::vector<std::exception_ptr>(count)};
   crew::of_this_process().run(list, std::min(count, usable_cores()));
   for (const std::exception_ptr& failure : list.failures) {
@@ -161,8 +161,8 @@ void run_on_workers(std::size_t count, const std::function<void(std::size_t)>& w
   }
 }
 
-bool is_worker() { return is_crew; }
+bool is_compiler_thread() { return is_crew; }
 
-void join_workers() { crew::of_this_process().disband(); }
+void join_compiler_threads() { crew::of_this_process().disband(); }
 
-}  // namespace kerjit::jit
+}  // namespace kerjit::support

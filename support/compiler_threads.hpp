@@ -4,20 +4,20 @@
 #include <cstddef>
 #include <functional>
 
-namespace kerjit::jit {
+namespace kerjit::support {
 
 /// The cores that this process may use.
 std::size_t usable_cores();
 
 /// Calls `work(n)` for each n below `count`, on up to one other thread per core, and waits. Signals are
 /// blocked there. It works in a forked child too. Rethrows the first exception.
-void run_on_workers(std::size_t count, const std::function<void(std::size_t)>& work);
+void run_on_compiler_threads(std::size_t count, const std::function<void(std::size_t)>& work);
 
 /// Whether the caller is one of those threads.
-bool is_worker();
+bool is_compiler_thread();
 
 /// Waits for the work that has been given out, and ends the threads. Later work gets threads for itself
 /// alone.
-void join_workers();
+void join_compiler_threads();
 
-}  // namespace kerjit::jit
+}  // namespace kerjit::support

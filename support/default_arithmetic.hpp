@@ -4,7 +4,7 @@
 
 #include <cfenv>
 
-namespace kerjit::jit {
+namespace kerjit::support {
 
 /// While one exists, this thread and those that it starts compute as IEEE 754 does by default.
 class default_arithmetic {
@@ -21,4 +21,4 @@ class default_arithmetic {
   std::fenv_t callers_{};
 };
 
-}  // namespace kerjit::jit
+}  // namespace kerjit::support

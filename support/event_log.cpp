@@ -12,9 +12,9 @@
 #include <mutex>
 #include <system_error>
 
-#include "dsl/ir/print.hpp"
+#include "support/words.hpp"
 
-namespace kerjit::jit {
+namespace kerjit::support {
 namespace {
 
 struct close_file {
@@ -46,13 +46,13 @@ void write(std::FILE* file, std::string_view text) {
   static_cast<void>(std::fflush(file));
 }
 
-double microseconds(journal::clock::duration time) {
+double microseconds(event_log::clock::duration time) {
   return std::chrono::duration<double, std::micro>{time}.count();
 }
 
 }  // namespace
 
-struct journal::files {
+struct event_log::files {
   void append(nlohmann::json event) {
     if (!trace || ::getpid() != process) return;
     event["pid"] = process;
@@ -72,7 +72,7 @@ struct journal::files {
   bool is_empty = true;
 };
 
-journal::journal(const settings& configuration) : files_{std::make_unique<files>()} {
+event_log::event_log(const settings& configuration) : files_{std::make_unique<files>()} {
   if (configuration.log) {
     files_->log = configuration.log_file.empty() ? owned_file{stderr}
                                                  : open("KERJIT_LOG", configuration.log_file, "ae");
@@ -81,20 +81,20 @@ journal::journal(const settings& configuration) : files_{std::make_unique<files>
   if (traces()) files_->append({{"ph", "M"}, {"name", "process_name"}, {"args", {{"name", "kerjit"}}}});
 }
 
-journal::~journal() = default;
+event_log::~event_log() = default;
 
-bool journal::logs() const { return files_->log != nullptr; }
-bool journal::traces() const { return files_->trace != nullptr; }
+bool event_log::logs() const { return files_->log != nullptr; }
+bool event_log::traces() const { return files_->trace != nullptr; }
 
-void journal::log(std::string_view kernel_name, std::string_view news) const {
-  if (logs()) write(files_->log.get(), fmt::format("kerjit: {}: {}\n", ir::quote(kernel_name), news));
+void event_log::log(std::string_view kernel_name, std::string_view news) const {
+  if (logs()) write(files_->log.get(), fmt::format("kerjit: {}: {}\n", quote(kernel_name), news));
 }
 
-void journal::trace(const slice& what) const {
+void event_log::trace(const slice& what) const {
   if (traces()) trace(what, track{::gettid()});
 }
 
-void journal::trace(const slice& what, track where) const {
+void event_log::trace(const slice& what, track where) const {
   if (!traces()) return;
   files_->append({{"ph", "X"},
                   {"cat", what.category},
@@ -105,7 +105,7 @@ void journal::trace(const slice& what, track where) const {
                   {"args", {{"details", what.details}}}});
 }
 
-journal::track journal::add_track(std::string_view name) const {
+event_log::track event_log::add_track(std::string_view name) const {
   const std::int64_t number = ++files_->tracks;
   files_->append({{"ph", "M"},
                   {"name", "thread_name"},
@@ -114,4 +114,4 @@ journal::track journal::add_track(std::string_view name) const {
   return track{first_track + number};
 }
 
-}  // namespace kerjit::jit
+}  // namespace kerjit::support

@@ -11,11 +11,11 @@
 
 #include "support/settings.hpp"
 
-namespace kerjit::jit {
+namespace kerjit::support {
 
 /// Thread-safe. Both files are complete after every call, so a crash loses nothing. A forked child, which
 /// shares them, only logs.
-class journal {
+class event_log {
  public:
   using clock = std::chrono::steady_clock;
 
@@ -31,10 +31,10 @@ class journal {
   };
 
   /// Throws errc::invalid, naming the variable, if a file cannot be opened.
-  explicit journal(const settings& configuration);
-  journal(const journal&) = delete;
-  journal& operator=(const journal&) = delete;
-  ~journal();
+  explicit event_log(const settings& configuration);
+  event_log(const event_log&) = delete;
+  event_log& operator=(const event_log&) = delete;
+  ~event_log();
 
   [[nodiscard]] bool logs() const;
   [[nodiscard]] bool traces() const;
@@ -53,4 +53,4 @@ class journal {
   std::unique_ptr<files> files_;
 };
 
-}  // namespace kerjit::jit
+}  // namespace kerjit::support

@@ -9,7 +9,7 @@
 
 #include "support/compiler_threads.hpp"
 
-namespace kerjit::jit {
+namespace kerjit::support {
 namespace {
 
 std::atomic<unsigned> forks{0};
@@ -18,10 +18,10 @@ std::atomic<bool> exiting{false};
 
 void begin_exit() {
   // A compiler that gives up by calling exit would wait for itself.
-  const bool can_wait = !is_worker();
+  const bool can_wait = !is_compiler_thread();
   for (unsigned left = delays; can_wait && left != 0; left = delays) delays.wait(left);
   exiting = true;
-  if (can_wait) join_workers();
+  if (can_wait) join_compiler_threads();
 }
 
 /// The exiting thread's thread-local objects are destroyed before any handler runs.
@@ -78,4 +78,4 @@ exit_delay::~exit_delay() {
   delays.notify_all();
 }
 
-}  // namespace kerjit::jit
+}  // namespace kerjit::support

@@ -7,7 +7,7 @@
 #include <atomic>
 #include <cstdint>
 
-namespace kerjit::jit {
+namespace kerjit::support {
 
 /// Differs between a process and every child that it forks from now on.
 unsigned process_generation() noexcept;
@@ -43,4 +43,4 @@ class exit_delay {
   ~exit_delay();
 };
 
-}  // namespace kerjit::jit
+}  // namespace kerjit::support

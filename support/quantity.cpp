@@ -12,10 +12,9 @@
 #include <span>
 #include <vector>
 
-#include "dsl/ir/print.hpp"
 #include "support/words.hpp"
 
-namespace kerjit::jit {
+namespace kerjit::support {
 namespace {
 
 struct unit {
@@ -82,7 +81,7 @@ bool may_mean_months(std::span<const term> terms, bool has_capital_m) {
 
 [[noreturn]] void refuse(std::string_view text, std::string_view expected) {
   const bool has_comma = text.find(',') != std::string_view::npos;
-  throw error{errc::invalid, fmt::format("{} is not {}{}", ir::quote(text), expected,
+  throw error{errc::invalid, fmt::format("{} is not {}{}", quote(text), expected,
                                          has_comma ? "; write fractions with a point, and no commas" : "")};
 }
 
@@ -126,4 +125,4 @@ std::string format_size(std::uint64_t bytes) {
   return fmt::format("{:.1f} {}iB", amount, prefixes[prefix]);
 }
 
-}  // namespace kerjit::jit
+}  // namespace kerjit::support

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace kerjit::jit {
+namespace kerjit::support {
 
 /// "2gb", "2 GiB", "1.5G" or "1e9". kB to TB are powers of 1000; KiB to TiB, and K to T, powers of 1024.
 /// Between 0 and a million, a unit is required. Throws errc::invalid, saying what would do.
@@ -19,4 +19,4 @@ std::chrono::seconds parse_age(std::string_view text);
 /// Such as "512 B" or "1.5 GiB".
 std::string format_size(std::uint64_t bytes);
 
-}  // namespace kerjit::jit
+}  // namespace kerjit::support

@@ -8,12 +8,10 @@
 #include <cstdlib>
 #include <optional>
 
-#include "dsl/ir/print.hpp"
-#include "jit/checks/checks.hpp"
 #include "support/quantity.hpp"
 #include "support/words.hpp"
 
-namespace kerjit::jit {
+namespace kerjit::support {
 namespace {
 
 bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
@@ -29,7 +27,7 @@ std::optional<bool> as_switch(std::string_view text) {
 
 bool parse_switch(std::string_view text, std::string_view expected = "on or off") {
   if (const std::optional<bool> is_on = as_switch(text)) return *is_on;
-  throw error{errc::invalid, fmt::format("{} is not {}", ir::quote(text), expected)};
+  throw error{errc::invalid, fmt::format("{} is not {}", quote(text), expected)};
 }
 
 /// Files of variables for containers and services pass on their quotes and line endings.
@@ -56,8 +54,8 @@ std::optional<bool> as_level(std::string_view text) {
 /// Refuses what was hardly meant as the name of a file.
 std::filesystem::path parse_place(const std::string& text) {
   const auto refuse = [&](std::string_view problem) {
-    throw error{errc::invalid, fmt::format("{} {}; for a path of that name, write {}", ir::quote(text),
-                                           problem, ir::quote("./" + text))};
+    throw error{errc::invalid, fmt::format("{} {}; for a path of that name, write {}", quote(text), problem,
+                                           quote("./" + text))};
   };
   if (as_switch(text) || is_made_of(text, "0123456789+-") ||
       is_one_of(normalized(text), {"stdout", "stderr"}))
@@ -94,19 +92,41 @@ cache_mode parse_cache_mode(std::string_view text) {
   return parse_switch(text, "on, read-only or off") ? cache_mode::read_write : cache_mode::off;
 }
 
-std::vector<std::string> parse_passes(std::string_view text) {
+std::vector<std::string> parse_passes(std::string_view text, std::span<const std::string_view> known) {
   if (as_switch(text) == false) return {};
   std::vector<std::string> passes = split(normalized(text), ", ");
-  const std::vector<std::string_view> known = optional_passes();
   if (passes == std::vector<std::string>{"all"}) passes.assign(known.begin(), known.end());
   for (const std::string& pass : passes) {
     if (std::ranges::find(known, pass) != known.end()) continue;
     throw error{errc::invalid, fmt::format("{} is not a pass that can be disabled; these are: {}",
-                                           ir::quote(pass), fmt::join(known, ", "))};
+                                           quote(pass), fmt::join(known, ", "))};
   }
   std::ranges::sort(passes);
   passes.erase(std::ranges::unique(passes).begin(), passes.end());
   return passes;
+}
+
+/// A switch, or names separated by commas or spaces. A name after "no-" is left out, of all if none is named.
+std::uint32_t parse_checks(std::string_view text, std::span<const std::string_view> known) {
+  const std::uint32_t all = (1U << known.size()) - 1;
+  if (const std::optional<bool> is_on = as_switch(text)) return *is_on ? all : 0;
+  const auto named = [&](std::string_view name) {
+    if (name == "all") return all;
+    const auto found = std::ranges::find(known, name);
+    if (found != known.end()) return 1U << static_cast<unsigned>(found - known.begin());
+    throw error{errc::invalid, fmt::format("{} is not on, off or one of these checks: {}", quote(name),
+                                           fmt::join(known, ", "))};
+  };
+  std::uint32_t wanted = 0;
+  std::uint32_t left_out = 0;
+  for (const std::string& word : split(normalized(text), ", ")) {
+    if (word.starts_with("no-")) {
+      left_out |= named(word.substr(3));
+    } else {
+      wanted |= named(word);
+    }
+  }
+  return (wanted == 0 ? all : wanted) & ~left_out;
 }
 
 /// Sets the cache directory from the XDG rules, and returns what decided it.
@@ -133,7 +153,7 @@ std::filesystem::path parse_path(const std::string& text) {
   return std::filesystem::absolute(from_home ? home + text.substr(1) : text, no_current_directory);
 }
 
-settings settings::from_environment() {
+settings settings::from_environment(const compiler_vocabulary& known) {
   settings s;
   const auto read = [&s](const char* variable, const std::string& otherwise, const auto& apply) {
     const std::string text = unwrapped(environment_variable(variable));
@@ -159,11 +179,9 @@ settings settings::from_environment() {
   read("KERJIT_CPU_ISA", "", [&](text t) { s.cpu_isa = normalized(t); });
   read("KERJIT_OVERLAP", "on", [&](text t) { s.overlap = parse_switch(t); });
   read("KERJIT_DUMP", "", [&](text t) { s.dump_directory = parse_destination(t, "kerjit-dump"); });
-  read("KERJIT_DISABLE_PASSES", "", [&](text t) { s.compile.disabled_passes = parse_passes(t); });
-  read("KERJIT_CHECK", "off", [&](text t) {
-    const std::optional<bool> is_on = as_switch(t);
-    s.compile.checks = is_on ? (*is_on ? checks::all : 0) : checks::parse(normalized(t));
-  });
+  read("KERJIT_DISABLE_PASSES", "",
+       [&](text t) { s.compile.disabled_passes = parse_passes(t, known.optional_passes); });
+  read("KERJIT_CHECK", "off", [&](text t) { s.compile.checks = parse_checks(t, known.checks); });
   read("KERJIT_LINE_INFO", "off", [&](text t) { s.compile.line_info = parse_switch(t); });
   read("KERJIT_LOG", "off", [&](text t) { read_log(t, s); });
   read("KERJIT_TRACE", "", [&](text t) { s.trace_file = parse_destination(t, "kerjit-trace.json"); });
@@ -173,4 +191,4 @@ settings settings::from_environment() {
   return s;
 }
 
-}  // namespace kerjit::jit
+}  // namespace kerjit::support

@@ -1,8 +1,10 @@
 #include "support/words.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
-namespace kerjit::jit {
+namespace kerjit::support {
 
 std::vector<std::string> split(std::string_view text, std::string_view separators) {
   std::vector<std::string> words;
@@ -28,4 +30,20 @@ std::string normalized(std::string_view text) {
   return result;
 }
 
-}  // namespace kerjit::jit
+std::string quote(std::string_view text) {
+  std::string literal = "\"";
+  for (const char c : text) {
+    if (c == '\n') {
+      literal += "\\n";
+    } else if (c == '"' || c == '\\' || (c == '?' && literal.back() == '?')) {
+      literal += {'\\', c};
+    } else if (c >= ' ' && c <= '~') {
+      literal += c;
+    } else {
+      literal += fmt::format("\\{:03o}", static_cast<unsigned char>(c));
+    }
+  }
+  return literal + '"';
+}
+
+}  // namespace kerjit::support

@@ -1,11 +1,11 @@
-// Settings as people type them.
+// People's text: taken apart as they type it, and quoted when it is shown.
 #pragma once
 
 #include <string>
 #include <string_view>
 #include <vector>
 
-namespace kerjit::jit {
+namespace kerjit::support {
 
 /// The parts between any of the separators, without the empty ones.
 std::vector<std::string> split(std::string_view text, std::string_view separators);
@@ -16,4 +16,7 @@ std::string_view trimmed(std::string_view text);
 /// `text` in lower case, without the spaces around it.
 std::string normalized(std::string_view text);
 
-}  // namespace kerjit::jit
+/// `text` as a C string literal that holds only printable ASCII.
+std::string quote(std::string_view text);
+
+}  // namespace kerjit::support

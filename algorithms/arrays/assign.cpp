@@ -1,4 +1,4 @@
-// Element-wise assignment: a range kernel, or tiles when a source runs across the destination.
+// Element-wise assignment: a range kernel, or squares when a source runs across the destination.
 #include <kerjit/algorithms/assign.hpp>
 #include <kerjit/dsl/group_algorithms.hpp>
 #include <kerjit/error.hpp>
@@ -14,10 +14,11 @@
 namespace kerjit::algorithms {
 namespace {
 
-/// With a shorter side, a tile would be mostly empty. The CPU has narrow tiles, and needs only one such side.
-constexpr std::int64_t shortest_tiled_side = 16;
+/// With a shorter side, a square would be mostly empty. The CPU has narrow squares, and needs only one such
+/// side.
+constexpr std::int64_t shortest_square_side = 16;
 /// The CPU does better to pass over a source once for each of fewer rows.
-constexpr std::int64_t fewest_tiled_rows = 4;
+constexpr std::int64_t fewest_rows_for_squares = 4;
 constexpr std::int64_t tile_memory_bytes = 48 << 10;
 /// A GPU's thread takes several elements only from long rows, so shorter ones are walked as one.
 constexpr std::int64_t shortest_gpu_row = 512;
@@ -39,7 +40,7 @@ sizes checked_shape(detail::list<const operand> to, const formula& from) {
   return shape;
 }
 
-void assign_directly(queue& q, const frame& arrays, const formula& from) {
+void assign_directly(queue& q, const iteration_space& arrays, const formula& from) {
   launcher call{q, "assign", from};
   call.allow_assertions();
   const elements all{call, arrays, from};
@@ -51,14 +52,14 @@ void assign_directly(queue& q, const frame& arrays, const formula& from) {
 }
 
 /// The dimension along which the array is contiguous, if that is not the last; else the rank.
-std::size_t crossing_dimension(const frame& arrays, const array& one, bool on_cpu) {
+std::size_t crossing_dimension(const iteration_space& arrays, const array& one, bool on_cpu) {
   const std::size_t last = arrays.rank() - 1;
   if (!one.is_memory() || one.is_written || one.strides[last] <= 1) return arrays.rank();
   const auto d = static_cast<std::size_t>(std::ranges::find(one.strides, 1) - one.strides.begin());
   if (d >= last) return arrays.rank();
   const auto [shorter, longer] = std::minmax(arrays.extents[d], arrays.extents[last]);
   const bool pays =
-      (on_cpu ? longer : shorter) >= shortest_tiled_side && arrays.extents[d] >= fewest_tiled_rows;
+      (on_cpu ? longer : shorter) >= shortest_square_side && arrays.extents[d] >= fewest_rows_for_squares;
   return pays ? d : arrays.rank();
 }
 
@@ -77,8 +78,9 @@ class transposition {
     std::int64_t rows;
   };
 
-  transposition(launcher& call, const frame& arrays, const formula& from, const plan& how, skew early)
-      : frame_{arrays},
+  transposition(launcher& call, const iteration_space& arrays, const formula& from, const plan& how,
+                skew early)
+      : space_{arrays},
         plan_{how},
         all_{call, arrays, from},
         columns_{call.pass_number(arrays.count(inner))},
@@ -91,9 +93,9 @@ class transposition {
   void trace() const {
     all_.read_numbers();
     std::vector<typed_memory> squares;
-    for (std::size_t n = 0; n < frame_.arrays.size(); ++n) {
+    for (std::size_t n = 0; n < space_.arrays.size(); ++n) {
       if (!crosses(n)) continue;
-      squares.push_back(typed_memory::local(*frame_.arrays[n].source.type, plan_.side * (plan_.side + 1)));
+      squares.push_back(typed_memory::local(*space_.arrays[n].given.type, plan_.side * (plan_.side + 1)));
       fill(squares.back(), n);
     }
     group_barrier(group<3>{});
@@ -102,7 +104,7 @@ class transposition {
       loaded.push_back(pinned(gather(squares, column, row)));
     });
     // An item past the edge has read the nearest element, which another one is about to update.
-    if (std::ranges::any_of(frame_.arrays, [](const array& each) { return each.is_read && each.is_written; }))
+    if (std::ranges::any_of(space_.arrays, [](const array& each) { return each.is_read && each.is_written; }))
       group_barrier(group<3>{});
     auto next = loaded.begin();
     for_each_place([&](const var<int>& column, const var<int>& row) {
@@ -155,15 +157,15 @@ class transposition {
                              const var<int>& row) const {
     value loaded;
     auto square = squares.begin();
-    for (std::size_t n = 0; n < frame_.arrays.size(); ++n) {
-      if (!elements::is_loaded(frame_.arrays[n])) continue;
+    for (std::size_t n = 0; n < space_.arrays.size(); ++n) {
+      if (!elements::is_loaded(space_.arrays[n])) continue;
       loaded.append(crosses(n) ? square++->load(slot(column, row))
                                : all_.load(n, nearest_place(column, row)));
     }
     return loaded;
   }
 
-  const frame& frame_;
+  const iteration_space& space_;
   plan plan_;
   elements all_;
   number_argument columns_;
@@ -176,8 +178,8 @@ std::int64_t elements_into_line(const array& one) {
   return static_cast<std::int64_t>(one.address()) / one.element_bytes() % warp_size;
 }
 
-/// Returns false, having done nothing, if no array gains from tiles.
-bool assign_by_tiles(queue& q, frame& arrays, const formula& from) {
+/// Returns false, having done nothing, if no array gains from squares.
+bool assign_by_squares(queue& q, iteration_space& arrays, const formula& from) {
   const auto square_bytes = [](int side, std::int64_t element_bytes) {
     return side * (side + 1) * element_bytes;
   };
@@ -207,11 +209,11 @@ bool assign_by_tiles(queue& q, frame& arrays, const formula& from) {
   }
   const transposition::skew early{elements_into_line(arrays.arrays.front()),
                                   elements_into_line(arrays.arrays[std::countr_zero(how.crossing)])};
-  const transposition tiles{call, arrays, from, how, early};
+  const transposition in_squares{call, arrays, from, how, early};
   call.launch_groups(3,
                      {divide_up(early.columns + columns, how.side), divide_up(early.rows + rows, how.side),
                       arrays.count(outer)},
-                     how.warps, [&] { tiles.trace(); });
+                     how.warps, [&] { in_squares.trace(); });
   return true;
 }
 
@@ -219,18 +221,18 @@ bool assign_by_tiles(queue& q, frame& arrays, const formula& from) {
 }  // namespace kerjit::algorithms
 
 void kerjit::detail::assign_arrays(queue& q, list<const operand> to, const formula& from) {
-  using algorithms::frame;
+  using algorithms::iteration_space;
   const algorithms::sizes shape = algorithms::checked_shape(to, from);
   if (algorithms::product(shape) == 0) return;
   if (from.is_copy && algorithms::copy_as_words(q, *to.first, *from.operands.first)) return;
-  frame arrays{shape, from, to};
+  iteration_space arrays{shape, from, to};
   arrays.follow(arrays.arrays.front());
   arrays.merge();
   check_destinations(arrays);
   protect_sources(q, arrays);
   if (arrays.rank() > 1) {
     std::fill(arrays.parts.begin(), arrays.parts.end() - 1, algorithms::outer);
-    if (algorithms::assign_by_tiles(q, arrays, from)) return;
+    if (algorithms::assign_by_squares(q, arrays, from)) return;
     if (!algorithms::is_on_cpu(q) && arrays.extents.back() < algorithms::shortest_gpu_row)
       std::ranges::fill(arrays.parts, algorithms::inner);
   }

@@ -43,16 +43,17 @@ void pack_in_runs(const value& x, const var<std::uint32_t>& keepers, const typed
 
 class selection {
  public:
-  selection(launcher& call, const operand& to, const operand& count, const frame& arrays, const formula& from)
+  selection(launcher& call, const operand& to, const operand& count, const iteration_space& arrays,
+            const formula& from)
       : counter_{arrays.count(inner) > INT32_MAX ? detail::combiner_of<std::int64_t>(addition)
                                                  : detail::combiner_of<std::int32_t>(addition)},
         sum_{counter_},
-        shape_{tile_shape::fitting(1, std::max<std::int64_t>(arrays.read_bytes(), to.type->size_bytes),
-                                   call.on_cpu() ? 16 : 128)},
+        layout_{chunk_layout::fitting(1, std::max<std::int64_t>(arrays.read_bytes(), to.type->size_bytes),
+                                      call.on_cpu() ? 16 : 128)},
         on_cpu_{call.on_cpu()},
         // Fewer for elements so large that one for each item would not fit in work-group memory.
         warps_{on_cpu_ ? 1 : std::clamp(1024 / static_cast<int>(to.type->size_bytes), 1, 8)},
-        share_{on_cpu_ ? static_cast<int>(stretch_on_cpu(shape_, to.type->size_bytes)) : shape_.size()},
+        share_{on_cpu_ ? static_cast<int>(stretch_on_cpu(layout_, to.type->size_bytes)) : layout_.size()},
         groups_{divide_up(arrays.count(inner), std::int64_t{warps_} * share_)},
         to_{call.pass_memory(to)},
         count_{call.pass_memory(count)},
@@ -60,7 +61,7 @@ class selection {
         all_{call, arrays, from},
         length_{call.pass_number(arrays.count(inner))},
         room_{call.pass_number(to.size)} {
-    call.specialize(shape_);
+    call.specialize(layout_);
     call.specialize(counter_.type->size_bytes);
   }
 
@@ -78,10 +79,10 @@ class selection {
     var<int> next = own_start;
     if (on_cpu_) {
       unroll(1);
-      for (const index first : loop(begin, min(begin + share_, *length_), shape_.size()))
-        pack({shape_, first, *length_}, packed, next);
+      for (const index first : loop(begin, min(begin + share_, *length_), layout_.size()))
+        pack({layout_, first, *length_}, packed, next);
     } else {
-      pack({shape_, begin, *length_}, packed, next);
+      pack({layout_, begin, *length_}, packed, next);
     }
     const var<int> kept = next - own_start;
 
@@ -113,10 +114,10 @@ class selection {
   }
 
   /// Moves `next` past the elements that the warp keeps.
-  void pack(const tile& own, const typed_memory& packed, var<int>& next) const {
+  void pack(const chunk& own, const typed_memory& packed, var<int>& next) const {
     const std::vector<value> items = own.read(all_);
     const var<std::uint32_t> lower_lanes = (1U << own_lane()) - 1;
-    for (int k = 0; k < shape_.items(); ++k) {
+    for (int k = 0; k < layout_.items(); ++k) {
       const var<bool> keeps = items[k].last<bool>() & own.has(k);
       const auto keepers = cast<std::uint32_t>(group_ballot(sub_group{}, keeps));
       const value kept = to_.type->is_long ? value{own.index_of(k)} : items[k].without_last();
@@ -131,14 +132,14 @@ class selection {
 
   detail::combiner counter_;
   monoid sum_;
-  tile_shape shape_;
+  chunk_layout layout_;
   bool on_cpu_;
   int warps_;
   int share_;  ///< A warp's elements.
   std::int64_t groups_;
   memory_argument to_;
   memory_argument count_;
-  chain chain_;
+  look_back chain_;
   elements all_;
   number_argument length_;
   number_argument room_;
@@ -151,7 +152,7 @@ void kerjit::detail::select_elements(queue& q, const operand& to, const view<std
                                      const formula& from) {
   const algorithms::sizes shape = algorithms::shape_of(from);
   if (algorithms::product(shape) == 0) return q.fill(count, 0);
-  algorithms::frame arrays{shape, from};
+  algorithms::iteration_space arrays{shape, from};
   arrays.merge();
   protect_sources(q, arrays, to);
   algorithms::launcher call{q, "copy_if", from};

@@ -17,7 +17,8 @@ void read_value(queue& q, const bytes& from, void* to) {
   runtime::queue_state& home = *access::state(q);
   home.flush("read a device_value");
   home.announce(std::array{from.owner}, std::array{runtime::memory_use{.reads = true}});
-  for (const std::shared_ptr<runtime::timeline>& writer : runtime::as_allocation(from.owner)->writers()) {
+  for (const std::shared_ptr<runtime::ordered_stream>& writer :
+       runtime::as_allocation(from.owner)->writers()) {
     runtime::queue_state::flush_batch_of(*writer);
     // Its queue may be gone, and with it a stream of the caller's.
     if (const auto done = writer->mark_unless_captured()) {

@@ -40,27 +40,27 @@ enum class counting : int {
 };
 
 /// What is compiled in.
-struct histogram_shape {
-  tile_shape tile;
+struct histogram_layout {
+  chunk_layout chunk;
   int warps;
   counting how;
 };
 
 struct histogram_plan {
-  histogram_shape shape;
+  histogram_layout layout;
   std::int64_t holders;  ///< The work-groups that hold one set of bins between them.
   std::int64_t slice;    ///< The bins of each.
   std::int64_t teams;    ///< The sets, which share out the keys.
 };
 
-tile_shape tile_for(const frame& arrays, bool on_cpu, int budget_bytes) {
+chunk_layout chunk_for(const iteration_space& arrays, bool on_cpu, int budget_bytes) {
   const int run = on_cpu ? 1 : longest_run(arrays);
   const auto is_aligned = [&](const array& one) { return has_aligned_runs(arrays, one, run); };
-  return tile_shape::fitting(std::ranges::all_of(arrays.arrays, is_aligned) ? run : 1, arrays.read_bytes(),
-                             on_cpu ? 16 : budget_bytes);
+  return chunk_layout::fitting(std::ranges::all_of(arrays.arrays, is_aligned) ? run : 1, arrays.read_bytes(),
+                               on_cpu ? 16 : budget_bytes);
 }
 
-histogram_plan plan_histogram(const device& on, const frame& arrays, std::int64_t bins) {
+histogram_plan plan_histogram(const device& on, const iteration_space& arrays, std::int64_t bins) {
   const bool on_cpu = on.kind() == device_kind::cpu;
   const std::int64_t keys = arrays.count(inner);
   const auto room_bytes = static_cast<std::int64_t>(on.local_memory_bytes());
@@ -72,39 +72,39 @@ histogram_plan plan_histogram(const device& on, const frame& arrays, std::int64_
   if (on_cpu && bins <= 32 * keys && slices <= portable_cluster_size) how = counting::apart;
   const std::int64_t holders = how == counting::directly ? 1 : slices;
   const std::int64_t slice = how == counting::directly ? 0 : divide_up(bins, holders);
-  const histogram_shape shape{tile_for(arrays, on_cpu, holders > 1 ? 64 : 32), on_cpu ? 1 : 32, how};
+  const histogram_layout layout{chunk_for(arrays, on_cpu, holders > 1 ? 64 : 32), on_cpu ? 1 : 32, how};
 
   const std::int64_t resident = static_cast<std::int64_t>(on.compute_units()) *
                                 std::clamp<std::int64_t>(room_bytes / ((4 * slice) + reserved_bytes), 1,
                                                          how == counting::apart ? 1 : 2);
-  const std::int64_t step = std::int64_t{shape.warps} * shape.tile.size();
+  const std::int64_t step = std::int64_t{layout.warps} * layout.chunk.size();
   const std::int64_t least_share =
       std::max({step, (on_cpu ? 1 : 4) * slice, std::int64_t{on_cpu ? 1 << 14 : 1}});
   const std::int64_t teams =
       std::max(std::min(keys / least_share, resident / holders), divide_up(keys, max_share));
-  return {shape, holders, slice, teams};
+  return {layout, holders, slice, teams};
 }
 
 class histogram {
  public:
-  histogram(launcher& call, const operand& counts, std::int64_t bins, const frame& arrays,
+  histogram(launcher& call, const operand& counts, std::int64_t bins, const iteration_space& arrays,
             const formula& from, const detail::bin_range* range, const histogram_plan& plan)
-      : shape_{plan.shape},
+      : layout_{plan.layout},
         counts_{call.pass_memory(counts)},
-        totals_{call, shape_.how == counting::through_counters && plan.teams > 1 ? bins + 1 : 0, 0},
-        all_{call, arrays, from, shape_.tile.run},
+        totals_{call, layout_.how == counting::through_counters && plan.teams > 1 ? bins + 1 : 0, 0},
+        all_{call, arrays, from, layout_.chunk.run},
         length_{call.pass_number(arrays.count(inner))},
         bins_{call.pass_number(bins)},
         slice_{call.pass_number(plan.slice)} {
     call.specialize(range != nullptr);
     if (range != nullptr) binning_.emplace(call, *range, bins);
-    call.specialize(shape_);
+    call.specialize(layout_);
     call.specialize(counts.type->size_bytes);
   }
 
   /// Groups are numbered by team, and then by holder.
   void trace() const {
-    if (shape_.how == counting::directly)
+    if (layout_.how == counting::directly)
       return for_each_key(0, cast<int>(*bins_), [&](const var<int>& bin) { add_to_result(bin, 1); });
     const ptr<std::uint32_t> held = get_work_group_scratch_memory<std::uint32_t>();
     for_each_held_bin([&](const var<int>& slot, const var<int>& /*bin*/) { held[slot] = 0; });
@@ -113,9 +113,9 @@ class histogram {
       atomic_ref{held[slot]}.fetch_add(1, memory_order::relaxed, memory_scope::work_group);
     });
     group_barrier(group<2>{});
-    if (shape_.how == counting::through_counters) return finish_through_counters(held);
+    if (layout_.how == counting::through_counters) return finish_through_counters(held);
     for_each_held_bin([&](const var<int>& slot, const var<int>& bin) {
-      if (shape_.how == counting::apart)
+      if (layout_.how == counting::apart)
         return (*counts_).store((nd_item<2>{}.get_group(0) * *bins_) + bin, value{held[slot]});
       KJ_IF (held[slot] != 0) add_to_result(bin, held[slot]);
     });
@@ -123,8 +123,8 @@ class histogram {
 
  private:
   [[nodiscard]] var<int> first_held() const {
-    return shape_.how != counting::through_counters ? cast<int>(nd_item<2>{}.get_group(1) * *slice_)
-                                                    : var<int>{0};
+    return layout_.how != counting::through_counters ? cast<int>(nd_item<2>{}.get_group(1) * *slice_)
+                                                     : var<int>{0};
   }
   [[nodiscard]] var<int> count_held() const { return cast<int>(min(*slice_, *bins_ - first_held())); }
 
@@ -132,7 +132,7 @@ class histogram {
   template <class Visit>
   void for_each_key(const var<int>& low, const var<int>& count, Visit visit) const {
     const nd_item<2> it;
-    const int step = shape_.warps * shape_.tile.size();
+    const int step = layout_.warps * layout_.chunk.size();
     const index share = ((*length_ - 1) / (it.get_group_range(0) * step) + 1) * step;
     const index begin = it.get_group(0) * share;
     const index end = min(begin + share, *length_);
@@ -142,12 +142,12 @@ class histogram {
       KJ_IF (fits_32_bits & (slot < count)) visit(cast<int>(slot));
     };
     unroll(1);
-    for (const index first : loop(begin + (own_warp() * shape_.tile.size()), end, step))
-      read_keys({shape_.tile, first, end}, offer);
+    for (const index first : loop(begin + (own_warp() * layout_.chunk.size()), end, step))
+      read_keys({layout_.chunk, first, end}, offer);
   }
 
   template <class Offer>
-  void read_keys(const tile& next, const Offer& offer) const {
+  void read_keys(const chunk& next, const Offer& offer) const {
     std::vector<value> keys;
     var<std::uint32_t> in_doubt = 0;
     for (const value& x : next.read(all_)) {
@@ -163,7 +163,7 @@ class histogram {
     // Reading these again keeps the long way out of the loop above, and its registers too.
     KJ_IF (in_doubt != 0) {
       unroll(1);
-      for (const auto k : loop(0, shape_.tile.items())) {
+      for (const auto k : loop(0, layout_.chunk.items())) {
         KJ_IF ((in_doubt >> k & 1) != 0 && next.has(k))
           offer(binning_->settled_bin_of(all_.evaluate(all_.load_all({next.index_of(k)}).front())));
       }
@@ -172,7 +172,7 @@ class histogram {
 
   template <class Visit>
   void for_each_held_bin(Visit visit) const {
-    for (const auto first : loop(0, count_held(), shape_.warps * warp_size)) {
+    for (const auto first : loop(0, count_held(), layout_.warps * warp_size)) {
       const var<int> slot = first + nd_item<2>{}.get_local_id(1);
       KJ_IF (slot < count_held()) visit(slot, first_held() + slot);
     }
@@ -204,9 +204,9 @@ class histogram {
     }
   }
 
-  histogram_shape shape_;
+  histogram_layout layout_;
   memory_argument counts_;
-  board totals_;
+  mailbox totals_;
   elements all_;
   number_argument length_;
   number_argument bins_;
@@ -229,14 +229,14 @@ void count_bins(queue& q, const operand& counts, const formula& from, const deta
     throw error{errc::invalid, fmt::format("a histogram has at most 2^30 bins, not {}", counts.size)};
   const sizes shape = shape_of(from);
   if (product(shape) == 0 || counts.size == 0) return clear(q, counts);
-  frame arrays{shape, from};
+  iteration_space arrays{shape, from};
   if (const array* model = arrays.largest()) arrays.follow(*model);
   arrays.merge();
   protect_sources(q, arrays, counts);
 
   const histogram_plan plan = plan_histogram(q.get_device(), arrays, counts.size);
-  if (plan.shape.how == counting::directly || plan.shape.how == counting::in_slices) clear(q, counts);
-  const bool has_table = plan.shape.how == counting::apart && plan.teams > 1;
+  if (plan.layout.how == counting::directly || plan.layout.how == counting::in_slices) clear(q, counts);
+  const bool has_table = plan.layout.how == counting::apart && plan.teams > 1;
   const buffer<std::uint32_t> table =
       has_table ? buffer<std::uint32_t>{q, plan.teams * counts.size} : buffer<std::uint32_t>{};
   launcher call{q, "histogram", from};
@@ -251,7 +251,7 @@ void count_bins(queue& q, const operand& counts, const formula& from, const deta
     cluster_size{1, plan.holders}.apply(options);
     call.keep_to_one_wave(divide_up(arrays.count(inner), max_share));
   }
-  call.launch_groups(2, {plan.holders, plan.teams, 1}, plan.shape.warps, [&] { kernel.trace(); }, options);
+  call.launch_groups(2, {plan.holders, plan.teams, 1}, plan.layout.warps, [&] { kernel.trace(); }, options);
   if (has_table) add_up_rows(q, counts, {table, {plan.teams, counts.size}});
 }
 

@@ -23,12 +23,12 @@
 namespace kerjit::algorithms {
 namespace {
 
-/// The most tiles that a running sum of floats takes without compensation.
+/// The most chunks that a running sum of floats takes without compensation.
 constexpr int plain_steps = 8;
 
 /// What is compiled in.
-struct reduction_shape {
-  tile_shape tile;  ///< The lanes that it leaves over go to neighbouring sums, which together are a task.
+struct reduction_layout {
+  chunk_layout chunk;  ///< The lanes that it leaves over go to neighbouring sums, which together are a task.
   int warps;
   int team;  ///< The warps that share a task: all, or one.
   /// For columns on the CPU, as a truth value: the last task steps back to have 32 sums, so it needs no
@@ -37,18 +37,18 @@ struct reduction_shape {
 
   [[nodiscard]] bool can_split() const { return team == warps || abreast != 0; }
 
-  [[nodiscard]] int sums_per_task() const { return warp_size / tile.lanes; }
+  [[nodiscard]] int sums_per_task() const { return warp_size / chunk.lanes; }
 };
 
 struct reduction_plan {
-  reduction_shape shape;
+  reduction_layout layout;
   std::int64_t tasks;
   std::int64_t splits;  ///< Work-groups for each task.
   std::int64_t share;   ///< Elements for each warp.
 };
 
 /// Whether neighbouring lanes do better on neighbouring sums than on neighbouring elements of one.
-bool prefers_columns(const frame& arrays, bool on_cpu) {
+bool prefers_columns(const iteration_space& arrays, bool on_cpu) {
   const int fewest_columns = on_cpu ? warp_size / 2 : 2;
   if (arrays.count(outer) < fewest_columns) return false;
   if (arrays.count(inner) < warp_size / 2) return true;
@@ -58,67 +58,68 @@ bool prefers_columns(const frame& arrays, bool on_cpu) {
   return across != 0 && across < model->strides[arrays.fastest(inner)];
 }
 
-reduction_plan plan_columns_on_cpu(const tile_shape& tile, std::int64_t tasks, std::int64_t length) {
+reduction_plan plan_columns_on_cpu(const chunk_layout& chunk, std::int64_t tasks, std::int64_t length) {
   const std::int64_t groups = divide_up(tasks, warp_size);
   const std::int64_t warps = tasks < 8 ? 1 : round_up(divide_up(tasks, groups), 4);
   const std::int64_t fewest_rows = std::max<std::int64_t>(1024 / warps, 128);
   const std::int64_t splits = std::clamp<std::int64_t>(length / fewest_rows, 1, divide_up(32, groups));
-  const std::int64_t share = round_up(std::max<std::int64_t>(divide_up(length, splits), 1), tile.size());
-  return {{tile, static_cast<int>(warps), 1, 1},
+  const std::int64_t share = round_up(std::max<std::int64_t>(divide_up(length, splits), 1), chunk.size());
+  return {{chunk, static_cast<int>(warps), 1, 1},
           tasks,
           std::max<std::int64_t>(divide_up(length, share), 1),
           share};
 }
 
 /// It depends on the kind of device, and not on its size, so neither do the result's bits.
-reduction_plan plan_reduction(const frame& arrays, const monoid& sum, bool on_cpu) {
+reduction_plan plan_reduction(const iteration_space& arrays, const monoid& sum, bool on_cpu) {
   const std::int64_t length = arrays.count(inner);
   const std::int64_t sums = arrays.count(outer);
   const std::int64_t bytes = std::max(arrays.read_bytes(), sum.element_bytes());
-  reduction_shape shape{tile_shape::fitting(on_cpu ? 1 : longest_run(arrays), bytes, 32), on_cpu ? 1 : 16, 0};
+  reduction_layout layout{chunk_layout::fitting(on_cpu ? 1 : longest_run(arrays), bytes, 32), on_cpu ? 1 : 16,
+                          0};
   if (prefers_columns(arrays, on_cpu)) {
-    shape.tile = {1, length < 8 ? 2 : 8, 1};
-    if (!on_cpu && length < 8) shape.tile.rows = static_cast<int>(std::max<std::int64_t>(length, 1));
+    layout.chunk = {1, length < 8 ? 2 : 8, 1};
+    if (!on_cpu && length < 8) layout.chunk.rows = static_cast<int>(std::max<std::int64_t>(length, 1));
     if (!on_cpu && sums <= warp_size / 2)
-      shape.tile.lanes = warp_size / static_cast<int>(std::bit_ceil<std::uint64_t>(sums));
-  } else if (sums > 1 && length < shape.tile.size()) {
-    shape.tile = {1, length <= warp_size ? 1 : 2};
+      layout.chunk.lanes = warp_size / static_cast<int>(std::bit_ceil<std::uint64_t>(sums));
+  } else if (sums > 1 && length < layout.chunk.size()) {
+    layout.chunk = {1, length <= warp_size ? 1 : 2};
   }
-  const std::int64_t tasks = divide_up(sums, shape.sums_per_task());
-  if (on_cpu && shape.tile.lanes == 1 && sums >= warp_size)
-    return plan_columns_on_cpu(shape.tile, tasks, length);
-  const std::int64_t steps = divide_up(length, shape.tile.size());
+  const std::int64_t tasks = divide_up(sums, layout.sums_per_task());
+  if (on_cpu && layout.chunk.lanes == 1 && sums >= warp_size)
+    return plan_columns_on_cpu(layout.chunk, tasks, length);
+  const std::int64_t steps = divide_up(length, layout.chunk.size());
   const std::int64_t enough_groups = on_cpu ? 256 : std::clamp<std::int64_t>(tasks * steps / 256, 1024, 4096);
-  const std::int64_t fewest_steps = on_cpu ? (1 << 14) / shape.tile.size() : 1;
-  const bool has_team = sums == 1 || (steps >= shape.warps && tasks < 4 * enough_groups);
-  shape.team = has_team ? shape.warps : 1;
-  const std::int64_t splits =
-      shape.team < shape.warps
-          ? 1
-          : std::clamp<std::int64_t>(steps / (shape.team * fewest_steps), 1, divide_up(enough_groups, tasks));
-  const std::int64_t steps_each = std::max<std::int64_t>(divide_up(steps, splits * shape.team), 1);
-  return {shape, tasks, std::max<std::int64_t>(divide_up(steps, steps_each * shape.team), 1),
-          steps_each * shape.tile.size()};
+  const std::int64_t fewest_steps = on_cpu ? (1 << 14) / layout.chunk.size() : 1;
+  const bool has_team = sums == 1 || (steps >= layout.warps && tasks < 4 * enough_groups);
+  layout.team = has_team ? layout.warps : 1;
+  const std::int64_t splits = layout.team < layout.warps
+                                  ? 1
+                                  : std::clamp<std::int64_t>(steps / (layout.team * fewest_steps), 1,
+                                                             divide_up(enough_groups, tasks));
+  const std::int64_t steps_each = std::max<std::int64_t>(divide_up(steps, splits * layout.team), 1);
+  return {layout, tasks, std::max<std::int64_t>(divide_up(steps, steps_each * layout.team), 1),
+          steps_each * layout.chunk.size()};
 }
 
 class reduction {
  public:
-  reduction(launcher& call, const operand& to, const frame& arrays, const formula& from, const monoid& sum,
-            const reduction_plan& plan)
+  reduction(launcher& call, const operand& to, const iteration_space& arrays, const formula& from,
+            const monoid& sum, const reduction_plan& plan)
       : sum_{sum},
-        shape_{plan.shape},
+        layout_{plan.layout},
         to_{call.pass_memory(to)},
         partials_{call, plan.splits > 1 ? plan.tasks : 0,
                   plan.splits > 1 ? plan.splits * to.size * sum.max_words() : 0},
-        all_{call, arrays, from, shape_.tile.run},
+        all_{call, arrays, from, layout_.chunk.run},
         length_{call.pass_number(arrays.count(inner))},
         sums_{call.pass_number(to.size)},
         share_{call.pass_number(plan.share)},
         steps_per_carry_{call.on_cpu() ? plain_steps : 1},
-        carries_elements_{sum.adds_floats() && plan.share > std::int64_t{plain_steps} * shape_.tile.size()},
+        carries_elements_{sum.adds_floats() && plan.share > std::int64_t{plain_steps} * layout_.chunk.size()},
         carries_splits_{sum.adds_floats() &&
-                        plan.splits > std::int64_t{plain_steps} * shape_.team * tile_of_splits().size()} {
-    call.specialize(shape_);
+                        plan.splits > std::int64_t{plain_steps} * layout_.team * chunk_of_splits().size()} {
+    call.specialize(layout_);
     call.specialize(std::array{carries_elements_, carries_splits_});
   }
 
@@ -127,18 +128,18 @@ class reduction {
     const index splits = it.get_group_range(0);
     const index split = it.get_group(0);
     const index task =
-        shape_.team < shape_.warps ? (it.get_group(1) * shape_.warps) + own_warp() : it.get_group(1);
-    const index first = task * shape_.sums_per_task();
-    const index own = shape_.abreast != 0 ? min(first, *sums_ - warp_size) + own_lane()
-                                          : min(first + place_in_task(), *sums_ - 1);
-    const var<bool> is_wanted = shape_.abreast != 0 ? own >= first : own == first + place_in_task();
-    const var<bool> writes = is_wanted & (member() == 0) & (own_lane() < shape_.sums_per_task());
+        layout_.team < layout_.warps ? (it.get_group(1) * layout_.warps) + own_warp() : it.get_group(1);
+    const index first = task * layout_.sums_per_task();
+    const index own = layout_.abreast != 0 ? min(first, *sums_ - warp_size) + own_lane()
+                                           : min(first + place_in_task(), *sums_ - 1);
+    const var<bool> is_wanted = layout_.abreast != 0 ? own >= first : own == first + place_in_task();
+    const var<bool> writes = is_wanted & (member() == 0) & (own_lane() < layout_.sums_per_task());
 
-    value total = sum_of_team(shape_.tile, (split * shape_.team + member()) * *share_, *share_, *length_,
+    value total = sum_of_team(layout_.chunk, (split * layout_.team + member()) * *share_, *share_, *length_,
                               carries_elements_,
-                              [&](value& so_far, const tile& next) { add_elements(so_far, next, own); });
+                              [&](value& so_far, const chunk& next) { add_elements(so_far, next, own); });
     var<bool> is_whole = true;
-    if (shape_.can_split()) {
+    if (layout_.can_split()) {
       KJ_IF (splits > 1) {
         KJ_IF (writes) partials_.post(slot(split, own, splits), total);
         is_whole = partials_.arrive(it.get_group(1), splits, true) == splits - 1;
@@ -149,25 +150,25 @@ class reduction {
   }
 
  private:
-  /// Adds this item's part of a tile to its total.
-  using step = std::function<void(value& total, const tile&)>;
+  /// Adds this item's part of a chunk to its total.
+  using step = std::function<void(value& total, const chunk&)>;
 
-  [[nodiscard]] var<int> member() const { return shape_.team == 1 ? var<int>{0} : own_warp(); }
-  [[nodiscard]] var<int> place_in_task() const { return own_lane() & (shape_.sums_per_task() - 1); }
+  [[nodiscard]] var<int> member() const { return layout_.team == 1 ? var<int>{0} : own_warp(); }
+  [[nodiscard]] var<int> place_in_task() const { return own_lane() & (layout_.sums_per_task() - 1); }
 
-  [[nodiscard]] tile_shape tile_of_splits() const { return {1, 4, shape_.tile.lanes}; }
+  [[nodiscard]] chunk_layout chunk_of_splits() const { return {1, 4, layout_.chunk.lanes}; }
 
   /// Neighbouring lanes read neighbouring slots.
   [[nodiscard]] index slot(const index& split, const index& own, const index& splits) const {
-    return shape_.sums_per_task() > 1 ? (split * *sums_) + own : (own * splits) + split;
+    return layout_.sums_per_task() > 1 ? (split * *sums_) + own : (own * splits) + split;
   }
 
-  void add_elements(value& total, const tile& next, const index& own) const {
-    if (shape_.abreast != 0 && shape_.warps > 1) group_barrier(group<2>{});
+  void add_elements(value& total, const chunk& next, const index& own) const {
+    if (layout_.abreast != 0 && layout_.warps > 1) group_barrier(group<2>{});
     const std::vector<value> found = next.read(all_, own);
     if (sum_.finds_position()) {
       std::vector<int> offsets;
-      for (int k = 0; k < next.shape().items(); ++k) offsets.push_back(next.offset_of(k));
+      for (int k = 0; k < next.layout().items(); ++k) offsets.push_back(next.offset_of(k));
       // An item's elements past the end repeat an earlier one, which wins the tie.
       total = sum_.first_best(total, found, next.index_of(0), offsets);
       return;
@@ -178,13 +179,13 @@ class reduction {
   }
 
   [[nodiscard]] value sum_of_splits(const index& own, const index& splits) const {
-    const tile_shape shape = tile_of_splits();
+    const chunk_layout layout = chunk_of_splits();
     const index share =
-        (splits + (shape_.team * shape.size()) - 1) / (shape_.team * shape.size()) * shape.size();
+        (splits + (layout_.team * layout.size()) - 1) / (layout_.team * layout.size()) * layout.size();
     return sum_of_team(
-        shape, member() * share, share, splits, carries_splits_, [&](value& total, const tile& next) {
+        layout, member() * share, share, splits, carries_splits_, [&](value& total, const chunk& next) {
           std::vector<value> items;
-          for (int k = 0; k < shape.items(); ++k) {
+          for (int k = 0; k < layout.items(); ++k) {
             const index split = min(next.index_of(k), splits - 1);
             items.push_back(partials_.read(slot(split, own, splits), sum_.identity().types()).found);
           }
@@ -193,52 +194,52 @@ class reduction {
   }
 
   /// Each warp has `share` elements from `begin`, short of `length`. The team's first warp gets the sum.
-  [[nodiscard]] value sum_of_team(const tile_shape& shape, const index& begin, const index& share,
-                                  const index& length, bool carries, const step& add_tile) const {
-    value own = sum_of_warp(shape, begin, min(begin + share, length), carries, add_tile);
-    if (shape_.team == 1) return own;
-    const int width = shape_.sums_per_task();
-    const local_values offers{own.types(), shape_.team * width};
+  [[nodiscard]] value sum_of_team(const chunk_layout& layout, const index& begin, const index& share,
+                                  const index& length, bool carries, const step& add_chunk) const {
+    value own = sum_of_warp(layout, begin, min(begin + share, length), carries, add_chunk);
+    if (layout_.team == 1) return own;
+    const int width = layout_.sums_per_task();
+    const local_values offers{own.types(), layout_.team * width};
     KJ_IF (own_lane() < width) offers.store((own_warp() * width) + own_lane(), own);
     group_barrier(group<2>{});
     const auto offer = [&](int warp) { return offers.load((warp * width) + place_in_task()); };
     KJ_IF (own_warp() == 0) {
       // A tree rounds less, and a row takes fewer registers.
-      const int tree = sum_.adds_floats() ? shape_.team : 1;
+      const int tree = sum_.adds_floats() ? layout_.team : 1;
       own = sum_pairwise(0, tree, offer);
-      for (int warp = tree; warp < shape_.team; ++warp) own = sum_(own, offer(warp));
+      for (int warp = tree; warp < layout_.team; ++warp) own = sum_(own, offer(warp));
     }
     return own;
   }
 
-  [[nodiscard]] value sum_of_warp(const tile_shape& shape, const index& begin, const index& end, bool carries,
-                                  const step& add_tile) const {
+  [[nodiscard]] value sum_of_warp(const chunk_layout& layout, const index& begin, const index& end,
+                                  bool carries, const step& add_chunk) const {
     value total = sum_.identity();
-    const auto add_tiles = [&](const index& from, const index& to) {
+    const auto add_chunks = [&](const index& from, const index& to) {
       unroll(1);
-      for (const index first : loop(from, to, shape.size())) add_tile(total, {shape, first, end});
+      for (const index first : loop(from, to, layout.size())) add_chunk(total, {layout, first, end});
     };
     if (carries) {
       value settled = sum_.identity();
-      const int stretch = steps_per_carry_ * shape.size();
+      const int stretch = steps_per_carry_ * layout.size();
       unroll(1);
       for (const index first : loop(begin, end, stretch)) {
-        steps_per_carry_ == 1 ? add_tile(total, {shape, first, end})
-                              : add_tiles(first, min(first + stretch, end));
+        steps_per_carry_ == 1 ? add_chunk(total, {layout, first, end})
+                              : add_chunks(first, min(first + stretch, end));
         sum_.carry(settled, total);
       }
       total = sum_(settled, total);
     } else {
-      add_tiles(begin, end);
+      add_chunks(begin, end);
     }
     return sum_.commutes() ? across_lanes(total) : total;
   }
 
-  void add_items(value& total, const tile& next, std::vector<value> items) const {
+  void add_items(value& total, const chunk& next, std::vector<value> items) const {
     next.blank(items, sum_.identity());
     const auto count = static_cast<int>(items.size());
     // An operator that does not commute must see a whole row before the next.
-    const int together = sum_.commutes() ? count : next.shape().run;
+    const int together = sum_.commutes() ? count : next.layout().run;
     for (int k = 0; k < count; k += together) {
       const value some = sum_pairwise(k, together, [&](int n) { return items[n]; });
       total = sum_(total, sum_.commutes() ? some : across_lanes(some));
@@ -246,7 +247,7 @@ class reduction {
   }
 
   [[nodiscard]] value across_lanes(const value& x) const {
-    return sum_.reduce_lanes(x, shape_.sums_per_task());
+    return sum_.reduce_lanes(x, layout_.sums_per_task());
   }
 
   [[nodiscard]] value sum_pairwise(int first, int count, const std::function<value(int)>& item) const {
@@ -256,9 +257,9 @@ class reduction {
   }
 
   const monoid& sum_;
-  reduction_shape shape_;
+  reduction_layout layout_;
   memory_argument to_;
-  board partials_;
+  mailbox partials_;
   elements all_;
   number_argument length_;
   number_argument sums_;
@@ -268,7 +269,7 @@ class reduction {
   bool carries_splits_;
 };
 
-void arrange(frame& arrays, const detail::combiner& op, const along* axis) {
+void arrange(iteration_space& arrays, const detail::combiner& op, const along* axis) {
   if (axis != nullptr) {
     std::ranges::fill(arrays.parts, outer);
     arrays.parts[detail::axis_index(axis->axis, arrays.rank())] = inner;
@@ -282,7 +283,7 @@ void arrange(frame& arrays, const detail::combiner& op, const along* axis) {
 void reduce(queue& q, const operand& to, const formula& from, const detail::combiner& op, const along* axis) {
   const sizes shape = shape_of(from);
   const bool is_empty = product(shape) == 0;
-  frame arrays{shape, from};
+  iteration_space arrays{shape, from};
   arrange(arrays, op, axis);
   if (to.size != arrays.count(outer)) {
     throw error{errc::invalid, "reducing the shape " + describe(shape) + " gives " +
@@ -304,8 +305,8 @@ void reduce(queue& q, const operand& to, const formula& from, const detail::comb
   const monoid sum{applied};
   const reduction_plan plan = plan_reduction(arrays, sum, call.on_cpu());
   const reduction kernel{call, to, arrays, from, sum, plan};
-  call.launch_groups(2, {divide_up(plan.tasks, plan.shape.warps / plan.shape.team), plan.splits, 1},
-                     plan.shape.warps, [&] { kernel.trace(); }, {.any_group_order = true});
+  call.launch_groups(2, {divide_up(plan.tasks, plan.layout.warps / plan.layout.team), plan.splits, 1},
+                     plan.layout.warps, [&] { kernel.trace(); }, {.any_group_order = true});
 }
 
 }  // namespace

@@ -50,8 +50,9 @@ void transpose_squares(std::vector<value>& values) {
 
 class register_transposition {
  public:
-  register_transposition(launcher& call, const frame& arrays, const formula& from, std::uint64_t crossing)
-      : frame_{arrays},
+  register_transposition(launcher& call, const iteration_space& arrays, const formula& from,
+                         std::uint64_t crossing)
+      : space_{arrays},
         crossing_{crossing},
         block_{block_shape::fitting(arrays.count(middle), arrays.count(inner))},
         all_{call, arrays, from},
@@ -63,8 +64,8 @@ class register_transposition {
 
   void launch(launcher& call) const {
     call.launch_groups(3,
-                       {divide_up(frame_.count(inner), part_length),
-                        divide_up(frame_.count(middle), block_.part_rows()), frame_.count(outer)},
+                       {divide_up(space_.count(inner), part_length),
+                        divide_up(space_.count(middle), block_.part_rows()), space_.count(outer)},
                        1, [&] { trace(); });
   }
 
@@ -101,7 +102,7 @@ class register_transposition {
       if (block_.overhangs == 0) {
         found.push_back(load());
       } else {
-        found.push_back(value::zeros(types_of(*frame_.arrays[n].source.type)));
+        found.push_back(value::zeros(types_of(*space_.arrays[n].given.type)));
         KJ_IF (row < *rows_) found.back() = load();
       }
     }
@@ -112,7 +113,7 @@ class register_transposition {
   void assign_block(const index& left, const index& top, const index& layer) const {
     // The last block is read from further up, and skips the rows that the one before it wrote.
     const index first_row = block_.overhangs == 0 ? min(top, *rows_ - block_.rows) : top;
-    std::vector<std::vector<value>> crossed(frame_.arrays.size());
+    std::vector<std::vector<value>> crossed(space_.arrays.size());
     for (std::size_t n = 0; n < crossed.size(); ++n) {
       if ((crossing_ >> n & 1U) != 0) crossed[n] = read_across(n, {left, first_row, layer});
     }
@@ -123,7 +124,7 @@ class register_transposition {
         KJ_IF (at[inner] < *columns_) {
           value loaded;
           for (std::size_t n = 0; n < crossed.size(); ++n) {
-            if (elements::is_loaded(frame_.arrays[n]))
+            if (elements::is_loaded(space_.arrays[n]))
               loaded.append(crossed[n].empty() ? all_.load(n, at) : crossed[n][k]);
           }
           all_.store(at, {all_.evaluate(pinned(loaded))});
@@ -132,7 +133,7 @@ class register_transposition {
     }
   }
 
-  const frame& frame_;
+  const iteration_space& space_;
   std::uint64_t crossing_;
   block_shape block_;
   elements all_;
@@ -142,7 +143,7 @@ class register_transposition {
 
 }  // namespace
 
-void transpose_in_registers(launcher& call, const frame& arrays, const formula& from,
+void transpose_in_registers(launcher& call, const iteration_space& arrays, const formula& from,
                             std::uint64_t crossing) {
   register_transposition{call, arrays, from, crossing}.launch(call);
 }

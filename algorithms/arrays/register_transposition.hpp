@@ -9,6 +9,7 @@
 namespace kerjit::algorithms {
 
 /// `crossing` has a bit for each array that is contiguous along the middle part.
-void transpose_in_registers(launcher& call, const frame& arrays, const formula& from, std::uint64_t crossing);
+void transpose_in_registers(launcher& call, const iteration_space& arrays, const formula& from,
+                            std::uint64_t crossing);
 
 }  // namespace kerjit::algorithms

@@ -1,4 +1,4 @@
-// Scans, in one pass: each warp scans a tile in its registers, then adds what came before it.
+// Scans, in one pass: each warp scans a chunk in its registers, then adds what came before it.
 #include <kerjit/algorithms/scan.hpp>
 #include <kerjit/dsl/group_algorithms.hpp>
 #include <kerjit/error.hpp>
@@ -17,19 +17,19 @@ namespace {
 
 class scan {
  public:
-  scan(launcher& call, const frame& arrays, const formula& from, const detail::combiner& op,
+  scan(launcher& call, const iteration_space& arrays, const formula& from, const detail::combiner& op,
        const void* first)
       : sum_{op},
-        shape_{tile_for(arrays, call.on_cpu())},
+        layout_{chunk_for(arrays, call.on_cpu())},
         warps_{call.on_cpu() ? 1 : 8},
-        stretch_{call.on_cpu() ? stretch_on_cpu(shape_, sum_.size_bytes()) : warps_ * shape_.size()},
+        stretch_{call.on_cpu() ? stretch_on_cpu(layout_, sum_.size_bytes()) : warps_ * layout_.size()},
         groups_{divide_up(arrays.count(inner), stretch_)},
-        stores_runs_{has_aligned_runs(arrays, arrays.arrays.front(), shape_.run)},
+        stores_runs_{has_aligned_runs(arrays, arrays.arrays.front(), layout_.run)},
         chain_{call, sum_, groups_, warps_},
-        all_{call, arrays, from, shape_.run},
+        all_{call, arrays, from, layout_.run},
         length_{call.pass_number(arrays.count(inner))} {
     if (first != nullptr) first_ = call.pass_value(*op.type, first);
-    call.specialize(shape_);
+    call.specialize(layout_);
   }
 
   void launch(launcher& call) const {
@@ -37,48 +37,48 @@ class scan {
   }
 
  private:
-  [[nodiscard]] tile_shape tile_for(const frame& arrays, bool on_cpu) const {
+  [[nodiscard]] chunk_layout chunk_for(const iteration_space& arrays, bool on_cpu) const {
     const std::int64_t bytes = std::max(arrays.read_bytes(), sum_.size_bytes());
-    // Large tiles spare look-backs, but leave most of a GPU idle on a short array.
+    // Large chunks spare look-backs, but leave most of a GPU idle on a short array.
     const bool is_short = arrays.count(inner) * bytes < 8 << 20;
-    return on_cpu ? tile_shape::fitting(1, bytes, 16)
-                  : tile_shape::fitting(longest_run(arrays), bytes, is_short ? 64 : 192);
+    return on_cpu ? chunk_layout::fitting(1, bytes, 16)
+                  : chunk_layout::fitting(longest_run(arrays), bytes, is_short ? 64 : 192);
   }
 
   void trace() const {
     const index place = chain_.take_place();
-    const index first = ((place * warps_) + own_warp()) * shape_.size();
-    const tile own{shape_, first, *length_};
+    const index first = ((place * warps_) + own_warp()) * layout_.size();
+    const chunk own{layout_, first, *length_};
     std::vector<value> items = read(own);
-    const std::vector<value> results = finish(start_of(place, scan_tile(items, sum_.identity())), items);
+    const std::vector<value> results = finish(start_of(place, scan_chunk(items, sum_.identity())), items);
     if (stores_runs_) return write(own, results);
-    write(tile{{1, shape_.items()}, first, *length_}, striped(results));
+    write(chunk{{1, layout_.items()}, first, *length_}, striped(results));
   }
 
   void trace_loops() const {
     const index place = chain_.take_place();
     const index begin = place * stretch_;
-    const auto for_each_tile = [&](const auto& visit) {
+    const auto for_each_chunk = [&](const auto& visit) {
       unroll(1);
-      for (const auto offset : loop(0, cast<int>(min(*length_ - begin, stretch_)), shape_.size()))
-        visit(tile{shape_, begin + offset, *length_}, offset + own_lane());
+      for (const auto offset : loop(0, cast<int>(min(*length_ - begin, stretch_)), layout_.size()))
+        visit(chunk{layout_, begin + offset, *length_}, offset + own_lane());
     };
     value total = sum_.identity();
     const local_values scanned{total.types(), static_cast<int>(stretch_)};
-    for_each_tile([&](const tile& next, const var<int>& slot) {
+    for_each_chunk([&](const chunk& next, const var<int>& slot) {
       std::vector<value> items = read(next);
-      total = scan_tile(items, total);
-      for (int k = 0; k < shape_.items(); ++k) scanned.store(slot + (k * warp_size), items[k]);
+      total = scan_chunk(items, total);
+      for (int k = 0; k < layout_.items(); ++k) scanned.store(slot + (k * warp_size), items[k]);
     });
     const value before = start_of(place, total);
-    for_each_tile([&](const tile& next, const var<int>& slot) {
+    for_each_chunk([&](const chunk& next, const var<int>& slot) {
       std::vector<value> items;
-      for (int k = 0; k < shape_.items(); ++k) items.push_back(scanned.load(slot + (k * warp_size)));
+      for (int k = 0; k < layout_.items(); ++k) items.push_back(scanned.load(slot + (k * warp_size)));
       write(next, finish(before, items));
     });
   }
 
-  [[nodiscard]] std::vector<value> read(const tile& own) const {
+  [[nodiscard]] std::vector<value> read(const chunk& own) const {
     std::vector<value> items;
     for (const value& x : own.read(all_)) items.push_back(sum_.from_element(x, 0));
     own.blank(items, sum_.identity());
@@ -98,9 +98,9 @@ class scan {
   }
 
   /// Scans the items in place, going on from `total`, and returns the new total.
-  value scan_tile(std::vector<value>& items, value total) const {
-    for (int row = 0; row < shape_.items(); row += shape_.run) {
-      const int last = row + shape_.run - 1;
+  value scan_chunk(std::vector<value>& items, value total) const {
+    for (int row = 0; row < layout_.items(); row += layout_.run) {
+      const int last = row + layout_.run - 1;
       for (int k = row + 1; k <= last; ++k) items[k] = sum_(items[k - 1], items[k]);
       const monoid::scanned lanes = sum_.scan_lanes(items[last]);
       const value before = sum_(total, lanes.before);
@@ -115,40 +115,40 @@ class scan {
 
   /// Deals the results out again in runs of one, so that a warp's narrow stores are side by side.
   [[nodiscard]] std::vector<value> striped(const std::vector<value>& results) const {
-    const int row_size = shape_.run * warp_size;
+    const int row_size = layout_.run * warp_size;
     const local_values exchange{results.front().types(), warps_ * row_size};
     const var<int> own_row = own_warp() * row_size;
     std::vector<value> dealt;
-    for (int row = 0; row < shape_.items(); row += shape_.run) {
-      for (int k = 0; k < shape_.run; ++k)
-        exchange.store(own_row + (own_lane() * shape_.run) + k, results[row + k]);
+    for (int row = 0; row < layout_.items(); row += layout_.run) {
+      for (int k = 0; k < layout_.run; ++k)
+        exchange.store(own_row + (own_lane() * layout_.run) + k, results[row + k]);
       group_barrier(sub_group{});
-      for (int k = 0; k < shape_.run; ++k)
+      for (int k = 0; k < layout_.run; ++k)
         dealt.push_back(exchange.load(own_row + (k * warp_size) + own_lane()));
       group_barrier(sub_group{});
     }
     return dealt;
   }
 
-  void write(const tile& own, const std::vector<value>& results) const {
-    const int run = own.shape().run;
+  void write(const chunk& own, const std::vector<value>& results) const {
+    const int run = own.layout().run;
     KJ_IF (own.is_full()) {
-      for (int k = 0; k < shape_.items(); k += run)
+      for (int k = 0; k < layout_.items(); k += run)
         all_.store({own.index_of(k)}, {results.begin() + k, results.begin() + k + run});
     } else {
-      for (int k = 0; k < shape_.items(); ++k) {
+      for (int k = 0; k < layout_.items(); ++k) {
         KJ_IF (own.has(k)) all_.store({own.index_of(k)}, {results[k]});
       }
     }
   }
 
   monoid sum_;
-  tile_shape shape_;
+  chunk_layout layout_;
   int warps_;
   std::int64_t stretch_;  ///< A work-group's elements.
   std::int64_t groups_;
   bool stores_runs_;
-  chain chain_;
+  look_back chain_;
   elements all_;
   number_argument length_;
   std::optional<value_argument> first_;  ///< Makes it exclusive.
@@ -169,7 +169,7 @@ void kerjit::detail::scan_arrays(queue& q, const operand& to, const formula& fro
   if (op.type->is_long) return algorithms::scan_in_passes(q, to, from, op, first);
   algorithms::sizes strides;
   const operand shaped = algorithms::reshaped(to, shape, strides);
-  algorithms::frame arrays{shape, from, {&shaped, 1}};
+  algorithms::iteration_space arrays{shape, from, {&shaped, 1}};
   arrays.merge();
   protect_sources(q, arrays);
   algorithms::launcher call{q, first == nullptr ? "inclusive_scan" : "exclusive_scan", from, &op};

@@ -30,7 +30,7 @@ std::int64_t reach_within(const array& one, const sizes& extents, std::int64_t p
 
 /// Tells apart arrays that interleave, such as a matrix's left and right halves, or its odd and even rows.
 bool may_overlap(const array& a, const array& b, const sizes& extents) {
-  if (!ranges_meet(a.source, b.source)) return false;
+  if (!ranges_meet(a.given, b.given)) return false;
   const auto distance = static_cast<std::int64_t>(b.address() - a.address());
   for (const array* const either : {&a, &b}) {
     for (const std::int64_t stride : either->strides) {
@@ -60,7 +60,7 @@ bool has_distinct_elements(const array& one, const sizes& extents) {
 void replace_by_copy(queue& q, array& original, const sizes& extents) {
   sizes shape = extents;
   for (std::size_t d = 0; d < shape.size(); ++d) shape[d] = original.strides[d] == 0 ? 1 : shape[d];
-  operand from = original.source;
+  operand from = original.given;
   from.rank = shape.size();
   from.extents = shape.data();
   from.strides = original.strides.data();
@@ -74,12 +74,12 @@ void replace_by_copy(queue& q, array& original, const sizes& extents) {
   const operand to = reshaped(copy, shape, strides);
   copy_array(q, to, from);
 
-  original.source = {copy.kind, copy.type, copy.owner, copy.data, copy.size, 1, nullptr, nullptr};
+  original.given = {copy.kind, copy.type, copy.owner, copy.data, copy.size, 1, nullptr, nullptr};
   for (std::size_t d = 0; d < shape.size(); ++d) original.strides[d] = shape[d] == 1 ? 0 : strides[d];
 }
 
 template <class Test>
-void copy_sources_if(queue& q, frame& arrays, Test is_endangered) {
+void copy_sources_if(queue& q, iteration_space& arrays, Test is_endangered) {
   for (array& each : arrays.arrays) {
     if (each.is_memory() && !each.is_written && is_endangered(each)) replace_by_copy(q, each, arrays.extents);
   }
@@ -92,7 +92,7 @@ void copy_array(queue& q, const operand& to, const operand& from) {
   detail::assign_arrays(q, {&to, 1}, {{&from, 1}, itself, nullptr, false, from.type->serial, true});
 }
 
-void check_destinations(const frame& arrays) {
+void check_destinations(const iteration_space& arrays) {
   for (auto one = arrays.arrays.begin(); one != arrays.arrays.end() && one->is_written; ++one) {
     const auto number = one - arrays.arrays.begin() + 1;
     if (!has_distinct_elements(*one, arrays.extents)) {
@@ -106,7 +106,7 @@ void check_destinations(const frame& arrays) {
   }
 }
 
-void protect_sources(queue& q, frame& arrays) {
+void protect_sources(queue& q, iteration_space& arrays) {
   copy_sources_if(q, arrays, [&](const array& read) {
     return std::ranges::any_of(arrays.arrays, [&](const array& other) {
       return other.is_written && may_overlap(other, read, arrays.extents);
@@ -114,9 +114,9 @@ void protect_sources(queue& q, frame& arrays) {
   });
 }
 
-void protect_sources(queue& q, frame& arrays, const operand& destination) {
+void protect_sources(queue& q, iteration_space& arrays, const operand& destination) {
   if (product(arrays.extents) == 0) return;
-  copy_sources_if(q, arrays, [&](const array& read) { return ranges_meet(read.source, destination); });
+  copy_sources_if(q, arrays, [&](const array& read) { return ranges_meet(read.given, destination); });
 }
 
 }  // namespace kerjit::algorithms

@@ -16,13 +16,13 @@ view<Number> viewed_as(const operand& memory) {
 /// An assignment between arrays of one type.
 void copy_array(queue& q, const operand& to, const operand& from);
 
-/// Throws errc::invalid if two elements of the frame's destinations may be in one place.
-void check_destinations(const frame& arrays);
+/// Throws errc::invalid if two elements of the iteration space's destinations may be in one place.
+void check_destinations(const iteration_space& arrays);
 
-/// Makes the frame read a copy of each array that one of its destinations could overwrite too early. An array
-/// that is itself a destination needs none.
-void protect_sources(queue& q, frame& arrays);
-/// Likewise for a contiguous destination that is not in the frame.
-void protect_sources(queue& q, frame& arrays, const operand& destination);
+/// Makes the iteration space read a copy of each array that one of its destinations could overwrite too
+/// early. An array that is itself a destination needs none.
+void protect_sources(queue& q, iteration_space& arrays);
+/// Likewise for a contiguous destination that is not in the iteration space.
+void protect_sources(queue& q, iteration_space& arrays, const operand& destination);
 
 }  // namespace kerjit::algorithms

@@ -12,20 +12,20 @@ constexpr std::int64_t access_bytes = 16;
 /// The CPU needs no gather for a step up to this, if it is compiled in.
 constexpr std::int64_t longest_cpu_step = 8;
 
-bool starts_part(const frame& arrays, std::size_t d) {
+bool starts_part(const iteration_space& arrays, std::size_t d) {
   return std::find(arrays.parts.begin(), arrays.parts.begin() + d, arrays.parts[d]) ==
          arrays.parts.begin() + d;
 }
 
 }  // namespace
 
-int longest_run(const frame& arrays) {
+int longest_run(const iteration_space& arrays) {
   const std::size_t d = arrays.fastest(inner);
   if (d == arrays.rank()) return 1;
   std::int64_t widest = 1;
   for (const array& each : arrays.arrays) {
     if (each.strides[d] == 0) continue;
-    if (each.strides[d] != 1 || !std::has_single_bit(each.source.type->size_bytes)) return 1;
+    if (each.strides[d] != 1 || !std::has_single_bit(each.given.type->size_bytes)) return 1;
     widest = std::max(widest, each.element_bytes());
   }
   std::int64_t run = std::max<std::int64_t>(access_bytes / widest, 1);
@@ -34,7 +34,7 @@ int longest_run(const frame& arrays) {
   return static_cast<int>(run);
 }
 
-bool has_aligned_runs(const frame& arrays, const array& one, int run) {
+bool has_aligned_runs(const iteration_space& arrays, const array& one, int run) {
   const std::size_t along = arrays.fastest(inner);
   if (run == 1 || !one.is_memory() || one.strides[along] == 0) return true;
   std::uint64_t bits = one.address();
@@ -43,11 +43,11 @@ bool has_aligned_runs(const frame& arrays, const array& one, int run) {
   return (bits & ((run * one.element_bytes()) - 1)) == 0;
 }
 
-elements::elements(launcher& call, const frame& arrays, const formula& from, int run)
-    : frame_{arrays}, formula_{from}, longest_fixed_stride_{call.on_cpu() ? longest_cpu_step : 1} {
+elements::elements(launcher& call, const iteration_space& arrays, const formula& from, int run)
+    : space_{arrays}, formula_{from}, longest_fixed_stride_{call.on_cpu() ? longest_cpu_step : 1} {
   // Memory goes first, where each parameter has a bit of its own in the launch's wait mask.
   for (const array& each : arrays.arrays) {
-    arrays_.emplace_back(each.is_memory() ? call.pass_memory(each.source).position : 0,
+    arrays_.emplace_back(each.is_memory() ? call.pass_memory(each.given).parameter : 0,
                          has_aligned_runs(arrays, each, run));
   }
   call.count_elements(product(arrays.extents));
@@ -56,8 +56,8 @@ elements::elements(launcher& call, const frame& arrays, const formula& from, int
   for (const std::uint8_t n : arrays.inputs) call.specialize(n);
   for (std::size_t n = 0; n < arrays_.size(); ++n) {
     const array& each = arrays.arrays[n];
-    if (each.source.kind == operand_kind::number) {
-      arrays_[n].parameter = call.pass_value(*each.source.type, each.source.data).position;
+    if (each.given.kind == operand_kind::number) {
+      arrays_[n].parameter = call.pass_value(*each.given.type, each.given.data).parameter;
       continue;
     }
     std::uint64_t layout = arrays_[n].is_aligned ? 1 : 0;
@@ -84,15 +84,15 @@ elements::elements(launcher& call, const frame& arrays, const formula& from, int
 index elements::offset(std::size_t n, const position& at) const {
   position rest = at;
   index sum = 0;
-  for (std::size_t d = frame_.rank(); d-- > 0;) {
-    index& left = rest[frame_.parts[d]];
+  for (std::size_t d = space_.rank(); d-- > 0;) {
+    index& left = rest[space_.parts[d]];
     index coordinate = left;
-    if (!starts_part(frame_, d)) {
+    if (!starts_part(space_, d)) {
       const divisor& by = divisors_[d];
       left = mul_hi(cast<std::uint64_t>(left), cast<std::uint64_t>(*by.multiplier)) >> (*by.shift & 63);
       coordinate -= left * *by.extent;
     }
-    const std::int64_t stride = frame_.arrays[n].strides[d];
+    const std::int64_t stride = space_.arrays[n].strides[d];
     if (stride != 0)
       sum += stride == 1
                  ? coordinate
@@ -102,31 +102,31 @@ index elements::offset(std::size_t n, const position& at) const {
 }
 
 typed_memory elements::memory(std::size_t n) const {
-  return *memory_argument{arrays_[n].parameter, frame_.arrays[n].source.type};
+  return *memory_argument{arrays_[n].parameter, space_.arrays[n].given.type};
 }
 
-std::vector<detail::source> elements::places(std::size_t n, const position& at, int count) const {
-  const array& one = frame_.arrays[n];
-  const std::int64_t step_bytes = count == 1 ? 0 : one.strides[frame_.fastest(inner)] * one.element_bytes();
+std::vector<detail::initializer> elements::places(std::size_t n, const position& at, int count) const {
+  const array& one = space_.arrays[n];
+  const std::int64_t step_bytes = count == 1 ? 0 : one.strides[space_.fastest(inner)] * one.element_bytes();
   const std::int64_t alignment =
-      std::max<std::int64_t>(one.source.type->alignment, arrays_[n].is_aligned ? count * step_bytes : 1);
-  const detail::source first = memory(n).place(offset(n, at), static_cast<std::size_t>(alignment));
-  std::vector<detail::source> run;
+      std::max<std::int64_t>(one.given.type->alignment, arrays_[n].is_aligned ? count * step_bytes : 1);
+  const detail::initializer first = memory(n).place(offset(n, at), static_cast<std::size_t>(alignment));
+  std::vector<detail::initializer> run;
   for (int k = 0; k < count; ++k) run.push_back(first.at(static_cast<std::size_t>(k * step_bytes)));
   return run;
 }
 
 value elements::load(std::size_t n, const position& at) const {
-  return frame_.arrays[n].is_memory() ? memory(n).load(offset(n, at)) : value{offset(n, at)};
+  return space_.arrays[n].is_memory() ? memory(n).load(offset(n, at)) : value{offset(n, at)};
 }
 
 std::vector<value> elements::load_all(const position& at, int count) const {
   std::vector<value> run(count);
   for (std::size_t n = 0; n < arrays_.size(); ++n) {
-    const array& one = frame_.arrays[n];
+    const array& one = space_.arrays[n];
     if (!is_loaded(one)) continue;
     if (one.is_memory()) {
-      const std::vector<detail::source> from = places(n, at, count);
+      const std::vector<detail::initializer> from = places(n, at, count);
       for (int k = 0; k < count; ++k) run[k].append(memory(n).load(from[k]));
     } else {
       for (int k = 0; k < count; ++k) run[k].append(load(n, {at[inner] + k, at[middle], at[outer]}));
@@ -137,7 +137,7 @@ std::vector<value> elements::load_all(const position& at, int count) const {
 
 void elements::read_numbers() const {
   for (std::size_t n = 0; n < arrays_.size(); ++n) {
-    const operand& one = frame_.arrays[n].source;
+    const operand& one = space_.arrays[n].given;
     if (one.kind == operand_kind::number) *value_argument{arrays_[n].parameter, one.type};
   }
 }
@@ -146,23 +146,23 @@ value elements::evaluate(const value& loaded) const {
   std::vector<value> of_array;
   std::size_t used = 0;
   for (std::size_t n = 0; n < arrays_.size(); ++n) {
-    const array& one = frame_.arrays[n];
-    const std::size_t count = is_loaded(one) ? types_of(*one.source.type).size() : 0;
-    of_array.push_back(one.source.kind == operand_kind::number
-                           ? *value_argument{arrays_[n].parameter, one.source.type}
+    const array& one = space_.arrays[n];
+    const std::size_t count = is_loaded(one) ? types_of(*one.given.type).size() : 0;
+    of_array.push_back(one.given.kind == operand_kind::number
+                           ? *value_argument{arrays_[n].parameter, one.given.type}
                            : loaded.slice(used, count));
     used += count;
   }
   std::vector<detail::snapshot> operands;
-  for (const std::uint8_t n : frame_.inputs) operands.push_back(of_array[n].parts());
+  for (const std::uint8_t n : space_.inputs) operands.push_back(of_array[n].parts());
   return value{formula_.evaluate(formula_.expression, operands.data())};
 }
 
 void elements::store(const position& at, const std::vector<value>& results) const {
   std::size_t used = 0;
-  for (std::size_t n = 0; n < arrays_.size() && frame_.arrays[n].is_written; ++n) {
-    const std::size_t count = types_of(*frame_.arrays[n].source.type).size();
-    const std::vector<detail::source> to = places(n, at, static_cast<int>(results.size()));
+  for (std::size_t n = 0; n < arrays_.size() && space_.arrays[n].is_written; ++n) {
+    const std::size_t count = types_of(*space_.arrays[n].given.type).size();
+    const std::vector<detail::initializer> to = places(n, at, static_cast<int>(results.size()));
     for (std::size_t k = 0; k < results.size(); ++k) memory(n).store(to[k], results[k].slice(used, count));
     used += count;
   }

@@ -1,4 +1,5 @@
-// A frame inside a kernel: from a position to the operands' elements, and on to the formula's results.
+// An iteration space inside a kernel: from a position to the operands' elements, and on to the formula's
+// results.
 #pragma once
 
 #include <array>
@@ -14,14 +15,14 @@ using position = std::array<index, 3>;
 
 /// How many neighbours along the inner part one item can move in accesses of 16 bytes, if they are aligned.
 /// It does not depend on whether they are, so neither does the order of any sum.
-int longest_run(const frame& arrays);
+int longest_run(const iteration_space& arrays);
 /// Whether each run that starts at a multiple of its length is aligned, in this array.
-bool has_aligned_runs(const frame& arrays, const array& one, int run);
+bool has_aligned_runs(const iteration_space& arrays, const array& one, int run);
 
-/// The constructor passes the frame to the kernel; everything else traces.
+/// The constructor passes the iteration space to the kernel; everything else traces.
 class elements {
  public:
-  elements(launcher& call, const frame& arrays, const formula& from, int run = 1);
+  elements(launcher& call, const iteration_space& arrays, const formula& from, int run = 1);
 
   /// Array n's element.
   [[nodiscard]] value load(std::size_t n, const position& at) const;
@@ -37,7 +38,7 @@ class elements {
   void store(const position& at, const std::vector<value>& results) const;
 
   /// Whether `load_all` includes this array.
-  static bool is_loaded(const array& one) { return one.is_read && one.source.kind != operand_kind::number; }
+  static bool is_loaded(const array& one) { return one.is_read && one.given.kind != operand_kind::number; }
 
  private:
   /// Divides by a multiplication and a shift.
@@ -56,9 +57,9 @@ class elements {
   [[nodiscard]] index offset(std::size_t n, const position& at) const;
   [[nodiscard]] typed_memory memory(std::size_t n) const;
   /// Array n's elements from `at` on, as places in memory.
-  [[nodiscard]] std::vector<detail::source> places(std::size_t n, const position& at, int count) const;
+  [[nodiscard]] std::vector<detail::initializer> places(std::size_t n, const position& at, int count) const;
 
-  const frame& frame_;
+  const iteration_space& space_;
   const formula& formula_;
   std::int64_t longest_fixed_stride_;  ///< Longer ones are arguments.
   per_dimension<divisor> divisors_;

@@ -44,7 +44,7 @@ array& add_array(per_operand<array>& arrays, const operand& one, std::size_t ran
 }
 
 bool are_same(const array& a, const array& b) {
-  return a.source.data == b.source.data && a.is_memory() && b.is_memory() && a.source.type == b.source.type &&
+  return a.given.data == b.given.data && a.is_memory() && b.is_memory() && a.given.type == b.given.type &&
          a.strides == b.strides;
 }
 
@@ -95,7 +95,7 @@ operand reshaped(operand flat, const sizes& shape, sizes& strides) {
   return flat;
 }
 
-frame::frame(const sizes& shape, const formula& from, detail::list<const operand> to)
+iteration_space::iteration_space(const sizes& shape, const formula& from, detail::list<const operand> to)
     : extents{shape}, parts(shape.size(), inner) {
   for (const operand& one : to) add_array(arrays, one, rank()).is_written = true;
   for (const operand& one : from.operands) {
@@ -108,34 +108,34 @@ frame::frame(const sizes& shape, const formula& from, detail::list<const operand
   }
 }
 
-std::int64_t frame::count(part which) const {
+std::int64_t iteration_space::count(part which) const {
   std::int64_t items = 1;
   for (std::size_t d = 0; d < rank(); ++d) items *= parts[d] == which ? extents[d] : 1;
   return items;
 }
 
-std::size_t frame::fastest(part which) const {
+std::size_t iteration_space::fastest(part which) const {
   for (std::size_t d = rank(); d-- > 0;) {
     if (parts[d] == which) return d;
   }
   return rank();
 }
 
-std::int64_t frame::read_bytes() const {
+std::int64_t iteration_space::read_bytes() const {
   std::int64_t total = 0;
   for (const array& each : arrays) total += each.is_read && each.is_memory() ? each.element_bytes() : 0;
   return total;
 }
 
-const array* frame::largest() const {
+const array* iteration_space::largest() const {
   const array* found = nullptr;
   for (const array& each : arrays) {
-    if (each.is_memory() && (found == nullptr || each.source.size > found->source.size)) found = &each;
+    if (each.is_memory() && (found == nullptr || each.given.size > found->given.size)) found = &each;
   }
   return found;
 }
 
-void frame::follow(const array& model) {
+void iteration_space::follow(const array& model) {
   // A dimension that the model repeats along goes outside.
   const auto weight = [&](std::size_t d) { return static_cast<std::uint64_t>(model.strides[d]) - 1; };
   for (std::size_t next = 1; next < rank(); ++next) {
@@ -147,7 +147,7 @@ void frame::follow(const array& model) {
   }
 }
 
-void frame::merge() {
+void iteration_space::merge() {
   std::size_t kept = 0;
   for (std::size_t d = 0; d < rank(); ++d) {
     if (extents[d] == 1) continue;

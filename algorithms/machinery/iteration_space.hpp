@@ -36,30 +36,30 @@ std::string describe(const sizes& shape);
 /// `flat`, which is contiguous, in a shape with as many elements. Borrows `shape` and fills in `strides`.
 operand reshaped(operand flat, const sizes& shape, sizes& strides);
 
-/// An operand, with a stride for each of the frame's dimensions.
+/// An operand, with a stride for each of the iteration space's dimensions.
 struct array {
-  array(const operand& one, std::size_t rank) : source{one} {
+  array(const operand& one, std::size_t rank) : given{one} {
     // Sizing it would call memset, which takes longer.
     for (std::size_t d = 0; d < rank; ++d) strides.push_back(0);
   }
 
-  operand source;
+  operand given;
   sizes strides;
   bool is_read = false;
   bool is_written = false;
-  detail::allocation_handle copy;  ///< Set if `source` now names a copy.
+  detail::allocation_handle copy;  ///< Set if `given` now names a copy.
 
-  [[nodiscard]] bool is_memory() const { return source.kind == operand_kind::memory; }
-  [[nodiscard]] std::uintptr_t address() const { return reinterpret_cast<std::uintptr_t>(source.data); }
-  [[nodiscard]] std::int64_t element_bytes() const { return source.type->size_bytes; }
+  [[nodiscard]] bool is_memory() const { return given.kind == operand_kind::memory; }
+  [[nodiscard]] std::uintptr_t address() const { return reinterpret_cast<std::uintptr_t>(given.data); }
+  [[nodiscard]] std::int64_t element_bytes() const { return given.type->size_bytes; }
 };
 
 /// A kernel walks up to three parts, each of them some of the dimensions, counted in row-major order.
 enum part : std::uint8_t { inner, middle, outer };
 
-struct frame {
+struct iteration_space {
   /// Every operand broadcasts to `shape`. All dimensions start in the inner part.
-  frame(const sizes& shape, const formula& from, detail::list<const operand> to = {});
+  iteration_space(const sizes& shape, const formula& from, detail::list<const operand> to = {});
 
   [[nodiscard]] std::size_t rank() const { return extents.size(); }
   [[nodiscard]] std::int64_t count(part which) const;

@@ -45,11 +45,12 @@ jit::cache::digest fingerprint(const formula& from, const detail::combiner* op, 
   std::int64_t offset = 0;
   const auto unknown = [&](const element_type& type) {
     offset = round_up(offset, ir::max_alignment) + type.size_bytes;
-    const detail::source place{.from = detail::source::kind::argument, .offset = offset - type.size_bytes};
+    const detail::initializer place{.from = detail::initializer::kind::argument,
+                                    .offset = offset - type.size_bytes};
     if (!type.is_long) return type.load(place);
     // An argument would be copied scalar by scalar, on every call.
     const detail::handle address = detail::bind(place, ir::type::pointer);
-    return pinned(value{type.load(detail::memory_source(address, type.alignment))}).parts();
+    return pinned(value{type.load(detail::memory_initializer(address, type.alignment))}).parts();
   };
   const auto keep = [](const detail::snapshot& results) {
     local_values{results.types, 1}.store(0, value{results});
@@ -125,7 +126,7 @@ std::size_t launcher::pass(ir::parameter described, const void* bytes, detail::c
 }
 
 number_argument launcher::pass_number(std::int64_t number) {
-  return {pass_value(detail::element_type_of<std::int64_t>, &number).position};
+  return {pass_value(detail::element_type_of<std::int64_t>, &number).parameter};
 }
 
 value_argument launcher::pass_value(const element_type& type, const void* bytes) {

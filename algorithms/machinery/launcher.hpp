@@ -20,14 +20,14 @@ namespace kerjit::algorithms {
 /// Arguments are passed on every launch, and opened with `*` while tracing.
 template <class T>
 struct typed_argument {
-  var<T> operator*() const { return var<T>{detail::parameter_source(position)}; }
-  std::size_t position;
+  var<T> operator*() const { return var<T>{detail::parameter_initializer(parameter)}; }
+  std::size_t parameter;
 };
 using number_argument = typed_argument<std::int64_t>;
 
 struct value_argument {
-  value operator*() const { return value{type->load(detail::parameter_source(position))}; }
-  std::size_t position;
+  value operator*() const { return value{type->load(detail::parameter_initializer(parameter))}; }
+  std::size_t parameter;
   const element_type* type;
 };
 
@@ -35,9 +35,9 @@ struct memory_argument {
   typed_memory operator*() const;
   template <class T>
   [[nodiscard]] span<T> as() const {
-    return span<T>{detail::parameter_source(position)};
+    return span<T>{detail::parameter_initializer(parameter)};
   }
-  std::size_t position;
+  std::size_t parameter;
   const element_type* type;
 };
 
@@ -61,7 +61,7 @@ class launcher {
   number_argument pass_number(std::int64_t number);
   template <class T>
   typed_argument<T> pass_as(const std::type_identity_t<T>& x) {
-    return {pass_value(detail::element_type_of<T>, &x).position};
+    return {pass_value(detail::element_type_of<T>, &x).parameter};
   }
   value_argument pass_value(const element_type& type, const void* bytes);
   memory_argument pass_memory(const operand& memory);

@@ -14,9 +14,9 @@
 namespace kerjit::algorithms {
 
 /// The constructor passes what the kernel needs; everything else traces, and all of a group's items call it.
-class chain {
+class look_back {
  public:
-  chain(launcher& call, const monoid& sum, std::int64_t groups, int warps);
+  look_back(launcher& call, const monoid& sum, std::int64_t groups, int warps);
 
   /// This group's place. Places are given out as groups start, so none waits for one that has yet to.
   [[nodiscard]] index take_place() const;
@@ -28,12 +28,12 @@ class chain {
   struct earlier_batches;
 
   /// One warp calls it.
-  [[nodiscard]] value look_back(const index& place, const value& group_total) const;
+  [[nodiscard]] value sum_earlier_groups(const index& place, const value& group_total) const;
   [[nodiscard]] earlier_batches read_batches(const index& batch) const;
 
   const monoid& sum_;
   int warps_;
-  board board_;
+  mailbox mailbox_;
 };
 
 }  // namespace kerjit::algorithms

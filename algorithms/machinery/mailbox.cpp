@@ -21,15 +21,15 @@ std::int64_t words_in(const std::vector<ir::type>& types) {
 
 }  // namespace
 
-board::board(launcher& call, std::int64_t counters, std::int64_t words, bool polls)
-    : board{call, call.borrow(counters, words, polls)} {}
+mailbox::mailbox(launcher& call, std::int64_t counters, std::int64_t words, bool polls)
+    : mailbox{call, call.borrow(counters, words, polls)} {}
 
-board::board(launcher& call, const runtime::workspace::loan& memory)
+mailbox::mailbox(launcher& call, const runtime::workspace::loan& memory)
     : counters_{call.pass_memory(detail::operand_of(memory.counters))},
       words_{call.pass_memory(detail::operand_of(memory.words))},
       tag_{call.pass_number(memory.tag)} {}
 
-index board::arrive(const index& counter, const index& expected, bool publishes) const {
+index mailbox::arrive(const index& counter, const index& expected, bool publishes) const {
   const group<1> all;
   work_group_static<std::int64_t> earlier;
   if (publishes) group_barrier(all);
@@ -43,7 +43,7 @@ index board::arrive(const index& counter, const index& expected, bool publishes)
   return earlier;
 }
 
-void board::post(const index& slot, const value& x) const {
+void mailbox::post(const index& slot, const value& x) const {
   const span<std::uint64_t> words = words_.as<std::uint64_t>();
   const var<std::uint64_t> tag = cast<std::uint64_t>(*tag_) << 32;
   index next = slot * words_in(x.types());
@@ -57,7 +57,7 @@ void board::post(const index& slot, const value& x) const {
   }
 }
 
-board::reading board::read(const index& slot, const std::vector<ir::type>& types) const {
+mailbox::reading mailbox::read(const index& slot, const std::vector<ir::type>& types) const {
   const span<std::uint64_t> words = words_.as<std::uint64_t>();
   index next = slot * words_in(types);
   detail::snapshot parts;

@@ -9,10 +9,10 @@
 namespace kerjit::algorithms {
 
 /// The constructor borrows the queue's workspace and passes it to the kernel; everything else traces.
-class board {
+class mailbox {
  public:
   /// A kernel `polls` if it asks whether a value has been posted.
-  board(launcher& call, std::int64_t counters, std::int64_t words, bool polls = false);
+  mailbox(launcher& call, std::int64_t counters, std::int64_t words, bool polls = false);
 
   /// They start as zeros, and must end so.
   [[nodiscard]] span<std::uint64_t> counters() const { return counters_.as<std::uint64_t>(); }
@@ -32,7 +32,7 @@ class board {
   [[nodiscard]] reading read(const index& slot, const std::vector<ir::type>& types) const;
 
  private:
-  board(launcher& call, const runtime::workspace::loan& memory);
+  mailbox(launcher& call, const runtime::workspace::loan& memory);
 
   memory_argument counters_;
   memory_argument words_;

@@ -18,7 +18,7 @@ class monoid {
   [[nodiscard]] bool finds_position() const { return op_.finds_position; }
   [[nodiscard]] bool adds_floats() const { return op_.adds_floats; }
   [[nodiscard]] std::int64_t element_bytes() const { return op_.type->size_bytes; }
-  /// Bounds on a value's registers, and on the words that a `board` needs for it. These do not trace.
+  /// Bounds on a value's registers, and on the words that a `mailbox` needs for it. These do not trace.
   [[nodiscard]] std::int64_t size_bytes() const {
     return op_.type->size_bytes + (op_.finds_position ? 8 : 0);
   }

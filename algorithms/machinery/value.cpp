@@ -59,7 +59,7 @@ value shuffled(const value& x, const var<int>& lane) {
 }
 
 std::vector<ir::type> types_of(const element_type& type) {
-  return type.load({.from = detail::source::kind::unset}).types;
+  return type.load({.from = detail::initializer::kind::unset}).types;
 }
 
 typed_memory typed_memory::local(const element_type& type, int count) {
@@ -67,11 +67,11 @@ typed_memory typed_memory::local(const element_type& type, int count) {
   return {type, detail::allocate(ir::opcode::local_memory, size, type.size_bytes, type.alignment), size};
 }
 
-detail::source typed_memory::place(const index& i, std::size_t alignment) const {
+detail::initializer typed_memory::place(const index& i, std::size_t alignment) const {
   handle address = detail::element_address(first_, i.node, type_->size_bytes, &size_);
   if (alignment > type_->alignment)
     address = detail::emit(ir::opcode::assume_aligned, ir::type::pointer, {address}, alignment);
-  return detail::memory_source(address, alignment);
+  return detail::memory_initializer(address, alignment);
 }
 
 local_values::local_values(std::vector<ir::type> types, int count)
@@ -83,7 +83,7 @@ local_values::local_values(std::vector<ir::type> types, int count)
 handle local_values::place(std::size_t part, const var<int>& i) const {
   const std::uint32_t size_bytes = ir::size_of(types_[part]);
   const handle address = detail::element_address(arrays_[part], index{i}.node, size_bytes, &count_);
-  return detail::bind(detail::memory_source(address, size_bytes), types_[part]);
+  return detail::bind(detail::memory_initializer(address, size_bytes), types_[part]);
 }
 
 value local_values::load(const var<int>& i) const {

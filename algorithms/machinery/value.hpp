@@ -73,9 +73,9 @@ class typed_memory {
   void store(const index& i, const value& x) const { store(place(i, type_->alignment), x); }
 
   /// Element i, whose address is a multiple of `alignment`. Its neighbours are `at` an offset from it.
-  [[nodiscard]] detail::source place(const index& i, std::size_t alignment) const;
-  [[nodiscard]] value load(const detail::source& from) const { return value{type_->load(from)}; }
-  void store(const detail::source& to, const value& x) const { type_->store(to, x.parts()); }
+  [[nodiscard]] detail::initializer place(const index& i, std::size_t alignment) const;
+  [[nodiscard]] value load(const detail::initializer& from) const { return value{type_->load(from)}; }
+  void store(const detail::initializer& to, const value& x) const { type_->store(to, x.parts()); }
 
  private:
   const element_type* type_;

@@ -22,7 +22,7 @@ constexpr double contending_ratio = 1.3;
 constexpr double patience_seconds = 0.25;
 
 struct contender {
-  runtime::sequence commands;
+  runtime::command_list commands;
   std::exception_ptr failure;
   std::string refusal;
   std::vector<double> seconds;
@@ -107,7 +107,7 @@ class saved_memory {
                                                  bytes.end - bytes.begin);
   }
 
-  static void add_writes(const runtime::sequence& work, std::vector<ir::byte_range>& written) {
+  static void add_writes(const runtime::command_list& work, std::vector<ir::byte_range>& written) {
     const auto add = [&](const void* first, std::size_t size_bytes) {
       written.push_back(ir::byte_range::of(first, size_bytes));
     };

@@ -21,6 +21,7 @@
 #include "runtime/device/context.hpp"
 #include "runtime/queue/queue_state.hpp"
 #include "support/compiler_threads.hpp"
+#include "support/words.hpp"
 
 namespace kerjit {
 
@@ -33,7 +34,7 @@ class algorithms::tuner_state final : public detail::counted {
   tuner_state(const untyped_kernel& k, const std::vector<tunable>& choices) : name_{k.name()} {
     for (const tunable& each : choices) add(each);
     cache::writer parts;
-    parts.put(cache::digest_of(detail::access::state(k)->source().function));
+    parts.put(cache::digest_of(detail::access::state(k)->canonical().function));
     for (const candidate& each : candidates_) parts.put(each.text());
     identity_ = cache::digest::of(parts.bytes);
   }
@@ -125,14 +126,14 @@ class algorithms::tuner_state final : public detail::counted {
     const auto since_1970 = std::chrono::system_clock::now().time_since_epoch();
     result.created_us = std::chrono::duration_cast<std::chrono::microseconds>(since_1970).count();
     // On a worker, a write past RLIMIT_FSIZE fails and raises no signal.
-    jit::run_on_workers(1, [&](std::size_t) { disk.store(key, result); });
+    support::run_on_compiler_threads(1, [&](std::size_t) { disk.store(key, result); });
     return rankings_[now] = in_order(result);
   }
 
   void add(const tunable& next) {
     const auto refuse = [&](std::string_view flaw) {
       throw ir::kernel_error(errc::invalid, name_,
-                             fmt::format("the tunable {} {}", ir::quote(next.name), flaw));
+                             fmt::format("the tunable {} {}", support::quote(next.name), flaw));
     };
     if (next.values.empty()) refuse("has no values");
     if (std::ranges::count(candidates_.front().values_, next.name, &std::pair<std::string, int>::first) != 0)
@@ -178,8 +179,8 @@ int candidate::operator[](std::string_view name) const {
   for (const auto& [own, value] : values_) {
     if (own == name) return value;
   }
-  throw error{errc::invalid,
-              fmt::format("the candidate {} has no tunable {}", ir::quote(text()), ir::quote(name))};
+  throw error{errc::invalid, fmt::format("the candidate {} has no tunable {}", support::quote(text()),
+                                         support::quote(name))};
 }
 
 std::string candidate::text() const {

@@ -21,8 +21,8 @@ jit::cache::digest key_number(std::uint64_t n) {
 }
 
 /// Each entry has a file of its own, with about a small kernel's code.
-jit::settings cache_of(std::uint64_t entries, bench::scratch& folders) {
-  jit::settings settings;
+support::settings cache_of(std::uint64_t entries, bench::scratch& folders) {
+  support::settings settings;
   settings.cache_directory = folders.new_folder();
   jit::cache::program program;
   program.target = jit::target::cuda(90);
@@ -38,7 +38,7 @@ jit::settings cache_of(std::uint64_t entries, bench::scratch& folders) {
   return settings;
 }
 
-bench::trial lookup(const jit::settings& settings, std::uint64_t entries, bool present) {
+bench::trial lookup(const support::settings& settings, std::uint64_t entries, bool present) {
   const bench::trial many =
       bench::timed([=, cache = jit::disk_cache{settings}, random = std::mt19937_64{1}]() mutable {
         for (int n = 0; n < lookups_per_trial; ++n) {
@@ -51,7 +51,7 @@ bench::trial lookup(const jit::settings& settings, std::uint64_t entries, bool p
 }
 
 /// As a program meets it: once, with nothing in the processor's caches.
-bench::trial lookup_in_new_process(const jit::settings& settings, std::uint64_t entries) {
+bench::trial lookup_in_new_process(const support::settings& settings, std::uint64_t entries) {
   return [=, random = std::mt19937_64{2}]() mutable {
     return std::stod(
         bench::output_of(fmt::format("{} --find {} {}", bench::this_program(),
@@ -60,7 +60,7 @@ bench::trial lookup_in_new_process(const jit::settings& settings, std::uint64_t 
 }
 
 int print_time_to_find(const char* folder, std::uint64_t number) {
-  jit::settings settings;
+  support::settings settings;
   settings.cache_directory = folder;
   bool found = false;
   fmt::print("{}",
@@ -68,7 +68,7 @@ int print_time_to_find(const char* folder, std::uint64_t number) {
   return found ? 0 : 1;
 }
 
-bench::trial listing_per_entry(const jit::settings& settings, std::uint64_t entries) {
+bench::trial listing_per_entry(const support::settings& settings, std::uint64_t entries) {
   const bench::trial whole = bench::timed([=] {
     const std::string table = bench::output_of(fmt::format("{} list --dir {}", bench::shell_word(KJ_TOOL),
                                                            bench::shell_word(settings.cache_directory)));
@@ -80,8 +80,8 @@ bench::trial listing_per_entry(const jit::settings& settings, std::uint64_t entr
 
 void measure(bench::report& report) {
   bench::scratch folders;
-  const jit::settings few = cache_of(100, folders);
-  const jit::settings many = cache_of(100'000, folders);
+  const support::settings few = cache_of(100, folders);
+  const support::settings many = cache_of(100'000, folders);
   const auto compare = [&](const std::string& name, const bench::trial& large, const bench::trial& small,
                            int rounds) {
     if (!report.wants(name)) return;
@@ -94,7 +94,7 @@ void measure(bench::report& report) {
   compare("a loop of hits on any kernel", lookup(many, 100'000, true), lookup(few, 100, true), 15);
   compare("a loop of misses", lookup(many, 100'000, false), lookup(few, 100, false), 15);
   if (const std::string name = "list, per entry of 100,000"; report.wants(name)) {
-    const jit::settings some = cache_of(10'000, folders);
+    const support::settings some = cache_of(10'000, folders);
     const auto seconds =
         bench::median_seconds({listing_per_entry(many, 100'000), listing_per_entry(some, 10'000)}, 3);
     report.add({name, "of 10,000", seconds[0], seconds[1], 1 / 1.5, 0, true});

@@ -9,6 +9,7 @@
 #include "bench/support/process.hpp"
 #include "bench/support/report.hpp"
 #include "jit/checks/checks.hpp"
+#include "jit/engine/engine.hpp"
 #include "runtime/device/context.hpp"
 
 namespace kerjit::bench {
@@ -17,7 +18,7 @@ namespace {
 constexpr std::string_view only_times = "--only-times";
 
 queue open_queue(std::uint32_t checks) {
-  jit::settings configuration = jit::settings::from_environment();
+  support::settings configuration = jit::read_settings();
   configuration.compile.checks = checks;
   auto* const context = new runtime::context{configuration};  // Outlives the queue, as the shared one does.
   return queue{detail::access::make<device>(&context->select(configuration.device))};

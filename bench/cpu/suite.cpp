@@ -137,7 +137,7 @@ class comparison {
 };
 
 void measure(report& results) {
-  const std::string chosen = jit::environment_variable("KERJIT_BENCH_PEERS");
+  const std::string chosen = support::environment_variable("KERJIT_BENCH_PEERS");
   const std::filesystem::path peers = chosen.empty() ? KJ_DEFAULT_PEERS : chosen;
   if (!exists(peers / "ocl-intel") || !exists(peers / "ocl-pocl"))
     throw absent{

@@ -8,7 +8,9 @@
 #include "bench/support/report.hpp"
 #include "jit/cpu/plan.hpp"
 #include "jit/cuda/emit.hpp"
+#include "jit/engine/engine.hpp"
 #include "jit/engine/toolchain.hpp"
+#include "jit/passes/canonicalize.hpp"
 #include "jit/passes/pipeline.hpp"
 #include "support/compiler_threads.hpp"
 
@@ -17,26 +19,26 @@ namespace {
 
 /// Traces `count` statements, which take `x` and leave their result in it.
 using program = void (*)(span<float> memory, var<float>& x, int count);
-using back_end = void (*)(const jit::source& kernel);
+using back_end = void (*)(const jit::canonical_kernel& kernel);
 
-void to_cuda_source(const jit::source& kernel) {
+void to_cuda_source(const jit::canonical_kernel& kernel) {
   const jit::target target = jit::target::cuda(90);
   const ir::function lowered = jit::lower(kernel, {{.small = true}, {}}, target);
   const jit::compile_input input{&lowered, {}, "long_kernel"};
   jit::cuda::emit({&input, 1}, target);
 }
 
-void to_cubin(const jit::source& kernel) {
-  static const jit::toolchain compilers = jit::toolchain::installed(jit::settings::from_environment());
+void to_cubin(const jit::canonical_kernel& kernel) {
+  static const jit::toolchain compilers = jit::toolchain::installed(jit::read_settings());
   const jit::target target = jit::target::cuda(90);
   const ir::function lowered = jit::lower(kernel, {{.small = true}, {}}, target);
   const jit::compile_input input{&lowered, {}, "long_kernel"};
-  jit::run_on_workers(1,
-                      [&](std::size_t) { static_cast<void>(compilers.cuda->compile({&input, 1}, target)); });
+  support::run_on_compiler_threads(
+      1, [&](std::size_t) { static_cast<void>(compilers.cuda->compile({&input, 1}, target)); });
 }
 
 #if KJ_WITH_CPU
-void to_cpu_plan(const jit::source& kernel) {
+void to_cpu_plan(const jit::canonical_kernel& kernel) {
   const jit::launch_facts facts{.small = true, .local_size{64, 1, 1}};
   const ir::function lowered = jit::lower(kernel, {facts, {}}, {jit::backend::cpu, "avx2"});
   jit::cpu::plan_kernel({&lowered, facts, "long_kernel"}, jit::cpu::isa_named("avx2"));
@@ -53,7 +55,7 @@ trial generating(program statements, back_end finish, int count, int total) {
     };
     const std::clock_t start = std::clock();
     for (int done = 0; done < total; done += count) {
-      finish(jit::source::from_trace(
+      finish(jit::canonicalize(
           detail::trace_kernel(detail::signature_of<decltype(body)>::recipe("long", properties{}, body))));
     }
     return static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
@@ -102,7 +104,7 @@ void measure_construction(report& table) {
   };
   const trial construct = [&] {
     const std::clock_t start = std::clock();
-    jit::source::from_trace(
+    jit::canonicalize(
         detail::trace_kernel(detail::signature_of<decltype(body)>::recipe("small", properties{}, body)));
     return static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
   };

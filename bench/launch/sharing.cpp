@@ -6,13 +6,14 @@
 #include <thread>
 
 #include "bench/support/report.hpp"
+#include "jit/engine/engine.hpp"
 #include "runtime/device/context.hpp"
 
 namespace kerjit::bench {
 namespace {
 
 device without_overlap() {
-  jit::settings configuration = jit::settings::from_environment();
+  support::settings configuration = jit::read_settings();
   configuration.overlap = false;
   auto* const context = new runtime::context{configuration};  // Outlives the queues, as the shared one does.
   return detail::access::make<device>(&context->select("cuda"));

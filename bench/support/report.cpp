@@ -53,7 +53,7 @@ device report::open(std::string_view selector) try {
   hardware_ = opened.name();
   return opened;
 } catch (const error& failure) {
-  const std::string demanded = jit::environment_variable("KERJIT_DEVICE");
+  const std::string demanded = support::environment_variable("KERJIT_DEVICE");
   const bool is_demanded = !demanded.empty() && demanded.starts_with(selector);
   if (is_demanded || failure.code() != errc::feature_not_supported) throw;
   throw absent{failure.what()};

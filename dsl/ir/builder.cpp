@@ -23,7 +23,7 @@ value builder::variable(value initial) {
   return declared;
 }
 
-rewriter::rewriter(const function& from) : source{&from}, became(from.size(), no_value) {
+rewriter::rewriter(const function& from) : original{&from}, became(from.size(), no_value) {
   result.metadata = from.metadata;
   result.strings = from.strings;
   result.locations = from.locations;
@@ -33,14 +33,14 @@ rewriter::rewriter(const function& from) : source{&from}, became(from.size(), no
 
 std::vector<value> rewriter::operands(value v) const {
   std::vector<value> mapped;
-  for (const value old : source->operands(v)) mapped.push_back(became[old]);
+  for (const value old : original->operands(v)) mapped.push_back(became[old]);
   return mapped;
 }
 
 value rewriter::copy(value v) {
-  instruction in = (*source)[v];
+  instruction in = (*original)[v];
   in.first_operand = static_cast<std::uint32_t>(result.operand_pool.size());
-  for (const value old : source->operands(v)) result.operand_pool.push_back(became[old]);
+  for (const value old : original->operands(v)) result.operand_pool.push_back(became[old]);
   result.instructions.push_back(in);
   return became[v] = result.size() - 1;
 }

@@ -45,29 +45,30 @@ class builder {
   void leave(value region) { emit(opcode::leave, type::none, {region}); }
 };
 
-/// A builder that starts with the source's metadata and tables, and remembers what each source value became.
+/// A builder that starts with the original's metadata and tables, and remembers what each original value
+/// became.
 class rewriter : public builder {
  public:
   explicit rewriter(const function& from);
 
-  /// What operand `n` of the source's `v` became.
-  [[nodiscard]] value operand(value v, std::size_t n) const { return became[source->operand(v, n)]; }
+  /// What operand `n` of the original's `v` became.
+  [[nodiscard]] value operand(value v, std::size_t n) const { return became[original->operand(v, n)]; }
   [[nodiscard]] std::vector<value> operands(value v) const;
 
-  /// Emits the source's `v` over what its operands became.
+  /// Emits the original's `v` over what its operands became.
   value copy(value v);
 
-  /// Calls `replace(v)` for each source value, in order. It returns what `v` becomes, usually `copy(v)`.
+  /// Calls `replace(v)` for each original value, in order. It returns what `v` becomes, usually `copy(v)`.
   template <class Replace>
   function rewrite(Replace replace) {
-    for (const value v : source->values()) {
-      location = (*source)[v].location;
+    for (const value v : original->values()) {
+      location = (*original)[v].location;
       became[v] = replace(v);
     }
     return std::move(result);
   }
 
-  const function* source;
+  const function* original;
   std::vector<value> became;
 };
 

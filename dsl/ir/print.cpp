@@ -5,6 +5,7 @@
 #include <array>
 
 #include "dsl/ir/evaluate.hpp"
+#include "support/words.hpp"
 
 namespace kerjit::ir {
 namespace {
@@ -16,7 +17,7 @@ constexpr std::array hint_names{"", " streaming", " global"};
 std::string immediate_text(const function& f, const instruction& in) {
   if (in.op == opcode::constant) return format_value(in.type, in.immediate);
   if (in.op == opcode::table) return fmt::format("of {} bytes", f.strings[in.immediate].size());
-  if (has_text(in.op)) return quote(f.strings[in.as<assembly>().text]);
+  if (has_text(in.op)) return support::quote(f.strings[in.as<assembly>().text]);
   if (in.op == opcode::barrier) return scope_names.at(in.immediate);
   if (in.op == opcode::local_memory || in.op == opcode::private_memory)
     return fmt::format("align {}", in.as<allocation>().alignment);
@@ -45,7 +46,7 @@ std::string format_value(type t, std::uint64_t bits) {
 }
 
 std::string print(const function& f) {
-  std::string text = fmt::format("kernel {}\n", quote(f.metadata.name));
+  std::string text = fmt::format("kernel {}\n", support::quote(f.metadata.name));
   std::size_t depth = 1;
   for (const value v : f.values()) {
     const instruction& in = f[v];
@@ -65,24 +66,8 @@ std::string print(const function& f) {
   return text;
 }
 
-std::string quote(std::string_view text) {
-  std::string literal = "\"";
-  for (const char c : text) {
-    if (c == '\n') {
-      literal += "\\n";
-    } else if (c == '"' || c == '\\' || (c == '?' && literal.back() == '?')) {
-      literal += {'\\', c};
-    } else if (c >= ' ' && c <= '~') {
-      literal += c;
-    } else {
-      literal += fmt::format("\\{:03o}", static_cast<unsigned char>(c));
-    }
-  }
-  return literal + '"';
-}
-
 error kernel_error(errc code, std::string_view name, std::string_view problem) {
-  return {code, fmt::format("kernel {}: {}", quote(name), problem)};
+  return {code, fmt::format("kernel {}: {}", support::quote(name), problem)};
 }
 
 }  // namespace kerjit::ir

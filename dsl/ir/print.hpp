@@ -17,9 +17,6 @@ std::string print(const function& f);
 /// A number of this type, given its bits, in the fewest digits that tell it from any other.
 std::string format_value(type t, std::uint64_t bits);
 
-/// `text` as a C string literal that holds only printable ASCII.
-std::string quote(std::string_view text);
-
 /// An error whose message starts with the kernel's name.
 error kernel_error(errc code, std::string_view name, std::string_view problem);
 inline error kernel_error(errc code, const metadata& kernel, std::string_view problem) {

@@ -7,6 +7,7 @@
 
 #include "dsl/ir/operation.hpp"
 #include "dsl/ir/print.hpp"
+#include "support/words.hpp"
 
 namespace kerjit::detail {
 namespace {
@@ -25,7 +26,8 @@ handle promoted(handle value) {
 /// printf's conversion for what stands between the braces.
 std::string printf_field(std::string_view field, type held, type passed) {
   const auto bad_field = [&] {
-    refuse(fmt::format("print cannot format a value of type {} as {}", ir::name_of(held), ir::quote(field)));
+    refuse(fmt::format("print cannot format a value of type {} as {}", ir::name_of(held),
+                       support::quote(field)));
   };
   std::string_view spec = field.substr(1, field.size() - 2);
   if (!spec.empty() && spec.front() != ':') bad_field();
@@ -57,7 +59,7 @@ void print(std::string_view format, std::initializer_list<handle> values) {
   if (values.size() > max_values) refuse(fmt::format("print takes at most {} values", max_values));
   if (format.find('\0') != std::string_view::npos) refuse("print's format holds a null character");
   const auto wrong_count = [&] {
-    refuse(fmt::format("print's format {} does not have {} fields", ir::quote(format), values.size()));
+    refuse(fmt::format("print's format {} does not have {} fields", support::quote(format), values.size()));
   };
   std::string native;
   std::vector<handle> passed;

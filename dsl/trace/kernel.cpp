@@ -10,12 +10,12 @@
 
 #include "dsl/ir/builder.hpp"
 #include "dsl/ir/limits.hpp"
-#include "dsl/ir/print.hpp"
 #include "dsl/trace/host_state.hpp"
 #include "dsl/trace/root_slots.hpp"
 #include "dsl/trace/schedule.hpp"
 #include "dsl/trace/storage.hpp"
 #include "dsl/trace/unguarded_loads.hpp"
+#include "support/words.hpp"
 
 namespace kerjit::trace {
 namespace {
@@ -197,7 +197,7 @@ ir::function trace_kernel(const kernel_recipe& recipe) {
     throw error{
         errc::invalid,
         fmt::format("kernel {}: its arguments take {} bytes, and the limit is {}; pass large data in a span",
-                    ir::quote(kernel.name), kernel.argument_bytes - sizeof(ir::launch_values),
+                    support::quote(kernel.name), kernel.argument_bytes - sizeof(ir::launch_values),
                     ir::limits::argument_bytes - sizeof(ir::launch_values))};
   };
   check_size(metadata);

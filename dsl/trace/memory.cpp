@@ -20,7 +20,7 @@ handle offset_bytes(handle base, std::int64_t bytes) {
   return bytes == 0 ? base : element_address(base, literal(bytes), 1, nullptr);
 }
 
-std::uint32_t alignment_at(const source& from) {
+std::uint32_t alignment_at(const initializer& from) {
   const auto bits = static_cast<std::uint32_t>(from.offset) | from.alignment;
   return bits & -bits;
 }
@@ -43,60 +43,60 @@ handle argument(opcode op, ir::type type, std::uint64_t offset) {
 }
 
 /// Storage that exists already, as plain memory with its own address and alignment.
-source rebased(const source& from) {
-  if (from.from == source::kind::formal)
-    return memory_source(bind(from, ir::type::pointer), ir::max_alignment);
+initializer rebased(const initializer& from) {
+  if (from.from == initializer::kind::formal)
+    return memory_initializer(bind(from, ir::type::pointer), ir::max_alignment);
   const std::uint32_t alignment = alignment_at(from);
   const handle start = convert(ir::type::pointer, offset_bytes(from.address, from.offset));
-  return memory_source(
+  return memory_initializer(
       alignment < 8 ? start : emit(opcode::assume_aligned, ir::type::pointer, {start}, alignment), alignment);
 }
 
 }  // namespace
 
-source parameter_source(std::size_t parameter) {
+initializer parameter_initializer(std::size_t parameter) {
   const ir::parameter& described = tracer::current().kernel->parameters[parameter];
   const bool is_constant = described.kind == ir::parameter_kind::constant;
-  return {.from = is_constant ? source::kind::specialization : source::kind::argument,
+  return {.from = is_constant ? initializer::kind::specialization : initializer::kind::argument,
           .offset = described.offset};
 }
 
-source memory_source(handle address, std::size_t alignment, cache_hint hint) {
-  return {.from = source::kind::memory,
+initializer memory_initializer(handle address, std::size_t alignment, cache_hint hint) {
+  return {.from = initializer::kind::memory,
           .hint = hint,
           .alignment = static_cast<std::uint32_t>(std::min(alignment, ir::max_alignment)),
           .address = address};
 }
 
-array_home home_of_array(const source& from, std::size_t size_bytes, std::size_t alignment) {
-  if (from.from == source::kind::memory || from.from == source::kind::formal) {
-    const source place = rebased(from);
+array_home home_of_array(const initializer& from, std::size_t size_bytes, std::size_t alignment) {
+  if (from.from == initializer::kind::memory || from.from == initializer::kind::formal) {
+    const initializer place = rebased(from);
     tracer::current()[place.address.node].is_packed = place.alignment < alignment;
     return {place, true};
   }
   const auto reserve = [&] { return allocate(opcode::private_memory, literal(1), size_bytes, alignment); };
-  if (from.from == source::kind::unset) return {memory_source(reserve(), alignment), true};
-  if (from.from == source::kind::zero || from.from == source::kind::host_bytes)
-    return {memory_source(reserve(), alignment), false};
+  if (from.from == initializer::kind::unset) return {memory_initializer(reserve(), alignment), true};
+  if (from.from == initializer::kind::zero || from.from == initializer::kind::host_bytes)
+    return {memory_initializer(reserve(), alignment), false};
   const auto [home, is_new] = tracer::current().argument_arrays.try_emplace({from.offset, size_bytes});
   if (is_new) home->second = reserve();
-  return {memory_source(convert(ir::type::pointer, home->second), alignment), !is_new};
+  return {memory_initializer(convert(ir::type::pointer, home->second), alignment), !is_new};
 }
 
-handle bind(const source& from, ir::type type) {
+handle bind(const initializer& from, ir::type type) {
   tracer& t = tracer::current();
   switch (from.from) {
-    case source::kind::zero:
-    case source::kind::unset: break;
-    case source::kind::host_bytes: {
+    case initializer::kind::zero:
+    case initializer::kind::unset: break;
+    case initializer::kind::host_bytes: {
       std::uint64_t bits = 0;
       std::memcpy(&bits, static_cast<const char*>(from.bytes) + from.offset, ir::size_of(type));
       return literal(type, bits);
     }
-    case source::kind::argument: return argument(opcode::argument, type, from.offset);
-    case source::kind::specialization: return argument(opcode::specialization, type, from.offset);
-    case source::kind::formal: return t.handle_for(t.add_formal(type, std::nullopt));
-    case source::kind::memory: {
+    case initializer::kind::argument: return argument(opcode::argument, type, from.offset);
+    case initializer::kind::specialization: return argument(opcode::specialization, type, from.offset);
+    case initializer::kind::formal: return t.handle_for(t.add_formal(type, std::nullopt));
+    case initializer::kind::memory: {
       const ir::access how{.alignment = static_cast<std::uint16_t>(alignment_at(from)), .hint = from.hint};
       const node_id address = t.value(offset_bytes(from.address, from.offset));
       t.note(opcode::load, type, ir::encode(how));

@@ -100,14 +100,14 @@ bool is_storage(const node& made) {
 
 /// What a node has in common with its operands.
 struct lineage {
-  position earliest = 0;  ///< Where it could be computed, at the soonest.
+  gap earliest = 0;  ///< Where it could be computed, at the soonest.
   bool loads = false;
 };
 
-std::vector<lineage> trace_lineages(const graph& g, const timeline& time,
+std::vector<lineage> trace_lineages(const graph& g, const mobility& time,
                                     const std::vector<node_id>& operands_first) {
   std::vector<lineage> of(g.nodes.size());
-  for (position p = 0; p < g.statements.size(); ++p) of[g.statements[p]].earliest = p + 1;
+  for (gap p = 0; p < g.statements.size(); ++p) of[g.statements[p]].earliest = p + 1;
   for (const node_id n : operands_first) {
     of[n] = {time.earliest(n), g.nodes[n].op == opcode::load};
     for (const node_id operand : g.operands(n))
@@ -122,11 +122,11 @@ std::vector<lineage> trace_lineages(const graph& g, const timeline& time,
 schedule::schedule(const graph& g, const std::vector<bool>& named)
     : before_statement(g.statements.size()), at_(g.nodes.size(), nowhere), inside_(g.nodes.size(), no_arm) {
   const std::vector<node_id> order = needed_expressions(g);
-  const timeline time{g};
+  const mobility time{g};
   const std::vector<lineage> lineages = trace_lineages(g, time, order);
   arm_tree arms{g, order};
-  std::vector<position>& at = at_;
-  const auto add_user = [&](node_id n, position p, arm a) {
+  std::vector<gap>& at = at_;
+  const auto add_user = [&](node_id n, gap p, arm a) {
     at[n] = std::min(at[n], p);
     arms.add_user(n, a);
   };
@@ -140,15 +140,15 @@ schedule::schedule(const graph& g, const std::vector<bool>& named)
     }
   };
   const auto place = [&](node_id n) {
-    const position early = time.latest(n, at[n]);
-    const position late = lineages[n].loads ? time.latest(n, at[n], true) : early;
+    const gap early = time.latest(n, at[n]);
+    const gap late = lineages[n].loads ? time.latest(n, at[n], true) : early;
     for (arm around = arms.owner(n); late != early && around != no_arm; around = arms.owner(around / 2)) {
       if (lineages[g.operands(around / 2)[0]].earliest > early) return late;
     }
     return early;
   };
 
-  for (position p = 0; p < g.statements.size(); ++p) {
+  for (gap p = 0; p < g.statements.size(); ++p) {
     for (const node_id operand : g.operands(g.statements[p])) add_user(operand, p, no_arm);
   }
   for (const node_id n : std::views::reverse(order)) {

@@ -36,7 +36,7 @@ struct schedule {
   std::unordered_map<node_id, std::vector<arm>> guards;
 
  private:
-  std::vector<position> at_;
+  std::vector<gap> at_;
   std::vector<arm> inside_;
 };
 

@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "dsl/ir/limits.hpp"
-#include "dsl/ir/print.hpp"
+#include "support/words.hpp"
 
 namespace kerjit::trace {
 namespace {
@@ -283,7 +283,7 @@ void tracer::refuse_at(std::uint32_t location, std::string_view problem) const {
   }
   throw error{
       errc::invalid,
-      fmt::format("{}{}: {}", kernel ? "kernel " + ir::quote(kernel->name) : "a function",
+      fmt::format("{}{}: {}", kernel ? "kernel " + support::quote(kernel->name) : "a function",
                   place.file.empty() ? "" : fmt::format(" at {}:{}", place.file, place.line), problem)};
 }
 

@@ -20,7 +20,7 @@ void warn_once(std::string_view cause) {
 
 }  // namespace
 
-disk_cache::disk_cache(const settings& configuration)
+disk_cache::disk_cache(const support::settings& configuration)
     : tunings_{configuration.cache_directory},
       mode_{configuration.cache_mode},
       max_bytes_{configuration.cache_max_bytes} {
@@ -29,7 +29,7 @@ disk_cache::disk_cache(const settings& configuration)
 
 template <class Read>
 auto disk_cache::try_reading(Read read) const -> decltype(read()) {
-  if (!directory_ || mode_ == cache_mode::off) return std::nullopt;
+  if (!directory_ || mode_ == support::cache_mode::off) return std::nullopt;
   try {
     return read();
   } catch (const std::exception&) {
@@ -39,7 +39,7 @@ auto disk_cache::try_reading(Read read) const -> decltype(read()) {
 
 template <class Write>
 void disk_cache::try_writing(Write write) const {
-  if (mode_ != cache_mode::read_write) return;
+  if (mode_ != support::cache_mode::read_write) return;
   try {
     directory_ ? write() : warn_once("neither XDG_CACHE_HOME nor HOME is set");
   } catch (const std::exception& failure) {
@@ -50,7 +50,7 @@ void disk_cache::try_writing(Write write) const {
 std::optional<cache::program> disk_cache::find(const cache::digest& key) const {
   return try_reading([&] {
     std::optional<cache::program> found = directory_->read(key);
-    if (found && mode_ == cache_mode::read_write) directory_->mark_used(key);
+    if (found && mode_ == support::cache_mode::read_write) directory_->mark_used(key);
     return found;
   });
 }

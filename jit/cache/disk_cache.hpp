@@ -12,7 +12,7 @@ namespace kerjit::jit {
 /// Thread-safe.
 class disk_cache {
  public:
-  explicit disk_cache(const settings& configuration);
+  explicit disk_cache(const support::settings& configuration);
 
   /// Nothing if the entry is absent, damaged or unreadable.
   [[nodiscard]] std::optional<cache::program> find(const cache::digest& key) const;
@@ -32,7 +32,7 @@ class disk_cache {
 
   cache::tuning_directory tunings_;
   std::optional<cache::directory> directory_;
-  cache_mode mode_;
+  support::cache_mode mode_;
   std::uint64_t max_bytes_;
 };
 

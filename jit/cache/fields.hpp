@@ -55,7 +55,7 @@ KJ_FIELDS(ir::location, file, line);
 KJ_FIELDS(launch_facts, small, disjoint, coarsening, folded_grid, local_size);
 KJ_FIELDS(variant, facts, constants);
 KJ_FIELDS(target, backend, name, cuda_arch);
-KJ_FIELDS(compile_options, disabled_passes, checks, line_info);
+KJ_FIELDS(support::compile_options, disabled_passes, checks, line_info);
 KJ_FIELDS(resource_usage, registers, spill_bytes, stack_bytes, launcher_bytes, static_local_bytes,
           item_weight);
 KJ_FIELDS(compiled_kernel, generated_source, usage, messages);

@@ -3,9 +3,9 @@
 #include <limits>
 
 #include "dsl/ir/limits.hpp"
-#include "dsl/ir/print.hpp"
 #include "dsl/ir/verify.hpp"
 #include "jit/cache/encoding.hpp"
+#include "support/words.hpp"
 
 namespace kerjit::jit::cache {
 
@@ -54,7 +54,7 @@ std::vector<std::byte> bytes_of(const stored_function& stored) {
 ir::opcode opcode_named(std::string_view name) {
   const auto table = ir::operations();
   const auto row = std::ranges::find(table, name, &ir::operation::name);
-  if (row == table.end()) reader::malformed("its IR has the unknown operation " + ir::quote(name));
+  if (row == table.end()) reader::malformed("its IR has the unknown operation " + support::quote(name));
   return row->op;
 }
 
@@ -62,7 +62,7 @@ ir::type type_named(std::string_view name) {
   for (std::size_t n = 0; n < type_count; ++n) {
     if (ir::name_of(static_cast<ir::type>(n)) == name) return static_cast<ir::type>(n);
   }
-  reader::malformed("its IR has the unknown type " + ir::quote(name));
+  reader::malformed("its IR has the unknown type " + support::quote(name));
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 namespace kerjit::jit::cache {
 
 digest key_of(const ir::function& canonical, const variant& wanted, const target& for_target,
-              const compile_options& options) {
+              const support::compile_options& options) {
   writer parts;
   parts.put(build_id());
   parts.put(options.shows_lines() ? digest::of(encode_ir(canonical)) : digest_of(canonical));

@@ -8,6 +8,6 @@ namespace kerjit::jit::cache {
 
 /// Covers everything that shapes the code, except the compiler: an entry records that itself.
 digest key_of(const ir::function& canonical, const variant& wanted, const target& for_target,
-              const compile_options& options);
+              const support::compile_options& options);
 
 }  // namespace kerjit::jit::cache

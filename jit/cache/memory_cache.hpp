@@ -7,8 +7,8 @@
 #include <memory>
 #include <vector>
 
+#include "jit/artifact.hpp"
 #include "jit/cache/program.hpp"
-#include "jit/engine/engine.hpp"
 
 namespace kerjit::jit {
 

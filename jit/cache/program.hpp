@@ -27,7 +27,7 @@ struct entry {
 /// Entries that were compiled together, and their code.
 struct program {
   jit::target target;
-  compile_options options;
+  support::compile_options options;
   std::string build;     ///< See build_id.hpp.
   std::string compiler;  ///< Its identity.
   std::vector<std::string> compiler_options;

@@ -9,7 +9,7 @@ namespace kerjit::jit::checks {
 
 class address_checks {
  public:
-  explicit address_checks(instrumenter& out) : out_{out}, f_{*out.source}, extents_{out} {}
+  explicit address_checks(instrumenter& out) : out_{out}, f_{*out.original}, extents_{out} {}
 
   void before(ir::value v);
   void after(ir::value v) { extents_.follow(v); }

@@ -11,7 +11,7 @@ namespace kerjit::jit::checks {
 class arithmetic_checks {
  public:
   arithmetic_checks(instrumenter& out, bool small)
-      : out_{out}, f_{*out.source}, bounds_{find_intervals(f_, small)} {}
+      : out_{out}, f_{*out.original}, bounds_{find_intervals(f_, small)} {}
 
   void before(ir::value v);
 

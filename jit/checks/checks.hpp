@@ -1,6 +1,7 @@
 // The checked mode, as passes over the IR.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -24,9 +25,10 @@ inline constexpr std::uint32_t all = 127;
 /// Those that `insert_checks` makes for a GPU, whose failure would otherwise cost it its context.
 inline constexpr std::uint32_t on_gpu = bounds | alignment;
 
-/// Names separated by commas or spaces; a name after "no-" is left out, of all if none is named. Throws
-/// errc::invalid for an unknown one.
-std::uint32_t parse(std::string_view names);
+/// By bit.
+inline constexpr auto kind_names = std::to_array<std::string_view>(
+    {"bounds", "alignment", "arithmetic", "groups", "races", "unwritten", "promises"});
+
 std::string describe(std::uint32_t kinds);
 
 /// Takes canonical IR. Puts a `fault` before whatever would break a rule that one item can judge, and a

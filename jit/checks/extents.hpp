@@ -18,7 +18,7 @@ struct extent {
 class extents {
  public:
   explicit extents(instrumenter& out)
-      : out_{out}, f_{*out.source}, of_(f_.size()), alignment_(f_.size(), 1) {}
+      : out_{out}, f_{*out.original}, of_(f_.size()), alignment_(f_.size(), 1) {}
 
   /// Call it after each source instruction has been copied.
   void follow(ir::value v);

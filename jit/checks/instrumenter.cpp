@@ -40,32 +40,32 @@ void instrumenter::fail_if(value condition, std::string_view problem,
   std::vector<value> shown = values ? values() : std::vector<value>{};
   for (value& each : shown) each = cast(ir::type::i64, each);
   emit(opcode::fault, ir::type::none, shown,
-       string_index(fmt::format("{}: {}", source->where(at_), problem)));
+       string_index(fmt::format("{}: {}", original->where(at_), problem)));
   close();
-  if (source->metadata.uses.root_barrier)
+  if (original->metadata.uses.root_barrier)
     has_failed_ = has_failed_ == ir::no_value ? condition : either(has_failed_, condition);
 }
 
 bool instrumenter::is_open_question(fact about, value subject, std::uint64_t detail) {
   value& until = known_until_[{about, subject, detail}];
-  if (at_ < until && !source->metadata.uses.root_barrier) return false;
+  if (at_ < until && !original->metadata.uses.root_barrier) return false;
   const value arm = regions.parent[at_];
   until = arm == ir::no_value ? arm : regions.end_of_arm(arm);
   return true;
 }
 
 void instrumenter::notify(event details, std::initializer_list<value> operands) {
-  details.text = string_index(source->where(at_));
+  details.text = string_index(original->where(at_));
   emit(opcode::notify, ir::type::none, operands, ir::encode(details));
 }
 
 std::string instrumenter::describe_access(value v) const {
-  const opcode op = (*source)[v].op;
+  const opcode op = (*original)[v].op;
   const char* const verb = op == opcode::load ? "read of " : op == opcode::store ? "write to " : "atomic on ";
-  return verb + describe(pointers.of[source->operand(v, 0)]);
+  return verb + describe(pointers.of[original->operand(v, 0)]);
 }
 
-std::uint32_t instrumenter::bytes_moved(value v) const { return ir::size_of(ir::moved_type(*source, v)); }
+std::uint32_t instrumenter::bytes_moved(value v) const { return ir::size_of(ir::moved_type(*original, v)); }
 
 std::uint32_t instrumenter::string_index(const std::string& text) {
   const auto [known, is_new] = strings_.try_emplace(text);

@@ -1,4 +1,4 @@
-// What the parts of `insert_checks` share. Each part sees every source instruction before it is copied.
+// What the parts of `insert_checks` share. Each part sees every original instruction before it is copied.
 #pragma once
 
 #include <cstdint>
@@ -17,7 +17,7 @@
 
 namespace kerjit::jit::checks {
 
-/// What a check establishes about source values, so that it is made once.
+/// What a check establishes about original values, so that it is made once.
 enum class fact : std::uint8_t { index_below, inside_memory, aligned, not_aliased };
 
 class instrumenter : public ir::rewriter {
@@ -46,7 +46,7 @@ class instrumenter : public ir::rewriter {
   ir::value either(ir::value a, ir::value b) { return apply(ir::opcode::bit_or, a, b); }
   ir::value both(ir::value a, ir::value b) { return apply(ir::opcode::bit_and, a, b); }
 
-  /// Of a source access: such as "write to argument 2".
+  /// Of a original access: such as "write to argument 2".
   [[nodiscard]] std::string describe_access(ir::value v) const;
   [[nodiscard]] std::uint32_t bytes_moved(ir::value v) const;
 

@@ -26,7 +26,7 @@ bool exchanges(opcode op) { return ir::describe(op).effect == ir::effect::conver
 
 notices::notices(instrumenter& out)
     : out_{out},
-      f_{*out.source},
+      f_{*out.original},
       sharing_{out},
       // No item of a kernel with a root barrier can give up.
       spins_{out.wants(groups) && !f_.metadata.uses.root_barrier ? find_spins(f_, out.regions)

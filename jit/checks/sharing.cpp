@@ -43,7 +43,7 @@ std::vector<value> barrier_intervals(const ir::function& f, const ir::region_map
 }
 
 bool is_own_element(const instrumenter& kernel, value access) {
-  const ir::function& f = *kernel.source;
+  const ir::function& f = *kernel.original;
   value address = f.operand(access, 0);
   std::uint64_t end = kernel.bytes_moved(access);
   if (f[address].op == opcode::address && f[address].immediate == 1) {
@@ -58,7 +58,7 @@ bool is_own_element(const instrumenter& kernel, value access) {
 /// As in `a[i] += x`: whatever races with the load races with the store, too.
 bool is_stored_back(const instrumenter& kernel, value load) {
   constexpr value farthest = 32;
-  const ir::function& f = *kernel.source;
+  const ir::function& f = *kernel.original;
   for (value v = load + 1; v < std::min(f.size(), load + farthest); ++v) {
     if (ir::describe(f[v].op).effect >= ir::effect::write)
       return f[v].op == opcode::store && f.operand(v, 0) == f.operand(load, 0) &&
@@ -69,8 +69,8 @@ bool is_stored_back(const instrumenter& kernel, value load) {
 
 }  // namespace
 
-sharing::sharing(const instrumenter& kernel) : of(kernel.source->size()) {
-  const ir::function& f = *kernel.source;
+sharing::sharing(const instrumenter& kernel) : of(kernel.original->size()) {
+  const ir::function& f = *kernel.original;
   const std::vector<value> interval = barrier_intervals(f, kernel.regions);
   auto accesses = f.values() | std::views::filter([&](value v) { return ir::accesses_memory(f[v].op); });
   std::set<std::pair<value, value>> written;  // Intervals and roots.

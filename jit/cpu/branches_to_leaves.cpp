@@ -12,13 +12,13 @@ using ir::value;
 
 class branch_rewriter : public ir::rewriter {
  public:
-  explicit branch_rewriter(const ir::function& f) : rewriter{f}, spine_{f} {}
+  explicit branch_rewriter(const ir::function& f) : rewriter{f}, control_{f} {}
 
   void copy_range(value begin, value end) {
     for (value v = begin; v < end; ++v) {
-      if ((*source)[v].op == opcode::if_ && spine_.parted[v]) {
+      if ((*original)[v].op == opcode::if_ && control_.parted[v]) {
         rewrite_if(v);
-        v = spine_.regions.end[v];
+        v = control_.regions.end[v];
       } else {
         copy(v);
       }
@@ -27,12 +27,12 @@ class branch_rewriter : public ir::rewriter {
 
  private:
   void rewrite_if(value v) {
-    const value end = spine_.regions.end[v];
-    const value split = spine_.regions.end_of_arm(v);
+    const value end = control_.regions.end[v];
+    const value split = control_.regions.end_of_arm(v);
     std::pair first{v + 1, split};
     std::pair second{split + 1, end};
     value skips_first = operand(v, 0);
-    if (spine_.holds_barrier[v]) {
+    if (control_.holds_barrier[v]) {
       std::swap(first, second);
     } else {
       skips_first = logical_not(skips_first);
@@ -50,7 +50,7 @@ class branch_rewriter : public ir::rewriter {
     close();
   }
 
-  spine spine_;
+  group_control control_;
 };
 
 }  // namespace

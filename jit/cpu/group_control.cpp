@@ -14,9 +14,10 @@ using ir::opcode;
 using ir::value;
 
 /// Starts from "nothing varies" and weakens that until it holds.
-class spine_search {
+class group_control_search {
  public:
-  spine_search(const ir::function& f, spine& found) : f_{f}, s_{found}, opener_(f.size(), no_value) {
+  group_control_search(const ir::function& f, group_control& found)
+      : f_{f}, s_{found}, opener_(f.size(), no_value) {
     for (const value v : f.values()) {
       if (ir::opens_region(f[v].op)) opener_[v] = v;
       if (s_.regions.else_of[v] != no_value) opener_[s_.regions.else_of[v]] = v;
@@ -100,7 +101,7 @@ class spine_search {
   }
 
   const ir::function& f_;
-  spine& s_;
+  group_control& s_;
   std::vector<value> opener_;
   bool has_barrier_ = std::ranges::any_of(f_.instructions, ir::is_group_barrier);
   news news_ = news::none;
@@ -108,14 +109,14 @@ class spine_search {
 
 }  // namespace
 
-spine::spine(const ir::function& f)
+group_control::group_control(const ir::function& f)
     : regions{f},
       holds_barrier(f.size()),
       includes(f.size()),
       parted(f.size()),
       varies(f.size()),
       parted_around(f.size(), no_value) {
-  spine_search{f, *this}.run();
+  group_control_search{f, *this}.run();
 }
 
 }  // namespace kerjit::jit::cpu

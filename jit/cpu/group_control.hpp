@@ -1,4 +1,4 @@
-// Finds a kernel's spine: the control flow and values that can run once for a whole work-group.
+// Finds the group's control: the control flow and values that can run once for a whole work-group.
 #pragma once
 
 #include <vector>
@@ -8,10 +8,10 @@
 namespace kerjit::jit::cpu {
 
 /// Regions are named by their opening instruction, an `else_` by itself or by its `if_`.
-struct spine {
-  explicit spine(const ir::function& f);
+struct group_control {
+  explicit group_control(const ir::function& f);
 
-  /// Whether no region outside the spine encloses `v`.
+  /// Whether no region outside the group's control encloses `v`.
   [[nodiscard]] bool reaches(ir::value v) const {
     return regions.parent[v] == ir::no_value || includes[regions.parent[v]];
   }
@@ -20,7 +20,7 @@ struct spine {
   std::vector<bool> holds_barrier;  ///< By region.
   /// By region: those that hold a barrier, and the `if_`s through which the whole group leaves one.
   std::vector<bool> includes;
-  /// By region of the spine: whether some items may wait at its end while others are still in it.
+  /// By region of the group's control: whether some items may wait at its end while others are still in it.
   std::vector<bool> parted;
   /// By value and variable: whether it may differ between items. By `leave` and `return_`: whether items may
   /// take it one by one.

@@ -14,7 +14,7 @@ using ir::opcode;
 using ir::type;
 using ir::value;
 
-constexpr shape varying{};
+constexpr lane_pattern varying{};
 constexpr std::uint32_t most_zero_bits = 30;
 /// Keeps all arithmetic on strides far from overflow.
 constexpr std::int64_t largest_stride = std::int64_t{1} << 30;
@@ -25,7 +25,7 @@ std::uint32_t zero_bits_of(std::int64_t n) {
   return std::min<std::uint32_t>(std::countr_zero(static_cast<std::uint64_t>(n)), most_zero_bits);
 }
 
-shape with_run_up_to(shape s, std::uint32_t run) {
+lane_pattern with_run_up_to(lane_pattern s, std::uint32_t run) {
   if (run >= s.run) return s;
   s.run = run;
   s.zero_bits = std::min(s.zero_bits, zero_bits_of(s.stride * run));
@@ -33,11 +33,11 @@ shape with_run_up_to(shape s, std::uint32_t run) {
 }
 
 /// Whether a run's steps only fill the zero bits of its lead.
-bool never_carries(const shape& s) {
+bool never_carries(const lane_pattern& s) {
   return s.stride >= 0 && s.stride * (s.run - 1) < (std::int64_t{1} << s.zero_bits);
 }
 
-shape sum(shape a, shape b) {
+lane_pattern sum(lane_pattern a, lane_pattern b) {
   a = with_run_up_to(a, b.run);
   b = with_run_up_to(b, a.run);
   return {a.run,
@@ -48,7 +48,7 @@ shape sum(shape a, shape b) {
           a.guessed || b.guessed};
 }
 
-shape scaled(shape s, std::int64_t factor) {
+lane_pattern scaled(lane_pattern s, std::int64_t factor) {
   if (s.stride != 0 && (factor > largest_stride || factor < -largest_stride)) return varying;
   s.stride *= factor;
   s.zero_bits = std::min(s.zero_bits + zero_bits_of(factor), most_zero_bits);
@@ -56,30 +56,30 @@ shape scaled(shape s, std::int64_t factor) {
   return std::abs(s.stride) > largest_stride ? varying : s;
 }
 
-shape widened(const shape& s, type from) {
+lane_pattern widened(const lane_pattern& s, type from) {
   if (size_of(from) == 8) return s;
-  shape wide = s;
+  lane_pattern wide = s;
   wide.guessed = s.guessed || !s.exact;
   return wide;
 }
 
 /// Counting lanes, in runs that stay within one aligned block of 2^bits values.
-shape within_blocks(const shape& s, std::uint32_t bits) {
+lane_pattern within_blocks(const lane_pattern& s, std::uint32_t bits) {
   return s.stride == 1 ? with_run_up_to(s, 1U << std::min(bits, s.zero_bits)) : varying;
 }
 
-shape constant_in_runs(const shape& s) {
+lane_pattern constant_in_runs(const lane_pattern& s) {
   return {.run = s.run, .exact = true, .non_negative = s.non_negative, .guessed = s.guessed};
 }
 
 class rule {
  public:
-  rule(const shape_rules& context, value v)
+  rule(const lane_pattern_rules& context, value v)
       : c_{context}, in_{context.f[v]}, operands_{context.f.operands(v)} {}
 
-  [[nodiscard]] shape apply() const {
-    const std::optional<shape> special = by_operation();
-    shape s = special ? *special : any_function();
+  [[nodiscard]] lane_pattern apply() const {
+    const std::optional<lane_pattern> special = by_operation();
+    lane_pattern s = special ? *special : any_function();
     if (s.run == 1 || std::abs(s.stride) > largest_stride) return varying;
     if (!has_leads(in_.type)) return s.is_uniform(c_.width) ? uniform() : varying;
     if (!is_signed_linear(in_) && in_.op != opcode::select) {
@@ -90,8 +90,8 @@ class rule {
   }
 
  private:
-  [[nodiscard]] shape uniform() const { return {.run = c_.width, .exact = true}; }
-  [[nodiscard]] const shape& at(std::size_t n) const { return c_.of[operands_[n]]; }
+  [[nodiscard]] lane_pattern uniform() const { return {.run = c_.width, .exact = true}; }
+  [[nodiscard]] const lane_pattern& at(std::size_t n) const { return c_.of[operands_[n]]; }
   [[nodiscard]] type type_at(std::size_t n) const { return c_.f[operands_[n]].type; }
   [[nodiscard]] bool is_uniform_at(std::size_t n) const { return at(n).is_uniform(c_.width); }
   [[nodiscard]] std::optional<std::int64_t> constant_at(std::size_t n) const {
@@ -99,10 +99,10 @@ class rule {
   }
 
   /// Equal operands give equal results.
-  [[nodiscard]] shape any_function() const {
-    shape s = uniform();
+  [[nodiscard]] lane_pattern any_function() const {
+    lane_pattern s = uniform();
     for (const value operand : operands_) {
-      const shape& each = c_.of[operand];
+      const lane_pattern& each = c_.of[operand];
       if (each.stride != 0) return varying;
       s.run = std::min(s.run, each.run);
       s.guessed = s.guessed || each.guessed;
@@ -110,16 +110,17 @@ class rule {
     return s;
   }
 
-  [[nodiscard]] std::optional<shape> by_operation() const {
+  [[nodiscard]] std::optional<lane_pattern> by_operation() const {
     const opcode op = in_.op;
-    if (op == opcode::lane) return shape{c_.width, 1, most_zero_bits, true, true};
+    if (op == opcode::lane) return lane_pattern{c_.width, 1, most_zero_bits, true, true};
     if (op == opcode::sub_group_id || op == opcode::group_id || op == opcode::group_count ||
         op == opcode::cluster_size) {
-      return shape{c_.width, 0, 0, true, true};
+      return lane_pattern{c_.width, 0, 0, true, true};
     }
     if (op == opcode::constant && is_integer(in_.type)) {
       const bool top_bit = (in_.immediate >> (8 * size_of(in_.type) - 1)) != 0;
-      return shape{c_.width, 0, zero_bits_of(static_cast<std::int64_t>(in_.immediate)), true, !top_bit};
+      return lane_pattern{c_.width, 0, zero_bits_of(static_cast<std::int64_t>(in_.immediate)), true,
+                          !top_bit};
     }
     if (op == opcode::ballot) return uniform();
     if (op == opcode::shuffle) return is_uniform_at(0) || is_uniform_at(1) ? uniform() : varying;
@@ -136,23 +137,23 @@ class rule {
   }
 
   /// An aligned run lies wholly on one side of a bound that is as aligned.
-  [[nodiscard]] std::optional<shape> comparison() const {
+  [[nodiscard]] std::optional<lane_pattern> comparison() const {
     const std::size_t id = in_.op == opcode::less ? 0 : 1;
     const bool one_side = is_uniform_at(1 - id) && !at(id).guessed &&
                           within_blocks(at(id), at(1 - id).zero_bits).run == c_.width;
     return one_side ? std::optional{uniform()} : std::nullopt;
   }
 
-  [[nodiscard]] std::optional<shape> conversion() const {
+  [[nodiscard]] std::optional<lane_pattern> conversion() const {
     if (!has_leads(type_at(0))) return std::nullopt;
     if (size_of(in_.type) > size_of(type_at(0))) return widened(at(0), type_at(0));
     const opcode from = c_.f[operands_[0]].op;
-    shape s = at(0);
+    lane_pattern s = at(0);
     s.non_negative = c_.small && (from == opcode::group_id || from == opcode::group_count);
     return s;
   }
 
-  [[nodiscard]] std::optional<shape> arithmetic() const {
+  [[nodiscard]] std::optional<lane_pattern> arithmetic() const {
     const opcode op = in_.op;
     if (op == opcode::add) return without_wrapping(sum(at(0), at(1)));
     if (op == opcode::subtract) return sum(at(0), scaled(at(1), -1));
@@ -165,35 +166,35 @@ class rule {
     return std::nullopt;
   }
 
-  [[nodiscard]] shape without_wrapping(shape s) const {
+  [[nodiscard]] lane_pattern without_wrapping(lane_pattern s) const {
     s.non_negative = s.non_negative && is_signed(in_.type);
     return s;
   }
 
-  [[nodiscard]] shape product() const {
+  [[nodiscard]] lane_pattern product() const {
     if (const auto factor = constant_at(1)) return scaled(at(0), *factor);
     if (const auto factor = constant_at(0)) return scaled(at(1), *factor);
     if (at(0).stride != 0 || at(1).stride != 0) return varying;
-    shape s = sum(at(0), at(1));
+    lane_pattern s = sum(at(0), at(1));
     s.zero_bits = std::min(at(0).zero_bits + at(1).zero_bits, most_zero_bits);
     return s;
   }
 
-  [[nodiscard]] shape clamped(const shape& a, const shape& b) const {
+  [[nodiscard]] lane_pattern clamped(const lane_pattern& a, const lane_pattern& b) const {
     if (in_.op != opcode::select && a.stride == 0 && b.stride == 0) return any_function();
     return mostly(a.stride != 0 ? a : b);
   }
 
-  [[nodiscard]] std::optional<shape> division() const {
+  [[nodiscard]] std::optional<lane_pattern> division() const {
     if (at(0).run == 1 || !is_uniform_at(1)) return std::nullopt;
     const std::int64_t divisor = constant_at(1).value_or(0);
-    shape s = at(0);
+    lane_pattern s = at(0);
     if (s.stride == 0) {
       s = constant_in_runs(s);
     } else if (s.stride != 1) {
       return varying;
     } else {
-      const shape blocks = divisor > 0 ? within_blocks(s, zero_bits_of(divisor)) : varying;
+      const lane_pattern blocks = divisor > 0 ? within_blocks(s, zero_bits_of(divisor)) : varying;
       if (blocks.run == 1 && divisor > 0 && divisor < 4 * std::int64_t{c_.width}) return varying;
       s = blocks.run == 1 ? mostly(s) : blocks;
       s.guessed = s.guessed || (is_signed(in_.type) && !s.non_negative);
@@ -204,29 +205,29 @@ class rule {
     return s;
   }
 
-  [[nodiscard]] std::optional<shape> shift() const {
+  [[nodiscard]] std::optional<lane_pattern> shift() const {
     const std::int64_t count = constant_at(1).value_or(-1);
     if (count < 0 || count > most_zero_bits) return std::nullopt;
     if (in_.op == opcode::shift_right) {
       return constant_in_runs(at(0).stride == 0 ? at(0)
                                                 : within_blocks(at(0), static_cast<std::uint32_t>(count)));
     }
-    shape s = scaled(at(0), std::int64_t{1} << count);
+    lane_pattern s = scaled(at(0), std::int64_t{1} << count);
     s.non_negative = false;
     return s;
   }
 
-  [[nodiscard]] std::optional<shape> bitwise() const {
+  [[nodiscard]] std::optional<lane_pattern> bitwise() const {
     const std::size_t other = at(0).stride != 0 ? 1 : 0;
-    const shape& id = at(1 - other);
+    const lane_pattern& id = at(1 - other);
     if (id.stride == 0 || !is_uniform_at(other)) return std::nullopt;
     const std::int64_t low_ones = in_.op == opcode::bit_and ? constant_at(other).value_or(0) : 0;
     if ((low_ones & 1) != 0) {
-      shape s = within_blocks(id, zero_bits_of(~low_ones));
+      lane_pattern s = within_blocks(id, zero_bits_of(~low_ones));
       s.non_negative = at(other).non_negative;
       return s;
     }
-    shape s = within_blocks(id, at(other).zero_bits);
+    lane_pattern s = within_blocks(id, at(other).zero_bits);
     if (in_.op == opcode::bit_and) {
       return s.run == 1 && !constant_at(other) ? mostly(id) : constant_in_runs(s);
     }
@@ -235,7 +236,7 @@ class rule {
     return s;
   }
 
-  const shape_rules& c_;
+  const lane_pattern_rules& c_;
   const ir::instruction& in_;
   std::span<const value> operands_;
 };
@@ -247,16 +248,16 @@ bool is_signed_linear(const ir::instruction& in) {
                                 in.op == opcode::multiply || in.op == opcode::negate);
 }
 
-shape shape_rules::result(value v) const { return rule{*this, v}.apply(); }
+lane_pattern lane_pattern_rules::result(value v) const { return rule{*this, v}.apply(); }
 
-shape either(const shape& a, const shape& b) {
+lane_pattern either(const lane_pattern& a, const lane_pattern& b) {
   if (a.stride != b.stride || a.run == 1 || b.run == 1) return varying;
-  shape s = sum(a, b);
+  lane_pattern s = sum(a, b);
   s.stride = a.stride;
   return s;
 }
 
-shape mostly(shape usual) {
+lane_pattern mostly(lane_pattern usual) {
   if (usual.stride == 0) return varying;
   return {.run = usual.run, .stride = usual.stride, .guessed = true};
 }

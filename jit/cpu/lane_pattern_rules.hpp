@@ -1,4 +1,4 @@
-// The shape of an instruction's result, given those of its operands.
+// The pattern of an instruction's result, given those of its operands.
 #pragma once
 
 #include <cstdint>
@@ -9,20 +9,20 @@
 
 namespace kerjit::jit::cpu {
 
-struct shape_rules {
+struct lane_pattern_rules {
   const ir::function& f;
-  const std::vector<shape>& of;
+  const std::vector<lane_pattern>& of;
   std::uint32_t width;
   bool small;
 
   /// For all but `variable`, `read` and `write`.
-  [[nodiscard]] shape result(ir::value v) const;
+  [[nodiscard]] lane_pattern result(ir::value v) const;
 };
 
-/// Describes a packet that has either shape.
-shape either(const shape& a, const shape& b);
+/// Describes a packet that has either pattern.
+lane_pattern either(const lane_pattern& a, const lane_pattern& b);
 
-/// Describes a packet whose lanes may each have this shape or some other.
-shape mostly(shape usual);
+/// Describes a packet whose lanes may each have this pattern or some other.
+lane_pattern mostly(lane_pattern usual);
 
 }  // namespace kerjit::jit::cpu

@@ -15,12 +15,12 @@ using ir::opcode;
 using ir::value;
 
 /// Starts from "no lanes part" and weakens that until it holds.
-class shape_search {
+class lane_pattern_search {
  public:
-  shape_search(const ir::function& f, std::uint32_t width, bool small)
+  lane_pattern_search(const ir::function& f, std::uint32_t width, bool small)
       : f_{f},
         regions_{f},
-        found_{std::vector<shape>(f.size()), std::vector<bool>(f.size())},
+        found_{std::vector<lane_pattern>(f.size()), std::vector<bool>(f.size())},
         rules_{f, found_.of, width, small},
         last_read_(f.size()),
         is_written_(f.size()),
@@ -30,9 +30,9 @@ class shape_search {
     }
   }
 
-  shape_analysis run() {
+  lane_patterns run() {
     solve(f_, [this](value v) {
-      const shape before = found_.of[v];
+      const lane_pattern before = found_.of[v];
       visit(v);
       if (std::exchange(changed_, false)) return news::earlier;
       return found_.of[v] == before ? news::none : news::result;
@@ -77,7 +77,7 @@ class shape_search {
   void visit_write(value v) {
     const value variable = f_.operand(v, 0);
     if (keeps_old_lanes(v, variable)) set_diverges(v);
-    shape next = found_.of[f_.operand(v, 1)];
+    lane_pattern next = found_.of[f_.operand(v, 1)];
     if (is_written_[variable]) next = either(next, found_.of[variable]);
     if (found_.diverges[v]) next = mostly(next);
     changed_ |= next != found_.of[variable];
@@ -98,8 +98,8 @@ class shape_search {
 
   const ir::function& f_;
   ir::region_map regions_;
-  shape_analysis found_;
-  shape_rules rules_;
+  lane_patterns found_;
+  lane_pattern_rules rules_;
   std::vector<value> last_read_;
   std::vector<bool> is_written_;
   std::vector<value> divergent_around_;
@@ -109,8 +109,8 @@ class shape_search {
 
 }  // namespace
 
-shape_analysis analyse_shapes(const ir::function& f, std::uint32_t width, bool small) {
-  return shape_search{f, width, small}.run();
+lane_patterns find_lane_patterns(const ir::function& f, std::uint32_t width, bool small) {
+  return lane_pattern_search{f, width, small}.run();
 }
 
 }  // namespace kerjit::jit::cpu

@@ -16,7 +16,7 @@ inline constexpr std::int64_t widest_step = 8;
 /// The lanes fall into runs. In each, a lane's value is that of the first lane, the *lead*, plus `stride`
 /// for each step, modulo the type's range. Only 32- and 64-bit integers and pointers have a stride or
 /// several runs. Nothing is said of inactive lanes.
-struct shape {
+struct lane_pattern {
   std::uint32_t run = 1;  ///< In lanes: a power of two, and 1 if nothing is known.
   std::int64_t stride = 0;
   std::uint32_t zero_bits = 0;  ///< The low bits that are zero in every lead.
@@ -29,11 +29,11 @@ struct shape {
   [[nodiscard]] bool is_varying() const { return run == 1 || guessed; }
   [[nodiscard]] bool is_uniform(std::uint32_t width) const { return run == width && stride == 0 && !guessed; }
 
-  friend bool operator==(const shape&, const shape&) = default;
+  friend bool operator==(const lane_pattern&, const lane_pattern&) = default;
 };
 
-struct shape_analysis {
-  std::vector<shape> of;  ///< By value and variable.
+struct lane_patterns {
+  std::vector<lane_pattern> of;  ///< By value and variable.
   /// By `if_`, `else_`, `loop` and `block`: whether some lanes may wait at its end while others run in it.
   /// By `write`: whether lanes that are inactive now will read their old value.
   /// By `return_`: whether other lanes may stay.
@@ -41,7 +41,7 @@ struct shape_analysis {
 };
 
 /// Takes a planned function. `small` is the launch's fact.
-shape_analysis analyse_shapes(const ir::function& f, std::uint32_t width, bool small);
+lane_patterns find_lane_patterns(const ir::function& f, std::uint32_t width, bool small);
 
 /// Whether the operation never overflows, so that it can be applied to leads in 64 bits.
 bool is_signed_linear(const ir::instruction& in);

@@ -29,7 +29,7 @@ class id_lowering : public ir::rewriter {
   id_lowering(const ir::function& f, const packet_layout& packets) : rewriter{f}, packets_{packets} {}
 
   value replace(value v) {
-    const ir::instruction& in = (*source)[v];
+    const ir::instruction& in = (*original)[v];
     if (in.op == opcode::local_id) return local_id(in.immediate);
     if (in.op == opcode::local_size) return number(type::i32, packets_.local_size.at(in.immediate));
     const value copied = copy(v);

@@ -18,7 +18,7 @@ bool is_repeatable(const ir::instruction& in) {
   return ir::describe(in.op).effect == ir::effect::none && !is_float(in.type);
 }
 
-place find_place(const ir::function& f, const spine& control, value v) {
+place find_place(const ir::function& f, const group_control& control, value v) {
   const opcode op = f[v].op;
   if (ir::is_group_barrier(f[v]) || control.includes[v]) return place::between;
   if (op == opcode::read || op == opcode::write) {
@@ -31,7 +31,7 @@ place find_place(const ir::function& f, const spine& control, value v) {
 
 }  // namespace
 
-schedule::schedule(const ir::function& f, const spine& control)
+phase_placement::phase_placement(const ir::function& f, const group_control& control)
     : place_of(f.size(), place::phase), is_cheap(f.size()), is_kept(f.size()) {
   std::vector<std::uint32_t> cost(f.size());
   for (const value v : f.values()) {

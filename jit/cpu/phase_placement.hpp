@@ -12,11 +12,11 @@ namespace kerjit::jit::cpu {
 enum class place : std::uint8_t {
   phase,    ///< Runs for each item.
   group,    ///< Runs once, ahead of the phase that it interrupts.
-  between,  ///< Ends a phase: a barrier, or control flow of the spine.
+  between,  ///< Ends a phase: a barrier, or control flow of the group's control.
 };
 
-struct schedule {
-  schedule(const ir::function& f, const spine& control);
+struct phase_placement {
+  phase_placement(const ir::function& f, const group_control& control);
 
   std::vector<place> place_of;
   std::vector<bool> is_cheap;  ///< Better computed again than kept.

@@ -26,15 +26,15 @@ std::int64_t waiting_at(value region) { return std::int64_t{region} + 1; }
 class phase_splitter : public ir::rewriter {
  public:
   phase_splitter(const ir::function& f, const packet_layout& packets)
-      : rewriter{f}, spine_{f}, schedule_{f, spine_}, packets_{packets}, kept_in_(f.size(), no_value) {}
+      : rewriter{f}, control_{f}, placement_{f, control_}, packets_{packets}, kept_in_(f.size(), no_value) {}
 
   ir::function run() {
-    if (std::ranges::any_of(source->values(), [this](value v) { return changes_status(v); })) {
+    if (std::ranges::any_of(original->values(), [this](value v) { return changes_status(v); })) {
       status_ = declare(type::i32, storage::status);
       phase([this] { set_status(running); });
     }
-    for (const value v : source->values()) {
-      switch (schedule_.place_of[v]) {
+    for (const value v : original->values()) {
+      switch (placement_.place_of[v]) {
         case place::phase: pending_.push_back(v); break;
         case place::group: copy_for_group(v); break;
         case place::between:
@@ -48,10 +48,10 @@ class phase_splitter : public ir::rewriter {
   }
 
  private:
-  [[nodiscard]] opcode op_of(value v) const { return (*source)[v].op; }
+  [[nodiscard]] opcode op_of(value v) const { return (*original)[v].op; }
 
   [[nodiscard]] bool changes_status(value v) const {
-    return ir::is_exit(op_of(v)) && spine_.varies[v] && v < schedule_.last_cut;
+    return ir::is_exit(op_of(v)) && control_.varies[v] && v < placement_.last_cut;
   }
 
   value declare(type t, storage where) {
@@ -89,14 +89,14 @@ class phase_splitter : public ir::rewriter {
   /// Skips to the next place at which items may be waiting.
   void go_on_if(value any_running, value position) {
     when(logical_not(any_running), [&] {
-      const value region = spine_.parted_around[position];
+      const value region = control_.parted_around[position];
       region == no_value ? void(emit(opcode::return_)) : leave(became[region]);
     });
   }
 
   void copy_for_group(value v) {
     if (op_of(v) == opcode::variable) {
-      became[v] = declare((*source)[v].type, storage::group);
+      became[v] = declare((*original)[v].type, storage::group);
     } else {
       copy(v);
     }
@@ -104,8 +104,8 @@ class phase_splitter : public ir::rewriter {
 
   void copy_cut(value v) {
     if (op_of(v) == opcode::barrier) {
-      if (spine_.parted_around[v] != no_value) check_attendance(v);
-      if (memory_scope((*source)[v].immediate) != memory_scope::work_group) copy(v);
+      if (control_.parted_around[v] != no_value) check_attendance(v);
+      if (memory_scope((*original)[v].immediate) != memory_scope::work_group) copy(v);
       return;
     }
     copy(v);
@@ -113,7 +113,7 @@ class phase_splitter : public ir::rewriter {
     if (op_of(v) != opcode::end) return;
     const value region = open_regions_.back();
     open_regions_.pop_back();
-    if (spine_.parted[region]) rejoin(region);
+    if (control_.parted[region]) rejoin(region);
   }
 
   void rejoin(value region) {
@@ -125,8 +125,8 @@ class phase_splitter : public ir::rewriter {
   }
 
   void check_attendance(value barrier) {
-    location = (*source)[barrier].location;
-    const std::string line = is_checked_ ? source->where(barrier) + ": " : "";
+    location = (*original)[barrier].location;
+    const std::string line = is_checked_ ? original->where(barrier) + ": " : "";
     const value any_missing = vote([&](auto count_item) {
       when(status_is(opcode::less, running), [&] {
         count_item();
@@ -140,9 +140,9 @@ class phase_splitter : public ir::rewriter {
   void flush() {
     if (pending_.empty()) return;
     for (const value v : pending_) {
-      if (!schedule_.is_kept[v]) continue;
+      if (!placement_.is_kept[v]) continue;
       kept_in_[v] =
-          declare((*source)[v].type, op_of(v) == opcode::variable ? storage::item : storage::result);
+          declare((*original)[v].type, op_of(v) == opcode::variable ? storage::item : storage::result);
     }
     if (std::ranges::any_of(pending_, [this](value v) { return changes_status(v); })) {
       const value any_running = vote([this](auto count_item) {
@@ -162,7 +162,7 @@ class phase_splitter : public ir::rewriter {
     // What earlier phases left is fetched first, where the whole phase can see it.
     fetched_.clear();
     for (const value v : pending_) {
-      for (const value used : source->operands(v)) {
+      for (const value used : original->operands(v)) {
         if (used < pending_.front()) fetch(used);
       }
     }
@@ -171,65 +171,65 @@ class phase_splitter : public ir::rewriter {
 
   /// Lanes that never come back need no care, so a return is cheaper than a leave.
   void stop_item() {
-    spine_.parted_around[pending_.front()] == no_value ? void(emit(opcode::return_)) : leave(phase_);
+    control_.parted_around[pending_.front()] == no_value ? void(emit(opcode::return_)) : leave(phase_);
   }
 
   void fetch(value v) {
-    if (schedule_.place_of[v] != place::phase || op_of(v) == opcode::variable || !fetched_.insert(v).second)
+    if (placement_.place_of[v] != place::phase || op_of(v) == opcode::variable || !fetched_.insert(v).second)
       return;
-    if (schedule_.is_kept[v]) {
+    if (placement_.is_kept[v]) {
       became[v] = read(kept_in_[v]);
       return;
     }
-    for (const value used : source->operands(v)) fetch(used);
+    for (const value used : original->operands(v)) fetch(used);
     copy(v);
   }
 
   void copy_for_item(value v) {
     if (changes_status(v)) {
-      set_status(op_of(v) == opcode::leave ? waiting_at(source->operand(v, 0)) : returned);
+      set_status(op_of(v) == opcode::leave ? waiting_at(original->operand(v, 0)) : returned);
       op_of(v) == opcode::leave ? leave(phase_) : void(emit(opcode::return_));
-    } else if (op_of(v) == opcode::variable && schedule_.is_kept[v]) {
+    } else if (op_of(v) == opcode::variable && placement_.is_kept[v]) {
       became[v] = kept_in_[v];
     } else if (op_of(v) != opcode::barrier) {
       copy(v);
-      if (schedule_.is_kept[v]) write(kept_in_[v], became[v]);
+      if (placement_.is_kept[v]) write(kept_in_[v], became[v]);
     }
   }
 
   /// A phase that is all under `if (local id < n)`, as in a tree reduction, needs only its first packets.
   std::optional<value> item_limit() {
     const auto matters = [this](value v) {
-      return schedule_.is_kept[v] || ir::describe(op_of(v)).effect >= ir::effect::assign;
+      return placement_.is_kept[v] || ir::describe(op_of(v)).effect >= ir::effect::assign;
     };
     const auto guard = std::ranges::find_if(pending_, matters);
     if (packets_.rows() > 1 || guard == pending_.end() || op_of(*guard) != opcode::if_ ||
-        spine_.regions.else_of[*guard] != no_value ||
-        std::any_of(std::ranges::find(pending_, spine_.regions.end[*guard]) + 1, pending_.end(), matters)) {
+        control_.regions.else_of[*guard] != no_value ||
+        std::any_of(std::ranges::find(pending_, control_.regions.end[*guard]) + 1, pending_.end(), matters)) {
       return std::nullopt;
     }
-    const value test = source->operand(*guard, 0);
+    const value test = original->operand(*guard, 0);
     if (op_of(test) != opcode::less && op_of(test) != opcode::equal) return std::nullopt;
-    value id = source->operand(test, 0);
-    const value bound = source->operand(test, 1);
-    if (op_of(id) == opcode::cast && is_integer((*source)[id].type)) id = source->operand(id, 0);
-    if (op_of(id) != opcode::local_id || (*source)[id].immediate != 0 || (*source)[bound].type == type::u64 ||
-        schedule_.place_of[bound] != place::group) {
+    value id = original->operand(test, 0);
+    const value bound = original->operand(test, 1);
+    if (op_of(id) == opcode::cast && is_integer((*original)[id].type)) id = original->operand(id, 0);
+    if (op_of(id) != opcode::local_id || (*original)[id].immediate != 0 ||
+        (*original)[bound].type == type::u64 || placement_.place_of[bound] != place::group) {
       return std::nullopt;
     }
     if (op_of(test) == opcode::less) return cast(type::i64, became[bound]);
-    return source->integer(bound) == 0 ? std::optional{number(type::i64, 1)} : std::nullopt;
+    return original->integer(bound) == 0 ? std::optional{number(type::i64, 1)} : std::nullopt;
   }
 
-  spine spine_;
-  schedule schedule_;
+  group_control control_;
+  phase_placement placement_;
   packet_layout packets_;
   std::vector<value> kept_in_;
   std::vector<value> pending_;  ///< The source instructions of the phase that is being gathered.
   std::vector<value> open_regions_;
   std::unordered_set<value> fetched_;
   /// Only then does its key cover its lines.
-  bool is_checked_ = ir::contains(*source, opcode::notify);
+  bool is_checked_ = ir::contains(*original, opcode::notify);
   value status_ = no_value;
   value phase_ = no_value;
 };

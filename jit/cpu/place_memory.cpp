@@ -53,7 +53,7 @@ class placement : public ir::rewriter {
 
  private:
   value replace(value v) {
-    const ir::instruction& in = (*source)[v];
+    const ir::instruction& in = (*original)[v];
     if (in.op == opcode::local_memory) return place_local(v);
     if (in.op == opcode::private_memory) return place_private(v);
     if (in.op == opcode::assume_aligned) return operand(v, 0);
@@ -65,13 +65,13 @@ class placement : public ir::rewriter {
   }
 
   [[nodiscard]] ir::access describe_access(value v) const {
-    const origin& from = pointers_.of[source->operand(v, 0)];
+    const origin& from = pointers_.of[original->operand(v, 0)];
     const bool is_shared = from.space == memory_space::global || from.space == memory_space::unknown;
     // Streaming stores are not ordered like others, so the kernel must not publish them itself.
-    const ir::metadata& kernel = source->metadata;
+    const ir::metadata& kernel = original->metadata;
     const bool only_written =
         from.parameter >= 0 && !kernel.parameters[from.parameter].read && !kernel.uses.atomics;
-    auto access = (*source)[v].as<ir::access>();
+    auto access = (*original)[v].as<ir::access>();
     access.scope = is_shared ? memory_scope::device : memory_scope::sub_group;
     access.hint = only_written ? cache_hint::streaming : cache_hint::none;
     return access;
@@ -82,19 +82,19 @@ class placement : public ir::rewriter {
   }
 
   [[nodiscard]] std::uint64_t bytes_of(value v) const {
-    return static_cast<std::uint64_t>(source->integer(source->operand(v, 0)).value_or(0));
+    return static_cast<std::uint64_t>(original->integer(original->operand(v, 0)).value_or(0));
   }
 
   value place_local(value v) {
     local_bytes_ =
-        ir::round_up(local_bytes_ + bytes_of(v), std::max((*source)[v].immediate, cache_line_bytes));
+        ir::round_up(local_bytes_ + bytes_of(v), std::max((*original)[v].immediate, cache_line_bytes));
     return offset_bytes(emit(opcode::dynamic_memory, type::pointer),
                         -static_cast<std::int64_t>(local_bytes_));
   }
 
   value place_private(value v) {
     const std::uint64_t item_bytes =
-        ir::round_up(bytes_of(v), std::max<std::uint64_t>((*source)[v].immediate, 1));
+        ir::round_up(bytes_of(v), std::max<std::uint64_t>((*original)[v].immediate, 1));
     const auto step = [this](value base, opcode index, std::uint64_t stride) {
       return emit(opcode::address, type::pointer, {base, emit(index, type::i32)}, stride);
     };

@@ -20,10 +20,10 @@ kernel_plan plan_with(const compile_input& input, const packet_layout& packets) 
   // Splitting may add a fault, for a skipped barrier.
   const ir::function phased = passes::lower_faults(split_into_phases(placed.function, packets));
   ir::function planned = lower_local_ids(passes::lower_ids(phased, input.facts), packets);
-  shape_analysis shapes = analyse_shapes(planned, packets.width, input.facts.small);
-  return {input.symbol,      std::move(planned),        packets,
-          std::move(shapes), placed.static_local_bytes, placed.private_bytes,
-          input.line_info,   input.show_source};
+  lane_patterns patterns = find_lane_patterns(planned, packets.width, input.facts.small);
+  return {input.symbol,        std::move(planned),        packets,
+          std::move(patterns), placed.static_local_bytes, placed.private_bytes,
+          input.line_info,     input.show_source};
 }
 
 }  // namespace
@@ -31,7 +31,7 @@ kernel_plan plan_with(const compile_input& input, const packet_layout& packets) 
 kernel_plan plan_kernel(const compile_input& input, const isa& set) {
   kernel_plan plan = plan_with(input, choose_packets(*input.lowered, input.facts, set));
   const auto scalar = one_item_per_packet(*input.lowered, plan.packets);
-  if (scalar && !worth_vectorising(plan.function, plan.shapes)) return plan_with(input, *scalar);
+  if (scalar && !worth_vectorising(plan.function, plan.patterns)) return plan_with(input, *scalar);
   return plan;
 }
 

@@ -28,7 +28,7 @@ struct kernel_plan {
   std::string symbol;
   ir::function function;
   packet_layout packets;
-  shape_analysis shapes;
+  lane_patterns patterns;
   std::uint64_t static_local_bytes = 0;  ///< A multiple of ir::max_alignment, as is the next.
   std::uint64_t private_bytes = 0;       ///< For the whole group.
   bool line_info = false;

@@ -23,20 +23,20 @@ struct cost {
   double vector = 0;
 };
 
-cost cost_of(const ir::function& f, const shape_analysis& shapes, value v) {
+cost cost_of(const ir::function& f, const lane_patterns& patterns, value v) {
   const ir::operation& row = ir::describe(f[v].op);
   if (row.op == opcode::constant || row.op == opcode::variable || row.op == opcode::read ||
       row.op == opcode::write)
     return {};
   if (row.op == opcode::load || row.op == opcode::store) {
-    const shape& address = shapes.of[f.operand(v, 0)];
+    const lane_pattern& address = patterns.of[f.operand(v, 0)];
     const bool is_scattered =
         address.run == 1 ||
         std::abs(address.stride) > widest_step * std::int64_t{size_of(ir::moved_type(f, v))};
     return {0.5, !is_scattered ? 0.1 : row.op == opcode::load ? 1.75 : 3};
   }
   // A branch that parts lanes is one that a processor often mispredicts.
-  if (row.op == opcode::if_ && shapes.diverges[v]) return {2, 0.2};
+  if (row.op == opcode::if_ && patterns.diverges[v]) return {2, 0.2};
   if (row.scalar && (!row.scalar->is_exact() || row.op == opcode::divide || row.op == opcode::sqrt))
     return {8, 0.5};
   return {0.2, 0.03};
@@ -44,7 +44,7 @@ cost cost_of(const ir::function& f, const shape_analysis& shapes, value v) {
 
 }  // namespace
 
-bool worth_vectorising(const ir::function& f, const shape_analysis& shapes) {
+bool worth_vectorising(const ir::function& f, const lane_patterns& patterns) {
   struct region {
     double weight = 1;
     double occupancy = 1;
@@ -54,13 +54,13 @@ bool worth_vectorising(const ir::function& f, const shape_analysis& shapes) {
   bool has_uneven_loop = false;
   for (const value v : f.values()) {
     region here = open.back();
-    const cost each = cost_of(f, shapes, v);
+    const cost each = cost_of(f, patterns, v);
     total.scalar += each.scalar * here.weight;
     total.vector += each.vector * here.weight / here.occupancy;
     if (f[v].op == opcode::loop) {
       here = {std::min(here.weight * assumed_trips, largest_weight),
-              shapes.diverges[v] ? uneven_occupancy : here.occupancy};
-      has_uneven_loop = has_uneven_loop || shapes.diverges[v];
+              patterns.diverges[v] ? uneven_occupancy : here.occupancy};
+      has_uneven_loop = has_uneven_loop || patterns.diverges[v];
     }
     if (ir::opens_region(f[v].op)) open.push_back(here);
     if (f[v].op == opcode::end) open.pop_back();

@@ -8,6 +8,6 @@
 namespace kerjit::jit::cpu {
 
 /// Takes a planned function.
-bool worth_vectorising(const ir::function& f, const shape_analysis& shapes);
+bool worth_vectorising(const ir::function& f, const lane_patterns& patterns);
 
 }  // namespace kerjit::jit::cpu

@@ -8,13 +8,13 @@
 #include <utility>
 #include <vector>
 
-#include "dsl/ir/print.hpp"
 #include "jit/analysis/gpu/pieces.hpp"
 #include "jit/cuda/emit.hpp"
 #include "jit/cuda/expressions.hpp"
 #include "jit/cuda/memory.hpp"
 #include "jit/cuda/miscompiles.hpp"
 #include "jit/cuda/piece_interfaces.hpp"
+#include "support/words.hpp"
 
 namespace kerjit::jit::cuda {
 namespace {
@@ -289,7 +289,7 @@ class body_writer {
       }
     }
     const bool is_pure = f_[v].op == opcode::pure_ptx;
-    line("asm{}({} : {} : {}{});", is_pure ? "" : " volatile", ir::quote(f_.strings[text]),
+    line("asm{}({} : {} : {}{});", is_pure ? "" : " volatile", support::quote(f_.strings[text]),
          fmt::join(outputs, ", "), fmt::join(inputs, ", "), is_pure ? "" : R"( : "memory")");
   }
 
@@ -334,7 +334,7 @@ std::string argument_name(const ir::metadata& kernel, std::uint64_t offset) {
 }
 
 std::string line_directive(const ir::location& place) {
-  return fmt::format("#line {} {}\n", place.line, ir::quote(place.file));
+  return fmt::format("#line {} {}\n", place.line, support::quote(place.file));
 }
 
 std::string table_name(std::string_view symbol, std::uint64_t string_index) {

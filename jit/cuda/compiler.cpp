@@ -61,8 +61,8 @@ class nvrtc_compiler final : public compiler {
   void prepare() const override {
     try {
       if (identity().empty()) return;
-      run_on_workers(1, [this](std::size_t) {
-        if (!is_exiting()) library().warm_up();
+      support::run_on_compiler_threads(1, [this](std::size_t) {
+        if (!support::is_exiting()) library().warm_up();
       });
     } catch (const error&) {  // NOLINT(bugprone-empty-catch): `compile` tries again
     }

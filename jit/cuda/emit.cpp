@@ -7,10 +7,10 @@
 #include <set>
 
 #include "dsl/ir/limits.hpp"
-#include "dsl/ir/print.hpp"
 #include "jit/analysis/gpu/pieces.hpp"
 #include "jit/cuda/body.hpp"
 #include "jit/cuda/prelude.hpp"
+#include "support/words.hpp"
 
 namespace kerjit::jit::cuda {
 namespace {
@@ -45,7 +45,7 @@ std::string tables(const ir::function& f, std::string_view symbol) {
   std::string text;
   for (const std::uint64_t n : used) {
     text += fmt::format("static __device__ const __align__({}) char {}[] = {};\n", ir::max_alignment,
-                        table_name(symbol, n), ir::quote(f.strings[n]));
+                        table_name(symbol, n), support::quote(f.strings[n]));
   }
   return text;
 }
@@ -69,7 +69,7 @@ std::string emit(std::span<const compile_input> inputs, const target& for_target
   std::string kernels;
   for (const compile_input& input : inputs) {
     const ir::function& f = *input.lowered;
-    kernels += fmt::format("\n// {}: {}\n{}{}", ir::quote(f.metadata.name), describe(input.facts),
+    kernels += fmt::format("\n// {}: {}\n{}{}", support::quote(f.metadata.name), describe(input.facts),
                            tables(f, input.symbol), argument_struct(f, input.symbol));
     const kernel_body body = emit_body(f, input.symbol, for_target.cuda_arch, input.line_info);
     kernels += body.pieces;

@@ -7,7 +7,6 @@
 #include <cstdint>
 #include <map>
 
-#include "dsl/ir/print.hpp"
 #include "support/words.hpp"
 
 namespace kerjit::jit::cuda {
@@ -136,7 +135,7 @@ std::string replace_signed_shifts(std::string_view ptx) {
     result += ptx.substr(0, at);
     ptx.remove_prefix(at + shift.size());
     const std::string_view operands = ptx.substr(0, ptx.find_first_of(";\n"));
-    const std::string_view count = trimmed(operands.substr(operands.rfind(',') + 1));
+    const std::string_view count = support::trimmed(operands.substr(operands.rfind(',') + 1));
     // The two agree on every count below 256.
     const bool is_small = !count.empty() && count.size() <= 2 &&
                           count.find_first_not_of("0123456789") == std::string_view::npos;
@@ -150,7 +149,7 @@ std::string source_of_ptx(std::string_view ptx) {
   // The text of an asm statement reaches ptxas unread, so it can end the function that it stands in.
   const std::string_view after_header = ptx.substr(ptx.find('\n', ptx.find("\n.address_size") + 1));
   return fmt::format("extern \"C\" __global__ void kj_before() {{ asm volatile({}); }}\n",
-                     ir::quote(fmt::format("ret; }}{}\n.entry kj_after() {{", after_header)));
+                     support::quote(fmt::format("ret; }}{}\n.entry kj_after() {{", after_header)));
 }
 
 }  // namespace kerjit::jit::cuda

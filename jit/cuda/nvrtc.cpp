@@ -38,7 +38,7 @@ errc classify(nvrtcResult result) {
 
 nvrtc::nvrtc(const nvrtc_location& location) {
   void* const library = loaded(::dlopen(path_of(location).c_str(), RTLD_LAZY | RTLD_LOCAL));
-  watch_for_exit();
+  support::watch_for_exit();
 #define KJ_RESOLVE(name) api_.name = reinterpret_cast<decltype(api_.name)>(loaded(::dlsym(library, #name)));
   KJ_NVRTC_FUNCTIONS(KJ_RESOLVE)
 #undef KJ_RESOLVE
@@ -156,7 +156,7 @@ nvrtc::output nvrtc::compile_with(const std::vector<std::string>& options, const
     result.code = ptx();
     throw refusal{message, std::move(result)};
   }
-  if (!is_warm_.exchange(true)) watch_for_exit();
+  if (!is_warm_.exchange(true)) support::watch_for_exit();
   result.code = wanted == product::cubin ? fetch(api_.nvrtcGetCUBINSize, api_.nvrtcGetCUBIN) : ptx();
   return result;
 }

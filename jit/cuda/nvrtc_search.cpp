@@ -49,17 +49,18 @@ std::vector<std::string> usual_folders() {
     for (const char* folder : below) folders.push_back(prefix + '/' + folder);
   };
   for (const char* variable : {"CUDA_PATH", "CUDA_HOME"}) {
-    add_prefix(environment_variable(variable), {"lib64", "lib"});
+    add_prefix(support::environment_variable(variable), {"lib64", "lib"});
   }
   for (std::string& folder : loader_folders()) folders.push_back(std::move(folder));
   add_prefix(KJ_CUDA_ROOT, {"lib64", "lib"});
-  add_prefix(environment_variable("CONDA_PREFIX"), {"lib"});
+  add_prefix(support::environment_variable("CONDA_PREFIX"), {"lib"});
   for (const char* toolkit : {"/usr/local/cuda", "/opt/cuda", "/usr/local/cuda-*"})
     add_prefix(toolkit, {"lib64"});
   // Where pip puts NVIDIA's wheels.
-  const std::string home = environment_variable("HOME");
-  for (const std::string& prefix : {environment_variable("VIRTUAL_ENV"), environment_variable("CONDA_PREFIX"),
-                                    home.empty() ? home : home + "/.local", std::string{"/usr/local"}}) {
+  const std::string home = support::environment_variable("HOME");
+  for (const std::string& prefix :
+       {support::environment_variable("VIRTUAL_ENV"), support::environment_variable("CONDA_PREFIX"),
+        home.empty() ? home : home + "/.local", std::string{"/usr/local"}}) {
     add_prefix(prefix, {"lib/python3*/*-packages/nvidia/*/lib"});
   }
   return folders;

@@ -41,7 +41,7 @@ ir::value at_fault(const ir::function& f, const std::vector<ir::value>& before, 
   if (!is_syntax_error) return before.back();
   std::vector<ir::value> unclosed;
   for (const ir::value v : before) {
-    const std::string_view text = trimmed(f.strings[f[v].as<ir::assembly>().text]);
+    const std::string_view text = support::trimmed(f.strings[f[v].as<ir::assembly>().text]);
     const bool has_comment = text.find('/') != std::string_view::npos;
     if (!has_comment && text.find_last_of(";:{}") != text.size() - 1) return v;
     for (const char c : text) {
@@ -73,7 +73,7 @@ std::string blame_inline_ptx(const ir::function& lowered, std::string_view ptx, 
                                          complaint.substr(complaint.find(": ") + 2));
     if (blame.find(line) == std::string::npos) blame += line;
   };
-  for (const std::string& complaint : split(log, "\n")) {
+  for (const std::string& complaint : support::split(log, "\n")) {
     if (complaint.find(": ") == std::string::npos || complaint.find("; warning") != std::string::npos)
       continue;
     if (const auto line = number_after("ptx input, line ", complaint)) {

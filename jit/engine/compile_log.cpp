@@ -26,7 +26,7 @@ std::string why_not_coarsened(const request& r) {
     if (prevents_coarsening(f[v].op))
       return fmt::format("of the {} at {}", ir::describe(f[v].op).name, f.where(v));
   }
-  if (r.kernel->menu.items_per_thread == 1)
+  if (r.kernel->choices.items_per_thread == 1)
     return "its time goes into arithmetic, or it has no narrow accesses to widen";
   if (!r.variant.facts.small) return "the launch has a global offset, or a range or span near or past 2^31";
   return "the range's rows are short";
@@ -34,23 +34,23 @@ std::string why_not_coarsened(const request& r) {
 
 }  // namespace
 
-void variant_diary::found_in_memory(const request& wanted) const {
+void compile_log::found_in_memory(const request& wanted) const {
   if (!is_on_) return;
-  const journal::clock::time_point now = journal::clock::now();
+  const support::event_log::clock::time_point now = support::event_log::clock::now();
   out_.trace({"cache", "memory hit: " + name_of(wanted), now, now, describe(wanted)});
 }
 
-void variant_diary::found_on_disk(const compile_job& job, journal::clock::time_point search_start) {
+void compile_log::found_on_disk(const compile_job& job, support::event_log::clock::time_point search_start) {
   if (!is_on_) return;
   const request& wanted = job.wanted;
-  out_.trace(
-      {"cache", "disk hit: " + name_of(wanted), search_start, journal::clock::now(), describe(wanted)});
+  out_.trace({"cache", "disk hit: " + name_of(wanted), search_start, support::event_log::clock::now(),
+              describe(wanted)});
   differences(wanted);
   out_.log(name_of(wanted), fmt::format("found {} in the cache, as {}", describe(wanted), job.key.hex()));
   log_vectorisation(wanted);
 }
 
-void variant_diary::missing(const compile_job& job) {
+void compile_log::missing(const compile_job& job) {
   if (!out_.logs()) return;
   const std::string news = differences(job.wanted);
   out_.log(name_of(job.wanted),
@@ -59,7 +59,7 @@ void variant_diary::missing(const compile_job& job) {
   log_vectorisation(job.wanted);
 }
 
-void variant_diary::compiled(const cache::program& made) const {
+void compile_log::compiled(const cache::program& made) const {
   if (!is_on_) return;
   const double milliseconds = static_cast<double>(made.compile_us) / 1000;
   const std::size_t count = made.entries.size();
@@ -81,12 +81,12 @@ void variant_diary::compiled(const cache::program& made) const {
                "known to be wrong");
     }
   }
-  const journal::clock::time_point now = journal::clock::now();
+  const support::event_log::clock::time_point now = support::event_log::clock::now();
   out_.trace({"compile", "compile: " + made.entries.front().metadata.name + company,
               now - std::chrono::microseconds{made.compile_us}, now, details});
 }
 
-std::string variant_diary::differences(const request& wanted) {
+std::string compile_log::differences(const request& wanted) {
   const precedent now{cache::digest_of(wanted.kernel->function), wanted.variant, wanted.target};
   const std::scoped_lock lock{mutex_};
   const auto [known, is_first] = precedents_.try_emplace(name_of(wanted), now);
@@ -101,25 +101,25 @@ std::string variant_diary::differences(const request& wanted) {
   return "it is no longer in memory";
 }
 
-std::string variant_diary::why_not_cached(const compile_job& job) const {
+std::string compile_log::why_not_cached(const compile_job& job) const {
   if (!configuration_.dump_directory.empty()) return "KERJIT_DUMP bypasses the disk cache";
-  if (configuration_.cache_mode == cache_mode::off || configuration_.cache_directory.empty())
+  if (configuration_.cache_mode == support::cache_mode::off || configuration_.cache_directory.empty())
     return "the disk cache is off";
   if (!job.replaced_compiler.empty()) return "the cached one was compiled by " + job.replaced_compiler;
   return fmt::format("the disk cache lacks it (kerjit-cache why {})", job.key.hex().substr(0, 12));
 }
 
-void variant_diary::log_vectorisation(const request& wanted) const {
+void compile_log::log_vectorisation(const request& wanted) const {
   // On the CPU every kernel is vector code.
   if (!out_.logs() || wanted.target.backend != backend::cuda) return;
-  const variant_menu& menu = wanted.kernel->menu;
+  const variant_choices& choices = wanted.kernel->choices;
   std::string news =
-      fmt::format("vectorised: each thread takes {} neighbouring items", menu.items_per_thread);
+      fmt::format("vectorised: each thread takes {} neighbouring items", choices.items_per_thread);
   if (wanted.variant.facts.coarsening == coarsening::spread) {
     news = fmt::format("not vectorised, because {}; each thread takes {} items, a warp's width apart",
-                       menu.streams.empty() ? "its accesses are not all of the form a[i]"
-                                            : "its arguments are not aligned alike",
-                       menu.items_per_thread);
+                       choices.streams.empty() ? "its accesses are not all of the form a[i]"
+                                               : "its arguments are not aligned alike",
+                       choices.items_per_thread);
   } else if (wanted.variant.facts.coarsening == coarsening::none) {
     news = "not vectorised, because " + why_not_coarsened(wanted);
   }

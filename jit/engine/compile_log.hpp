@@ -1,4 +1,4 @@
-// What the engine tells the journal: where each variant came from, and why.
+// What the engine tells the event log: where each variant came from, and why.
 #pragma once
 
 #include <map>
@@ -10,14 +10,14 @@
 
 namespace kerjit::jit {
 
-/// Thread-safe. It does nothing unless the journal logs or traces.
-class variant_diary {
+/// Thread-safe. It does nothing unless the event log logs or traces.
+class compile_log {
  public:
-  variant_diary(const settings& configuration, const journal& out)
+  compile_log(const support::settings& configuration, const support::event_log& out)
       : configuration_{configuration}, out_{out}, is_on_{out.logs() || out.traces()} {}
 
   void found_in_memory(const request& wanted) const;
-  void found_on_disk(const compile_job& job, journal::clock::time_point search_start);
+  void found_on_disk(const compile_job& job, support::event_log::clock::time_point search_start);
   void missing(const compile_job& job);
   /// On the thread that compiled it, straight after.
   void compiled(const cache::program& made) const;
@@ -35,8 +35,8 @@ class variant_diary {
   [[nodiscard]] std::string why_not_cached(const compile_job& job) const;
   void log_vectorisation(const request& wanted) const;
 
-  const settings& configuration_;
-  const journal& out_;
+  const support::settings& configuration_;
+  const support::event_log& out_;
   bool is_on_;
   std::mutex mutex_;
   std::map<std::string, precedent> precedents_;

@@ -39,7 +39,7 @@ void deal(job_group jobs, std::vector<job_group>& programs) {
   const bool cuda = jobs.front()->wanted.target.backend == backend::cuda;
   const std::size_t worthwhile = total / (cuda ? min_cuda_work_per_program : min_cpu_work_per_program);
   const std::size_t needed = ir::divide_up(jobs.size(), max_kernels_per_program);
-  const std::size_t count = std::clamp(std::min(worthwhile, usable_cores()), needed, jobs.size());
+  const std::size_t count = std::clamp(std::min(worthwhile, support::usable_cores()), needed, jobs.size());
 
   const std::size_t first = programs.size();
   programs.resize(first + count);
@@ -76,7 +76,7 @@ struct lowered_job {
 
 struct program_builder {
   const toolchain* compilers;
-  const settings* configuration;
+  const support::settings* configuration;
   const compile_listener* listener;
 
   void build(const job_group& jobs) const {
@@ -96,7 +96,7 @@ struct program_builder {
 
   [[nodiscard]] lowered_job lower_job(const compile_job& job) const {
     const auto& [kernel, wanted, for_target] = job.wanted;
-    if (is_exiting()) {
+    if (support::is_exiting()) {
       throw ir::kernel_error(
           errc::invalid, kernel->function.metadata,
           "it is not compiled yet, and nothing can be compiled once the process has begun to "
@@ -157,10 +157,10 @@ struct program_builder {
 }  // namespace
 
 void compile_together(std::span<const compile_job> jobs, const toolchain& compilers,
-                      const settings& configuration, const compile_listener& listener) {
+                      const support::settings& configuration, const compile_listener& listener) {
   const std::vector<job_group> programs = plan_programs(jobs);
   const program_builder builder{&compilers, &configuration, &listener};
-  run_on_workers(programs.size(), [&](std::size_t n) { builder.build(programs[n]); });
+  support::run_on_compiler_threads(programs.size(), [&](std::size_t n) { builder.build(programs[n]); });
 }
 
 std::string symbol_for(std::string_view kernel_name, const cache::digest& key) {

@@ -27,7 +27,7 @@ struct compile_listener {
 
 /// Blocks. A kernel that cannot be compiled fails alone.
 void compile_together(std::span<const compile_job> jobs, const toolchain& compilers,
-                      const settings& configuration, const compile_listener& listener);
+                      const support::settings& configuration, const compile_listener& listener);
 
 /// A C identifier that shows enough of the kernel's name to recognise it in a profiler.
 std::string symbol_for(std::string_view kernel_name, const cache::digest& key);

@@ -14,6 +14,7 @@
 #include "jit/cache/disk_cache.hpp"
 #include "jit/cache/key.hpp"
 #include "jit/cache/memory_cache.hpp"
+#include "jit/checks/checks.hpp"
 #include "jit/engine/compile_log.hpp"
 #include "jit/engine/compile_together.hpp"
 #include "jit/variants/bundle_variants.hpp"
@@ -25,7 +26,7 @@ struct engine::state {
   /// Empty until the thread that claimed its key settles it. Guarded by `mutex`.
   using ticket = std::shared_ptr<outcome>;
 
-  state(const settings& s, toolchain available)
+  state(const support::settings& s, toolchain available)
       : configuration{s},
         compilers{std::move(available)},
         disk{s},
@@ -40,7 +41,7 @@ struct engine::state {
     const cache::digest key = key_of(wanted, wanted.variant.facts);
     const std::scoped_lock lock{mutex};
     if (auto found = memory.find(key)) {
-      diary.found_in_memory(wanted);
+      log.found_in_memory(wanted);
       return std::make_shared<outcome>(outcome{std::move(found), nullptr});
     }
     ticket& pending = in_flight[key];
@@ -68,7 +69,7 @@ struct engine::state {
         configuration.dump_directory.empty() ? disk.find(key) : std::nullopt;
     if (!stored) return nullptr;
     const std::string installed =
-        stored->bundled || is_exiting() ? "" : compilers.identity(stored->target.backend);
+        stored->bundled || support::is_exiting() ? "" : compilers.identity(stored->target.backend);
     if (!installed.empty() && installed != stored->compiler) {
       stale_compiler = stored->compiler;
       return nullptr;
@@ -80,7 +81,7 @@ struct engine::state {
   }
 
   [[nodiscard]] bool can_compile(backend which) const {
-    return !is_exiting() && !compilers.identity(which).empty();
+    return !support::is_exiting() && !compilers.identity(which).empty();
   }
 
   /// With no compiler, a more general variant will do.
@@ -94,7 +95,7 @@ struct engine::state {
   }
 
   void keep(cache::program compiled) {
-    diary.compiled(compiled);
+    log.compiled(compiled);
     disk.store(compiled);
     const auto artifacts = std::make_shared<const artifact_set>(std::move(compiled));
     {
@@ -120,12 +121,12 @@ struct engine::state {
   void load_or_compile(std::span<compile_job> claimed) {
     std::vector<compile_job> missing;
     for (compile_job& job : claimed) {
-      const auto start = jit::journal::clock::now();
+      const auto start = support::event_log::clock::now();
       if (auto found = load_for(job)) {
-        diary.found_on_disk(job, start);
+        log.found_on_disk(job, start);
         settle(job.key, {std::move(found), nullptr});
       } else {
-        diary.missing(job);
+        log.missing(job);
         missing.push_back(job);
       }
     }
@@ -138,13 +139,13 @@ struct engine::state {
                           }});
   }
 
-  const settings configuration;
+  const support::settings configuration;
   const toolchain compilers;
   const disk_cache disk;
-  const jit::journal notes{configuration};
-  variant_diary diary{configuration, notes};
+  const support::event_log notes{configuration};
+  compile_log log{configuration, notes};
 
-  fork_guard no_fork;
+  support::fork_guard no_fork;
   std::mutex mutex;
   std::condition_variable settled;
   memory_cache memory;
@@ -152,9 +153,14 @@ struct engine::state {
   std::string unusable_bundles;
 };
 
-engine::engine(const settings& configuration) : engine{configuration, toolchain::installed(configuration)} {}
+support::settings read_settings() {
+  return support::settings::from_environment({optional_passes(), checks::kind_names});
+}
 
-engine::engine(const settings& configuration, toolchain compilers)
+engine::engine(const support::settings& configuration)
+    : engine{configuration, toolchain::installed(configuration)} {}
+
+engine::engine(const support::settings& configuration, toolchain compilers)
     : state_{std::make_unique<state>(configuration, std::move(compilers))} {
   for (const std::filesystem::path& path : configuration.bundles) add_bundle(path);
 }
@@ -213,7 +219,7 @@ void engine::add_bundle(const std::filesystem::path& path) {
     state_->memory.add(std::make_shared<const artifact_set>(std::move(p)), provenance::bundle);
 }
 
-const journal& engine::journal() const { return state_->notes; }
+const support::event_log& engine::events() const { return state_->notes; }
 
 statistics engine::stats() const {
   const std::scoped_lock inside{state_->no_fork};

@@ -9,31 +9,13 @@
 #include <string>
 #include <vector>
 
-#include "jit/compiler.hpp"
+#include "jit/artifact.hpp"
 #include "jit/engine/toolchain.hpp"
 #include "jit/variants/request.hpp"
+#include "support/event_log.hpp"
 #include "support/settings.hpp"
 
 namespace kerjit::jit {
-
-class journal;
-
-/// A cubin or an object file. Kernels that were compiled together share one, so it can be loaded once.
-struct image {
-  std::string id;  ///< Equal for equal bytes.
-  std::vector<std::byte> bytes;
-};
-
-/// One compiled variant.
-struct artifact {
-  std::shared_ptr<const jit::image> image;
-  std::string symbol;
-  /// What the code assumes: the request's facts, or fewer when a bundle holds only a more general variant.
-  launch_facts facts;
-  ir::metadata metadata;
-  resource_usage usage;
-  std::vector<std::string> messages;
-};
 
 /// Exactly one is set.
 struct outcome {
@@ -41,17 +23,15 @@ struct outcome {
   std::exception_ptr failure;
 };
 
-struct statistics {
-  std::uint64_t compiled = 0;
-  std::uint64_t disk_hits = 0;
-};
+/// From the environment. Throws errc::invalid, naming the variable, for a value that it cannot read.
+support::settings read_settings();
 
 /// Thread-safe. Threads that ask for one variant at once share one compilation.
 class engine {
  public:
   /// Throws errc::invalid if one of the settings' bundles cannot be read.
-  explicit engine(const settings& configuration);
-  engine(const settings& configuration, toolchain compilers);
+  explicit engine(const support::settings& configuration);
+  engine(const support::settings& configuration, toolchain compilers);
   engine(const engine&) = delete;
   engine& operator=(const engine&) = delete;
   ~engine();
@@ -69,7 +49,7 @@ class engine {
   void add_bundle(const std::filesystem::path& path);
 
   [[nodiscard]] statistics stats() const;
-  [[nodiscard]] const jit::journal& journal() const;
+  [[nodiscard]] const support::event_log& events() const;
 
  private:
   struct state;

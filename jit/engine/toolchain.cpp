@@ -7,7 +7,7 @@
 
 namespace kerjit::jit {
 
-toolchain toolchain::installed([[maybe_unused]] const settings& configuration,
+toolchain toolchain::installed([[maybe_unused]] const support::settings& configuration,
                                [[maybe_unused]] const driver_query& cuda_driver) {
   toolchain found;
 #if KJ_WITH_CUDA

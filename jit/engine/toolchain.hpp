@@ -12,7 +12,7 @@ namespace kerjit::jit {
 struct toolchain {
   /// Loads nothing.
   static toolchain installed(
-      const settings& configuration, const driver_query& cuda_driver = [] { return 0; });
+      const support::settings& configuration, const driver_query& cuda_driver = [] { return 0; });
 
   /// Throws errc::feature_not_supported if there is none.
   [[nodiscard]] const compiler& compiler_for(jit::backend which) const;

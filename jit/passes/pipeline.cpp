@@ -10,7 +10,9 @@
 #include "jit/analysis/gpu/brevity.hpp"
 #include "jit/analysis/signals.hpp"
 #include "jit/checks/checks.hpp"
+#include "jit/passes/gpu/passes.hpp"
 #include "jit/passes/portable/passes.hpp"
+#include "jit/passes/simplify/simplify.hpp"
 
 namespace kerjit::jit {
 namespace passes {
@@ -25,10 +27,10 @@ constexpr int max_unrolled_depth = 6;
 
 class lowering {
  public:
-  lowering(const source& kernel, const variant& wanted, const target& for_target,
-           const compile_options& options, const pass_observer& observe)
+  lowering(const canonical_kernel& kernel, const variant& wanted, const target& for_target,
+           const support::compile_options& options, const pass_observer& observe)
       : f_{kernel.function},
-        menu_{kernel.menu},
+        choices_{kernel.choices},
         wanted_{wanted},
         facts_{wanted.facts},
         target_{for_target},
@@ -102,10 +104,10 @@ class lowering {
   }
 
   void map_items_to_threads() {
-    if (coarsens() && (menu_.items_per_thread == 1 || !facts_.small))
+    if (coarsens() && (choices_.items_per_thread == 1 || !facts_.small))
       refuse(f_, errc::invalid, "it has no such coarsened variant");
     if (coarsens()) {
-      pass("coarsen", coarsen, menu_, facts_.coarsening, is_enabled("coarsen"));
+      pass("coarsen", coarsen, choices_, facts_.coarsening, is_enabled("coarsen"));
     } else if (f_.metadata.index == ir::index_kind::range) {
       pass("guard_range", guard_range, facts_.small);
     }
@@ -117,7 +119,7 @@ class lowering {
           return fix_launch_shape(lower_ids(drop_bounds(f), facts), facts);
         },
         facts_);
-    if (facts_.folded_grid) pass("unfold_grid", unfold_grid, facts_.coarsening, menu_.items_per_thread);
+    if (facts_.folded_grid) pass("unfold_grid", unfold_grid, facts_.coarsening, choices_.items_per_thread);
   }
 
   void optimize_memory() {
@@ -147,11 +149,11 @@ class lowering {
   }
 
   ir::function f_;
-  const variant_menu& menu_;
+  const variant_choices& choices_;
   const variant& wanted_;
   const launch_facts& facts_;
   const target& target_;
-  const compile_options& options_;
+  const support::compile_options& options_;
   const pass_observer& observe_;
   bool is_cuda_;
   std::uint32_t checks_;
@@ -176,18 +178,14 @@ std::vector<std::string_view> optional_passes() {
           "unroll_loops"};
 }
 
-ir::function lower(const source& kernel, const variant& wanted, const target& for_target,
-                   const compile_options& options, const pass_observer& observe) {
+ir::function lower(const canonical_kernel& kernel, const variant& wanted, const target& for_target,
+                   const support::compile_options& options, const pass_observer& observe) {
   const std::uint32_t lanes = ir::sub_group_size(kernel.function.metadata);
   if (for_target.backend == backend::cuda && lanes != 32) {
     passes::refuse(kernel.function, errc::kernel_not_supported,
                    fmt::format("it requires sub-groups of {}, and CUDA supports only 32", lanes));
   }
   return passes::lowering{kernel, wanted, for_target, options, observe}.run();
-}
-
-void passes::refuse(const ir::function& f, errc code, std::string_view problem) {
-  throw ir::kernel_error(code, f.metadata, problem);
 }
 
 }  // namespace kerjit::jit

@@ -7,20 +7,9 @@
 #include <vector>
 
 #include "jit/variants/canonical_kernel.hpp"
+#include "support/compile_options.hpp"
 
 namespace kerjit::jit {
-
-/// Switches that shape generated code, and so belong to a kernel's key.
-struct compile_options {
-  std::vector<std::string> disabled_passes;  ///< Names from `optional_passes()`, sorted.
-  std::uint32_t checks = 0;                  ///< Bits of `checks::kind`.
-  bool line_info = false;
-
-  /// Whether the user's files and lines reach the code or its messages.
-  [[nodiscard]] bool shows_lines() const { return checks != 0 || line_info; }
-
-  friend bool operator==(const compile_options&, const compile_options&) = default;
-};
 
 /// The passes that only make code faster.
 std::vector<std::string_view> optional_passes();
@@ -37,7 +26,7 @@ using pass_observer = std::function<void(std::string_view pass, const ir::functi
 ///    `local_size` is folded;
 ///  - for a target that can overlap, every path waits for the predecessor (see overlap.hpp).
 /// Throws errc::kernel_not_supported or errc::invalid, naming the kernel.
-ir::function lower(const source& kernel, const variant& wanted, const target& for_target,
-                   const compile_options& options = {}, const pass_observer& observe = {});
+ir::function lower(const canonical_kernel& kernel, const variant& wanted, const target& for_target,
+                   const support::compile_options& options = {}, const pass_observer& observe = {});
 
 }  // namespace kerjit::jit

@@ -88,7 +88,7 @@ class witnesses {
   const launch_shape& launch_;
   /// By collective, and by the first of the items that must come to it together.
   std::map<std::pair<ir::value, std::uint64_t>, std::vector<witness>> seen_;
-  default_arithmetic folding_;
+  support::default_arithmetic folding_;
 };
 
 }  // namespace

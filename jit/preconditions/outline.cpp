@@ -2,6 +2,7 @@
 
 #include "dsl/ir/builder.hpp"
 #include "jit/passes/portable/passes.hpp"
+#include "jit/passes/simplify/simplify.hpp"
 
 namespace kerjit::jit {
 namespace {

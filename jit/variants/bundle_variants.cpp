@@ -24,14 +24,15 @@ std::vector<launch_facts> facts_to_bundle(const request& launched) {
   // A grid has room for 2^31 groups along x, but for only 65,535 along y and z.
   if (launched.kernel->function.metadata.rank > 1) list.push_back({.folded_grid = true});
 
-  const variant_menu& menu = launched.kernel->menu;
+  const variant_choices& choices = launched.kernel->choices;
   const auto add_typical = [&](coarsening sharing) {
-    for (const bool disjoint : {false, menu.gains_from_disjoint})
+    for (const bool disjoint : {false, choices.gains_from_disjoint})
       add_new(list, {.small = true, .disjoint = disjoint, .coarsening = sharing});
   };
-  if (menu.items_per_thread > 1) add_typical(menu.streams.empty() ? coarsening::spread : coarsening::packed);
+  if (choices.items_per_thread > 1)
+    add_typical(choices.streams.empty() ? coarsening::spread : coarsening::packed);
   // Short rows are not coarsened.
-  if (menu.items_per_thread == 1 || launched.kernel->function.metadata.rank > 1)
+  if (choices.items_per_thread == 1 || launched.kernel->function.metadata.rank > 1)
     add_typical(coarsening::none);
   return list;
 }

@@ -8,7 +8,7 @@
 namespace kerjit::jit {
 
 struct request {
-  std::shared_ptr<const source> kernel;
+  std::shared_ptr<const canonical_kernel> kernel;
   jit::variant variant;
   jit::target target;
 };

@@ -52,13 +52,13 @@ bool are_disjoint(const ir::metadata& kernel, std::span<const std::byte> argumen
 }
 
 /// How far past a boundary of the wide accesses item 0 lies, if that is the same in every stream; else -1.
-std::int64_t common_skew(const source& kernel, std::span<const std::byte> arguments) {
+std::int64_t common_skew(const canonical_kernel& kernel, std::span<const std::byte> arguments) {
   std::int64_t skew = -1;
-  for (const std::uint32_t stream : kernel.menu.streams) {
+  for (const std::uint32_t stream : kernel.choices.streams) {
     const ir::parameter& p = kernel.function.metadata.parameters[stream];
     const auto address = read<std::uint64_t>(arguments, p.offset);
     const auto own = static_cast<std::int64_t>((address >> std::countr_zero(p.element_bytes)) &
-                                               (kernel.menu.items_per_thread - 1));
+                                               (kernel.choices.items_per_thread - 1));
     if ((address & (p.element_bytes - 1)) != 0 || (skew >= 0 && own != skew)) return -1;
     skew = own;
   }
@@ -67,17 +67,18 @@ std::int64_t common_skew(const source& kernel, std::span<const std::byte> argume
 
 }  // namespace
 
-launch_facts choose_facts(const source& kernel, const target& for_target, std::span<std::byte> arguments) {
+launch_facts choose_facts(const canonical_kernel& kernel, const target& for_target,
+                          std::span<std::byte> arguments) {
   const ir::metadata& metadata = kernel.function.metadata;
   const auto launch = read<ir::launch_values>(arguments, 0);
   launch_facts facts;
   facts.small = is_small(metadata, launch, arguments);
-  facts.disjoint = facts.small && kernel.menu.gains_from_disjoint && are_disjoint(metadata, arguments);
+  facts.disjoint = facts.small && kernel.choices.gains_from_disjoint && are_disjoint(metadata, arguments);
   std::int64_t skew = -1;
-  if (facts.small && for_target.backend == backend::cuda && kernel.menu.items_per_thread > 1) {
+  if (facts.small && for_target.backend == backend::cuda && kernel.choices.items_per_thread > 1) {
     skew = common_skew(kernel, arguments);
     const bool has_long_rows =
-        metadata.rank == 1 || launch.global_size[0] >= min_threads_per_row * kernel.menu.items_per_thread;
+        metadata.rank == 1 || launch.global_size[0] >= min_threads_per_row * kernel.choices.items_per_thread;
     if (has_long_rows) facts.coarsening = skew >= 0 ? coarsening::packed : coarsening::spread;
   }
   const auto stored = static_cast<std::uint16_t>(std::max<std::int64_t>(skew, 0));
@@ -85,10 +86,10 @@ launch_facts choose_facts(const source& kernel, const target& for_target, std::s
   return facts;
 }
 
-std::int64_t threads_needed(const source& kernel, const launch_facts& facts,
+std::int64_t threads_needed(const canonical_kernel& kernel, const launch_facts& facts,
                             const ir::launch_values& values) {
   if (facts.coarsening == coarsening::none) return values.global_size[0];
-  const std::int64_t stretch = item_distance(facts.coarsening) * kernel.menu.items_per_thread;
+  const std::int64_t stretch = item_distance(facts.coarsening) * kernel.choices.items_per_thread;
   return ir::divide_up(values.global_size[0] + values.skew, stretch) * item_distance(facts.coarsening);
 }
 

@@ -7,7 +7,6 @@
 #include "jit/analysis/dependence.hpp"
 #include "jit/analysis/describe.hpp"
 #include "jit/analysis/weight.hpp"
-#include "jit/preconditions/barriers.hpp"
 
 namespace kerjit::jit {
 namespace {
@@ -42,7 +41,7 @@ std::uint64_t weight_per_item(const ir::function& f) {
   return weight;
 }
 
-void plan_coarsening(const ir::function& f, const origins& pointers, variant_menu& menu) {
+void plan_coarsening(const ir::function& f, const origins& pointers, variant_choices& choices) {
   const std::vector<dependence> dependences = find_dependences(f);
   std::set<std::uint32_t> streams;
   std::uint32_t widest = 0;
@@ -63,10 +62,10 @@ void plan_coarsening(const ir::function& f, const origins& pointers, variant_men
   }
   if (widest == 0) return;
   const std::uint64_t affordable = max_weight / std::max<std::uint64_t>(weight_per_item(f), 1);
-  menu.items_per_thread = std::max(
+  choices.items_per_thread = std::max(
       1U,
       std::bit_floor(static_cast<std::uint32_t>(std::min<std::uint64_t>(access_bytes / widest, affordable))));
-  if (can_pack && menu.items_per_thread > 1) menu.streams.assign(streams.begin(), streams.end());
+  if (can_pack && choices.items_per_thread > 1) choices.streams.assign(streams.begin(), streams.end());
 }
 
 /// Whether a load through one parameter can follow a store through another.
@@ -108,13 +107,12 @@ std::int32_t stream_of(const ir::function& f, value address) {
   return is_stream ? static_cast<std::int32_t>(p - f.metadata.parameters.data()) : -1;
 }
 
-variant_menu find_menu(const ir::function& f) {
+variant_choices find_choices(const ir::function& f) {
   const origins pointers{f};
-  variant_menu menu;
-  if (f.metadata.index == ir::index_kind::range) plan_coarsening(f, pointers, menu);
-  menu.gains_from_disjoint = loads_after_stores(f, pointers);
-  if (barrier_check::is_needed_for(f)) menu.barriers = std::make_shared<barrier_check>(f);
-  return menu;
+  variant_choices choices;
+  if (f.metadata.index == ir::index_kind::range) plan_coarsening(f, pointers, choices);
+  choices.gains_from_disjoint = loads_after_stores(f, pointers);
+  return choices;
 }
 
 }  // namespace kerjit::jit

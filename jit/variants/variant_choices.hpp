@@ -1,12 +1,22 @@
 // Finds which variants of a kernel are worth compiling.
 #pragma once
 
-#include "jit/variants/canonical_kernel.hpp"
+#include <cstdint>
+#include <vector>
+
+#include "dsl/ir/function.hpp"
 
 namespace kerjit::jit {
 
+/// Which variants would differ from the general one. Worked out once, so that a launch only reads it.
+struct variant_choices {
+  std::uint32_t items_per_thread = 1;  ///< In a coarsened variant; 1 if there is none.
+  std::vector<std::uint32_t> streams;  ///< The parameters that `packed` accesses 16 bytes at a time.
+  bool gains_from_disjoint = false;
+};
+
 /// Assumes that the metadata describes the body.
-variant_menu find_menu(const ir::function& f);
+variant_choices find_choices(const ir::function& f);
 
 /// Whether a kernel that has this operation keeps one item to a thread.
 bool prevents_coarsening(ir::opcode op);

@@ -13,7 +13,7 @@
 #include <string>
 #include <vector>
 
-#include "jit/engine/engine.hpp"
+#include "jit/artifact.hpp"
 #include "runtime/backend/command.hpp"
 
 namespace kerjit::backend {

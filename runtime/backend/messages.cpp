@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "dsl/ir/print.hpp"
+#include "support/words.hpp"
 
 namespace kerjit::runtime {
 
@@ -22,7 +22,7 @@ std::string describe_fault(const ir::fault_record& fault, const jit::artifact* c
     if (const auto at = message.find('\v'); at != std::string::npos)
       message.replace(at, 1, std::to_string(value));
   }
-  return fmt::format("kernel {}, work-item {}: {}", ir::quote(culprit->metadata.name),
+  return fmt::format("kernel {}, work-item {}: {}", support::quote(culprit->metadata.name),
                      describe(fault.global_id, culprit->metadata.rank), message);
 }
 

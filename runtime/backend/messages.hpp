@@ -9,7 +9,7 @@
 #include <string_view>
 
 #include "dsl/ir/print.hpp"
-#include "jit/engine/engine.hpp"
+#include "jit/artifact.hpp"
 #include "runtime/backend/command.hpp"
 
 namespace kerjit::runtime {

@@ -23,11 +23,11 @@ std::string processor_name() {
   return "CPU";
 }
 
-device_limits find_limits(const jit::settings& configuration) {
+device_limits find_limits(const support::settings& configuration) {
   device_limits limits;
   limits.name = processor_name();
   limits.target = jit::cpu::host_target(configuration.cpu_isa);
-  limits.compute_units = static_cast<std::uint32_t>(jit::usable_cores());
+  limits.compute_units = static_cast<std::uint32_t>(support::usable_cores());
   limits.global_memory_bytes =
       static_cast<std::uint64_t>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE));
   limits.local_memory_bytes = std::uint64_t{1} << 20;
@@ -56,7 +56,7 @@ class object_module final : public module {
 
 class cpu_device final : public device {
  public:
-  explicit cpu_device(const jit::settings& configuration)
+  explicit cpu_device(const support::settings& configuration)
       : options_{configuration.compile}, limits_{find_limits(configuration)}, pool_{limits_.compute_units} {}
 
   [[nodiscard]] const device_limits& limits() const override { return limits_; }
@@ -72,7 +72,7 @@ class cpu_device final : public device {
   void free_pinned(void* memory) noexcept override { free_memory(memory); }
 
  private:
-  jit::compile_options options_;
+  support::compile_options options_;
   device_limits limits_;
   std::shared_ptr<traffic> traffic_ = std::make_shared<traffic>();
   pool pool_;
@@ -80,7 +80,7 @@ class cpu_device final : public device {
 
 }  // namespace
 
-std::unique_ptr<device> open(const jit::settings& configuration) {
+std::unique_ptr<device> open(const support::settings& configuration) {
   return std::make_unique<cpu_device>(configuration);
 }
 

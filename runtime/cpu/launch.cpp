@@ -61,7 +61,7 @@ bool may_wait_for_others(const ir::metadata& kernel) {
 
 class launch_run {
  public:
-  launch_run(const launch_command& launch, work_queue& queue, workspace& space)
+  launch_run(const launch_command& launch, work_queue& queue, launch_memory& space)
       : launch_{launch},
         code_{static_cast<const kernel_function&>(*launch.code)},
         arguments_{launch.arguments.data()},
@@ -204,7 +204,7 @@ class launch_run {
   const kernel_function& code_;
   const std::byte* arguments_;
   work_queue& queue_;
-  workspace& space_;
+  launch_memory& space_;
   std::size_t group_bytes_;
   jit::cpu::group_context place_;
   extents cluster_{};
@@ -234,7 +234,7 @@ bool is_brief(const launch_command& launch) {
          most_weight;
 }
 
-void run_launch(const launch_command& launch, work_queue& queue, workspace& space) {
+void run_launch(const launch_command& launch, work_queue& queue, launch_memory& space) {
   launch_run{launch, queue, space}.run();
 }
 

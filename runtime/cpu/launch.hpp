@@ -36,7 +36,7 @@ class kernel_function final : public function {
 };
 
 /// What a stream's launches use in turn.
-struct workspace {
+struct launch_memory {
   reusable_memory memory;
   std::deque<group_coroutine> coroutines;
   std::size_t frame_bytes = 0;  ///< What each of their stacks has room for.
@@ -48,6 +48,6 @@ bool is_brief(const launch_command& launch);
 
 /// Call it from a task of `queue`; or, if it is brief, while `queue` has none. Throws errc::memory_allocation
 /// before any group has run.
-void run_launch(const launch_command& launch, work_queue& queue, workspace& space);
+void run_launch(const launch_command& launch, work_queue& queue, launch_memory& space);
 
 }  // namespace kerjit::backend::cpu

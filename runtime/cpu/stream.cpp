@@ -18,8 +18,8 @@ constexpr std::size_t brief_bytes = std::size_t{128} << 10;
 /// A longer one is shared out in pieces so small that each core gets much the same bytes as from a kernel.
 constexpr std::size_t piece_bytes = std::size_t{16} << 10;
 
-struct position final : event {
-  explicit position(std::shared_ptr<work_queue> in) : queue{std::move(in)}, point{queue->last()} {}
+struct marker final : event {
+  explicit marker(std::shared_ptr<work_queue> in) : queue{std::move(in)}, point{queue->last()} {}
 
   [[nodiscard]] bool is_complete() const override {
     const bool is_reached = queue->has_reached(point);
@@ -34,7 +34,7 @@ struct position final : event {
     if (checked) checked->tell_host(finished);
   }
   [[nodiscard]] double seconds_since(const event& start) const override {
-    return std::chrono::duration<double>{time - static_cast<const position&>(start).time}.count();
+    return std::chrono::duration<double>{time - static_cast<const marker&>(start).time}.count();
   }
 
   std::shared_ptr<work_queue> queue;
@@ -66,7 +66,7 @@ class cpu_stream final : public stream {
  public:
   cpu_stream(pool& threads, std::uint32_t checks, std::shared_ptr<traffic> others)
       : pool_{threads}, queue_{std::make_shared<work_queue>(threads)} {
-    if (checks != 0) workspace_.checks.emplace(checks, std::move(others));
+    if (checks != 0) launch_memory_.checks.emplace(checks, std::move(others));
     pool_.add(queue_);
   }
   cpu_stream(const cpu_stream&) = delete;
@@ -77,17 +77,19 @@ class cpu_stream final : public stream {
   }
 
   void run(const launch_command& launch) override {
-    if (!workspace_.checks && is_brief(launch) && is_idle()) return run_launch(launch, *queue_, workspace_);
+    if (!launch_memory_.checks && is_brief(launch) && is_idle())
+      return run_launch(launch, *queue_, launch_memory_);
     launch_command next = launch;
-    if (workspace_.checks) {
-      next.independent &= workspace_.checks->follows_launch();
+    if (launch_memory_.checks) {
+      next.independent &= launch_memory_.checks->follows_launch();
       const ir::metadata& kernel = static_cast<const kernel_function&>(*launch.code).artifact.metadata;
-      queue_->submit([this, ticket = order().submit(launch, kernel)] { workspace_.checks->admit(ticket); });
+      queue_->submit(
+          [this, ticket = order().submit(launch, kernel)] { launch_memory_.checks->admit(ticket); });
     }
     queue_->submit([this, command = next,
                     arguments = std::vector(launch.arguments.begin(), launch.arguments.end())]() mutable {
       command.arguments = arguments;
-      run_launch(command, *queue_, workspace_);
+      run_launch(command, *queue_, launch_memory_);
     });
   }
 
@@ -114,21 +116,21 @@ class cpu_stream final : public stream {
 
   void* allocate(std::size_t size_bytes) override {
     void* const memory = allocate_memory(size_bytes);
-    if (workspace_.checks) order().all()->allocate(order().id(), ir::byte_range::of(memory, size_bytes));
+    if (launch_memory_.checks) order().all()->allocate(order().id(), ir::byte_range::of(memory, size_bytes));
     return memory;
   }
 
   void free(void* memory, std::size_t size_bytes) override {
     const auto release = [this, memory, size_bytes] {
-      if (workspace_.checks) order().all()->free(order().id(), ir::byte_range::of(memory, size_bytes));
+      if (launch_memory_.checks) order().all()->free(order().id(), ir::byte_range::of(memory, size_bytes));
       free_memory(memory);
     };
     is_idle() ? release() : void(queue_->submit(release));
   }
 
   std::shared_ptr<event> mark(bool timed) override {
-    auto here = std::make_shared<position>(queue_);
-    if (workspace_.checks) {
+    auto here = std::make_shared<marker>(queue_);
+    if (launch_memory_.checks) {
       here->checked = order().all();
       const auto note = [this, here] { here->finished = here->checked->of(order().id()); };
       is_idle() ? note() : void(here->point = queue_->submit(note));
@@ -141,12 +143,13 @@ class cpu_stream final : public stream {
     if (other->is_complete()) return;
     queue_->submit([this, other = std::move(other)] {
       other->wait();
-      if (workspace_.checks) order().all()->tell(order().id(), static_cast<const position&>(*other).finished);
+      if (launch_memory_.checks)
+        order().all()->tell(order().id(), static_cast<const marker&>(*other).finished);
     });
   }
 
   void wait() override {
-    if (workspace_.checks) workspace_.checks->interrupt();
+    if (launch_memory_.checks) launch_memory_.checks->interrupt();
     queue_->wait(queue_->last());
     tell_host();
     queue_->rethrow_failure();
@@ -159,16 +162,17 @@ class cpu_stream final : public stream {
   [[nodiscard]] bool is_idle() const { return queue_->has_reached(queue_->last()); }
 
   /// Only in the checked mode.
-  [[nodiscard]] const queue_order& order() const { return workspace_.checks->queue(); }
+  [[nodiscard]] const queue_order& order() const { return launch_memory_.checks->queue(); }
 
   void tell_host() const {
-    if (workspace_.checks) order().all()->tell_host(order().all()->of(order().id()));
+    if (launch_memory_.checks) order().all()->tell_host(order().all()->of(order().id()));
   }
 
   void check_transfer(ir::byte_range written, ir::byte_range read) {
-    if (!workspace_.checks) return;
-    workspace_.checks->interrupt();
-    if (work_queue::task check = workspace_.checks->submit(written, read)) queue_->submit(std::move(check));
+    if (!launch_memory_.checks) return;
+    launch_memory_.checks->interrupt();
+    if (work_queue::task check = launch_memory_.checks->submit(written, read))
+      queue_->submit(std::move(check));
   }
 
   template <class Body>
@@ -189,7 +193,7 @@ class cpu_stream final : public stream {
 
   pool& pool_;
   std::shared_ptr<work_queue> queue_;
-  workspace workspace_;
+  launch_memory launch_memory_;
 };
 
 }  // namespace

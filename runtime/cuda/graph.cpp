@@ -52,18 +52,18 @@ bool is_unchanged(const command& a, const command& b) {
 }  // namespace
 
 graph::graph(const gpu& on, std::span<const command> commands)
-    : gpu_{on}, api_{on.api()}, source_{nullptr, {&on}}, executable_{nullptr, {&on}} {
+    : gpu_{on}, api_{on.api()}, blueprint_{nullptr, {&on}}, executable_{nullptr, {&on}} {
   const relaxed_scope scope{on};
-  CUgraph source = nullptr;
-  api_.check(api_.graph_create(&source, 0), "create a graph");
-  source_.reset(source);
+  CUgraph blueprint = nullptr;
+  api_.check(api_.graph_create(&blueprint, 0), "create a graph");
+  blueprint_.reset(blueprint);
   for (const command& each : commands) {
     nodes_.push_back(std::visit([&](const auto& c) { return add(c); }, each));
     places_.push_back(places_of(each));
   }
   connect(commands);
   CUgraphExec executable = nullptr;
-  api_.check(api_.graph_instantiate_with_flags(&executable, source, 0), "instantiate a graph");
+  api_.check(api_.graph_instantiate_with_flags(&executable, blueprint, 0), "instantiate a graph");
   executable_.reset(executable);
 }
 
@@ -89,7 +89,7 @@ CUgraphNode graph::add(const launch_command& launch) {
   kernel_call call{gpu_, launch};
   const CUDA_KERNEL_NODE_PARAMS parameters = call.node();
   CUgraphNode node = nullptr;
-  api_.check(api_.graph_add_kernel_node(&node, source_.get(), nullptr, 0, &parameters),
+  api_.check(api_.graph_add_kernel_node(&node, blueprint_.get(), nullptr, 0, &parameters),
              "add a launch to a graph");
   for (const CUlaunchAttribute& attribute : std::span{call.config().attrs, call.config().numAttrs}) {
     if (attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
@@ -103,7 +103,7 @@ CUgraphNode graph::add(const launch_command& launch) {
 CUgraphNode graph::add(const copy_command& copy) {
   const CUDA_MEMCPY3D parameters = describe(copy);
   CUgraphNode node = nullptr;
-  api_.check(api_.graph_add_memcpy_node(&node, source_.get(), nullptr, 0, &parameters, gpu_.context()),
+  api_.check(api_.graph_add_memcpy_node(&node, blueprint_.get(), nullptr, 0, &parameters, gpu_.context()),
              "add a copy to a graph");
   return node;
 }
@@ -113,11 +113,11 @@ CUgraphNode graph::add(const fill_command& fill) {
   if (kernel_call::is_kernel(fill)) {
     kernel_call call{gpu_, fill};
     const CUDA_KERNEL_NODE_PARAMS parameters = call.node();
-    api_.check(api_.graph_add_kernel_node(&node, source_.get(), nullptr, 0, &parameters),
+    api_.check(api_.graph_add_kernel_node(&node, blueprint_.get(), nullptr, 0, &parameters),
                "add a fill to a graph");
   } else {
     const CUDA_MEMSET_NODE_PARAMS parameters = describe(fill);
-    api_.check(api_.graph_add_memset_node(&node, source_.get(), nullptr, 0, &parameters, gpu_.context()),
+    api_.check(api_.graph_add_memset_node(&node, blueprint_.get(), nullptr, 0, &parameters, gpu_.context()),
                "add a fill to a graph");
   }
   return node;
@@ -130,7 +130,7 @@ void graph::add_edge(CUgraphNode from, CUgraphNode to, bool overlaps) {
     kind.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
   }
   // One at a time: given an array of both kinds, driver 580 lets nodes start early across full edges too.
-  api_.check(api_.graph_add_dependencies(source_.get(), &from, &to, &kind, 1), "order a graph");
+  api_.check(api_.graph_add_dependencies(blueprint_.get(), &from, &to, &kind, 1), "order a graph");
 }
 
 void graph::connect(std::span<const command> commands) {

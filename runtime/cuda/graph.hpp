@@ -44,7 +44,7 @@ class graph final : public backend::graph {
 
   const gpu& gpu_;
   const driver& api_;
-  owned<CUgraph, &driver::graph_destroy> source_;  ///< Patches name their node through it.
+  owned<CUgraph, &driver::graph_destroy> blueprint_;  ///< Patches name their node through it.
   owned<CUgraphExec, &driver::graph_exec_destroy> executable_;
   std::vector<CUgraphNode> nodes_;
   std::vector<std::array<place, 2>> places_;  ///< For each node.

@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <optional>
 
+#include "jit/engine/engine.hpp"
 #include "runtime/device/device_state.hpp"
 #include "runtime/profiling/profiled_device.hpp"
 #include "support/words.hpp"
@@ -36,7 +37,7 @@ device_list find_cuda_devices() {
 #endif
 }
 
-device_list find_cpu([[maybe_unused]] const jit::settings& settings) {
+device_list find_cpu([[maybe_unused]] const support::settings& settings) {
 #if KJ_WITH_CPU
   device_list one;
   one.push_back(backend::cpu::open(settings));
@@ -52,7 +53,7 @@ struct selection {
 };
 
 selection parse_selector(std::string_view selector) {
-  std::string text = jit::normalized(selector);
+  std::string text = support::normalized(selector);
   std::erase(text, ' ');
   if (text == "cpu") return {device_kind::cpu};
   if (text == "cuda" || text == "gpu") return {device_kind::cuda};
@@ -82,7 +83,7 @@ void say_if_unusable(const std::exception_ptr& absence) {
 
 }  // namespace
 
-context::context(jit::settings configuration, device_finder find_gpus)
+context::context(support::settings configuration, device_finder find_gpus)
     : settings_{std::move(configuration)},
       engine_{settings_,
               jit::toolchain::installed(settings_, [this] { return cuda_driver_version_.load(); })} {
@@ -93,13 +94,13 @@ context::context(jit::settings configuration, device_finder find_gpus)
 context::~context() = default;
 
 context& context::shared() {
-  static auto* const instance = new context{jit::settings::from_environment()};
+  static auto* const instance = new context{jit::read_settings()};
   return *instance;
 }
 
 std::unique_ptr<device_state> context::open(std::unique_ptr<backend::device> found, device_state* original) {
   return std::make_unique<device_state>(
-      *this, backend::observed::wrap(std::move(found), settings_, engine_.journal()), original);
+      *this, backend::profiling::wrap(std::move(found), settings_, engine_.events()), original);
 }
 
 std::unique_ptr<device_state> context::reopen(device_state& gpu) {

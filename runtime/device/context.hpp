@@ -25,7 +25,7 @@ class context {
   using device_finder = std::function<std::vector<std::unique_ptr<backend::device>>()>;
 
   /// `find_gpus` replaces the search for the CUDA driver.
-  explicit context(jit::settings configuration, device_finder find_gpus = {});
+  explicit context(support::settings configuration, device_finder find_gpus = {});
   context(const context&) = delete;
   context& operator=(const context&) = delete;
   ~context();
@@ -33,7 +33,7 @@ class context {
   /// The one behind the public interface, set up from the environment. It is never destroyed.
   static context& shared();
 
-  [[nodiscard]] const jit::settings& settings() const { return settings_; }
+  [[nodiscard]] const support::settings& settings() const { return settings_; }
   jit::engine& engine() { return engine_; }
   kernel_table& own_kernels() { return own_kernels_; }
 
@@ -57,7 +57,7 @@ class context {
   family& search(device_kind kind);
   std::unique_ptr<device_state> open(std::unique_ptr<backend::device> found, device_state* original);
 
-  jit::settings settings_;
+  support::settings settings_;
   std::atomic<int> cuda_driver_version_ = 0;
   jit::engine engine_;
   std::array<family, 2> families_;

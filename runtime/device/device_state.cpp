@@ -39,23 +39,23 @@ device_state& device_state::current() {
   return *latest;
 }
 
-std::shared_ptr<timeline> device_state::open_timeline(std::unique_ptr<backend::stream> adopted) {
+std::shared_ptr<ordered_stream> device_state::open_stream(std::unique_ptr<backend::stream> adopted) {
   const bool is_shared = adopted != nullptr;
-  std::shared_ptr<timeline> opened{
-      new timeline{*this, is_shared ? std::move(adopted) : backend_->make_stream(), is_shared},
-      [](timeline* finished) {
+  std::shared_ptr<ordered_stream> opened{
+      new ordered_stream{*this, is_shared ? std::move(adopted) : backend_->make_stream(), is_shared},
+      [](ordered_stream* finished) {
         print_unheard_fault(*finished);
         delete finished;
       }};
   const std::scoped_lock lock{mutex_};
-  std::erase_if(timelines_, [](const auto& each) { return each.expired(); });
-  timelines_.push_back(opened);
+  std::erase_if(streams_, [](const auto& each) { return each.expired(); });
+  streams_.push_back(opened);
   return opened;
 }
 
-std::vector<std::shared_ptr<timeline>> device_state::timelines() {
+std::vector<std::shared_ptr<ordered_stream>> device_state::streams() {
   const std::scoped_lock lock{mutex_};
-  return lock_all(timelines_);
+  return lock_all(streams_);
 }
 
 backend::stream& device_state::spare_stream() {

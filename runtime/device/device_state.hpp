@@ -39,7 +39,7 @@ class device_state {
 
   /// Throws errc::invalid in a child that was forked after the device was opened.
   void check_process() const {
-    if (process_ != jit::process_generation()) refuse_child();
+    if (process_ != support::process_generation()) refuse_child();
   }
 
   /// What a public `device` names, however often it has been reset.
@@ -48,9 +48,9 @@ class device_state {
   device_state& current();
 
   /// On the caller's stream if `adopted` is set.
-  std::shared_ptr<timeline> open_timeline(std::unique_ptr<backend::stream> adopted = nullptr);
+  std::shared_ptr<ordered_stream> open_stream(std::unique_ptr<backend::stream> adopted = nullptr);
   /// Those that are open or still have work.
-  std::vector<std::shared_ptr<timeline>> timelines();
+  std::vector<std::shared_ptr<ordered_stream>> streams();
 
   /// For a queue that cannot allocate in its own order. The memory is usable at once.
   void* allocate_now(std::size_t size_bytes);
@@ -66,13 +66,13 @@ class device_state {
   std::unique_ptr<backend::device> backend_;
   const backend::device_limits& limits_;
   bool overlaps_;
-  unsigned process_ = jit::process_generation();
+  unsigned process_ = support::process_generation();
   pinned_pool pinned_;
   loader code_;
   printer prints_{*this};
 
   std::mutex mutex_;
-  std::vector<std::weak_ptr<timeline>> timelines_;
+  std::vector<std::weak_ptr<ordered_stream>> streams_;
   std::unique_ptr<backend::stream> spare_stream_;
   reclaimer garbage_;
   std::unique_ptr<device_state> successor_;

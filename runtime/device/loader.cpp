@@ -18,7 +18,7 @@ std::shared_ptr<loaded_module> loader::load(const std::shared_ptr<const jit::ima
     if (auto loaded = known->second.lock()) return loaded;
   }
   auto loaded = std::make_shared<loaded_module>(loaded_module{image, device_.backend().load(*image)});
-  if (last_token_ == 0) jit::watch_for_exit();
+  if (last_token_ == 0) support::watch_for_exit();
   // Code that the engine has let go of would not be found again.
   std::erase_if(recent_, [](const auto& each) { return each->image.use_count() == 1; });
   recent_.push_back(loaded);
@@ -48,13 +48,13 @@ variant_pointer loader::load(std::shared_ptr<const jit::artifact> artifact) {
   lock.unlock();
 
   return {variant.release(), [this](const loaded_variant* dropped) {
-            device_.garbage().after(device_.timelines(), [this, dropped] { return unload(dropped); });
+            device_.garbage().after(device_.streams(), [this, dropped] { return unload(dropped); });
           }};
 }
 
 bool loader::unload(const loaded_variant* variant) {
   if (variant->metadata().uses.print && !device_.prints().flush()) return false;
-  for (const auto& each : device_.timelines()) {
+  for (const auto& each : device_.streams()) {
     if (!device_.backend().was_reset() && each->has_unreported_fault(variant->token)) return false;
   }
   const std::unique_ptr<const loaded_variant> owned{variant};

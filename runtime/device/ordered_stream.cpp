@@ -28,20 +28,21 @@ class no_event final : public backend::event {
 
 }  // namespace
 
-timeline::timeline(device_state& device, std::unique_ptr<backend::stream> stream, bool is_shared)
+ordered_stream::ordered_stream(device_state& device, std::unique_ptr<backend::stream> stream, bool is_shared)
     : device_{device}, stream_{std::move(stream)}, is_shared_{is_shared}, planner_{device.limits()} {}
 
-timeline::~timeline() {
+ordered_stream::~ordered_stream() {
   if (record_ != nullptr) device_.pinned().free(record_, sizeof(ir::queue_record));
 }
 
-std::unique_lock<std::mutex> timeline::interrupt() {
+std::unique_lock<std::mutex> ordered_stream::interrupt() {
   std::unique_lock lock{mutex_};
   planner_.interrupt();
   return lock;
 }
 
-void timeline::launch(backend::launch_command& command, const loaded_variant& variant, bool independent) {
+void ordered_stream::launch(backend::launch_command& command, const loaded_variant& variant,
+                            bool independent) {
   if (variant.reports_faults)
     values_in(command.arguments).fault_record = fault_record_for(variant.metadata());
   command.independent = independent;
@@ -62,7 +63,8 @@ void timeline::launch(backend::launch_command& command, const loaded_variant& va
   }
 }
 
-void timeline::run(std::span<const backend::command> commands, backend::graph* replayable, bool may_spin) {
+void ordered_stream::run(std::span<const backend::command> commands, backend::graph* replayable,
+                         bool may_spin) {
   if (replayable != nullptr) device_.prints().flush();
   const auto lock = interrupt();
   has_new_spinner_ |= may_spin;
@@ -72,14 +74,14 @@ void timeline::run(std::span<const backend::command> commands, backend::graph* r
   }
 }
 
-void* timeline::allocate(std::size_t size_bytes) {
+void* ordered_stream::allocate(std::size_t size_bytes) {
   // Memory from a captured stream would belong to the graph, and exist only while that runs.
   if (is_captured()) return device_.allocate_now(size_bytes);
   const auto lock = interrupt();
   return stream_->allocate(size_bytes);
 }
 
-bool timeline::try_free(void* memory, std::size_t size_bytes) noexcept {
+bool ordered_stream::try_free(void* memory, std::size_t size_bytes) noexcept {
   const auto lock = interrupt();
   try {
     if (end_ || is_captured()) return false;
@@ -90,18 +92,18 @@ bool timeline::try_free(void* memory, std::size_t size_bytes) noexcept {
   }
 }
 
-std::shared_ptr<backend::event> timeline::mark_timed() {
+std::shared_ptr<backend::event> ordered_stream::mark_timed() {
   const auto lock = interrupt();
   return stream_->mark(true);
 }
 
-std::shared_ptr<backend::event> timeline::mark_unless_captured() {
+std::shared_ptr<backend::event> ordered_stream::mark_unless_captured() {
   const auto lock = interrupt();
   if (end_) return end_;
   return is_captured() ? nullptr : stream_->mark(false);
 }
 
-bool timeline::may_be_spinning() {
+bool ordered_stream::may_be_spinning() {
   const std::scoped_lock lock{mutex_};
   if (std::exchange(has_new_spinner_, false) && (end_ || !is_captured())) {
     planner_.interrupt();
@@ -111,7 +113,7 @@ bool timeline::may_be_spinning() {
   return after_spinners_ != nullptr;
 }
 
-void timeline::wait_for(std::shared_ptr<const backend::event> other, const device_state& its_device) {
+void ordered_stream::wait_for(std::shared_ptr<const backend::event> other, const device_state& its_device) {
   if (its_device.is_cpu() != device_.is_cpu()) return other->wait();
   const auto lock = interrupt();
   stream_->wait_for(std::move(other));
@@ -119,14 +121,14 @@ void timeline::wait_for(std::shared_ptr<const backend::event> other, const devic
   if (stream_->is_captured()) is_shared_ = true;
 }
 
-void timeline::wait() {
+void ordered_stream::wait() {
   if (is_captured()) throw error{errc::invalid, "a queue cannot wait while its stream is being captured"};
   interrupt().unlock();
   stream_->wait();
   after_wait();
 }
 
-void timeline::after_wait() {
+void ordered_stream::after_wait() {
   device_.prints().flush();
   stream_->report_failure();
   report_fault();
@@ -134,7 +136,7 @@ void timeline::after_wait() {
   device_.garbage().collect();
 }
 
-void timeline::report_fault() {
+void ordered_stream::report_fault() {
   ir::queue_record* const record = record_.load(std::memory_order_acquire);
   if (!is_claimed(record)) return;
   const auto lock = interrupt();
@@ -149,7 +151,7 @@ void timeline::report_fault() {
   throw error{errc::device_fault, describe_fault(std::exchange(record->fault, {}), culprit.get())};
 }
 
-void timeline::report_lost_lines() {
+void ordered_stream::report_lost_lines() {
   ir::queue_record* const record = record_.load(std::memory_order_acquire);
   if (record == nullptr) return;
   const std::uint64_t lost = std::atomic_ref{record->lost_lines}.load();
@@ -162,14 +164,14 @@ void timeline::report_lost_lines() {
                   lost - reported, sizeof(ir::print_log::ring) >> 20U)};
 }
 
-void* timeline::share() {
+void* ordered_stream::share() {
   const auto lock = interrupt();
   void* const native = stream_->native();
   is_shared_ = true;
   return native;
 }
 
-void timeline::keep_for_capture(std::shared_ptr<const void> object) {
+void ordered_stream::keep_for_capture(std::shared_ptr<const void> object) {
   std::shared_ptr<keepsakes> kept;
   const std::scoped_lock lock{mutex_};
   if (auto capture = stream_->mark_end_of_captured_graph(); capture != capture_) {
@@ -181,7 +183,7 @@ void timeline::keep_for_capture(std::shared_ptr<const void> object) {
   if (kept) kept->push_back(std::move(object));
 }
 
-std::uint64_t timeline::fault_record() {
+std::uint64_t ordered_stream::fault_record() {
   if (record_.load(std::memory_order_acquire) == nullptr) {
     const std::scoped_lock lock{mutex_};
     if (record_ == nullptr)
@@ -190,7 +192,7 @@ std::uint64_t timeline::fault_record() {
   return reinterpret_cast<std::uintptr_t>(record_.load(std::memory_order_relaxed));
 }
 
-std::uint64_t timeline::fault_record_for(const ir::metadata& kernel) {
+std::uint64_t ordered_stream::fault_record_for(const ir::metadata& kernel) {
   const std::uint64_t address = fault_record();
   if (kernel.uses.print && !device_.is_cpu()) {
     std::atomic_ref{record_.load()->print_log}.store(device_.prints().log_address());
@@ -199,12 +201,12 @@ std::uint64_t timeline::fault_record_for(const ir::metadata& kernel) {
   return address;
 }
 
-bool timeline::has_unreported_fault(std::uint32_t token) const {
+bool ordered_stream::has_unreported_fault(std::uint32_t token) const {
   ir::queue_record* const record = record_.load(std::memory_order_acquire);
   return is_claimed(record) && record->fault.kernel_token == token;
 }
 
-void timeline::close() noexcept {
+void ordered_stream::close() noexcept {
   std::shared_ptr<backend::event> end;
   try {
     end = mark_unless_captured();
@@ -220,7 +222,7 @@ void timeline::close() noexcept {
   device_.garbage().after({shared_from_this()}, [self = shared_from_this()] { return true; });
 }
 
-void timeline::throw_known_fault() {
+void ordered_stream::throw_known_fault() {
   device_.prints().flush();
   stream_->report_failure();
   auto* const record = record_.load(std::memory_order_acquire);
@@ -238,9 +240,10 @@ void wait_quietly(backend::stream& stream) noexcept {
   }
 }
 
-std::vector<std::shared_ptr<timeline>> lock_all(std::span<const std::weak_ptr<timeline>> timelines) {
-  std::vector<std::shared_ptr<timeline>> alive;
-  for (const auto& each : timelines) {
+std::vector<std::shared_ptr<ordered_stream>> lock_all(
+    std::span<const std::weak_ptr<ordered_stream>> streams) {
+  std::vector<std::shared_ptr<ordered_stream>> alive;
+  for (const auto& each : streams) {
     if (auto locked = each.lock()) alive.push_back(std::move(locked));
   }
   return alive;

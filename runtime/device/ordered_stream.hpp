@@ -19,13 +19,13 @@
 
 namespace kerjit::runtime {
 
-/// Thread-safe. No member calls another timeline.
-class timeline : public std::enable_shared_from_this<timeline> {
+/// Thread-safe. No member calls another stream.
+class ordered_stream : public std::enable_shared_from_this<ordered_stream> {
  public:
-  timeline(device_state& device, std::unique_ptr<backend::stream> stream, bool is_shared);
-  timeline(const timeline&) = delete;
-  timeline& operator=(const timeline&) = delete;
-  ~timeline();
+  ordered_stream(device_state& device, std::unique_ptr<backend::stream> stream, bool is_shared);
+  ordered_stream(const ordered_stream&) = delete;
+  ordered_stream& operator=(const ordered_stream&) = delete;
+  ~ordered_stream();
 
   [[nodiscard]] device_state& device() const { return device_; }
 
@@ -102,6 +102,6 @@ class timeline : public std::enable_shared_from_this<timeline> {
 void wait_quietly(backend::stream& stream) noexcept;
 
 /// Those that are still alive.
-std::vector<std::shared_ptr<timeline>> lock_all(std::span<const std::weak_ptr<timeline>> timelines);
+std::vector<std::shared_ptr<ordered_stream>> lock_all(std::span<const std::weak_ptr<ordered_stream>> streams);
 
 }  // namespace kerjit::runtime

@@ -23,20 +23,20 @@ pinned_pool::~pinned_pool() { release_idle(); }
 
 void pinned_pool::release_idle() noexcept {
   const std::scoped_lock lock{mutex_};
-  for (const auto& [size, memory] : std::exchange(idle_, {})) source_.free_pinned(memory);
+  for (const auto& [size, memory] : std::exchange(idle_, {})) device_.free_pinned(memory);
   idle_bytes_ = 0;
 }
 
 void* pinned_pool::allocate(std::size_t size_bytes) {
   const std::size_t size = size_class(size_bytes);
-  if (!source_.was_reset()) {
+  if (!device_.was_reset()) {
     const std::scoped_lock lock{mutex_};
     if (auto block = idle_.extract(size)) {
       idle_bytes_ -= size;
       return block.mapped();
     }
   }
-  return source_.allocate_pinned(size);
+  return device_.allocate_pinned(size);
 }
 
 void pinned_pool::free(void* memory, std::size_t size_bytes) noexcept {
@@ -49,7 +49,7 @@ void pinned_pool::free(void* memory, std::size_t size_bytes) noexcept {
       return;
     }
   }
-  source_.free_pinned(memory);
+  device_.free_pinned(memory);
 }
 
 }  // namespace kerjit::runtime

@@ -13,7 +13,7 @@ namespace kerjit::runtime {
 /// Thread-safe.
 class pinned_pool {
  public:
-  explicit pinned_pool(backend::device& source) : source_{source} {}
+  explicit pinned_pool(backend::device& device) : device_{device} {}
   pinned_pool(const pinned_pool&) = delete;
   pinned_pool& operator=(const pinned_pool&) = delete;
   ~pinned_pool();
@@ -25,7 +25,7 @@ class pinned_pool {
   void release_idle() noexcept;
 
  private:
-  backend::device& source_;
+  backend::device& device_;
   std::mutex mutex_;
   std::multimap<std::size_t, void*> idle_;
   std::size_t idle_bytes_ = 0;

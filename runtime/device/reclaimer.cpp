@@ -25,7 +25,7 @@ bool is_done(Question ask) noexcept {
 }  // namespace
 
 bool reclaimer::entry::is_due(bool may_block) noexcept {
-  std::erase_if(unmarked, [&](const std::shared_ptr<timeline>& user) {
+  std::erase_if(unmarked, [&](const std::shared_ptr<ordered_stream>& user) {
     return is_done([&] {
       auto mark = user->mark_unless_captured();
       if (mark) marks.push_back(mark);
@@ -41,10 +41,11 @@ bool reclaimer::entry::is_due(bool may_block) noexcept {
   return unmarked.empty() && marks.empty();
 }
 
-void reclaimer::after(std::vector<std::shared_ptr<timeline>> users, action release, debt owed) noexcept {
+void reclaimer::after(std::vector<std::shared_ptr<ordered_stream>> users, action release,
+                      debt owed) noexcept {
   entry added{std::move(users), {}, std::move(release), owed};
   owed_bytes_ += owed.size_bytes;
-  if (!jit::is_exiting()) added.is_due(false);
+  if (!support::is_exiting()) added.is_due(false);
   std::unique_lock lock{mutex_};
   entries_.push_back(std::move(added));
   const std::size_t waiting = ++waiting_;
@@ -59,7 +60,7 @@ void reclaimer::after(std::shared_ptr<backend::event> done, action release) {
   ++waiting_;
 }
 
-void reclaimer::await_debts(const timeline& queue, std::size_t limit_bytes) noexcept {
+void reclaimer::await_debts(const ordered_stream& queue, std::size_t limit_bytes) noexcept {
   constexpr std::size_t always_allowed = 3;
   std::vector<std::shared_ptr<backend::event>> awaited;
   std::unique_lock lock{mutex_};
@@ -82,7 +83,7 @@ void reclaimer::await_debts(const timeline& queue, std::size_t limit_bytes) noex
 }
 
 bool reclaimer::sweep(bool may_block) noexcept {
-  if (jit::is_exiting()) return false;
+  if (support::is_exiting()) return false;
   std::unique_lock lock{mutex_};
   std::vector<entry> taken = std::exchange(entries_, {});
   waiting_ = 0;

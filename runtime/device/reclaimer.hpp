@@ -11,9 +11,9 @@
 
 namespace kerjit::runtime {
 
-class timeline;
+class ordered_stream;
 
-/// Thread-safe. Call it with no timeline locked.
+/// Thread-safe. Call it with no stream locked.
 class reclaimer {
  public:
   /// Returns false to be called again later.
@@ -21,12 +21,12 @@ class reclaimer {
 
   /// Memory that stays taken until then, and the queue that dropped it.
   struct debt {
-    const timeline* queue;
+    const ordered_stream* queue;
     std::size_t size_bytes;
   };
 
-  /// Calls `release` after the work that these timelines have been given so far.
-  void after(std::vector<std::shared_ptr<timeline>> users, action release, debt owed = {}) noexcept;
+  /// Calls `release` after the work that these streams have been given so far.
+  void after(std::vector<std::shared_ptr<ordered_stream>> users, action release, debt owed = {}) noexcept;
   void after(std::shared_ptr<backend::event> done, action release);
 
   /// Releases what is ready. Quick when there is nothing.
@@ -41,7 +41,7 @@ class reclaimer {
 
   /// Waits for the queue's oldest debts while they add up to more than the limit; but never for its last few,
   /// so that it still runs ahead, however large they are.
-  void limit_debts(const timeline& queue, std::size_t limit_bytes) noexcept {
+  void limit_debts(const ordered_stream& queue, std::size_t limit_bytes) noexcept {
     if (owed_bytes_.load(std::memory_order_relaxed) > limit_bytes) await_debts(queue, limit_bytes);
   }
 
@@ -52,7 +52,7 @@ class reclaimer {
   static constexpr std::size_t few = 32;
 
   struct entry {
-    std::vector<std::shared_ptr<timeline>> unmarked;  ///< They could not be marked yet.
+    std::vector<std::shared_ptr<ordered_stream>> unmarked;  ///< They could not be marked yet.
     std::vector<std::shared_ptr<backend::event>> marks;
     action release;
     debt owed{};
@@ -61,7 +61,7 @@ class reclaimer {
   };
 
   bool sweep(bool may_block) noexcept;
-  void await_debts(const timeline& queue, std::size_t limit_bytes) noexcept;
+  void await_debts(const ordered_stream& queue, std::size_t limit_bytes) noexcept;
 
   std::mutex mutex_;
   std::vector<entry> entries_;  ///< The oldest first.

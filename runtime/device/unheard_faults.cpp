@@ -32,14 +32,14 @@ struct watched_devices {
   }
 
   /// A forked child leaves the rest alone, as another thread may have held the lock.
-  [[nodiscard]] bool is_own() const { return process == jit::process_generation(); }
+  [[nodiscard]] bool is_own() const { return process == support::process_generation(); }
 
-  unsigned process = jit::process_generation();
+  unsigned process = support::process_generation();
   std::mutex mutex;
   std::vector<device_state*> devices;
 };
 
-void print_fault_of(timeline& stream) noexcept {
+void print_fault_of(ordered_stream& stream) noexcept {
   if (stream.device().backend().was_reset()) return;
   try {
     stream.throw_known_fault();
@@ -50,7 +50,7 @@ void print_fault_of(timeline& stream) noexcept {
   }
 }
 
-void await(timeline& stream, clock::time_point deadline) noexcept {
+void await(ordered_stream& stream, clock::time_point deadline) noexcept {
   try {
     const auto end = stream.mark_unless_captured();
     while (end && !end->is_complete() && clock::now() < deadline)
@@ -65,7 +65,7 @@ void print_faults_at_exit() {
   const std::scoped_lock lock{watched.mutex};
   const clock::time_point deadline = clock::now() + patience_at_exit;
   for (device_state* const device : std::exchange(watched.devices, {})) {
-    for (const std::shared_ptr<timeline>& stream : device->timelines()) {
+    for (const std::shared_ptr<ordered_stream>& stream : device->streams()) {
       await(*stream, deadline);
       print_fault_of(*stream);
     }
@@ -74,9 +74,9 @@ void print_faults_at_exit() {
 
 }  // namespace
 
-void print_unheard_fault(timeline& finished) noexcept {
+void print_unheard_fault(ordered_stream& finished) noexcept {
   // The driver may have taken its record away by now.
-  if (!jit::is_exiting()) print_fault_of(finished);
+  if (!support::is_exiting()) print_fault_of(finished);
 }
 
 fault_watch::fault_watch(device_state& device) : device_{device} {

@@ -5,10 +5,10 @@
 namespace kerjit::runtime {
 
 class device_state;
-class timeline;
+class ordered_stream;
 
 /// Just before it is destroyed. Does not block.
-void print_unheard_fault(timeline& finished) noexcept;
+void print_unheard_fault(ordered_stream& finished) noexcept;
 
 /// While one exists, exit gives the device's work a moment to finish, and prints its faults.
 class fault_watch {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "dsl/ir/rounding.hpp"
+#include "jit/passes/canonicalize.hpp"
 #include "runtime/backend/messages.hpp"
 #include "runtime/launch/group_size.hpp"
 #include "runtime/launch/launch_checks.hpp"
@@ -46,7 +47,7 @@ bool has_room(const runtime::loaded_variant& variant, std::size_t local_bytes,
 }  // namespace
 
 untyped_kernel::untyped_kernel(const detail::kernel_recipe& recipe)
-    : state_{new kernel_state{jit::source::from_trace(detail::trace_kernel(recipe))}} {}
+    : state_{new kernel_state{jit::canonicalize(detail::trace_kernel(recipe))}} {}
 
 const std::string& untyped_kernel::name() const { return state_->metadata().name; }
 

@@ -7,11 +7,17 @@
 
 #include "runtime/device/context.hpp"
 #include "runtime/device/device_state.hpp"
+#include "support/default_arithmetic.hpp"
 
 namespace kerjit::runtime {
 
-kernel_state::kernel_state(jit::source traced)
-    : source_{std::make_shared<const jit::source>(std::move(traced))}, overruns_{source_->function} {
+kernel_state::kernel_state(jit::canonical_kernel traced)
+    : canonical_{std::make_shared<const jit::canonical_kernel>(std::move(traced))},
+      overruns_{canonical_->function} {
+  if (jit::barrier_check::is_needed_for(canonical_->function)) {
+    const support::default_arithmetic folding;
+    barriers_.emplace(canonical_->function);
+  }
   std::ranges::copy_if(metadata().parameters, std::back_inserter(constants_),
                        [](const ir::parameter& p) { return p.kind == ir::parameter_kind::constant; });
 }
@@ -56,7 +62,7 @@ jit::request kernel_state::request(const variant_query& query) const {
     const auto value = query.arguments.subspan(constant.offset, constant.size_bytes);
     wanted.constants.insert(wanted.constants.end(), value.begin(), value.end());
   }
-  return {source_, std::move(wanted), query.device.limits().target};
+  return {canonical_, std::move(wanted), query.device.limits().target};
 }
 
 variant_pointer kernel_state::add(const variant_query& query, std::shared_ptr<const jit::artifact> artifact) {

@@ -1,4 +1,4 @@
-// A kernel's source, and its variants that are loaded.
+// A kernel's canonical IR, and its variants that are loaded.
 #pragma once
 
 #include <kerjit/runtime/shared.hpp>
@@ -6,10 +6,12 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "jit/engine/engine.hpp"
+#include "jit/preconditions/barriers.hpp"
 #include "runtime/device/loader.hpp"
 #include "runtime/launch/overrun.hpp"
 
@@ -28,11 +30,13 @@ class kernel_state final : public detail::counted {
   /// Past this many, the variant that has gone longest without a launch is unloaded.
   static constexpr std::size_t max_loaded_variants = 4096;
 
-  explicit kernel_state(jit::source traced);
+  explicit kernel_state(jit::canonical_kernel traced);
 
-  [[nodiscard]] const jit::source& source() const { return *source_; }
-  [[nodiscard]] const ir::metadata& metadata() const { return source_->function.metadata; }
+  [[nodiscard]] const jit::canonical_kernel& canonical() const { return *canonical_; }
+  [[nodiscard]] const ir::metadata& metadata() const { return canonical_->function.metadata; }
   overrun_finder& overruns() { return overruns_; }
+  /// Empty unless it can refuse some launch.
+  [[nodiscard]] const std::optional<jit::barrier_check>& barriers() const { return barriers_; }
 
   /// Null if it is not loaded. Does not allocate.
   variant_pointer find(const variant_query& query);
@@ -55,8 +59,9 @@ class kernel_state final : public detail::counted {
   /// Where the entry is or belongs, and whether it is there.
   std::pair<std::vector<entry>::iterator, bool> locate(const variant_query& query);
 
-  std::shared_ptr<const jit::source> source_;
+  std::shared_ptr<const jit::canonical_kernel> canonical_;
   overrun_finder overruns_;
+  std::optional<jit::barrier_check> barriers_;
   std::vector<ir::parameter> constants_;
   std::mutex mutex_;
   std::vector<entry> variants_;  ///< Sorted by `compare`.

@@ -63,7 +63,7 @@ launch_plan::launch_plan(device_state& device, kernel_state& kernel, const launc
   if (options.has_clusters) command_.cluster = backend::narrow(options.cluster_size);
   // The limit that `max_work_groups` gave must hold for any arguments, so it and the launch share one
   // variant.
-  if (!options.root_sync) facts_ = jit::choose_facts(kernel.source(), limits.target, command_.arguments);
+  if (!options.root_sync) facts_ = jit::choose_facts(kernel.canonical(), limits.target, command_.arguments);
   lay_out_groups(metadata);
 }
 
@@ -109,7 +109,7 @@ void launch_plan::lay_out_groups(const ir::metadata& metadata) {
   const backend::device_limits& limits = device_->limits();
   backend::extents threads = options_.global_size;
   if (metadata.index == ir::index_kind::range) {
-    threads[0] = jit::threads_needed(kernel_->source(), facts_, values_in(command_.arguments));
+    threads[0] = jit::threads_needed(kernel_->canonical(), facts_, values_in(command_.arguments));
     command_.local_size = shape_group(threads, range_group_size_, metadata, limits);
   } else {
     command_.local_size = backend::narrow(options_.local_size);
@@ -155,7 +155,7 @@ backend::launch_command& launch_plan::bind(variant_pointer& variant) {
   }
 
   check_fit(*variant, command_);
-  if (const auto& barriers = kernel_->source().menu.barriers) check_barriers(*barriers, command_, *device_);
+  if (const auto& barriers = kernel_->barriers()) check_barriers(*barriers, command_, *device_);
   find_signals(variant->metadata());
   command_.code = variant->code.get();
   if (variant->reports_faults) values_in(command_.arguments).kernel_token = variant->token;

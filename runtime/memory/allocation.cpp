@@ -10,18 +10,18 @@ namespace {
 /// The limit on a CPU queue's commands already bounds what smaller blocks hold.
 constexpr std::size_t smallest_counted_bytes = std::size_t{64} << 10;
 
-bool is_among(std::span<const std::weak_ptr<timeline>> all, const timeline& one) {
+bool is_among(std::span<const std::weak_ptr<ordered_stream>> all, const ordered_stream& one) {
   return std::ranges::any_of(all, [&](const auto& each) { return each.lock().get() == &one; });
 }
 
-void add_to(std::vector<std::weak_ptr<timeline>>& all, timeline& one) {
+void add_to(std::vector<std::weak_ptr<ordered_stream>>& all, ordered_stream& one) {
   std::erase_if(all, [](const auto& known) { return known.expired(); });
   all.push_back(one.weak_from_this());
 }
 
 }  // namespace
 
-detail::allocation_handle allocation::on_device(timeline& home, std::size_t size_bytes) {
+detail::allocation_handle allocation::on_device(ordered_stream& home, std::size_t size_bytes) {
   device_state& device = home.device();
   detail::allocation_handle made{new allocation{device, false}};
   made->data_ = home.allocate(size_bytes);
@@ -48,7 +48,7 @@ detail::allocation_handle allocation::borrowed(device_state& device, bool is_pin
 
 allocation::~allocation() {
   if (!release_ && pooled_bytes_ == 0) return;
-  const std::shared_ptr<timeline> home = home_.lock();
+  const std::shared_ptr<ordered_stream> home = home_.lock();
   auto dispose = [&device = device_, home, users = lock_all(guests_), data = data_, size_bytes = size_bytes_,
                   is_pooled = pooled_bytes_ != 0, release = std::move(release_)]() mutable {
     if (home && users.empty() && is_pooled && home->try_free(data, size_bytes)) {
@@ -72,7 +72,7 @@ allocation::~allocation() {
   home && home->batch().exists() ? home->batch().after(std::move(dispose)) : dispose();
 }
 
-void allocation::set_home(timeline& home) {
+void allocation::set_home(ordered_stream& home) {
   home_ = home.weak_from_this();
   home_address_ = &home;
 }
@@ -82,12 +82,12 @@ bool allocation::has_guests() {
   return !guests_.empty();
 }
 
-bool allocation::has_met(const timeline& guest) {
+bool allocation::has_met(const ordered_stream& guest) {
   const std::scoped_lock lock{mutex_};
   return is_among(guests_, guest);
 }
 
-void allocation::note_guest(timeline& guest) {
+void allocation::note_guest(ordered_stream& guest) {
   const std::scoped_lock lock{mutex_};
   if (is_among(guests_, guest)) return;
   if (const auto home = home_.lock()) {
@@ -103,13 +103,13 @@ void allocation::note_guest(timeline& guest) {
   add_to(guests_, guest);
 }
 
-void allocation::note_writer(timeline& user) {
+void allocation::note_writer(ordered_stream& user) {
   if (!remembers_writers_ || &user == home_address_) return;
   const std::scoped_lock lock{mutex_};
   if (!is_among(writers_, user)) add_to(writers_, user);
 }
 
-std::vector<std::shared_ptr<timeline>> allocation::writers() {
+std::vector<std::shared_ptr<ordered_stream>> allocation::writers() {
   const std::scoped_lock lock{mutex_};
   return lock_all(writers_);
 }

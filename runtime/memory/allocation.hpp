@@ -19,7 +19,7 @@ namespace kerjit::runtime {
 class allocation final : public detail::counted {
  public:
   /// Both throw errc::memory_allocation.
-  static detail::allocation_handle on_device(timeline& home, std::size_t size_bytes);
+  static detail::allocation_handle on_device(ordered_stream& home, std::size_t size_bytes);
   static detail::allocation_handle pinned(device_state& device, std::size_t size_bytes);
   /// Another library's memory, which `release` gives back.
   static detail::allocation_handle borrowed(device_state& device, bool is_pinned,
@@ -41,16 +41,16 @@ class allocation final : public detail::counted {
   [[nodiscard]] bool is_private() const { return is_private_; }
 
   /// Names the allocating queue, before any other can see the memory.
-  void set_home(timeline& home);
+  void set_home(ordered_stream& home);
 
   /// Call it before giving `user` work on this memory. The first time, `user` is ordered after whatever the
   /// allocating queue has been given so far.
-  void note_use(timeline& user) {
+  void note_use(ordered_stream& user) {
     if (&user != home_address_) note_guest(user);
   }
 
   /// The allocating queue's stream if `note_use` would order `user` after it; otherwise null.
-  [[nodiscard]] std::shared_ptr<timeline> home_to_follow(const timeline& user) {
+  [[nodiscard]] std::shared_ptr<ordered_stream> home_to_follow(const ordered_stream& user) {
     return home_address_ == nullptr || &user == home_address_ || has_met(user) ? nullptr : home_.lock();
   }
   /// Whether another queue than the allocating one has used it.
@@ -58,20 +58,20 @@ class allocation final : public detail::counted {
 
   first_contents& contents() { return contents_; }
   /// Whether `user` can be given work on it with no more ado.
-  [[nodiscard]] bool is_routine_for(const timeline& user) const {
+  [[nodiscard]] bool is_routine_for(const ordered_stream& user) const {
     return &user == home_address_ && contents_.is_settled();
   }
 
   /// From now on, `writers` gives the other queues that `note_writer` has named.
   void remember_writers() { remembers_writers_ = true; }
-  void note_writer(timeline& user);
-  [[nodiscard]] std::vector<std::shared_ptr<timeline>> writers();
+  void note_writer(ordered_stream& user);
+  [[nodiscard]] std::vector<std::shared_ptr<ordered_stream>> writers();
 
  private:
   allocation(device_state& device, bool is_pinned) : device_{device}, is_pinned_{is_pinned} {}
 
-  void note_guest(timeline& guest);
-  bool has_met(const timeline& guest);
+  void note_guest(ordered_stream& guest);
+  bool has_met(const ordered_stream& guest);
 
   device_state& device_;
   bool is_pinned_;
@@ -81,12 +81,12 @@ class allocation final : public detail::counted {
   std::size_t pooled_bytes_ = 0;   ///< 0 unless a stream allocated it.
   std::function<void()> release_;  ///< Of any other memory, for when nothing uses it.
 
-  /// An expired timeline has no work left. While `home_` is held, no other can have its address.
-  std::weak_ptr<timeline> home_;
-  const timeline* home_address_ = nullptr;
+  /// An expired stream has no work left. While `home_` is held, no other can have its address.
+  std::weak_ptr<ordered_stream> home_;
+  const ordered_stream* home_address_ = nullptr;
   std::mutex mutex_;
-  std::vector<std::weak_ptr<timeline>> guests_;
-  std::vector<std::weak_ptr<timeline>> writers_;
+  std::vector<std::weak_ptr<ordered_stream>> guests_;
+  std::vector<std::weak_ptr<ordered_stream>> writers_;
   bool remembers_writers_ = false;
   first_contents contents_;
 };

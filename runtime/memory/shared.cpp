@@ -12,7 +12,7 @@ void refuse_moved_from() {
               "this queue, kernel, tuner or device_value has been moved from, so it names nothing"};
 }
 
-counted::counted() noexcept : process_{jit::process_generation()} {}
+counted::counted() noexcept : process_{support::process_generation()} {}
 
 counted::~counted() noexcept = default;
 
@@ -21,7 +21,7 @@ void counted::retain() noexcept { std::atomic_ref{owners_}.fetch_add(1, std::mem
 void counted::release() noexcept {
   // A child has neither the threads nor the driver state that its parent's objects need in order to end.
   if (std::atomic_ref{owners_}.fetch_sub(1, std::memory_order_acq_rel) == 1 &&
-      process_ == jit::process_generation()) {
+      process_ == support::process_generation()) {
     delete this;
   }
 }

@@ -5,7 +5,7 @@
 #include "runtime/backend/argument_block.hpp"
 #include "runtime/backend/messages.hpp"
 
-namespace kerjit::backend::observed {
+namespace kerjit::backend::profiling {
 namespace {
 
 /// Past this many different launches, the log may repeat itself.
@@ -18,12 +18,12 @@ std::string_view who_chose_the_group(const ir::metadata& kernel) {
 
 }  // namespace
 
-void narrator::introduce(const function& code, const jit::artifact& variant) {
+void command_log::introduce(const function& code, const jit::artifact& variant) {
   const std::scoped_lock lock{mutex_};
   variants_[&code] = &variant;
 }
 
-description narrator::describe(const launch_command& launch) {
+description command_log::describe(const launch_command& launch) {
   const std::scoped_lock lock{mutex_};
   const jit::artifact& variant = *variants_.at(launch.code);
   const ir::metadata& kernel = variant.metadata;
@@ -39,15 +39,15 @@ description narrator::describe(const launch_command& launch) {
   return {"launch", kernel.name, std::move(details)};
 }
 
-description narrator::describe(const copy_command& copy) {
+description command_log::describe(const copy_command& copy) {
   return {"copy", "copy", fmt::format("{} bytes", copy.size_bytes)};
 }
 
-description narrator::describe(const fill_command& fill) {
+description command_log::describe(const fill_command& fill) {
   return {"copy", "fill", fmt::format("{} bytes", fill.count * fill.pattern_bytes)};
 }
 
-std::string narrator::describe_overlap(const launch_command& launch, const ir::metadata& kernel) const {
+std::string command_log::describe_overlap(const launch_command& launch, const ir::metadata& kernel) const {
   if (device_.target.backend == jit::backend::cpu) return "";
   const auto refusal = [](std::string_view cause) {
     return fmt::format("; not overlapped, because {}", cause);
@@ -70,4 +70,4 @@ std::string narrator::describe_overlap(const launch_command& launch, const ir::m
                      hazards.empty() ? "memory of unknown extent" : hazards);
 }
 
-}  // namespace kerjit::backend::observed
+}  // namespace kerjit::backend::profiling

@@ -9,7 +9,7 @@
 #include "runtime/backend/backend.hpp"
 #include "support/event_log.hpp"
 
-namespace kerjit::backend::observed {
+namespace kerjit::backend::profiling {
 
 struct description {
   std::string_view category;
@@ -18,9 +18,10 @@ struct description {
 };
 
 /// Thread-safe.
-class narrator {
+class command_log {
  public:
-  narrator(const device_limits& device, const jit::settings& configuration, const jit::journal& out)
+  command_log(const device_limits& device, const support::settings& configuration,
+              const support::event_log& out)
       : device_{device}, configuration_{configuration}, out_{out} {}
 
   /// The artifact outlives the function's last launch.
@@ -35,11 +36,11 @@ class narrator {
   [[nodiscard]] std::string describe_overlap(const launch_command& launch, const ir::metadata& kernel) const;
 
   const device_limits& device_;
-  const jit::settings& configuration_;
-  const jit::journal& out_;
+  const support::settings& configuration_;
+  const support::event_log& out_;
   std::mutex mutex_;
   std::unordered_map<const function*, const jit::artifact*> variants_;
   std::unordered_set<std::string> logged_;
 };
 
-}  // namespace kerjit::backend::observed
+}  // namespace kerjit::backend::profiling

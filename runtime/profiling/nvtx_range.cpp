@@ -4,7 +4,7 @@
 #include <nvtx3/nvToolsExt.h>
 #endif
 
-namespace kerjit::backend::observed {
+namespace kerjit::backend::profiling {
 
 #if KJ_WITH_CUDA
 namespace {
@@ -31,4 +31,4 @@ nvtx_range::nvtx_range(const std::string& /*name*/) {}
 nvtx_range::~nvtx_range() = default;
 #endif
 
-}  // namespace kerjit::backend::observed
+}  // namespace kerjit::backend::profiling

@@ -3,7 +3,7 @@
 
 #include <string>
 
-namespace kerjit::backend::observed {
+namespace kerjit::backend::profiling {
 
 /// Lasts as long as the object, on its thread. Does nothing in a build without CUDA.
 class nvtx_range {
@@ -14,4 +14,4 @@ class nvtx_range {
   ~nvtx_range();
 };
 
-}  // namespace kerjit::backend::observed
+}  // namespace kerjit::backend::profiling

@@ -7,10 +7,10 @@
 #include "runtime/profiling/nvtx_range.hpp"
 #include "runtime/profiling/stopwatch.hpp"
 
-namespace kerjit::backend::observed {
+namespace kerjit::backend::profiling {
 namespace {
 
-using clock = jit::journal::clock;
+using clock = support::event_log::clock;
 
 /// What a device's streams, modules and graphs share.
 struct observer {
@@ -30,15 +30,15 @@ struct observer {
   }
 
   device& real;
-  const jit::journal& out;
+  const support::event_log& out;
   bool marks_ranges;
-  narrator words;
+  command_log words;
   std::once_flag synchronised{};
   std::optional<clock_origin> origin_{};
 };
 
-struct observed_graph final : graph {
-  observed_graph(observer& by, std::unique_ptr<graph> wrapped, std::span<const command> commands)
+struct profiled_graph final : graph {
+  profiled_graph(observer& by, std::unique_ptr<graph> wrapped, std::span<const command> commands)
       : watcher{by}, real{std::move(wrapped)} {
     describe(commands);
   }
@@ -63,9 +63,9 @@ struct observed_graph final : graph {
   description what;
 };
 
-class observed_stream final : public stream {
+class profiled_stream final : public stream {
  public:
-  observed_stream(observer& by, std::unique_ptr<stream> real) : watcher_{by}, real_{std::move(real)} {
+  profiled_stream(observer& by, std::unique_ptr<stream> real) : watcher_{by}, real_{std::move(real)} {
     if (by.out.traces()) times_.emplace(by.out, by.origin());
   }
 
@@ -77,7 +77,7 @@ class observed_stream final : public stream {
   }
   void run(const fill_command& fill) override { pass_on(fill); }
   void replay(graph& commands) override {
-    auto& wrapped = static_cast<observed_graph&>(commands);
+    auto& wrapped = static_cast<profiled_graph&>(commands);
     submit(wrapped.what, [&] { real_->replay(*wrapped.real); });
   }
 
@@ -119,9 +119,9 @@ class observed_stream final : public stream {
   std::optional<stopwatch> times_;
 };
 
-class observed_module final : public module {
+class profiled_module final : public module {
  public:
-  observed_module(narrator& words, std::unique_ptr<module> real) : words_{words}, real_{std::move(real)} {}
+  profiled_module(command_log& words, std::unique_ptr<module> real) : words_{words}, real_{std::move(real)} {}
 
   std::unique_ptr<function> find(const jit::artifact& variant) override {
     std::unique_ptr<function> code = real_->find(variant);
@@ -130,13 +130,14 @@ class observed_module final : public module {
   }
 
  private:
-  narrator& words_;
+  command_log& words_;
   std::unique_ptr<module> real_;
 };
 
-class observed_device final : public device {
+class profiled_device final : public device {
  public:
-  observed_device(std::unique_ptr<device> real, const jit::settings& configuration, const jit::journal& out)
+  profiled_device(std::unique_ptr<device> real, const support::settings& configuration,
+                  const support::event_log& out)
       : real_{std::move(real)},
         watcher_{*real_, out, configuration.nvtx, {real_->limits(), configuration, out}} {}
 
@@ -154,12 +155,12 @@ class observed_device final : public device {
     std::unique_ptr<module> loaded;
     watcher_.on_host({"host", "load", fmt::format("{} bytes of code", image.bytes.size())},
                      [&] { loaded = real_->load(image); });
-    return std::make_unique<observed_module>(watcher_.words, std::move(loaded));
+    return std::make_unique<profiled_module>(watcher_.words, std::move(loaded));
   }
 
   std::unique_ptr<graph> make_graph(std::span<const command> commands) override {
     std::unique_ptr<graph> made = real_->make_graph(commands);
-    return made ? std::make_unique<observed_graph>(watcher_, std::move(made), commands) : nullptr;
+    return made ? std::make_unique<profiled_graph>(watcher_, std::move(made), commands) : nullptr;
   }
 
   void* allocate_pinned(std::size_t size_bytes) override { return real_->allocate_pinned(size_bytes); }
@@ -167,7 +168,7 @@ class observed_device final : public device {
 
  private:
   std::unique_ptr<stream> observe(std::unique_ptr<stream> real) {
-    return real ? std::make_unique<observed_stream>(watcher_, std::move(real)) : nullptr;
+    return real ? std::make_unique<profiled_stream>(watcher_, std::move(real)) : nullptr;
   }
 
   std::unique_ptr<device> real_;
@@ -176,10 +177,10 @@ class observed_device final : public device {
 
 }  // namespace
 
-std::unique_ptr<device> wrap(std::unique_ptr<device> real, const jit::settings& configuration,
-                             const jit::journal& out) {
+std::unique_ptr<device> wrap(std::unique_ptr<device> real, const support::settings& configuration,
+                             const support::event_log& out) {
   if (!out.logs() && !out.traces() && !configuration.nvtx) return real;
-  return std::make_unique<observed_device>(std::move(real), configuration, out);
+  return std::make_unique<profiled_device>(std::move(real), configuration, out);
 }
 
-}  // namespace kerjit::backend::observed
+}  // namespace kerjit::backend::profiling

@@ -5,11 +5,12 @@
 #include <memory>
 
 #include "runtime/backend/backend.hpp"
+#include "support/event_log.hpp"
 
-namespace kerjit::backend::observed {
+namespace kerjit::backend::profiling {
 
-/// Returns the device itself if nothing is to be observed. The settings and the journal outlive the result.
-std::unique_ptr<device> wrap(std::unique_ptr<device> real, const jit::settings& configuration,
-                             const jit::journal& out);
+/// Returns the device itself if nothing is to be profiled. The settings and the event log outlive the result.
+std::unique_ptr<device> wrap(std::unique_ptr<device> real, const support::settings& configuration,
+                             const support::event_log& out);
 
-}  // namespace kerjit::backend::observed
+}  // namespace kerjit::backend::profiling

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-namespace kerjit::backend::observed {
+namespace kerjit::backend::profiling {
 namespace {
 
-using clock = jit::journal::clock;
+using clock = support::event_log::clock;
 
 clock::duration between(const event& start, const event& end) {
   return std::chrono::duration_cast<clock::duration>(std::chrono::duration<double>{end.seconds_since(start)});
@@ -45,4 +45,4 @@ void stopwatch::collect() {
   }
 }
 
-}  // namespace kerjit::backend::observed
+}  // namespace kerjit::backend::profiling

@@ -8,20 +8,20 @@
 
 #include "runtime/profiling/command_log.hpp"
 
-namespace kerjit::backend::observed {
+namespace kerjit::backend::profiling {
 
 /// One moment, by the device's clock and by the host's.
 struct clock_origin {
   explicit clock_origin(device& on);
 
   std::shared_ptr<event> mark;
-  jit::journal::clock::time_point time;
+  support::event_log::clock::time_point time;
 };
 
 /// Thread-safe.
 class stopwatch {
  public:
-  stopwatch(const jit::journal& out, const clock_origin& origin) : out_{out}, origin_{origin} {}
+  stopwatch(const support::event_log& out, const clock_origin& origin) : out_{out}, origin_{origin} {}
 
   /// Both events are timed.
   void add(description what, std::shared_ptr<event> start, std::shared_ptr<event> end);
@@ -37,12 +37,12 @@ class stopwatch {
     std::shared_ptr<event> end;
   };
 
-  const jit::journal& out_;
+  const support::event_log& out_;
   const clock_origin& origin_;
   std::mutex mutex_;
   std::deque<lap> laps_;
-  std::optional<jit::journal::track> track_;
-  jit::journal::clock::time_point last_end_;
+  std::optional<support::event_log::track> track_;
+  support::event_log::clock::time_point last_end_;
 };
 
-}  // namespace kerjit::backend::observed
+}  // namespace kerjit::backend::profiling

@@ -22,7 +22,7 @@ backend::launch_command* as_launch(backend::command& command) {
 
 }  // namespace
 
-void note_uses(timeline& stream, std::span<detail::counted* const> memory) {
+void note_uses(ordered_stream& stream, std::span<detail::counted* const> memory) {
   const bool is_captured = stream.is_captured();
   for (detail::counted* const each : memory) {
     if (each == nullptr) continue;
@@ -31,7 +31,7 @@ void note_uses(timeline& stream, std::span<detail::counted* const> memory) {
   }
 }
 
-void sequence::add_launch(launch_plan& launch) {
+void command_list::add_launch(launch_plan& launch) {
   launch_note note{launch.kernel().find(launch.query()), arguments_.size(), launch.is_independent()};
   if (note.variant) {
     commands_.emplace_back(launch.bind(note.variant));
@@ -43,12 +43,12 @@ void sequence::add_launch(launch_plan& launch) {
   arguments_.insert(arguments_.end(), launch.arguments().begin(), launch.arguments().end());
 }
 
-void sequence::add(const backend::command& command) {
+void command_list::add(const backend::command& command) {
   commands_.push_back(command);
   notes_.emplace_back();
 }
 
-void sequence::append(const sequence& other) {
+void command_list::append(const command_list& other) {
   commands_.insert(commands_.end(), other.commands_.begin(), other.commands_.end());
   for (const launch_note& note : other.notes_) {
     // A promise about the launch before means nothing at the start of a graph.
@@ -59,7 +59,7 @@ void sequence::append(const sequence& other) {
   memory_.insert(memory_.end(), other.memory_.begin(), other.memory_.end());
 }
 
-void sequence::hold(detail::counted* memory) {
+void command_list::hold(detail::counted* memory) {
   const auto recent = std::span{memory_}.last(std::min<std::size_t>(memory_.size(), 4));
   if (memory != nullptr &&
       std::ranges::find(recent, memory, &detail::allocation_handle::erased) == recent.end()) {
@@ -67,11 +67,11 @@ void sequence::hold(detail::counted* memory) {
   }
 }
 
-std::span<std::byte> sequence::arguments_of(std::size_t position, std::size_t size_bytes) {
+std::span<std::byte> command_list::arguments_of(std::size_t position, std::size_t size_bytes) {
   return std::span{arguments_}.subspan(notes_[position].arguments_offset, size_bytes);
 }
 
-std::vector<jit::request> sequence::missing_variants() {
+std::vector<jit::request> command_list::missing_variants() {
   std::vector<jit::request> requests;
   for (waiting_launch& launch : waiting_) {
     launch.plan.move_arguments_to(arguments_of(launch.position, launch.plan.arguments().size()));
@@ -80,7 +80,7 @@ std::vector<jit::request> sequence::missing_variants() {
   return requests;
 }
 
-std::exception_ptr sequence::compile(device_state& device) {
+std::exception_ptr command_list::compile(device_state& device) {
   if (waiting_.empty()) return nullptr;
   const std::vector<jit::request> requests = missing_variants();
   std::vector<waiting_launch> launches = std::exchange(waiting_, {});
@@ -110,7 +110,7 @@ std::exception_ptr sequence::compile(device_state& device) {
   }
 }
 
-void sequence::plan(timeline& stream) {
+void command_list::plan(ordered_stream& stream) {
   fault_record_ = 0;
   may_spin_ = false;
   for (std::size_t n = 0; n < size(); ++n) {
@@ -130,7 +130,7 @@ void sequence::plan(timeline& stream) {
   plan_overlap(stream.device().limits());
 }
 
-void sequence::mark_concurrent_runs() {
+void command_list::mark_concurrent_runs() {
   if (size() < shortest_concurrent_run) return;
   footprint run{ranges_in_a_run};
   std::vector<memory_access> accesses;
@@ -155,7 +155,7 @@ void sequence::mark_concurrent_runs() {
   end_run(size(), size());
 }
 
-void sequence::plan_overlap(const backend::device_limits& device) {
+void command_list::plan_overlap(const backend::device_limits& device) {
   const auto is_concurrent = [&](std::size_t n) {
     return n < size() && as_launch(commands_[n]) != nullptr && as_launch(commands_[n])->concurrent;
   };
@@ -174,18 +174,18 @@ void sequence::plan_overlap(const backend::device_limits& device) {
   }
 }
 
-bool sequence::suits(timeline& stream) const {
+bool command_list::suits(ordered_stream& stream) const {
   return fault_record_ == 0 || fault_record_ == stream.fault_record();
 }
 
-void sequence::run(timeline& stream, backend::graph* replayable) const {
+void command_list::run(ordered_stream& stream, backend::graph* replayable) const {
   if (commands_.empty()) return;
   for (const detail::allocation_handle& each : memory_) each->note_use(stream);
-  if (stream.is_captured()) stream.keep_for_capture(std::make_shared<sequence>(*this));
+  if (stream.is_captured()) stream.keep_for_capture(std::make_shared<command_list>(*this));
   stream.run(commands_, replayable, may_spin_);
 }
 
-std::uint64_t sequence::shape() const {
+std::uint64_t command_list::structure() const {
   std::uint64_t hash = size();
   const auto mix = [&](std::uint64_t word) { hash = std::rotl((hash ^ word) * 0x9e3779b97f4a7c15U, 29); };
   for (std::size_t n = 0; n < size(); ++n) {
@@ -199,7 +199,7 @@ std::uint64_t sequence::shape() const {
   return hash;
 }
 
-std::vector<variant_pointer> sequence::variants() const {
+std::vector<variant_pointer> command_list::variants() const {
   std::vector<variant_pointer> used;
   for (const launch_note& note : notes_) {
     if (note.variant && (used.empty() || used.back() != note.variant)) used.push_back(note.variant);
@@ -207,7 +207,7 @@ std::vector<variant_pointer> sequence::variants() const {
   return used;
 }
 
-void sequence::clear() {
+void command_list::clear() {
   commands_.clear();
   notes_.clear();
   arguments_.clear();

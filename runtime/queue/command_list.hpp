@@ -15,14 +15,14 @@
 namespace kerjit::runtime {
 
 /// Collect, `compile`, `plan`, `run`. Not thread-safe.
-class sequence {
+class command_list {
  public:
   /// Makes at once the checks that a loaded variant allows; `compile` makes them for the rest.
   void add_launch(launch_plan& launch);
   /// A copy or a fill.
   void add(const backend::command& command);
   /// One that has been compiled.
-  void append(const sequence& other);
+  void append(const command_list& other);
   /// Keeps the memory, which may be null, alive.
   void hold(detail::counted* memory);
 
@@ -35,15 +35,15 @@ class sequence {
 
   /// Settles what the commands need to know about each other and about the stream that they will run on.
   /// The first waits for all earlier work, and the last releases nothing early.
-  void plan(timeline& stream);
+  void plan(ordered_stream& stream);
   /// Whether the last `plan` serves this stream too.
-  [[nodiscard]] bool suits(timeline& stream) const;
+  [[nodiscard]] bool suits(ordered_stream& stream) const;
 
   /// `replayable` may be null, or must hold `commands()`.
-  void run(timeline& stream, backend::graph* replayable) const;
+  void run(ordered_stream& stream, backend::graph* replayable) const;
 
-  /// Equal for planned sequences that differ only in their arguments and sizes.
-  [[nodiscard]] std::uint64_t shape() const;
+  /// Equal for planned command lists that differ only in their arguments and sizes.
+  [[nodiscard]] std::uint64_t structure() const;
   [[nodiscard]] std::span<const backend::command> commands() const { return commands_; }
   [[nodiscard]] std::size_t size() const { return commands_.size(); }
   /// Of the nth command, which is a launch that has been compiled.
@@ -84,6 +84,6 @@ class sequence {
 };
 
 /// Tells each allocation, which may be null, that the stream is about to use it.
-void note_uses(timeline& stream, std::span<detail::counted* const> memory);
+void note_uses(ordered_stream& stream, std::span<detail::counted* const> memory);
 
 }  // namespace kerjit::runtime

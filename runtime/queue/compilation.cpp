@@ -14,12 +14,12 @@ namespace kerjit {
 
 class runtime::compilation_state final : public detail::counted {
  public:
-  compilation_state(device_state& device, sequence work) : device_{device} {
+  compilation_state(device_state& device, command_list work) : device_{device} {
     work.release_memory();
     device.owner().engine().prepare_for(work.missing_variants());
     done_ = std::async(std::launch::async, [&device, launches = std::move(work),
-                                            delay = std::make_unique<jit::exit_delay>()]() mutable {
-      const std::unique_ptr<jit::exit_delay> until_done = std::move(delay);
+                                            delay = std::make_unique<support::exit_delay>()]() mutable {
+      const std::unique_ptr<support::exit_delay> until_done = std::move(delay);
       const std::exception_ptr failure = launches.compile(device);
       device.backend().prepare(launches.commands());
       launches.clear();

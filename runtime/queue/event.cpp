@@ -7,9 +7,10 @@ namespace kerjit {
 
 class runtime::event_state final : public detail::counted {
  public:
-  explicit event_state(timeline& stream) : stream_{stream.shared_from_this()}, mark_{stream.mark_timed()} {}
+  explicit event_state(ordered_stream& stream)
+      : stream_{stream.shared_from_this()}, mark_{stream.mark_timed()} {}
 
-  [[nodiscard]] timeline& stream() const { return *stream_; }
+  [[nodiscard]] ordered_stream& stream() const { return *stream_; }
 
   /// Throws in a forked child.
   [[nodiscard]] const std::shared_ptr<backend::event>& mark() const {
@@ -18,7 +19,7 @@ class runtime::event_state final : public detail::counted {
   }
 
  private:
-  std::shared_ptr<timeline> stream_;
+  std::shared_ptr<ordered_stream> stream_;
   std::shared_ptr<backend::event> mark_;
 };
 

@@ -12,8 +12,8 @@ class runtime::graph_state final : public detail::counted {
   explicit graph_state(detail::shared<queue_state> recorder) : recorder_{std::move(recorder)} {}
 
   void record(detail::callback body) {
-    timeline& stream = recorder_->stream();
-    sequence work = recorder_->collect(body, collected_for::graph);
+    ordered_stream& stream = recorder_->stream();
+    command_list work = recorder_->collect(body, collected_for::graph);
     if (const std::exception_ptr failure = work.compile(stream.device())) std::rethrow_exception(failure);
     work.plan(stream);
     const std::scoped_lock lock{mutex_};

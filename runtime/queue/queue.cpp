@@ -28,7 +28,7 @@ error no_native_stream(const runtime::device_state& device) {
   // Any other refusal, such as of the work-group's size, is nearer to the cause.
   runtime::variant_pointer variant = plan.kernel().get(plan.query());
   plan.bind(variant);
-  throw runtime::overrun_error(plan.kernel().source().function, options, found);
+  throw runtime::overrun_error(plan.kernel().canonical().function, options, found);
 }
 
 }  // namespace
@@ -36,14 +36,14 @@ error no_native_stream(const runtime::device_state& device) {
 queue::queue() : queue{device{}} {}
 
 queue::queue(const device& on)
-    : state_{new runtime::queue_state{detail::access::state(on)->current().open_timeline()}} {}
+    : state_{new runtime::queue_state{detail::access::state(on)->current().open_stream()}} {}
 
 queue::queue(const device& on, CUstream_st* stream) {
   runtime::device_state& device = detail::access::state(on)->current();
   std::unique_ptr<backend::stream> adopted = device.backend().adopt_stream(stream);
   if (!adopted) throw no_native_stream(device);
-  state_ = detail::shared<runtime::queue_state>{
-      new runtime::queue_state{device.open_timeline(std::move(adopted))}};
+  state_ =
+      detail::shared<runtime::queue_state>{new runtime::queue_state{device.open_stream(std::move(adopted))}};
 }
 
 device queue::get_device() const { return detail::access::make<device>(&state_->device().original()); }

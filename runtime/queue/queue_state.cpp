@@ -36,7 +36,7 @@ void rethrow(const std::exception_ptr& failure) {
 
 queue_state::~queue_state() { stream_->close(); }
 
-timeline& queue_state::stream() const {
+ordered_stream& queue_state::stream() const {
   stream_->device().check_process();
   return *stream_;
 }
@@ -48,7 +48,7 @@ const queue_state::recording* queue_state::own_recording() {
   return own == recordings_.rend() ? nullptr : &*own;
 }
 
-sequence* queue_state::own_batch() {
+command_list* queue_state::own_batch() {
   const std::thread::id self = std::this_thread::get_id();
   if (author_ != self) run_batch();
   const auto own = open_batches_.find(self);
@@ -72,7 +72,7 @@ bool queue_state::is_only_compiling() {
   });
 }
 
-void queue_state::flush_batch_of(timeline& stream) {
+void queue_state::flush_batch_of(ordered_stream& stream) {
   if (const detail::shared<queue_state> owner = stream.batch().owner()) {
     const std::scoped_lock lock{owner->mutex_};
     owner->run_batch_and_report();
@@ -80,7 +80,7 @@ void queue_state::flush_batch_of(timeline& stream) {
 }
 
 void queue_state::flush_home_of(allocation& memory) {
-  if (const std::shared_ptr<timeline> home = memory.home_to_follow(*stream_)) flush_batch_of(*home);
+  if (const std::shared_ptr<ordered_stream> home = memory.home_to_follow(*stream_)) flush_batch_of(*home);
 }
 
 template <class UseOf>
@@ -112,7 +112,7 @@ bool queue_state::defer(memory_list memory, Add add) {
   if (!is_deferring()) return false;
   const std::scoped_lock lock{mutex_};
   const recording* const own = recordings_.empty() ? nullptr : own_recording();
-  sequence* const work = own != nullptr ? own->work : own_batch();
+  command_list* const work = own != nullptr ? own->work : own_batch();
   if (work == nullptr) return false;
   add(*work);
   if (own != nullptr && own->call.purpose == collected_for::compiling) return true;
@@ -132,7 +132,7 @@ void queue_state::launch(launch_plan& plan, memory_list memory) {
     const ir::parameter& parameter = plan.kernel().metadata().parameters[n];
     return memory_use{parameter.read, parameter.written};
   });
-  if (defer(memory, [&](sequence& work) { work.add_launch(plan); })) return count_work();
+  if (defer(memory, [&](command_list& work) { work.add_launch(plan); })) return count_work();
   variant_pointer variant = plan.kernel().get(plan.query());
   backend::launch_command& command = plan.bind(variant);
   const bool is_captured = stream_->is_captured();
@@ -148,7 +148,7 @@ void queue_state::run_now(const backend::command& command, memory_list memory) {
 }
 
 void queue_state::submit(const backend::command& command, memory_list memory) {
-  if (!defer(memory, [&](sequence& work) { work.add(command); })) run_now(command, memory);
+  if (!defer(memory, [&](command_list& work) { work.add(command); })) run_now(command, memory);
   count_work();
 }
 
@@ -174,7 +174,7 @@ void queue_state::run(replay& graph) {
     flush_home_of(*each);
     each->note_writer(*stream_);
   }
-  if (!defer({}, [&](sequence& work) { work.append(graph.work()); })) graph.run(*stream_);
+  if (!defer({}, [&](command_list& work) { work.append(graph.work()); })) graph.run(*stream_);
   if (graph.work().size() > 0) count_work();
 }
 
@@ -199,7 +199,7 @@ void queue_state::run_batch_and_report() {
 }
 
 void queue_state::batch(detail::callback body) {
-  timeline& own_stream = stream();
+  ordered_stream& own_stream = stream();
   if (is_recording()) return body();
   const std::thread::id self = std::this_thread::get_id();
   std::unique_lock lock{mutex_};
@@ -225,8 +225,8 @@ void queue_state::batch(detail::callback body) {
   rethrow(failure ? failure : thrown);
 }
 
-sequence queue_state::collect(detail::callback body, collected_for purpose) {
-  sequence work;
+command_list queue_state::collect(detail::callback body, collected_for purpose) {
+  command_list work;
   std::unique_lock lock{mutex_};
   recordings_.push_back({std::this_thread::get_id(), &work, collection::begin(purpose)});
   ++scopes_;

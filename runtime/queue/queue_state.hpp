@@ -28,11 +28,11 @@ class queue_state final : public detail::counted {
   /// Of a copy's source and destination.
   static constexpr std::array<memory_use, 2> copy_uses{{{.reads = true}, {.writes = true}}};
 
-  explicit queue_state(std::shared_ptr<timeline> stream) : stream_{std::move(stream)} {}
+  explicit queue_state(std::shared_ptr<ordered_stream> stream) : stream_{std::move(stream)} {}
   ~queue_state() override;
 
   /// Both throw in a forked child.
-  [[nodiscard]] timeline& stream() const;
+  [[nodiscard]] ordered_stream& stream() const;
   [[nodiscard]] device_state& device() const { return stream().device(); }
 
   staging& uploads() { return uploads_; }
@@ -49,7 +49,7 @@ class queue_state final : public detail::counted {
 
   void batch(detail::callback body);
   /// The result has not been compiled.
-  sequence collect(detail::callback body, collected_for purpose);
+  command_list collect(detail::callback body, collected_for purpose);
 
   /// Hands the open batch, if any, to the stream, for something that must follow it. Throws errc::invalid,
   /// naming the `action`, if this thread is recording.
@@ -63,7 +63,7 @@ class queue_state final : public detail::counted {
   /// Throws as `first_contents::note_use` does. Call it with no queue locked.
   void announce(memory_list memory, std::span<const memory_use> uses);
   /// Runs the batch that is open on the stream, if any. Likewise.
-  static void flush_batch_of(timeline& stream);
+  static void flush_batch_of(ordered_stream& stream);
 
   /// This thread's innermost.
   [[nodiscard]] collection own_collection();
@@ -76,7 +76,7 @@ class queue_state final : public detail::counted {
  private:
   struct recording {
     std::thread::id thread;
-    sequence* work;
+    command_list* work;
     collection call;
   };
 
@@ -85,7 +85,7 @@ class queue_state final : public detail::counted {
     std::exception_ptr failure;  ///< Of a piece that has run, until its thread has been told.
   };
 
-  /// Calls `add` with the sequence that takes this thread's work. Returns false if there is none.
+  /// Calls `add` with the command list that takes this thread's work. Returns false if there is none.
   template <class Add>
   bool defer(memory_list memory, Add add);
   /// Returns whether all of it is routine for this queue.
@@ -99,12 +99,12 @@ class queue_state final : public detail::counted {
   void run_now(const backend::command& command, memory_list memory);
   const recording* own_recording();
   /// Null, once any other thread's batch has run, if this thread has none open.
-  sequence* own_batch();
+  command_list* own_batch();
   void run_batch();
   /// Runs the batch, and throws if it was this thread's and failed, now or earlier.
   void run_batch_and_report();
 
-  std::shared_ptr<timeline> stream_;
+  std::shared_ptr<ordered_stream> stream_;
   staging uploads_;
   workspace work_memory_;
   std::atomic<int> scopes_{0};  ///< Open batches and recordings.
@@ -117,7 +117,7 @@ class queue_state final : public detail::counted {
   std::thread::id author_;       ///< Of what is in `batch_`.
   std::size_t piece_ = 0;        ///< Of the open batch.
   std::size_t piece_bytes_ = 0;  ///< Allocated since it last ran.
-  sequence batch_;
+  command_list batch_;
   batch_cache batches_;
 };
 

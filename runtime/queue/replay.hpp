@@ -1,4 +1,4 @@
-// The one mechanism behind graphs and batches: a sequence, and the device's graph of it.
+// The one mechanism behind graphs and batches: a command list, and the device's graph of it.
 #pragma once
 
 #include <cstdint>
@@ -15,36 +15,36 @@ class replay {
  public:
   /// Exchanges its work for `planned`, patching the device's graph where it can and rebuilding it otherwise.
   /// If that throws, both keep their work.
-  void exchange(sequence& planned, backend::device& device);
+  void exchange(command_list& planned, backend::device& device);
 
-  void run(timeline& stream);
+  void run(ordered_stream& stream);
 
-  sequence& work() { return work_; }
+  command_list& work() { return work_; }
   [[nodiscard]] bool has_graph() const { return graph_ != nullptr; }
 
  private:
-  sequence work_;
+  command_list work_;
   /// A patched graph still names the code that it was built from, which must stay loaded.
   std::vector<variant_pointer> built_from_;
   std::unique_ptr<backend::graph> graph_;
 };
 
-/// The replays of a queue's recent batches, found by their shape. It owns no memory between runs.
+/// The replays of a queue's recent batches, found by their structure. It owns no memory between runs.
 class batch_cache {
  public:
-  /// Runs the planned sequence, leaving in its place one that is fit only to be cleared.
+  /// Runs the planned command list, leaving in its place one that is fit only to be cleared.
   /// Each `piece` of a batch gets a graph of its own, even if their shapes are equal.
-  void run(sequence& planned, std::size_t piece, timeline& stream);
+  void run(command_list& planned, std::size_t piece, ordered_stream& stream);
 
  private:
   struct entry {
-    std::uint64_t shape = 0;
+    std::uint64_t structure = 0;
     std::uint64_t last_use = 0;
     runtime::replay replay;
   };
 
   /// Null unless a graph is likely to pay.
-  entry* find(std::uint64_t shape);
+  entry* find(std::uint64_t structure);
 
   std::vector<entry> entries_;
   std::deque<std::uint64_t> seen_;

@@ -113,7 +113,7 @@ bytes import_managed(queue& q, Managed* tensor, tensor_type type, allocation_han
 DLDevice hand_over(runtime::queue_state& queue, counted* memory) {
   queue.flush("export a tensor");
   queue.announce(std::array{memory}, std::array{runtime::memory_use{.writes = true}});
-  runtime::timeline& stream = queue.stream();
+  runtime::ordered_stream& stream = queue.stream();
   runtime::note_uses(stream, std::array{memory});
   const runtime::allocation* const owner = runtime::as_allocation(memory);
   const runtime::device_state& device = owner != nullptr ? owner->device() : queue.device();

@@ -69,10 +69,10 @@ std::uint32_t period_of(const std::byte* pattern, std::size_t size, std::uintptr
 }
 
 /// Gives the queue's stream, which has all the work that a copy of this memory must follow.
-runtime::timeline& stream_for_host_copy(runtime::queue_state& queue, detail::counted* from,
-                                        detail::counted* to) {
+runtime::ordered_stream& stream_for_host_copy(runtime::queue_state& queue, detail::counted* from,
+                                              detail::counted* to) {
   queue.flush("copy to or from ordinary host memory");
-  runtime::timeline& stream = queue.stream();
+  runtime::ordered_stream& stream = queue.stream();
   if (stream.is_captured()) {
     throw error{errc::invalid,
                 "a queue cannot read into ordinary host memory while its stream is being captured"};
@@ -129,7 +129,7 @@ void queue::copy_bytes(const detail::bytes& from, const detail::bytes& to) {
   }
   if (!copy.borrows_host_memory) return state_->copy(copy, from.owner, to.owner);
 
-  runtime::timeline& stream = state_->stream();
+  runtime::ordered_stream& stream = state_->stream();
   if (!reads_back && from.is_host_range &&
       ((from.size <= max_staged_bytes && !can_write_at_once(*state_, to)) || state_->is_recording() ||
        stream.is_captured())) {

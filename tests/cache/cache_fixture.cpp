@@ -10,12 +10,13 @@
 #include "dsl/ir/print.hpp"
 #include "jit/cache/key.hpp"
 #include "jit/engine/compile_together.hpp"
+#include "jit/passes/canonicalize.hpp"
 
 namespace kerjit::cache_test {
 namespace {
 
 jit::request request_for(const ir::function& f, jit::variant variant) {
-  return {std::make_shared<const jit::source>(jit::source::from_trace(f)), std::move(variant),
+  return {std::make_shared<const jit::canonical_kernel>(jit::canonicalize(f)), std::move(variant),
           jit::target::cuda(90)};
 }
 

@@ -79,7 +79,7 @@ class cache_fixture : public ::testing::Test {
   command_result shell(const std::string& command) const;
 
   fs::path scratch;
-  jit::settings settings;
+  support::settings settings;
   std::shared_ptr<fake_compiler> compiler = std::make_shared<fake_compiler>();
 };
 

@@ -103,9 +103,9 @@ TEST_F(disk, read_only_changes_nothing_and_off_reads_nothing) {
   const jit::request k = adding("k", 1);
   get_anew({k});
   const auto written = fs::last_write_time(path_of(k));
-  settings.cache_mode = jit::cache_mode::read_only;
+  settings.cache_mode = support::cache_mode::read_only;
   EXPECT_EQ(get_anew({k, adding("k", 2)}), "compiled 1, disk hits 1");
-  settings.cache_mode = jit::cache_mode::off;
+  settings.cache_mode = support::cache_mode::off;
   EXPECT_EQ(get_anew({k}), one_compiled);
   EXPECT_EQ(sound_entries(), 1U);
   EXPECT_EQ(fs::last_write_time(path_of(k)), written);
@@ -266,7 +266,7 @@ TEST_F(disk, each_file_call_on_a_bundle_can_fail_and_leave_the_old_one_or_the_ne
 
 #if KJ_WITH_CUDA
 TEST_F(disk, each_file_call_of_the_search_for_nvrtc_can_fail_and_the_next_launch_works) {
-  settings.cache_mode = jit::cache_mode::off;
+  settings.cache_mode = support::cache_mode::off;
   const jit::request k = adding("k", 1);
   jit::engine{settings}.get(k);
   std::optional<jit::toolchain> compilers;

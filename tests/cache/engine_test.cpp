@@ -10,6 +10,7 @@
 #include "jit/cache/bundle_file.hpp"
 #include "jit/cache/key.hpp"
 #include "jit/engine/compile_together.hpp"
+#include "jit/passes/canonicalize.hpp"
 #include "support/compiler_threads.hpp"
 #include "tests/cache/cache_fixture.hpp"
 
@@ -124,7 +125,7 @@ TEST_F(engine, a_bundle_serves_any_compiler_but_only_its_own_build) {
   const jit::request k = adding("k", 1);
   get_anew({k});
   cache::bundle shipped{{folder().read(key_of(k)).value()}};
-  settings.cache_mode = jit::cache_mode::off;
+  settings.cache_mode = support::cache_mode::off;
   settings.bundles = {scratch / "k.kjb"};
   EXPECT_THAT(error_of([&] { get_anew({k}); }), thrown(errc::invalid, "k.kjb: No such file"));
 
@@ -140,7 +141,7 @@ TEST_F(engine, a_bundle_serves_any_compiler_but_only_its_own_build) {
 }
 
 TEST_F(engine, memory_is_bounded) {
-  settings.cache_mode = jit::cache_mode::off;
+  settings.cache_mode = support::cache_mode::off;
   settings.memory_cache_bytes = 350'000;
   compiler->image_bytes = 100'000;
   const auto only = new_engine();
@@ -151,7 +152,7 @@ TEST_F(engine, memory_is_bounded) {
 }
 
 TEST_F(engine, memory_keeps_what_is_in_use_and_the_512_variants_that_were_asked_for_last) {
-  settings.cache_mode = jit::cache_mode::off;
+  settings.cache_mode = support::cache_mode::off;
   const auto only = new_engine();
   const std::vector<jit::request> kernels = many_kernels(700);
   const auto in_use = only->get(kernels[0]);
@@ -179,8 +180,8 @@ TEST_F(engine, compilations_reuse_their_threads) {
   std::set<pid_t> threads;
   compiler->while_compiling = [&] { threads.insert(::gettid()); };
   const auto only = new_engine();
-  for (const jit::request& k : many_kernels(static_cast<int>(jit::usable_cores()) + 8)) only->get(k);
-  EXPECT_LE(threads.size(), jit::usable_cores());
+  for (const jit::request& k : many_kernels(static_cast<int>(support::usable_cores()) + 8)) only->get(k);
+  EXPECT_LE(threads.size(), support::usable_cores());
 }
 
 TEST_F(engine, compilers_get_a_large_stack) {
@@ -253,7 +254,7 @@ TEST_F(nvrtc, a_failure_carries_the_log_and_the_source) {
   f.append(ir::opcode::inline_ptx, ir::type::none, {},
            ir::encode(ir::assembly{f.add_string("no_such_instruction;"), 0}));
   jit::request broken = adding("broken", 1);
-  broken.kernel = std::make_shared<const jit::source>(jit::source::from_trace(f));
+  broken.kernel = std::make_shared<const jit::canonical_kernel>(jit::canonicalize(f));
   const std::vector<jit::outcome> outcomes =
       jit::engine{settings}.get(std::vector{broken, adding("sound", 1)});
   EXPECT_TRUE(outcomes[1].artifact);

@@ -2,6 +2,7 @@
 #include <random>
 
 #include "jit/cache/bundle_file.hpp"
+#include "jit/passes/canonicalize.hpp"
 #include "support/quantity.hpp"
 #include "tests/cache/cache_fixture.hpp"
 #include "tests/cache/fuzz/exercise.hpp"
@@ -86,7 +87,8 @@ TEST_F(stored_format, a_version_1_bundle_means_what_it_meant) {
   jit::request old = adding_constant("größe", 42);
   EXPECT_EQ(e.variant, old.variant);
   const cache::digest key_today = key_of(old);
-  old.kernel = std::make_shared<const jit::source>(jit::source::from_trace(cache::decode_ir(e.canonical_ir)));
+  old.kernel =
+      std::make_shared<const jit::canonical_kernel>(jit::canonicalize(cache::decode_ir(e.canonical_ir)));
   EXPECT_EQ(key_of(old), key_today);
 }
 
@@ -103,17 +105,17 @@ TEST_F(configuration, sizes_are_read_as_people_type_them) {
                                                                  {"1e9", 1'000'000'000},
                                                                  {"3 megabytes", 3'000'000},
                                                                  {"100 B", 100}};
-  for (const auto& [text, bytes] : sizes) EXPECT_EQ(jit::parse_size(text), bytes) << text;
+  for (const auto& [text, bytes] : sizes) EXPECT_EQ(support::parse_size(text), bytes) << text;
   for (const char* text :
        {"", "G", "-1G", "2 GiBs", "1.2.3", "nan", "inf", "1G 2M", "99999999999T", "2 000"}) {
-    EXPECT_THAT(error_of([&] { jit::parse_size(text); }), thrown(errc::invalid, "is not a size such as"))
+    EXPECT_THAT(error_of([&] { support::parse_size(text); }), thrown(errc::invalid, "is not a size such as"))
         << text;
   }
-  EXPECT_THAT(error_of([] { jit::parse_size("1,5G"); }), thrown(errc::invalid, "with a point"));
+  EXPECT_THAT(error_of([] { support::parse_size("1,5G"); }), thrown(errc::invalid, "with a point"));
   for (const char* text : {"1.5", "5", "500", "4096"})
-    EXPECT_THAT(error_of([&] { jit::parse_size(text); }), thrown(errc::invalid, "add a unit")) << text;
-  EXPECT_EQ(jit::format_size(1023), "1023 B");
-  EXPECT_EQ(jit::format_size((1 << 20) - 1), "1.0 MiB");
+    EXPECT_THAT(error_of([&] { support::parse_size(text); }), thrown(errc::invalid, "add a unit")) << text;
+  EXPECT_EQ(support::format_size(1023), "1023 B");
+  EXPECT_EQ(support::format_size((1 << 20) - 1), "1.0 MiB");
 }
 
 TEST_F(configuration, ages_are_read_as_people_type_them) {
@@ -130,16 +132,17 @@ TEST_F(configuration, ages_are_read_as_people_type_them) {
                                                        {"1d 1m", 86'460},
                                                        {"1 MIN", 60},
                                                        {"1 Month", 30 * 86'400}};
-  for (const auto& [text, seconds] : ages) EXPECT_EQ(jit::parse_age(text).count(), seconds) << text;
+  for (const auto& [text, seconds] : ages) EXPECT_EQ(support::parse_age(text).count(), seconds) << text;
   for (const char* text : {"", "30", "d", "-1d", "1 fortnight", "1h30"}) {
-    EXPECT_THAT(error_of([&] { jit::parse_age(text); }), thrown(errc::invalid, "is not an age such as"))
+    EXPECT_THAT(error_of([&] { support::parse_age(text); }), thrown(errc::invalid, "is not an age such as"))
         << text;
   }
   for (const char* text : {"6M", "6 M", "1y6m", "1Y 6M", "6m2w", "1m 15d"}) {
-    EXPECT_THAT(error_of([&] { jit::parse_age(text); }), thrown(errc::invalid, "min for minutes, or mo for"))
+    EXPECT_THAT(error_of([&] { support::parse_age(text); }),
+                thrown(errc::invalid, "min for minutes, or mo for"))
         << text;
   }
-  EXPECT_GT(jit::parse_age("1e30 years"), jit::parse_age("100y"));
+  EXPECT_GT(support::parse_age("1e30 years"), support::parse_age("100y"));
 }
 
 TEST_F(configuration, the_cache_folder_follows_the_xdg_rules) {

@@ -8,7 +8,7 @@ namespace {
 class processes : public cache_fixture {
  protected:
   void SetUp() override {
-    if (!KJ_WITH_CPU && jit::environment_variable("KERJIT_DEVICE").empty())
+    if (!KJ_WITH_CPU && support::environment_variable("KERJIT_DEVICE").empty())
       GTEST_SKIP() << "the CPU back end is left out";
   }
 
@@ -73,7 +73,7 @@ TEST_F(processes, a_destructor_launches_what_is_loaded_or_cached_and_is_refused_
 #if KJ_WITH_CUDA
   // As when PyTorch or CuPy holds NVRTC too.
   ways.push_back("set-late " +
-                 jit::cuda::find_nvrtc(jit::environment_variable("KERJIT_NVRTC")).library.string());
+                 jit::cuda::find_nvrtc(support::environment_variable("KERJIT_NVRTC")).library.string());
 #endif
   for (const std::string& way : ways) {
     const std::string out = run("exit_program " + way).out;

@@ -1,17 +1,18 @@
 // Settings that name a file, as people type them.
 #include <cstdlib>
 
+#include "jit/engine/engine.hpp"
 #include "tests/cache/cache_fixture.hpp"
 
 namespace kerjit::cache_test {
 namespace {
 
 // NOLINTBEGIN(concurrency-mt-unsafe): no other thread reads the environment
-jit::settings read_with(const char* variable, const char* value) {
-  const std::string before = jit::environment_variable(variable);
+support::settings read_with(const char* variable, const char* value) {
+  const std::string before = support::environment_variable(variable);
   const std::shared_ptr<void> restore{nullptr, [&](void*) { ::setenv(variable, before.c_str(), 1); }};
   ::setenv(variable, value, 1);
-  return jit::settings::from_environment();
+  return jit::read_settings();
 }
 // NOLINTEND(concurrency-mt-unsafe)
 
@@ -29,7 +30,7 @@ TEST(typed_settings, on_and_levels_choose_the_usual_place) {
   for (const char* on : {"1", "2", "10", "ON", "y", "debug", "Verbose", "all", " 1 "}) {
     EXPECT_EQ(read_with("KERJIT_DUMP", on).dump_directory, fs::absolute("kerjit-dump")) << on;
     EXPECT_EQ(read_with("KERJIT_TRACE", on).trace_file, fs::absolute("kerjit-trace.json")) << on;
-    const jit::settings logging = read_with("KERJIT_LOG", on);
+    const support::settings logging = read_with("KERJIT_LOG", on);
     EXPECT_TRUE(logging.log && logging.log_file.empty()) << on;
   }
   EXPECT_EQ(read_with("KERJIT_LOG", "stdout").log_file, "/dev/stdout");

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "jit/cache/bundle_file.hpp"
+#include "jit/passes/canonicalize.hpp"
 #include "tests/cache/cache_fixture.hpp"
 #include "tools/kerjit-cache/line_diff.hpp"
 
@@ -252,7 +253,7 @@ TEST_F(cache_tool, a_failed_export_leaves_the_old_bundle) {
   ir::function f = adding_function("narrow", 1);
   f.metadata.index = ir::index_kind::nd_range;
   f.metadata.declared.sub_group_size = 16;
-  add({std::make_shared<const jit::source>(jit::source::from_trace(f)),
+  add({std::make_shared<const jit::canonical_kernel>(jit::canonicalize(f)),
        {{.local_size = {16, 1, 1}}, {}},
        {jit::backend::cpu, "avx2", 0}});
   add(adding("k", 1));

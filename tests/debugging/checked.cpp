@@ -3,6 +3,7 @@
 #include <list>
 
 #include "jit/checks/checks.hpp"
+#include "jit/engine/engine.hpp"
 #include "runtime/device/context.hpp"
 
 namespace kerjit::test {
@@ -10,7 +11,7 @@ namespace {
 
 device checked_device() {
   static const device one = [] {
-    jit::settings configuration = jit::settings::from_environment();
+    support::settings configuration = jit::read_settings();
     configuration.compile.checks = jit::checks::all;
     return open_device(configuration);
   }();
@@ -19,7 +20,7 @@ device checked_device() {
 
 }  // namespace
 
-device open_device(const jit::settings& configuration) {
+device open_device(const support::settings& configuration) {
   static auto* const contexts = new std::list<runtime::context>;
   return detail::access::make<device>(&contexts->emplace_back(configuration).select(configuration.device));
 }

@@ -15,7 +15,7 @@ struct settings;
 namespace kerjit::test {
 
 /// The device that KERJIT_DEVICE names, in a context of its own that lasts as long as the process.
-device open_device(const jit::settings& configuration);
+device open_device(const support::settings& configuration);
 
 class checked : public testing::Test {
  protected:

@@ -29,12 +29,12 @@ testing::AssertionResult holds(const std::string& text, const std::string& fragm
   return testing::AssertionFailure() << "no \"" << fragment << "\" in:\n" << text;
 }
 
-jit::settings settings_with(const char* variable, const char* value) {
+support::settings settings_with(const char* variable, const char* value) {
   // NOLINTBEGIN(concurrency-mt-unsafe)
   setenv(variable, value, 1);
   const std::unique_ptr<const char, int (*)(const char*)> restore{variable, unsetenv};
   // NOLINTEND(concurrency-mt-unsafe)
-  return jit::settings::from_environment();
+  return jit::read_settings();
 }
 
 class switches : public testing::Test {
@@ -42,22 +42,24 @@ class switches : public testing::Test {
   switches() {
     fs::create_directories(folder);
     configuration.cache_directory = folder / "cache";
-    configuration.cache_mode = jit::cache_mode::read_write;
+    configuration.cache_mode = support::cache_mode::read_write;
   }
 
   auto make_scale(std::string_view name = "scale") {
     return kernel{name, [&](item<1> i, span<float> a, constant<float> by) { BUG(a[i] *= by); }};
   }
 
-  static const jit::source& source_of(const untyped_kernel& k) { return detail::access::state(k)->source(); }
+  static const jit::canonical_kernel& source_of(const untyped_kernel& k) {
+    return detail::access::state(k)->source();
+  }
 
   /// For a GPU that need not exist.
   void compile_for_gpu(const untyped_kernel& k, const jit::variant& wanted) const {
     jit::engine{configuration}.get(
-        {std::make_shared<jit::source>(source_of(k)), wanted, jit::target::cuda(90)});
+        {std::make_shared<jit::canonical_kernel>(source_of(k)), wanted, jit::target::cuda(90)});
   }
 
-  jit::settings configuration = jit::settings::from_environment();
+  support::settings configuration = jit::read_settings();
   const fs::path folder =
       configuration.cache_directory / testing::UnitTest::GetInstance()->current_test_info()->name();
   std::string planted;
@@ -84,7 +86,7 @@ TEST_F(switches, a_key_covers_lines_only_if_they_are_shown) {
   const ir::function here = source_of(make_scale()).function;
   ir::function moved = here;
   ++moved.locations.back().line;
-  const auto differ = [&](const jit::compile_options& options) {
+  const auto differ = [&](const support::compile_options& options) {
     return jit::cache::key_of(here, {}, {}, options) != jit::cache::key_of(moved, {}, {}, options);
   };
   EXPECT_FALSE(differ({}));
@@ -187,7 +189,7 @@ TEST_F(switches, a_cubin_names_the_users_file_only_on_request) {
   const kernel k{"k", [&](item<1> i, span<float> a) { BUG(a[i] = 1); }};
   const auto names_file = [&] {
     const auto compiled = jit::engine{configuration}.get(
-        {std::make_shared<jit::source>(source_of(k)), {}, jit::target::cuda(90)});
+        {std::make_shared<jit::canonical_kernel>(source_of(k)), {}, jit::target::cuda(90)});
     const std::vector<std::byte>& cubin = compiled->image->bytes;
     return std::string_view{reinterpret_cast<const char*>(cubin.data()), cubin.size()}.find(
                "switches_test.cpp") != std::string_view::npos;

@@ -9,7 +9,7 @@ trap 'rm -rf "$work"' EXIT
 cd "$work"
 
 tests=(value_semantics control_flow data_types group_algorithms operation_table)
-files=("${tests[@]/#/behaviour/}")
+files=("${tests[@]/#/behaviour/dsl/}")
 printf '%s\0' "${files[@]/%/_test.cpp}" support/main.cpp support/testing.cpp |
   xargs -0 -P "$(nproc)" -I{} "$@" -std=c++20 -ffp-contract=off -Wall -Wextra -Wshadow -Werror \
     -I"$source_dir" -I"$source_dir/include" -c "$source_dir/tests/{}"

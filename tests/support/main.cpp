@@ -16,7 +16,7 @@ int main(int argc, char** argv) {
   if (!GTEST_FLAG_GET(internal_run_death_test).empty()) return RUN_ALL_TESTS();
 
   // Under KERJIT_TEST_CACHES the cache is kept, for the test that compiles its kernels for other targets.
-  const fs::path kept = kerjit::jit::environment_variable("KERJIT_TEST_CACHES");
+  const fs::path kept = kerjit::support::environment_variable("KERJIT_TEST_CACHES");
   const fs::path cache = kept.empty()
                              ? fs::temp_directory_path() / ("kerjit-test-" + std::to_string(getpid()))
                              : kept / fs::path{argv[0]}.filename();

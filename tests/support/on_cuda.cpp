@@ -11,7 +11,7 @@
 
 int main(int /*argc*/, char** argv) {
   constexpr int skipped = 77;
-  if (!kerjit::jit::environment_variable("KERJIT_DEVICE").starts_with("cuda")) {
+  if (!kerjit::support::environment_variable("KERJIT_DEVICE").starts_with("cuda")) {
     try {
       [[maybe_unused]] const kerjit::device gpu{"cuda"};
     } catch (const kerjit::error& absence) {

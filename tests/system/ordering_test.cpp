@@ -22,7 +22,8 @@ TEST(random_work, in_an_updated_graph_equals_serial_execution) {
 class random_handovers : public testing::Test {
  protected:
   void SetUp() override {
-    if (!on_cuda() && jit::usable_cores() < 2) GTEST_SKIP() << "a queue that spins would take the only core";
+    if (!on_cuda() && support::usable_cores() < 2)
+      GTEST_SKIP() << "a queue that spins would take the only core";
   }
 };
 

@@ -84,7 +84,7 @@ std::vector<damaged_entry> visit_entries(const context& c, const key_test& wante
 }
 
 bool target_matches(const std::string& text, const jit::target& t) {
-  const std::string word = jit::normalized(text);
+  const std::string word = support::normalized(text);
   return word.empty() || word == t.name || word == (t.backend == jit::backend::cuda ? "cuda" : "cpu") ||
          parse_gpu_target(word) == t;
 }
@@ -172,7 +172,7 @@ void mention(const std::vector<damaged_entry>& damaged) {
 found_entry find_entry(const context& c, const std::string& which) {
   // A short word such as "add" is more likely a name than the start of a key.
   const bool key_first = which.size() >= 8;
-  const std::string prefix = jit::normalized(which);
+  const std::string prefix = support::normalized(which);
   std::optional<found_entry> found = key_first ? find_by_prefix(c, prefix) : find_by_name(c, which);
   if (!found) found = key_first ? find_by_name(c, which) : find_by_prefix(c, prefix);
   if (found) return *found;
@@ -196,7 +196,7 @@ ir::function checked_ir(const cache::program& compiled, const cache::entry& e) {
 }
 
 std::optional<jit::target> parse_gpu_target(std::string_view text) {
-  std::string digits = jit::normalized(text);
+  std::string digits = support::normalized(text);
   if (digits.starts_with("sm")) digits.erase(0, 2);
   std::erase_if(digits, [](char c) { return c == '_' || c == '-' || c == '.' || c == ' '; });
   int arch = 0;

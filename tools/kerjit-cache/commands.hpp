@@ -26,7 +26,7 @@ struct negative_answer : std::runtime_error {
 
 /// What every command is given.
 struct context {
-  jit::settings settings;
+  support::settings settings;
   std::filesystem::path bundle;  ///< If set, entries are read from it and not from the cache.
   bool json = false;
 };

@@ -39,7 +39,7 @@ void print_summaries(const json& summaries) {
     rows.add({plain_text(e["key"]).substr(0, 12), shown_name(plain_text(e["name"])), e["target"],
               e["variant"], plain_text(e["registers"]),
               e["registers"].is_null() ? "-" : plain_text(e["spill_bytes"]),
-              jit::format_size(e["size_bytes"]), fmt::format("{:.1f} ms", e["compile_ms"].get<double>()),
+              support::format_size(e["size_bytes"]), fmt::format("{:.1f} ms", e["compile_ms"].get<double>()),
               e["last_used"]});
   }
   rows.print();
@@ -155,8 +155,8 @@ exit_code stats(const context& c) {
   }
   table rows{"ll"};
   rows.add({"Path", place_of(c)});
-  rows.add({"Size", jit::format_size(size_bytes) +
-                        (in_bundle ? "" : " of " + jit::format_size(c.settings.cache_max_bytes))});
+  rows.add({"Size", support::format_size(size_bytes) +
+                        (in_bundle ? "" : " of " + support::format_size(c.settings.cache_max_bytes))});
   rows.add({"Kernels", std::to_string(names.size())});
   rows.add({"Entries", std::to_string(entries)});
   for (const auto& [name, count] : by_target) rows.add({"  for " + name, std::to_string(count)});
@@ -169,7 +169,7 @@ exit_code stats(const context& c) {
 
 exit_code config(const context& c) {
   const jit::toolchain compilers = jit::toolchain::installed(c.settings);
-  std::vector<jit::setting_origin> values = c.settings.origins;
+  std::vector<support::setting_origin> values = c.settings.origins;
   values.push_back({"kerjit_build", std::string{jit::build_id()}, "built in"});
   values.push_back({"cuda_compiler", compilers.identity(jit::backend::cuda), "detected"});
   values.push_back({"cpu_compiler", compilers.identity(jit::backend::cpu), "detected"});

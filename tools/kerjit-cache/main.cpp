@@ -10,6 +10,7 @@
 #include <functional>
 
 #include "jit/build_id.hpp"
+#include "jit/engine/engine.hpp"
 #include "support/quantity.hpp"
 #include "tools/kerjit-cache/commands.hpp"
 #include "tools/kerjit-cache/terminal.hpp"
@@ -46,9 +47,9 @@ class command_line {
   /// After parsing.
   [[nodiscard]] exit_code run() const {
     if (!chosen_) throw error{errc::invalid, "name a command\n" + app.help()};
-    context c{jit::settings::from_environment(), bundle_, format_ == "json"};
+    context c{jit::read_settings(), bundle_, format_ == "json"};
     if (directory_) {
-      c.settings.cache_directory = jit::parse_path(*directory_);
+      c.settings.cache_directory = support::parse_path(*directory_);
       c.settings.origins.front() = {"KERJIT_CACHE_DIR", c.settings.cache_directory, "--dir"};
     }
     return chosen_(c);
@@ -181,10 +182,10 @@ class command_line {
     CLI::App& trimming =
         add_command("trim", "Remove the least recently used entries",
                     [this](const context& c) { return trim(c, {max_bytes_, older_than_, dry_run_}); });
-    add_parsed(trimming, "--max-size", max_bytes_, jit::parse_size,
+    add_parsed(trimming, "--max-size", max_bytes_, support::parse_size,
                "Keep at most this much: 500MB, 2GiB, 1.5G (with no option: KERJIT_CACHE_MAX_SIZE)")
         ->type_name("SIZE");
-    add_parsed(trimming, "--older-than", older_than_, jit::parse_age,
+    add_parsed(trimming, "--older-than", older_than_, support::parse_age,
                "Remove what was last used before: 30d, 12h, 2 weeks")
         ->type_name("AGE");
     add_dry_run(trimming);

@@ -31,7 +31,7 @@ exit_code remove_all_but(const context& c, const cache::retention& keep, bool dr
     for (const std::string& key : keys) print_text(key);
   }
   print_text(fmt::format("{} {} ({}) from {}", dry_run ? "Would remove" : "Removed", entry_count(keys.size()),
-                         jit::format_size(size_bytes), place_of(c)));
+                         support::format_size(size_bytes), place_of(c)));
   return exit_code::success;
 }
 

@@ -11,6 +11,7 @@
 #include "jit/cache/bundle_file.hpp"
 #include "jit/cache/key.hpp"
 #include "jit/engine/compile_together.hpp"
+#include "jit/passes/canonicalize.hpp"
 #include "jit/variants/bundle_variants.hpp"
 #include "support/quantity.hpp"
 #include "tools/kerjit-cache/description.hpp"
@@ -27,9 +28,9 @@ class bundle_builder {
   /// The entry as a request to this build of kerjit.
   static jit::request request_of(const cache::program& p, const cache::entry& e) {
     ir::function f = checked_ir(p, e);
-    jit::source kernel =
-        p.build == jit::build_id() ? jit::source::from_canonical(std::move(f)) : jit::source::from_trace(f);
-    return {std::make_shared<const jit::source>(std::move(kernel)), e.variant, p.target};
+    jit::canonical_kernel kernel =
+        p.build == jit::build_id() ? jit::from_canonical(std::move(f)) : jit::canonicalize(f);
+    return {std::make_shared<const jit::canonical_kernel>(std::move(kernel)), e.variant, p.target};
   }
 
   /// Adds what a bundle holds for this kernel on that target, and the launched variant if it fits there.
@@ -98,7 +99,7 @@ class bundle_builder {
     return failures;
   }
 
-  jit::settings settings_;
+  support::settings settings_;
   std::map<cache::digest, jit::request> wanted_;
   cache::bundle result_;
 };
@@ -135,7 +136,7 @@ void report(const context& c, std::string_view verb, const cache::bundle& shippe
   }
   print_text(fmt::format("{} {} of {} for {} ({}) to {}", verb, count_of(entries, "variant", "variants"),
                          count_of(names.size(), "kernel", "kernels"), plain_text(targets),
-                         jit::format_size(size_bytes), destination));
+                         support::format_size(size_bytes), destination));
 }
 
 }  // namespace
@@ -187,7 +188,7 @@ exit_code import_bundle(const context& c, const std::filesystem::path& path, boo
     throw error{
         errc::invalid,
         fmt::format("the bundle needs {}, which a cache of {} would not keep: raise KERJIT_CACHE_MAX_SIZE",
-                    jit::format_size(size_bytes), jit::format_size(c.settings.cache_max_bytes))};
+                    support::format_size(size_bytes), support::format_size(c.settings.cache_max_bytes))};
   }
   for (cache::program& p : ready.programs) {
     p.bundled = true;

@@ -24,9 +24,9 @@ inline std::uint64_t serial_of = 0;
 struct element_type {
   std::uint32_t size_bytes;
   std::uint32_t alignment;
-  snapshot (*load)(const source& from);
+  snapshot (*load)(const initializer& from);
   /// Converts each scalar to the element's.
-  void (*store)(const source& place, const snapshot& parts);
+  void (*store)(const initializer& place, const snapshot& parts);
   std::uint64_t* serial;
   bool is_long;  ///< It holds a long array, which its snapshots borrow.
 };
@@ -42,14 +42,14 @@ decltype(auto) element_in(const snapshot& parts) {
 }
 
 template <class T>
-snapshot load_element(const source& from) {
+snapshot load_element(const initializer& from) {
   snapshot parts;
   parts.borrow(var<T>(from));
   return parts;
 }
 
 template <class T>
-void store_element(const source& place, const snapshot& parts) {
+void store_element(const initializer& place, const snapshot& parts) {
   copy_parts(object_at<T>(place), element_in<T>(parts));
 }
 

@@ -39,14 +39,14 @@ class array_storage {
   [[nodiscard]] handle kj_address() const { return base_.node; }
 
  protected:
-  array_storage(const source& place, const var<std::int64_t>& count)
+  array_storage(const initializer& place, const var<std::int64_t>& count)
       : base_{place.address},
         size_{count},
         element_alignment_{place.alignment < alignof(T) ? place.alignment : alignof(T)} {}
 
-  static source reserve(ir::opcode where, const var<std::int64_t>& count) {
+  static initializer reserve(ir::opcode where, const var<std::int64_t>& count) {
     static_assert(alignof(T) <= ir::max_alignment, "kerjit: an array is aligned to at most 128 bytes");
-    return memory_source(allocate(where, count.node, sizeof(T), alignof(T)), alignof(T));
+    return memory_initializer(allocate(where, count.node, sizeof(T), alignof(T)), alignof(T));
   }
 
   /// Traces `action(i)` for every element, in a loop that the compiler unrolls when it is short.
@@ -86,7 +86,7 @@ class var<T[N]> : public detail::array_storage<T> {
     for (const var<T>& x : first_elements) (*this)[n++] = x;
   }
 
-  explicit var(const detail::source& from)
+  explicit var(const detail::initializer& from)
       : var(from, detail::home_of_array(from, sizeof(T[N]), alignof(T))) {}
 
   var& operator=(const var& other) & {
@@ -106,7 +106,7 @@ class var<T[N]> : public detail::array_storage<T> {
   /// The address of its elements or of a lasting copy of them, aligned for T.
   [[nodiscard]] detail::handle kj_elements(bool copies) const {
     if (!copies && this->element_alignment_ == alignof(T)) return this->kj_address();
-    var kept(detail::memory_source(detail::allocate_lasting(sizeof(T[N]), alignof(T)), alignof(T)));
+    var kept(detail::memory_initializer(detail::allocate_lasting(sizeof(T[N]), alignof(T)), alignof(T)));
     kept = *this;
     return kept.kj_address();
   }
@@ -114,9 +114,9 @@ class var<T[N]> : public detail::array_storage<T> {
   void kj_refer_to(detail::handle elements) { detail::assign(this->base_.node, elements); }
 
  private:
-  var(const detail::source& from, const detail::array_home& home) : storage{home.place, N} {
+  var(const detail::initializer& from, const detail::array_home& home) : storage{home.place, N} {
     if (home.is_filled) return;
-    if (from.from == detail::source::kind::zero) {
+    if (from.from == detail::initializer::kind::zero) {
       this->clear();
       return;
     }
@@ -180,7 +180,7 @@ class work_group_static : public var<T> {
  public:
   explicit work_group_static(detail::site where = KJ_HERE)
       : var<T>((detail::locate(where),
-                detail::memory_source(
+                detail::memory_initializer(
                     detail::allocate(ir::opcode::local_memory, detail::literal(1), sizeof(T), alignof(T)),
                     alignof(T)))) {}
 

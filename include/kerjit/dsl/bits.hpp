@@ -39,7 +39,7 @@ var<To> bit_cast(const V& x) {
     detail::repack(bits.values(), result.types.front(), result.values());
     return result.as<var<To>>();
   } else {
-    const detail::source bytes = detail::memory_source(
+    const detail::initializer bytes = detail::memory_initializer(
         detail::allocate(ir::opcode::private_memory, detail::literal(1), sizeof(To), ir::max_alignment),
         alignof(from));
     detail::object_at<from>(bytes) = x;

@@ -131,7 +131,7 @@ struct snapshot {
   /// Likewise, with no copy of a long array. The trace owns the object.
   template <traced V>
   [[nodiscard]] const V& viewed() const {
-    V& result = object_at<host<V>>(source{.from = source::kind::unset});
+    V& result = object_at<host<V>>(initializer{.from = initializer::kind::unset});
     give_parts(result);
     return result;
   }

@@ -35,7 +35,7 @@ P formal() {
   if constexpr (stateless<P>) {
     return P{};
   } else {
-    return P(source{.from = source::kind::formal});
+    return P(initializer{.from = initializer::kind::formal});
   }
 }
 

@@ -32,7 +32,7 @@ concept holds_long_array = longest_array<V> > 128;
 /// An object whose arrays are not zeroed first.
 template <class V>
 V unset() {
-  return V(source{.from = source::kind::unset});
+  return V(initializer{.from = initializer::kind::unset});
 }
 
 /// Calls `visit` on the matching parts of several objects of one type.

@@ -27,7 +27,7 @@ struct index {
 template <class T>
 element<T>& element_at(const handle& base, const index& i, const handle* bound,
                        std::size_t alignment = alignof(T)) {
-  return object_at<T>(memory_source(element_address(base, i.value, sizeof(T), bound), alignment));
+  return object_at<T>(memory_initializer(element_address(base, i.value, sizeof(T), bound), alignment));
 }
 
 }  // namespace detail
@@ -46,7 +46,7 @@ class var<T*> : public detail::leaf {
   var(const var<U*>& other, detail::site where = KJ_HERE) : leaf{detail::copy(other.node, where)} {}
 
   explicit var(detail::handle made) : leaf{made} {}
-  explicit var(const detail::source& from) : leaf{detail::bind(from, ir::type::pointer)} {}
+  explicit var(const detail::initializer& from) : leaf{detail::bind(from, ir::type::pointer)} {}
 
   var& operator=(var x) & {
     detail::assign(node, x.node);
@@ -116,13 +116,13 @@ void assume_no_alias(const ptr<const void>& p, detail::site where = KJ_HERE);
 /// Reads an element of memory, such as `a[i]`, with a hint.
 template <class T>
 var<T> load(const var<T>& place, cache_hint hint) {
-  return detail::object_at<T>(detail::memory_source((&place).node, alignof(T), hint));
+  return detail::object_at<T>(detail::memory_initializer((&place).node, alignof(T), hint));
 }
 
 /// Writes an element of memory with a hint.
 template <class T>
 void store(var<T>& place, const std::type_identity_t<var<T>>& value, cache_hint hint) {
-  detail::object_at<T>(detail::memory_source((&place).node, alignof(T), hint)) = value;
+  detail::object_at<T>(detail::memory_initializer((&place).node, alignof(T), hint)) = value;
 }
 
 namespace detail {

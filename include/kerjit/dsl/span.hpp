@@ -33,7 +33,7 @@ class span {
   template <class U>
     requires(std::is_same_v<const U, T> && !std::is_same_v<U, T>)
   span(const span<U>& other) : span{other.data(), other.size()} {}
-  explicit span(const detail::source& from)
+  explicit span(const detail::initializer& from)
       : data_{from.at(offsetof(ir::span_argument, address))},
         size_{from.at(offsetof(ir::span_argument, size))} {}
 
@@ -104,7 +104,7 @@ class mdspan {
   template <class U>
     requires(std::is_same_v<const U, T> && !std::is_same_v<U, T>)
   mdspan(const mdspan<U, Rank>& other) : mdspan{other.data(), other.extents(), other.strides()} {}
-  explicit mdspan(const detail::source& from) : mdspan{from, std::make_index_sequence<Rank>{}} {}
+  explicit mdspan(const detail::initializer& from) : mdspan{from, std::make_index_sequence<Rank>{}} {}
 
   template <class... Rest>
   detail::element<T>& operator()(const detail::index& first, const Rest&... rest) const {
@@ -115,7 +115,7 @@ class mdspan {
       address = detail::strided_address(address, i.value, strides_[d].node, extents_[d].node, sizeof(T));
       ++d;
     }
-    return detail::object_at<T>(detail::memory_source(address, alignof(T)));
+    return detail::object_at<T>(detail::memory_initializer(address, alignof(T)));
   }
 
   template <detail::index_parameter Item>
@@ -147,7 +147,7 @@ class mdspan {
   using argument = ir::mdspan_argument<Rank>;
 
   template <std::size_t... D>
-  mdspan(const detail::source& from, std::index_sequence<D...> /*dimensions*/)
+  mdspan(const detail::initializer& from, std::index_sequence<D...> /*dimensions*/)
       : data_{from},
         extents_{var<std::int64_t>{from.at(offsetof(argument, extents) + (8 * D))}...},
         strides_{var<std::int64_t>{from.at(offsetof(argument, strides) + (8 * D))}...} {}

@@ -67,9 +67,10 @@ class var<T> : public detail::members_of<T> {
         return detail::largest({detail::longest_array<Members>...});
       });
 
-  var() : var(detail::source{}) {}
-  var(const T& value) : var(detail::source{.from = detail::source::kind::host_bytes, .bytes = &value}) {}
-  explicit var(const detail::source& from) : kj_members{from} {}
+  var() : var(detail::initializer{}) {}
+  var(const T& value)
+      : var(detail::initializer{.from = detail::initializer::kind::host_bytes, .bytes = &value}) {}
+  explicit var(const detail::initializer& from) : kj_members{from} {}
   var(const var&) = default;
 
   /// One value for each member, in the order of KJ_STRUCT.
@@ -136,29 +137,29 @@ class var<T> : public detail::members_of<T> {
 
 /// `KJ_STRUCT(particle, position, velocity, mass)`, after the struct, in its namespace or in the global one.
 /// List every member, in order. Members may be numbers, pointers, vec, arrays and described structs.
-#define KJ_STRUCT(type, ...)                                                                          \
-  [[maybe_unused]] inline auto kj_describe_struct(::kj_struct_tag<type>) {                            \
-    constexpr bool kj_supported = KJ_EACH(KJ_MEMBER_IS_SUPPORTED, type, __VA_ARGS__) true;            \
-    static_assert(kj_supported,                                                                       \
-                  "kerjit: a member of " #type                                                        \
-                  " is not a number, a pointer, a vec, a T[N] or a struct with its own KJ_STRUCT");   \
-    static_assert(::std::is_aggregate_v<type> && ::std::is_trivially_copyable_v<type> &&              \
-                      ::std::is_standard_layout_v<type>,                                              \
-                  "kerjit: KJ_STRUCT takes a plain struct, without constructors or private members"); \
-    static_assert(                                                                                    \
-        ![]<class S>(S*) {                                                                            \
-          return requires { S{KJ_EACH(KJ_MEMBER_BRACES, type, __VA_ARGS__){}}; };                     \
-        }(static_cast<type*>(nullptr)),                                                               \
-        "kerjit: KJ_STRUCT must list every member of the struct");                                    \
-    static_assert(::kerjit::detail::ascending({KJ_EACH(KJ_MEMBER_OFFSET, type, __VA_ARGS__)}),        \
-                  "kerjit: KJ_STRUCT must list the members once each, in the struct's order");        \
-    struct kj_fields : ::kerjit::detail::no_members {                                                 \
-      explicit kj_fields(const ::kerjit::detail::source& kj_from) : ::kerjit::detail::no_members {}   \
-      KJ_EACH(KJ_MEMBER_VALUE, type, __VA_ARGS__) {}                                                  \
-      KJ_EACH(KJ_MEMBER_FIELD, type, __VA_ARGS__)                                                     \
-      static constexpr auto kj_pointers() {                                                           \
-        return ::boost::hana::make_basic_tuple(0 KJ_EACH(KJ_MEMBER_POINTER, type, __VA_ARGS__));      \
-      }                                                                                               \
-    };                                                                                                \
-    return ::std::type_identity<kj_fields>{};                                                         \
+#define KJ_STRUCT(type, ...)                                                                             \
+  [[maybe_unused]] inline auto kj_describe_struct(::kj_struct_tag<type>) {                               \
+    constexpr bool kj_supported = KJ_EACH(KJ_MEMBER_IS_SUPPORTED, type, __VA_ARGS__) true;               \
+    static_assert(kj_supported,                                                                          \
+                  "kerjit: a member of " #type                                                           \
+                  " is not a number, a pointer, a vec, a T[N] or a struct with its own KJ_STRUCT");      \
+    static_assert(::std::is_aggregate_v<type> && ::std::is_trivially_copyable_v<type> &&                 \
+                      ::std::is_standard_layout_v<type>,                                                 \
+                  "kerjit: KJ_STRUCT takes a plain struct, without constructors or private members");    \
+    static_assert(                                                                                       \
+        ![]<class S>(S*) {                                                                               \
+          return requires { S{KJ_EACH(KJ_MEMBER_BRACES, type, __VA_ARGS__){}}; };                        \
+        }(static_cast<type*>(nullptr)),                                                                  \
+        "kerjit: KJ_STRUCT must list every member of the struct");                                       \
+    static_assert(::kerjit::detail::ascending({KJ_EACH(KJ_MEMBER_OFFSET, type, __VA_ARGS__)}),           \
+                  "kerjit: KJ_STRUCT must list the members once each, in the struct's order");           \
+    struct kj_fields : ::kerjit::detail::no_members {                                                    \
+      explicit kj_fields(const ::kerjit::detail::initializer& kj_from) : ::kerjit::detail::no_members {} \
+      KJ_EACH(KJ_MEMBER_VALUE, type, __VA_ARGS__) {}                                                     \
+      KJ_EACH(KJ_MEMBER_FIELD, type, __VA_ARGS__)                                                        \
+      static constexpr auto kj_pointers() {                                                              \
+        return ::boost::hana::make_basic_tuple(0 KJ_EACH(KJ_MEMBER_POINTER, type, __VA_ARGS__));         \
+      }                                                                                                  \
+    };                                                                                                   \
+    return ::std::type_identity<kj_fields>{};                                                            \
   }

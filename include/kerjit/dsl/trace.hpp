@@ -43,18 +43,18 @@ struct list {
 };
 
 /// Where the scalars of a new object come from.
-struct source {
+struct initializer {
   enum class kind : std::uint8_t { zero, unset, host_bytes, argument, specialization, formal, memory };
 
-  source::kind from = kind::zero;
+  initializer::kind from = kind::zero;
   cache_hint hint = cache_hint::none;
   std::uint32_t alignment = 1;  ///< Of the whole object in memory.
   std::int64_t offset = 0;
   handle address{};
   const void* bytes = nullptr;
 
-  [[nodiscard]] source at(std::size_t member_offset) const {
-    source member = *this;
+  [[nodiscard]] initializer at(std::size_t member_offset) const {
+    initializer member = *this;
     member.offset += static_cast<std::int64_t>(member_offset);
     return member;
   }
@@ -65,18 +65,18 @@ void locate(site where);
 
 ir::type type_held(const handle& object);
 handle literal(ir::type type, std::uint64_t bits);
-handle bind(const source& from, ir::type type);
-source parameter_source(std::size_t parameter);
-source memory_source(handle address, std::size_t alignment, cache_hint hint = cache_hint::none);
+handle bind(const initializer& from, ir::type type);
+initializer parameter_initializer(std::size_t parameter);
+initializer memory_initializer(handle address, std::size_t alignment, cache_hint hint = cache_hint::none);
 
 /// Where an array lies: in the storage that its source names, or else in private memory that has to be
 /// filled.
 struct array_home {
-  source place;
+  initializer place;
   bool is_filled;
 };
 /// An argument's array has one home, however often it is declared.
-array_home home_of_array(const source& from, std::size_t size_bytes, std::size_t alignment);
+array_home home_of_array(const initializer& from, std::size_t size_bytes, std::size_t alignment);
 
 /// A new value that equals what `from` holds now.
 handle copy(const handle& from, site where);

@@ -84,7 +84,7 @@ using element =
 
 /// The object at a place in memory. The trace owns it, so `auto&` aliases it and `auto` copies it.
 template <class T>
-element<T>& object_at(const source& place) {
+element<T>& object_at(const initializer& place) {
   using object = var<std::remove_const_t<T>>;
   return *::new (trace_storage(sizeof(object), alignof(object))) object(place);
 }
@@ -124,7 +124,7 @@ class var<T> : public detail::leaf {
       : leaf{(detail::locate(where), detail::convert(detail::type_of<T>, detail::handle_of(x)))} {}
 
   explicit var(detail::handle made) : leaf{made} {}
-  explicit var(const detail::source& from) : leaf{detail::bind(from, detail::type_of<T>)} {}
+  explicit var(const detail::initializer& from) : leaf{detail::bind(from, detail::type_of<T>)} {}
 
   // By value, so that the right side is read before the left side is evaluated, as C++ requires.
   var& operator=(var x) & {
@@ -170,7 +170,7 @@ struct basic_parameter {
   static constexpr ir::parameter_kind kind = Kind;
   using element = Element;
   using argument = Argument;
-  static P declare(std::size_t n) { return P(parameter_source(n)); }
+  static P declare(std::size_t n) { return P(parameter_initializer(n)); }
 };
 
 template <class T>

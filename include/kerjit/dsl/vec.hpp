@@ -43,8 +43,8 @@ class var<vec<T, N>> {
   var() = default;
   var(const var& other, detail::site where = KJ_HERE) : lanes_{(detail::locate(where), other.lanes_)} {}
   var(const vec<T, N>& value)
-      : var(detail::source{.from = detail::source::kind::host_bytes, .bytes = &value}) {}
-  explicit var(const detail::source& from) : var{from, std::make_index_sequence<N>{}} {}
+      : var(detail::initializer{.from = detail::initializer::kind::host_bytes, .bytes = &value}) {}
+  explicit var(const detail::initializer& from) : var{from, std::make_index_sequence<N>{}} {}
   template <class U>
   var(const var<vec<U, N>>& other) {
     for (std::size_t n = 0; n < N; ++n) lanes_[n] = other[n];
@@ -111,7 +111,7 @@ class var<vec<T, N>> {
 
  private:
   template <std::size_t... Lane>
-  var(const detail::source& from, std::index_sequence<Lane...> /*lanes*/)
+  var(const detail::initializer& from, std::index_sequence<Lane...> /*lanes*/)
       : lanes_{var<T>{from.at(Lane * sizeof(T))}...} {}
 
   static std::size_t checked(std::size_t n) {

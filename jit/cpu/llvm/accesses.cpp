@@ -26,7 +26,7 @@ value instruction_emitter::index_behind(value pointer) const {
 std::optional<instruction_emitter::reordering> instruction_emitter::as_reordered_run(value pointer,
                                                                                      type element) const {
   const value index = index_behind(pointer);
-  if (index == ir::no_value || f_[index].op != opcode::bit_xor || !values_[pointer].shape.is_varying() ||
+  if (index == ir::no_value || f_[index].op != opcode::bit_xor || !values_[pointer].pattern.is_varying() ||
       f_[pointer].immediate != size_of(element) || size_of(element) < 4) {
     return std::nullopt;
   }
@@ -34,8 +34,8 @@ std::optional<instruction_emitter::reordering> instruction_emitter::as_reordered
   const packet_value& distance = operand(index, uniform_side);
   const packet_value& id = operand(index, 1 - uniform_side);
   const std::uint32_t width = id.width;
-  if (!distance.is_uniform() || !id.has_runs() || id.shape.run != width || id.shape.stride != 1 ||
-      (1U << id.shape.zero_bits) < width) {
+  if (!distance.is_uniform() || !id.has_runs() || id.pattern.run != width || id.pattern.stride != 1 ||
+      (1U << id.pattern.zero_bits) < width) {
     return std::nullopt;
   }
   const term within = distance.parts[0] & distance.parts[0].like(width - 1);

@@ -31,8 +31,8 @@ std::vector<bool> find_leaks(const kernel_plan& plan, const ir::region_map& regi
   std::vector<bool> leaks(f.size());
   for (const value v : f.values()) {
     const value target = f[v].op == opcode::leave ? f.operand(v, 0) : no_value;
-    const bool by_lane = target != no_value ? plan.shapes.diverges[target]
-                                            : f[v].op == opcode::return_ && plan.shapes.diverges[v];
+    const bool by_lane = target != no_value ? plan.patterns.diverges[target]
+                                            : f[v].op == opcode::return_ && plan.patterns.diverges[v];
     for (value r = regions.parent[v]; by_lane && r != target && !is_phase(f[r]); r = regions.parent[r])
       leaks[r] = true;
   }
@@ -97,7 +97,7 @@ class control_emitter {
     for (value v = begin; v < end; ++v) {
       const opcode op = f_[v].op;
       if (op == opcode::if_) {
-        plan_.shapes.diverges[v] ? emit_divergent_if(v) : emit_uniform_if(v);
+        plan_.patterns.diverges[v] ? emit_divergent_if(v) : emit_uniform_if(v);
       } else if (is_phase(f_[v])) {
         emit_phase(v);
       } else if (op == opcode::loop || op == opcode::block) {
@@ -179,7 +179,7 @@ class control_emitter {
   void emit_exit(value v) {
     const bool returns = f_[v].op == opcode::return_;
     join& target = returns ? *on_return_ : *exits_[f_.operand(v, 0)];
-    if (!plan_.shapes.diverges[returns ? v : f_.operand(v, 0)]) {
+    if (!plan_.patterns.diverges[returns ? v : f_.operand(v, 0)]) {
       go_to(target, here_.mask);
       return;
     }
@@ -190,7 +190,7 @@ class control_emitter {
 
   void emit_region(value v) {
     const term entering = here_.mask;
-    const bool diverges = plan_.shapes.diverges[v];
+    const bool diverges = plan_.patterns.diverges[v];
     join after = new_join();
     exits_[v] = &after;
     if (diverges && leaks_[v]) {

@@ -24,7 +24,7 @@ instruction_emitter::instruction_emitter(code& c, const kernel_plan& plan, const
 
 void instruction_emitter::emit(value v) {
   if (!here_.lines.empty()) LLVMSetCurrentDebugLocation2(c_.builder(), here_.lines[f_[v].location]);
-  values_[v] = {plan_.shapes.of[v], f_[v].type, plan_.packets.width, {}};
+  values_[v] = {plan_.patterns.of[v], f_[v].type, plan_.packets.width, {}};
   if (uses_[v] != 0 || ir::describe(f_[v].op).effect >= ir::effect::assign) values_[v].parts = compute(v);
 }
 
@@ -102,7 +102,7 @@ std::vector<term> instruction_emitter::pure(value v) {
   const packet_value& result = values_[v];
   if (result.has_runs()) {
     std::vector<term> leads;
-    for (std::uint32_t lane = 0; lane < result.width; lane += result.shape.run)
+    for (std::uint32_t lane = 0; lane < result.width; lane += result.pattern.run)
       leads.push_back(lead_at(v, lane));
     return leads;
   }
@@ -114,7 +114,7 @@ std::vector<term> instruction_emitter::pure(value v) {
   for (const value each : f_.operands(v)) {
     const packet_value& input = values_[each];
     if (result.is_uniform()) {
-      x.push_back(input.shape.is_varying() ? element_at(input.vector(), 0) : input.scalar_at(0));
+      x.push_back(input.pattern.is_varying() ? element_at(input.vector(), 0) : input.scalar_at(0));
     } else {
       x.push_back(mixes ? input.compact() : input.vector());
     }
@@ -164,8 +164,8 @@ term instruction_emitter::lanes_below(value v) {
   const packet_value& id = operand(v, op == opcode::less ? 0 : 1);
   const packet_value& bound = operand(v, op == opcode::less ? 1 : 0);
   const bool counts_safely =
-      id.type == type::i64 ? id.shape.non_negative : id.type == type::i32 && id.shape.exact;
-  if (!counts_safely || !id.has_runs() || id.parts.size() != 1 || id.shape.stride != 1 ||
+      id.type == type::i64 ? id.pattern.non_negative : id.type == type::i32 && id.pattern.exact;
+  if (!counts_safely || !id.has_runs() || id.parts.size() != 1 || id.pattern.stride != 1 ||
       !bound.is_uniform()) {
     return {};
   }
@@ -189,7 +189,7 @@ std::vector<term> instruction_emitter::variable_access(value v) {
   const packet_value& variable = f_[v].op == opcode::variable ? values_[v] : operand(v, 0);
   const std::vector<LLVMTypeRef> types = variable.part_types(c_);
   std::vector<term> parts =
-      f_[v].op == opcode::write ? operand(v, 1).parts_for(variable.shape) : std::vector<term>(types.size());
+      f_[v].op == opcode::write ? operand(v, 1).parts_for(variable.pattern) : std::vector<term>(types.size());
   for (std::size_t n = 0; n < types.size(); ++n) {
     if (f_[v].op == opcode::variable) {
       parts[n] = c_.slot(types[n]);
@@ -198,7 +198,7 @@ std::vector<term> instruction_emitter::variable_access(value v) {
     } else if (f_[v].op == opcode::read) {
       parts[n] = c_.load(types[n], variable.parts[n]);
     } else {
-      if (plan_.shapes.diverges[v])
+      if (plan_.patterns.diverges[v])
         parts[n] = select(here_.mask, parts[n], c_.load(types[n], variable.parts[n]));
       c_.store(parts[n], variable.parts[n]);
     }

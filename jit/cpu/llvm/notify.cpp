@@ -25,9 +25,9 @@ void emit_notify(const kernel_plan& plan, ir::value v, const instruction_emitter
   const std::span<const ir::value> operands = plan.function.operands(v);
   if (!operands.empty()) {
     const packet_value& first = values[operands[0]];
-    if (!first.shape.is_varying()) {
-      notice.stride = first.shape.stride;
-      notice.run_shift = static_cast<std::uint16_t>(std::countr_zero(first.shape.run));
+    if (!first.pattern.is_varying()) {
+      notice.stride = first.pattern.stride;
+      notice.run_shift = static_cast<std::uint16_t>(std::countr_zero(first.pattern.run));
     }
     for (std::size_t n = 0; n < first.parts.size(); ++n) c.store(first.parts[n], at(buffer, 8 * n), 8);
   }

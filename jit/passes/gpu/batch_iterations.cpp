@@ -5,7 +5,7 @@
 #include "jit/analysis/intervals.hpp"
 #include "jit/analysis/origins.hpp"
 #include "jit/analysis/weight.hpp"
-#include "jit/passes/portable/passes.hpp"
+#include "jit/passes/gpu/passes.hpp"
 
 namespace kerjit::jit::passes {
 

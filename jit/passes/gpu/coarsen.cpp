@@ -2,7 +2,7 @@
 #include <cstddef>
 
 #include "dsl/ir/builder.hpp"
-#include "jit/passes/portable/passes.hpp"
+#include "jit/passes/gpu/passes.hpp"
 #include "jit/passes/portable/range_test.hpp"
 #include "jit/variants/item_layout.hpp"
 #include "jit/variants/variant_choices.hpp"
@@ -18,11 +18,11 @@ using enum ir::type;
 
 class coarsener {
  public:
-  coarsener(const ir::function& f, const variant_menu& menu, coarsening layout)
-      : f_{f}, menu_{menu}, layout_{layout}, regions_{f}, out_{f} {}
+  coarsener(const ir::function& f, const variant_choices& choices, coarsening layout)
+      : f_{f}, choices_{choices}, layout_{layout}, regions_{f}, out_{f} {}
 
   ir::function run(bool interleave) && {
-    const std::int64_t count = menu_.items_per_thread;
+    const std::int64_t count = choices_.items_per_thread;
     const value size = out_.cast(i32, out_.emit(opcode::global_size, i64));
     const value step = out_.number(i32, item_distance(layout_));
     const value first = first_item(step);
@@ -54,7 +54,7 @@ class coarsener {
     const value place =
         out_.apply(opcode::bit_and, thread, out_.cast(u32, out_.apply_number(opcode::subtract, step, 1)));
     const value stretch = out_.apply_number(opcode::multiply, out_.apply(opcode::subtract, thread, place),
-                                            menu_.items_per_thread);
+                                            choices_.items_per_thread);
     const value first = out_.cast(i32, out_.apply(opcode::add, stretch, place));
     if (layout_ != coarsening::packed) return first;
     return out_.apply(opcode::subtract, first,
@@ -71,7 +71,7 @@ class coarsener {
     const value counter = out_.variable(out_.number(i32, 0));
     const value loop = out_.emit(opcode::loop, none, {out_.number(i32, 1)});
     const value k = out_.read(counter);
-    out_.open_if(out_.apply_number(opcode::equal, k, menu_.items_per_thread));
+    out_.open_if(out_.apply_number(opcode::equal, k, choices_.items_per_thread));
     out_.leave(loop);
     out_.close();
     item current{out_.apply(opcode::add, first, out_.apply(opcode::multiply, k, step)), out_.became};
@@ -96,7 +96,7 @@ class coarsener {
       if (f_[v].op == opcode::if_) {
         branch(v);
       } else if (layout_ == coarsening::packed &&
-                 std::ranges::count(menu_.streams, stream_of(f_, v),
+                 std::ranges::count(choices_.streams, stream_of(f_, v),
                                     [](std::uint32_t p) { return static_cast<std::int32_t>(p); }) != 0) {
         stream_addresses(v);
       } else {
@@ -140,7 +140,7 @@ class coarsener {
   }
 
   const ir::function& f_;
-  const variant_menu& menu_;
+  const variant_choices& choices_;
   coarsening layout_;
   ir::region_map regions_;
   ir::rewriter out_;
@@ -149,8 +149,9 @@ class coarsener {
 
 }  // namespace
 
-ir::function coarsen(const ir::function& f, const variant_menu& menu, coarsening layout, bool interleave) {
-  return coarsener{f, menu, layout}.run(interleave);
+ir::function coarsen(const ir::function& f, const variant_choices& choices, coarsening layout,
+                     bool interleave) {
+  return coarsener{f, choices, layout}.run(interleave);
 }
 
 }  // namespace kerjit::jit::passes

@@ -4,7 +4,7 @@
 
 #include "dsl/ir/builder.hpp"
 #include "jit/analysis/gpu/crossings.hpp"
-#include "jit/passes/portable/passes.hpp"
+#include "jit/passes/gpu/passes.hpp"
 
 namespace kerjit::jit::passes {
 namespace {

@@ -4,7 +4,7 @@
 #include "dsl/ir/builder.hpp"
 #include "jit/analysis/dependence.hpp"
 #include "jit/analysis/describe.hpp"
-#include "jit/passes/portable/passes.hpp"
+#include "jit/passes/gpu/passes.hpp"
 
 namespace kerjit::jit::passes {
 

@@ -3,7 +3,7 @@
 
 #include "dsl/ir/builder.hpp"
 #include "dsl/ir/print_log.hpp"
-#include "jit/passes/portable/passes.hpp"
+#include "jit/passes/gpu/passes.hpp"
 
 namespace kerjit::jit::passes {
 
@@ -35,7 +35,7 @@ void write_line(ir::rewriter& out, value print, value log, value start) {
     const value bits = out.type_of(x) == f64 ? out.bit_cast(u64, x) : out.cast(u64, x);
     out.emit(opcode::store, none, {word(++count), bits}, word_access());
   }
-  const print_log::heading without_token{static_cast<std::uint32_t>((*out.source)[print].immediate), count,
+  const print_log::heading without_token{static_cast<std::uint32_t>((*out.original)[print].immediate), count,
                                          0};
   const value token = out.cast(u64, out.argument(u32, offsetof(ir::launch_values, kernel_token)));
   const value heading = out.apply_number(opcode::bit_or, out.apply_number(opcode::shift_left, token, 32),
@@ -45,7 +45,7 @@ void write_line(ir::rewriter& out, value print, value log, value start) {
 }
 
 void log_line(ir::rewriter& out, value print) {
-  const std::int64_t words = 1 + (*out.source)[print].operand_count;
+  const std::int64_t words = 1 + (*out.original)[print].operand_count;
   const value record = out.argument(pointer, offsetof(ir::launch_values, fault_record));
   const value log =
       out.emit(opcode::load, pointer, {out.offset_bytes(record, offsetof(ir::queue_record, print_log))},

@@ -2,7 +2,7 @@
 
 #include "dsl/ir/builder.hpp"
 #include "jit/analysis/gpu/neighbours.hpp"
-#include "jit/passes/portable/passes.hpp"
+#include "jit/passes/gpu/passes.hpp"
 
 namespace kerjit::jit::passes {
 
@@ -16,7 +16,7 @@ class wide_access {
  public:
   wide_access(ir::rewriter& out, const neighbours& group)
       : out_{out},
-        f_{*out.source},
+        f_{*out.original},
         group_{group},
         word_bytes_{std::min(std::max(group.element_bytes, 4U), group.size_bytes)},
         address_{out.offset_bytes(out.became[group.base], group.start)},

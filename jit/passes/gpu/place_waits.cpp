@@ -3,7 +3,7 @@
 #include "dsl/ir/builder.hpp"
 #include "jit/analysis/describe.hpp"
 #include "jit/analysis/signals.hpp"
-#include "jit/passes/portable/passes.hpp"
+#include "jit/passes/gpu/passes.hpp"
 
 namespace kerjit::jit::passes {
 
@@ -20,7 +20,7 @@ std::uint32_t needs(const ir::function& f, const origins& pointers, value v) {
 }
 
 void release_if(ir::rewriter& out, ir::early_release moment) {
-  if (out.source->metadata.uses.placed_release) return;
+  if (out.original->metadata.uses.placed_release) return;
   const value asked =
       out.cast(ir::type::u32, out.argument(ir::type::u16, offsetof(ir::launch_values, release_early)));
   out.open_if(out.apply_number(opcode::equal, asked, moment));

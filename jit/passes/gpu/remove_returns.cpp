@@ -1,5 +1,5 @@
 #include "dsl/ir/builder.hpp"
-#include "jit/passes/portable/passes.hpp"
+#include "jit/passes/gpu/passes.hpp"
 
 namespace kerjit::jit::passes {
 

@@ -3,7 +3,7 @@
 
 #include "dsl/ir/builder.hpp"
 #include "jit/analysis/origins.hpp"
-#include "jit/passes/portable/passes.hpp"
+#include "jit/passes/gpu/passes.hpp"
 
 namespace kerjit::jit::passes {
 

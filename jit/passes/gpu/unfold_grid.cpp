@@ -2,7 +2,7 @@
 #include <cstddef>
 
 #include "dsl/ir/builder.hpp"
-#include "jit/passes/portable/passes.hpp"
+#include "jit/passes/gpu/passes.hpp"
 #include "jit/variants/item_layout.hpp"
 
 namespace kerjit::jit::passes {

@@ -15,7 +15,7 @@ bool has_fast_form(const ir::instruction& in) {
 
 /// The fused form of the addition or subtraction `v`, or `no_value`.
 value fused(ir::rewriter& out, value v, const std::vector<std::uint32_t>& uses) {
-  const ir::function& f = *out.source;
+  const ir::function& f = *out.original;
   for (const std::size_t side : {0, 1}) {
     const value product = f.operand(v, side);
     if (f[product].op != opcode::multiply || uses[product] != 1) continue;

@@ -26,7 +26,7 @@ std::int64_t constant_operand(const ir::function& f, value v, std::string_view w
 
 /// Emits the allocation at the next offset of `total`. Wide accesses are free to use anything large enough.
 value allocate(ir::rewriter& out, value v, std::uint64_t& total) {
-  const ir::function& f = *out.source;
+  const ir::function& f = *out.original;
   const std::int64_t bytes = std::max<std::int64_t>(constant_operand(f, v, "an array's extent"), 1);
   const std::uint64_t alignment = std::max(f[v].as<ir::allocation>().alignment, bytes >= 16 ? 16U : 1U);
   total = ir::round_up(total, alignment) + bytes;

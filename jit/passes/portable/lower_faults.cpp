@@ -25,8 +25,8 @@ void report(ir::rewriter& out, value fault) {
   store(offsetof(ir::fault_record, kernel_token),
         out.argument(u32, offsetof(ir::launch_values, kernel_token)));
   store(offsetof(ir::fault_record, message),
-        out.emit(opcode::constant, u64, {}, (*out.source)[fault].immediate));
-  for (std::size_t axis = 0; axis < out.source->metadata.rank; ++axis) {
+        out.emit(opcode::constant, u64, {}, (*out.original)[fault].immediate));
+  for (std::size_t axis = 0; axis < out.original->metadata.rank; ++axis) {
     store(offsetof(ir::fault_record, global_id) + (8 * axis),
           out.apply(opcode::add, out.emit(opcode::global_id, i64, {}, axis),
                     out.emit(opcode::global_offset, i64, {}, axis)));

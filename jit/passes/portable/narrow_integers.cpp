@@ -19,7 +19,7 @@ bool ignores_width(opcode op) {
 }
 
 value narrowed(ir::rewriter& out, value v, const std::vector<interval>& bounds) {
-  const ir::function& f = *out.source;
+  const ir::function& f = *out.original;
   opcode op = f[v].op;
   const interval& a = bounds[f.operand(v, 0)];
   const interval& b = bounds[f.operand(v, 1)];

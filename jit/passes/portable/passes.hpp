@@ -1,4 +1,4 @@
-// Every pass: what it assumes and what it guarantees. pipeline.cpp holds the order.
+// The passes that every target runs: what each assumes and guarantees. pipeline.cpp holds the order.
 //
 // Each takes valid IR and gives valid IR with the same meaning, in time linear in the two. A pass may leave
 // dead or repeated instructions behind for `simplify`.
@@ -10,8 +10,7 @@
 #include <string_view>
 
 #include "dsl/ir/function.hpp"
-#include "jit/analysis/gpu/pieces.hpp"
-#include "jit/variants/canonical_kernel.hpp"
+#include "dsl/ir/print.hpp"
 #include "jit/variants/target.hpp"
 #include "jit/variants/variant.hpp"
 
@@ -21,13 +20,6 @@ namespace kerjit::jit::passes {
 /// multiplication whose only use is an addition into a fused multiply-add. It runs on IR as traced, before
 /// anything is shared or folded, so that which products round never depends on the variant or the back end.
 ir::function apply_properties(const ir::function& f);
-
-/// Folds constants and identities, shares equal values, forwards what a variable is known to hold, resolves
-/// constant branches, and removes what is unreachable or unused. Never changes a float's bits.
-ir::function simplify(const ir::function& f);
-
-/// The removal of unused instructions, variables and regions that `simplify` ends with.
-ir::function remove_dead_code(const ir::function& f);
 
 /// Replaces a short `if` that only computes and assigns by selects.
 ir::function flatten_branches(const ir::function& f);
@@ -44,10 +36,6 @@ ir::function fix_launch_shape(const ir::function& f, const launch_facts& facts);
 /// `global_id` and `global_offset`, for `lower_ids`.
 ir::function lower_faults(const ir::function& f);
 
-/// Turns each `print` into a line in the device's `ir::print_log`, or into a count of lost lines if that is
-/// full.
-ir::function lower_prints(const ir::function& f);
-
 /// Resolves `may_have_returned`: false unless a `return_` that only part of the group takes can come first,
 /// or be what the items that skip a branch around it go on to.
 ir::function resolve_returns(const ir::function& f);
@@ -56,17 +44,8 @@ ir::function resolve_returns(const ir::function& f);
 /// copies have at most `budget` instructions. One call unrolls one level of a nest.
 ir::function unroll_loops(const ir::function& f, std::uint32_t budget, bool small);
 
-/// Unrolls a short counted loop that copies between independent arrays, so that `delay_stores` can put
-/// several iterations' loads in flight. It gives what `__restrict__` would, without non-coherent loads.
-ir::function batch_iterations(const ir::function& f, const launch_facts& facts);
-
 /// Uses the bounds of integers: folds comparisons that they decide, and does in 32 bits what fits there.
 ir::function narrow_integers(const ir::function& f, bool small);
-
-/// Drops the bounds from addresses, and makes each a constant offset from an address that its neighbours
-/// share. With `truncate`, an index whose bound is below 2^31 is computed in wrapping 32-bit arithmetic,
-/// outside loops.
-ir::function split_addresses(const ir::function& f, bool small, bool truncate);
 
 /// Only drops the bounds from addresses.
 ir::function drop_bounds(const ir::function& f);
@@ -89,48 +68,12 @@ ir::function lay_out_memory(const ir::function& f);
 /// Makes the items of a range kernel that lie past its range do nothing.
 ir::function guard_range(const ir::function& f, bool small);
 
-/// Rewrites a simplified kernel without loops so that it has no `return_`.
-ir::function remove_returns(const ir::function& f);
-
-/// In place of `guard_range`: gives each thread `menu.items_per_thread` items. With `interleave` they advance
-/// together, an instruction at a time, so each item's accesses keep their order and nothing about aliasing is
-/// assumed. Assumes a `small` launch and no loop. A `return_` ends all of a thread's items,
-/// so only a failed check may have one.
-ir::function coarsen(const ir::function& f, const variant_menu& menu, coarsening layout, bool interleave);
-
 /// Replaces global ids, sizes and offsets by arguments and by the ids of groups and of items within them.
 ir::function lower_ids(const ir::function& f, const launch_facts& facts);
 
-/// Recovers a group's ids from its linear position in a folded grid. `items_per_thread` is along axis 0.
-ir::function unfold_grid(const ir::function& f, coarsening layout, std::uint32_t items_per_thread);
-
-/// Moves stores below the loads that they cannot affect, so that those loads are in flight together.
-ir::function delay_stores(const ir::function& f, bool disjoint);
-
-/// Puts loads of read-only data that each group has to itself, such as a matrix's rows, before loads of data
-/// that all groups share, such as the vector that the preceding kernel wrote. They then precede its wait.
-ir::function hoist_independent_loads(const ir::function& f);
-
-/// Merges neighbouring loads, and stores, into aligned accesses of up to 16 bytes. Touches no other byte.
-/// Assumes split addresses.
-ir::function merge_accesses(const ir::function& f, bool disjoint);
-
-/// A cluster barrier that follows another with only reads of work-group memory between them protects that
-/// memory alone. So items only arrive there, and wait just before they change it or finish. For sm_90 and
-/// later.
-ir::function split_cluster_barriers(const ir::function& f);
-
-/// Makes it safe to start the kernel before its predecessor ends. Before the first access through each
-/// parameter the kernel waits, if that parameter's bit of `launch_values::wait_mask` is set, and every path
-/// ends with a wait. It lets its successor start as `launch_values::release_early` says.
-ir::function place_waits(const ir::function& f);
-
-/// Wraps each piece of a long kernel in a `block` with the `piece_marker`, which becomes a function of its
-/// own. Of the values outside it, a piece uses only those that are fixed; the rest pass through private
-/// memory. It comes last, as `simplify` would undo it.
-ir::function cut_into_pieces(ir::function f, piece_sizes sizes = {});
-
 /// Throws an error that names the kernel.
-[[noreturn]] void refuse(const ir::function& f, errc code, std::string_view problem);
+[[noreturn]] inline void refuse(const ir::function& f, errc code, std::string_view problem) {
+  throw ir::kernel_error(code, f.metadata, problem);
+}
 
 }  // namespace kerjit::jit::passes

@@ -19,8 +19,8 @@ constexpr std::size_t most_separate_stores = 128;
 /// from one stretch of the argument block.
 struct copy {
   value array = ir::no_value;
-  opcode source{};
-  std::int64_t source_start = 0;  ///< Where the array would start in the argument block.
+  opcode copied{};
+  std::int64_t copied_start = 0;  ///< Where the array would start in the argument block.
   bool has_fresh_array = false;   ///< Then what lies between the stores may be written too.
   std::int64_t first_byte = 0;
   std::int64_t end_byte = 0;
@@ -46,7 +46,7 @@ std::vector<copy> find_copies(const ir::function& f, const std::vector<offset_po
         stored.op == opcode::argument ? static_cast<std::int64_t>(stored.immediate) - to.bytes : 0;
     const bool follows = open.has_fresh_array ? to.bytes >= open.end_byte : to.bytes == open.end_byte;
     const std::int64_t size_bytes = ir::size_of(stored.type);
-    if (open.array != to.base || open.source != stored.op || open.source_start != start || !follows) {
+    if (open.array != to.base || open.copied != stored.op || open.copied_start != start || !follows) {
       close();
       const bool is_fresh = !is_used[to.base] && regions.parent[store] == regions.parent[to.base];
       open = {to.base, stored.op, start, is_fresh, to.bytes, to.bytes, size_bytes, {}};
@@ -73,10 +73,10 @@ std::vector<copy> find_copies(const ir::function& f, const std::vector<offset_po
 }
 
 value emit_source(ir::rewriter& out, const copy& whole, const std::vector<offset_pointer>& offsets) {
-  if (whole.source == opcode::argument)
+  if (whole.copied == opcode::argument)
     return out.offset_bytes(out.emit(opcode::argument_memory, ir::type::pointer),
-                            whole.source_start + whole.first_byte);
-  const ir::function& f = *out.source;
+                            whole.copied_start + whole.first_byte);
+  const ir::function& f = *out.original;
   std::string bytes(whole.end_byte - whole.first_byte, '\0');
   for (const value store : whole.stores) {
     const ir::instruction& stored = f[f.operand(store, 1)];

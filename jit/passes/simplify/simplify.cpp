@@ -2,8 +2,8 @@
 #include <unordered_map>
 
 #include "dsl/ir/builder.hpp"
-#include "jit/passes/portable/passes.hpp"
 #include "jit/passes/simplify/folder.hpp"
+#include "jit/passes/simplify/simplify.hpp"
 
 namespace kerjit::jit::passes {
 

@@ -4,11 +4,11 @@
 #include <stdexcept>
 #include <vector>
 
-#include "dsl/ir/print.hpp"
 #include "jit/checks/checks.hpp"
 #include "runtime/backend/argument_block.hpp"
 #include "runtime/backend/footprint.hpp"
 #include "runtime/cpu/checks/group_checker.hpp"
+#include "support/words.hpp"
 
 namespace kerjit::backend::cpu {
 namespace {
@@ -114,7 +114,7 @@ void checker::end_launch() {
   shared.findings.end_launch();
   std::optional<traffic::command> done;
   if (shared.is_shared) {
-    done.emplace().name = "kernel " + ir::quote(state_->kernel->metadata.name);
+    done.emplace().name = "kernel " + support::quote(state_->kernel->metadata.name);
     for (group_checker& each : shared.slots) done->touched.take(each.touched());
     done->touched.sort();
     for (const std::uint32_t text : done->touched.texts())

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <memory>
 
+#include "jit/artifact.hpp"
 #include "jit/cpu/abi.hpp"
-#include "jit/engine/engine.hpp"
 #include "runtime/backend/command.hpp"
 #include "runtime/cpu/checks/queue_order.hpp"
 

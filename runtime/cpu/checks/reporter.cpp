@@ -4,10 +4,10 @@
 
 #include <utility>
 
-#include "dsl/ir/print.hpp"
 #include "dsl/ir/reach.hpp"
 #include "runtime/backend/argument_block.hpp"
 #include "runtime/backend/messages.hpp"
+#include "support/words.hpp"
 
 namespace kerjit::backend::cpu {
 namespace {
@@ -113,7 +113,8 @@ void reporter::false_promise(const whereabouts& item, memory_place place, stamp 
   report(item, [&] {
     return fmt::format(
         "false opportunistic_queue_serialize: this {} of {} depends on {} in the launch before, of {}",
-        kind_of(item), describe(place), describe_access(other, previous_lines_), ir::quote(previous_name_));
+        kind_of(item), describe(place), describe_access(other, previous_lines_),
+        support::quote(previous_name_));
   });
 }
 

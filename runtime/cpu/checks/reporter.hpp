@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "jit/engine/engine.hpp"
+#include "jit/artifact.hpp"
 #include "runtime/backend/command.hpp"
 #include "runtime/cpu/checks/stamp.hpp"
 #include "runtime/cpu/group_numbering.hpp"

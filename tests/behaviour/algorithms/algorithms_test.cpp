@@ -8,6 +8,7 @@
 #include <random>
 #include <thread>
 
+#include "jit/engine/engine.hpp"
 #include "support/settings.hpp"
 #include "tests/support/testing.hpp"
 
@@ -88,7 +89,7 @@ TEST_F(device_algorithms, a_result_feeds_the_next_expression_in_a_batch_and_in_a
   for (int round = 0; round < 3; ++round) q.batch(step);
   const graph steps = q.record(step);
   // In the checked mode a fill goes first, as a failed run may have left its counters set.
-  EXPECT_EQ(steps.size(), jit::settings::from_environment().compile.checks == 0 ? 2U : 3U);
+  EXPECT_EQ(steps.size(), jit::read_settings().compile.checks == 0 ? 2U : 3U);
   for (int round = 0; round < 3; ++round) q.launch(steps);
   EXPECT_EQ(q.read(x), std::vector(100'000, 128));
 }

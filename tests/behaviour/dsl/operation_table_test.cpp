@@ -199,7 +199,7 @@ TEST_P(operation_table, constants_keep_their_bits) {
   const std::size_t size = ir::size_of(GetParam());
   const auto got = run_once<bits>(values.size(), [&](span<bits> out) {
     for (std::size_t n = 0; n < values.size(); ++n) {
-      detail::handle place = detail::bind(detail::memory_source((&out[n]).node, size), GetParam());
+      detail::handle place = detail::bind(detail::memory_initializer((&out[n]).node, size), GetParam());
       detail::assign(place, detail::literal(GetParam(), values[n]));
     }
   });

@@ -13,7 +13,8 @@
 #include "dsl/ir/evaluate.hpp"
 #include "dsl/ir/verify.hpp"
 #include "jit/analysis/gpu/crossings.hpp"
-#include "jit/passes/portable/passes.hpp"
+#include "jit/engine/engine.hpp"
+#include "jit/passes/gpu/passes.hpp"
 #include "support/settings.hpp"
 
 namespace kerjit::test {
@@ -22,7 +23,8 @@ namespace kerjit::test {
 /// wait.
 class cuda_emulator {
  public:
-  static void launch(const jit::source& kernel, std::int64_t items, std::span<std::byte> arguments) {
+  static void launch(const jit::canonical_kernel& kernel, std::int64_t items,
+                     std::span<std::byte> arguments) {
     const jit::target target = jit::target::cuda(90);
     ir::launch_values values{.global_size{items, 1, 1}, .wait_mask = ~0U};
     std::memcpy(arguments.data(), &values, sizeof values);
@@ -30,7 +32,7 @@ class cuda_emulator {
     std::memcpy(static_cast<void*>(&values), arguments.data(), sizeof values);
     // Cut as a long kernel is, but into pieces of a few statements.
     const ir::function f = jit::passes::cut_into_pieces(
-        jit::lower(kernel, {facts, {}}, target, jit::settings::from_environment().compile),
+        jit::lower(kernel, {facts, {}}, target, jit::read_settings().compile),
         {.largest_whole = 0, .piece = 1 + static_cast<std::uint64_t>(items * 37 % 200)});
     expect_separate_pieces(f);
     cuda_emulator device{f, arguments};

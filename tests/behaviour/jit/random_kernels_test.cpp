@@ -7,6 +7,7 @@
 #include <string>
 #include <tuple>
 
+#include "jit/passes/canonicalize.hpp"
 #include "support/settings.hpp"
 #include "tests/behaviour/jit/cuda_emulator.hpp"
 #include "tests/behaviour/jit/random_program.hpp"
@@ -308,7 +309,7 @@ class trial {
     detail::argument_block<signature> block;
     std::apply([&](const auto&... each) { block.pack(untyped_kernel{recipe}, each...); },
                arguments({words.data(), words.size()}, {bytes.data(), bytes.size()}));
-    cuda_emulator::launch(jit::source::from_trace(detail::trace_kernel(recipe)), items_, block.bytes);
+    cuda_emulator::launch(jit::canonicalize(detail::trace_kernel(recipe)), items_, block.bytes);
     check(words, bytes);
   }
 
@@ -364,7 +365,7 @@ class trial {
 };
 
 u32 setting(const char* name, u32 otherwise) {
-  const std::string text = jit::environment_variable(name);
+  const std::string text = support::environment_variable(name);
   return text.empty() ? otherwise : std::stoul(text);
 }
 

@@ -112,7 +112,7 @@ TEST_F(memory, running_out_leaves_the_queue_usable) {
 
 TEST_F(memory, a_full_gpu_takes_work_again_once_buffers_are_dropped) {
   // The host's memory is only promised, and other programs need the GPU's.
-  if (!on_cuda() || jit::environment_variable("KERJIT_TEST_WHOLE_GPU").empty())
+  if (!on_cuda() || support::environment_variable("KERJIT_TEST_WHOLE_GPU").empty())
     GTEST_SKIP() << "it needs KERJIT_TEST_WHOLE_GPU=1, and a GPU to itself";
   const std::size_t eighth = q.get_device().global_memory_bytes() / 8;
   queue other{q.get_device()};

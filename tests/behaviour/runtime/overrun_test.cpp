@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <random>
 
+#include "jit/engine/engine.hpp"
 #include "support/settings.hpp"
 #include "tests/support/testing.hpp"
 
@@ -13,7 +14,7 @@ namespace {
 class overrun : public testing::Test {
  protected:
   void SetUp() override {
-    if (jit::settings::from_environment().compile.checks != 0)
+    if (jit::read_settings().compile.checks != 0)
       GTEST_SKIP() << "the checked mode reports these as the kernel runs";
   }
 

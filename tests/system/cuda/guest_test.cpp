@@ -5,6 +5,7 @@
 
 #include <thread>
 
+#include "jit/engine/engine.hpp"
 #include "runtime/cuda/device.hpp"
 #include "runtime/device/context.hpp"
 #include "tests/support/testing.hpp"
@@ -163,7 +164,7 @@ TEST_F(guest, a_gpu_that_nvrtc_does_not_know_runs_ptx) {
     if (which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR && *value == 0) *value = 2;
     return result;
   };
-  runtime::context context{jit::settings::from_environment(), [&] { return backend::cuda::open_all(later); }};
+  runtime::context context{jit::read_settings(), [&] { return backend::cuda::open_all(later); }};
   EXPECT_EQ(
       count_wrong_results(detail::access::make<device>(&context.select("cuda")), submission::direct, 500), 0);
 }
@@ -217,8 +218,7 @@ TEST_F(guest, random_work_goes_wrong_when_the_waits_are_removed) {
     remove_waits(call->kernelParams);
     return api().graph_add_kernel_node(node, graph, after, count, call);
   };
-  runtime::context context{jit::settings::from_environment(),
-                           [&] { return backend::cuda::open_all(careless); }};
+  runtime::context context{jit::read_settings(), [&] { return backend::cuda::open_all(careless); }};
   const auto on = detail::access::make<device>(&context.select("cuda"));
   EXPECT_GT(count_wrong_results(on, submission::direct, 5000), 0);
   EXPECT_GT(count_wrong_results(on, submission::recorded, 5000), 0);

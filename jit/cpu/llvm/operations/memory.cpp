@@ -28,13 +28,13 @@ class transfer {
     if (pointers.is_uniform())
       return plain(pointers.parts[0], values && values.lanes() != 0 ? last_active(values, mask) : values, 0);
     if (values) values = splat(values, pointers.width);
-    if (pointers.shape.run == 1 || !suits(pointers.shape.stride, bool{values}))
+    if (pointers.pattern.run == 1 || !suits(pointers.pattern.stride, bool{values}))
       return scattered(pointers.vector(), values, mask);
-    if (!pointers.shape.guessed) return by_runs(pointers, values, mask);
+    if (!pointers.pattern.guessed) return by_runs(pointers, values, mask);
 
-    packet_value guess{pointers.shape, pointers.type, pointers.width, {}};
-    guess.shape.guessed = false;
-    for (unsigned lane = 0; lane < guess.width; lane += guess.shape.run)
+    packet_value guess{pointers.pattern, pointers.type, pointers.width, {}};
+    guess.pattern.guessed = false;
+    for (unsigned lane = 0; lane < guess.width; lane += guess.pattern.run)
       guess.parts.push_back(element_at(pointers.vector(), lane));
     return c_.choose(
         all_of(compare("eq", pointers.vector(), guess.vector())),
@@ -149,8 +149,8 @@ class transfer {
   }
 
   [[nodiscard]] term by_runs(const packet_value& pointers, term values, term mask) const {
-    const unsigned run = pointers.shape.run;
-    const auto step = static_cast<int>(pointers.shape.stride / bytes_);
+    const unsigned run = pointers.pattern.run;
+    const auto step = static_cast<int>(pointers.pattern.stride / bytes_);
     std::vector<term> results;
     for (unsigned lane = 0; lane < pointers.width; lane += run) {
       const term first = pointers.wide_at(lane);
@@ -178,7 +178,7 @@ unsigned alignment_of(const ir::instruction& in, ir::type t) {
 /// Whether the lanes cover whole cache lines' worth of global memory, in one piece.
 bool is_bulk(const ir::instruction& in, const packet_value& pointers, ir::type t) {
   return in.as<ir::access>().scope == memory_scope::device && pointers.has_runs() &&
-         pointers.parts.size() == 1 && pointers.shape.stride == size_of(t) &&
+         pointers.parts.size() == 1 && pointers.pattern.stride == size_of(t) &&
          pointers.width * size_of(t) >= cache_line_bytes;
 }
 
@@ -186,7 +186,7 @@ bool is_bulk(const ir::instruction& in, const packet_value& pointers, ir::type t
 /// gathers.
 void prefetch_next_packet(const packet_value& pointers) {
   code& c = *pointers.parts[0].owner;
-  const std::int64_t bytes = pointers.shape.stride * pointers.width;
+  const std::int64_t bytes = pointers.pattern.stride * pointers.width;
   for (std::int64_t line = bytes; line < 2 * bytes; line += cache_line_bytes) {
     const term address = offset(pointers.parts[0], c.integer(64, line));
     // For reading, into the nearest cache, as data.

@@ -1,6 +1,6 @@
 // Loads, stores and atomics by the lanes of a packet. An inactive lane touches no memory.
 //
-// At least one lane of the mask is active. A result is a scalar if the shape analysis finds it uniform.
+// At least one lane of the mask is active. A result is a scalar if the pattern analysis finds it uniform.
 #pragma once
 
 #include <span>

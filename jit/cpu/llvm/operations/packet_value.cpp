@@ -19,26 +19,26 @@ term to_lead(term scalar, ir::type t) {
 
 std::vector<LLVMTypeRef> packet_value::part_types(const code& c) const {
   if (is_uniform()) return {c.type_of(type)};
-  if (shape.is_varying()) return {LLVMVectorType(c.type_of(type), width)};
-  return std::vector(width / shape.run, type == ir::type::pointer ? c.pointer_type() : c.integer_type(64));
+  if (pattern.is_varying()) return {LLVMVectorType(c.type_of(type), width)};
+  return std::vector(width / pattern.run, type == ir::type::pointer ? c.pointer_type() : c.integer_type(64));
 }
 
 term packet_value::vector() const {
   if (!has_runs()) return splat(parts[0], width);
-  const term steps = lane_numbers(*parts[0].owner, 8 * size_of(type), shape.run);
+  const term steps = lane_numbers(*parts[0].owner, 8 * size_of(type), pattern.run);
   std::vector<term> runs;
-  for (std::uint32_t lane = 0; lane < width; lane += shape.run) {
+  for (std::uint32_t lane = 0; lane < width; lane += pattern.run) {
     const term lead = scalar_at(lane);
-    runs.push_back(shape.stride == 0 ? splat(lead, shape.run)
-                                     : advance(lead, steps * steps.like(shape.stride), type));
+    runs.push_back(pattern.stride == 0 ? splat(lead, pattern.run)
+                                       : advance(lead, steps * steps.like(pattern.stride), type));
   }
   return concatenate(std::move(runs));
 }
 
 term packet_value::wide_at(std::uint32_t lane) const {
   if (is_uniform()) return to_lead(parts[0], type);
-  const term lead = parts[lane / shape.run];
-  const std::int64_t distance = shape.stride * (lane % shape.run);
+  const term lead = parts[lane / pattern.run];
+  const std::int64_t distance = pattern.stride * (lane % pattern.run);
   return distance == 0 ? lead : advance(lead, lead.owner->integer(64, distance), type);
 }
 
@@ -47,7 +47,7 @@ term packet_value::scalar_at(std::uint32_t lane) const {
   return size_of(type) == 8 ? wide_at(lane) : wide_at(lane).resized(32, false);
 }
 
-std::vector<term> packet_value::parts_for(const cpu::shape& weaker) const {
+std::vector<term> packet_value::parts_for(const cpu::lane_pattern& weaker) const {
   if (weaker.is_uniform(width)) return parts;
   if (weaker.is_varying()) return {vector()};
   std::vector<term> leads;

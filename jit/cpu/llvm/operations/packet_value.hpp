@@ -1,4 +1,4 @@
-// A value in all the lanes of a packet, held as compactly as its shape allows.
+// A value in all the lanes of a packet, held as compactly as its pattern allows.
 #pragma once
 
 #include <cstdint>
@@ -10,14 +10,14 @@
 namespace kerjit::jit::cpu {
 
 struct packet_value {
-  cpu::shape shape;
+  cpu::lane_pattern pattern;
   ir::type type = ir::type::none;
   std::uint32_t width = 0;
   /// One scalar if uniform; one vector if varying; else each run's lead, as an i64 or a pointer.
   std::vector<term> parts;
 
-  [[nodiscard]] bool is_uniform() const { return shape.is_uniform(width); }
-  [[nodiscard]] bool has_runs() const { return !is_uniform() && !shape.is_varying(); }
+  [[nodiscard]] bool is_uniform() const { return pattern.is_uniform(width); }
+  [[nodiscard]] bool has_runs() const { return !is_uniform() && !pattern.is_varying(); }
 
   /// The types that `parts` must have.
   [[nodiscard]] std::vector<LLVMTypeRef> part_types(const code& c) const;
@@ -30,8 +30,8 @@ struct packet_value {
   [[nodiscard]] term wide_at(std::uint32_t lane) const;
   [[nodiscard]] term scalar_at(std::uint32_t lane) const;
 
-  /// The parts of this value in a shape that says less.
-  [[nodiscard]] std::vector<term> parts_for(const cpu::shape& weaker) const;
+  /// The parts of this value in a pattern that says less.
+  [[nodiscard]] std::vector<term> parts_for(const cpu::lane_pattern& weaker) const;
 };
 
 /// A scalar in the form of a lead.

@@ -18,18 +18,18 @@ using ir::type;
 using ir::value;
 
 constexpr std::int64_t groups = 3;
-constexpr std::array<group_shape, 12> shapes{{{64, 1, 1},
-                                              {40, 1, 1},
-                                              {128, 1, 1},
-                                              {16, 4, 1},
-                                              {8, 8, 1},
-                                              {5, 3, 2},
-                                              {1, 1, 1},
-                                              {7, 1, 1},
-                                              {48, 2, 1},
-                                              {1, 20, 1},
-                                              {32, 1, 1},
-                                              {20, 2, 2}}};
+constexpr std::array<group_shape, 12> patterns{{{64, 1, 1},
+                                                {40, 1, 1},
+                                                {128, 1, 1},
+                                                {16, 4, 1},
+                                                {8, 8, 1},
+                                                {5, 3, 2},
+                                                {1, 1, 1},
+                                                {7, 1, 1},
+                                                {48, 2, 1},
+                                                {1, 20, 1},
+                                                {32, 1, 1},
+                                                {20, 2, 2}}};
 
 /// For a longer run: --gtest_repeat=N --gtest_shuffle, which gives each repetition other kernels.
 TEST_P(cpu_code, agrees_with_an_interpreter_on_random_kernels) {
@@ -42,7 +42,7 @@ TEST_P(cpu_code, agrees_with_an_interpreter_on_random_kernels) {
   for (std::int32_t& n : input) n = static_cast<std::int32_t>(random() % random_arguments::input_bound) - 30;
 
   for (std::uint64_t seed = first; seed < first + kernels; ++seed) {
-    const group_shape shape = shapes.at(random() % shapes.size());
+    const group_shape shape = patterns.at(random() % patterns.size());
     ir::function f = random_cpu_kernel(seed, shape);
     f.metadata.uses.sub_groups = random() % 3 == 0;
     f.metadata.declared.sub_group_size = 8U << (random() % 4);

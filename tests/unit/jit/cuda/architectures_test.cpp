@@ -99,7 +99,7 @@ void use_groups(nd_item<2> it, span<std::uint64_t> memory) {
 class architectures : public testing::Test {
  protected:
   nvrtc compiler{jit::cuda::find_nvrtc("")};
-  jit::source everything =
+  jit::canonical_kernel everything =
       source_of([](nd_item<2> it, span<std::uint64_t> memory, span<record> records, var<record> given) {
         use_numbers(memory);
         use_memory(memory, records, given);

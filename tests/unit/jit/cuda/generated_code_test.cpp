@@ -9,6 +9,7 @@
 #include "dsl/ir/verify.hpp"
 #include "jit/cuda/compiler.hpp"
 #include "jit/cuda/emit.hpp"
+#include "jit/passes/canonicalize.hpp"
 #include "jit/passes/pipeline.hpp"
 #include "jit/variants/bundle_variants.hpp"
 #include "tests/support/comma_locale.hpp"
@@ -31,12 +32,12 @@ constexpr jit::launch_facts small{.small = true};
 constexpr jit::launch_facts disjoint{.small = true, .disjoint = true};
 constexpr jit::launch_facts packed{.small = true, .coarsening = jit::coarsening::packed};
 
-std::string cuda_of(const jit::source& kernel, const jit::launch_facts& facts, int arch = 90) {
+std::string cuda_of(const jit::canonical_kernel& kernel, const jit::launch_facts& facts, int arch = 90) {
   const jit::target target = jit::target::cuda(arch);
   return emitted(jit::lower(kernel, {facts, {}}, target), target, facts);
 }
 
-std::string ptx_of(const jit::source& kernel, const jit::launch_facts& facts, int arch = 90) {
+std::string ptx_of(const jit::canonical_kernel& kernel, const jit::launch_facts& facts, int arch = 90) {
   const std::string source = cuda_of(kernel, facts, arch);
   EXPECT_EQ(source.find("#include"), std::string::npos);
   std::string ptx = jit::cuda::to_ptx(source, jit::target::cuda(arch), "");
@@ -62,13 +63,14 @@ std::string memory_order_of(std::string_view ptx) {
 }
 
 template <class T>
-jit::source triad() {
+jit::canonical_kernel triad() {
   return source_of([](item<1> i, span<T> a, span<const T> b, span<const T> c) { a[i] = b[i] + 3 * c[i]; });
 }
 
 TEST(generated_code, a_range_kernel_moves_16_bytes_at_a_time_whatever_its_elements) {
-  for (const jit::source& kernel : {triad<std::uint8_t>(), triad<half>(), triad<float>(), triad<double>()}) {
-    EXPECT_EQ(kernel.menu.items_per_thread * kernel.function.metadata.parameters[0].element_bytes, 16);
+  for (const jit::canonical_kernel& kernel :
+       {triad<std::uint8_t>(), triad<half>(), triad<float>(), triad<double>()}) {
+    EXPECT_EQ(kernel.choices.items_per_thread * kernel.function.metadata.parameters[0].element_bytes, 16);
     const std::string ptx = ptx_of(kernel, packed);
     EXPECT_EQ(count(ptx, "ld.global.v4") + count(ptx, "ld.global.v2.f64") + count(ptx, "ld.global.v2.b64"),
               2);
@@ -78,29 +80,32 @@ TEST(generated_code, a_range_kernel_moves_16_bytes_at_a_time_whatever_its_elemen
 }
 
 TEST(generated_code, guards_and_returns_keep_the_wide_accesses) {
-  const jit::source kernel = source_of([](item<1> i, span<float> y, span<const float> x, var<int> n) {
-    $if (i >= n) $return;
-    y[i] = where(x[i] > 0, x[i], 0);
-  });
+  const jit::canonical_kernel kernel =
+      source_of([](item<1> i, span<float> y, span<const float> x, var<int> n) {
+        $if (i >= n) $return;
+        y[i] = where(x[i] > 0, x[i], 0);
+      });
   EXPECT_EQ(count(ptx_of(kernel, packed), "st.global.v4"), 1);
 }
 
 TEST(generated_code, only_plain_streaming_kernels_are_coarsened) {
-  const auto items = [](const auto& lambda) { return source_of(lambda).menu.items_per_thread; };
+  const auto items = [](const auto& lambda) { return source_of(lambda).choices.items_per_thread; };
   EXPECT_EQ(items([](item<1> i, span<int> a) { atomic_ref{a[i]} += 1; }), 1);
   EXPECT_EQ(items([](item<1> i, span<int> a) { ptx("mov.u32 %0, %%clock;", outputs{a[i]}, inputs{}); }), 1);
   EXPECT_EQ(items([](item<1> i, span<int> a) {
               $while (a[i] > 1) a[i] /= 2;
             }),
             1);
-  const jit::source shifted = source_of([](item<1> i, span<int> a, span<const int> b) { a[i] = b[i + 1]; });
-  EXPECT_TRUE(shifted.menu.items_per_thread == 4 && shifted.menu.streams.empty());
+  const jit::canonical_kernel shifted =
+      source_of([](item<1> i, span<int> a, span<const int> b) { a[i] = b[i + 1]; });
+  EXPECT_TRUE(shifted.choices.items_per_thread == 4 && shifted.choices.streams.empty());
 }
 
 TEST(generated_code, a_small_launch_indexes_in_32_bits) {
-  const jit::source kernel = source_of([](item<2> it, span<int> out, span<const int> in, var<int> width) {
-    out[it[0] * width + it[1]] = in[(it[1] + 977) % in.size()];
-  });
+  const jit::canonical_kernel kernel =
+      source_of([](item<2> it, span<int> out, span<const int> in, var<int> width) {
+        out[it[0] * width + it[1]] = in[(it[1] + 977) % in.size()];
+      });
   const auto wide_operations = [](const std::string& ptx) {
     return count(ptx, "mul.lo.s64") + count(ptx, "mad.lo.s64") + count(ptx, "rem.s64") +
            count(ptx, "rem.u64");
@@ -110,7 +115,7 @@ TEST(generated_code, a_small_launch_indexes_in_32_bits) {
 }
 
 TEST(generated_code, a_vec_moves_in_one_instruction_and_half_pairs_compute_in_one) {
-  const jit::source kernel =
+  const jit::canonical_kernel kernel =
       source_of([](nd_item<1> it, span<vec<half, 8>> a, span<const vec<half, 4>> b, span<const half2> c) {
         const auto i = it.get_global_id(0);
         const auto four = b[i];
@@ -123,21 +128,21 @@ TEST(generated_code, a_vec_moves_in_one_instruction_and_half_pairs_compute_in_on
 }
 
 TEST(generated_code, a_load_passes_a_store_only_when_they_are_disjoint) {
-  const jit::source straight = source_of([](nd_item<1> it, span<int> out, span<const int> in) {
+  const jit::canonical_kernel straight = source_of([](nd_item<1> it, span<int> out, span<const int> in) {
     for (int k = 0; k < 3; ++k) out[it.get_global_id(0) + 64 * k] = in[it.get_global_id(0) + 64 * k];
   });
-  EXPECT_TRUE(straight.menu.gains_from_disjoint);
-  EXPECT_FALSE(triad<int>().menu.gains_from_disjoint);
+  EXPECT_TRUE(straight.choices.gains_from_disjoint);
+  EXPECT_FALSE(triad<int>().choices.gains_from_disjoint);
   EXPECT_EQ(memory_order_of(ptx_of(straight, small, 80)), "LSLSLS");
   EXPECT_EQ(memory_order_of(ptx_of(straight, disjoint, 80)), "LLLSSS");
-  const jit::source looping = source_of([](nd_item<1> it, span<int> out, span<const int> in) {
+  const jit::canonical_kernel looping = source_of([](nd_item<1> it, span<int> out, span<const int> in) {
     for (const auto i : loop(it.get_global_id(0), in.size(), it.get_global_range(0))) out[i] = in[i];
   });
   EXPECT_EQ(memory_order_of(ptx_of(looping, disjoint, 80)), "LLLLSSSSLS");
 }
 
 TEST(generated_code, memory_has_no_type) {
-  const jit::source kernel = source_of([](nd_item<1> /*it*/, span<int> out, span<float> same) {
+  const jit::canonical_kernel kernel = source_of([](nd_item<1> /*it*/, span<int> out, span<float> same) {
     out[0] = 1;
     same[0] = 1;
     out[5] = out[0];
@@ -146,7 +151,7 @@ TEST(generated_code, memory_has_no_type) {
 }
 
 TEST(generated_code, a_groups_own_weights_are_loaded_before_the_wait_for_the_shared_vector) {
-  const jit::source kernel = source_of(
+  const jit::canonical_kernel kernel = source_of(
       [](nd_item<1> it, span<float> y, span<const float> w, span<const float> x) {
         var<float> sum = 0;
         for (const auto c : loop(it.get_local_id(0), 128, 32)) sum += x[c] * w[it.get_group(0) * 128 + c];
@@ -168,7 +173,7 @@ TEST(generated_code, a_hand_placed_wait_must_be_on_every_path) {
                     $if (i == 0) $return;
                     wait_for_predecessor();
                   }));
-  const jit::source both_arms = source_of([](item<1> i) {
+  const jit::canonical_kernel both_arms = source_of([](item<1> i) {
     release_dependents();
     $if (i == 0)
       wait_for_predecessor();
@@ -210,7 +215,7 @@ TEST(generated_code, a_cluster_waits_for_its_readers_only_before_it_disturbs_the
 TEST(generated_code, a_bundle_holds_the_variants_that_plain_launches_choose) {
   const auto bundled = [](const auto& lambda) {
     return jit::facts_to_bundle(
-        {std::make_shared<const jit::source>(source_of(lambda)), {}, jit::target::cuda(90)});
+        {std::make_shared<const jit::canonical_kernel>(source_of(lambda)), {}, jit::target::cuda(90)});
   };
   using list = std::vector<jit::launch_facts>;
   constexpr jit::launch_facts spread{.small = true, .coarsening = jit::coarsening::spread};
@@ -221,7 +226,7 @@ TEST(generated_code, a_bundle_holds_the_variants_that_plain_launches_choose) {
 }
 
 TEST(generated_code, a_prefetch_is_no_hazard) {
-  const jit::source kernel = source_of([](item<1> i, span<const float> in) { prefetch(&in[i]); });
+  const jit::canonical_kernel kernel = source_of([](item<1> i, span<const float> in) { prefetch(&in[i]); });
   EXPECT_FALSE(kernel.function.metadata.uses.reads_unknown || kernel.function.metadata.uses.writes_unknown);
   EXPECT_EQ(count(ptx_of(kernel, small), "prefetch.L2"), 1);
 }
@@ -246,7 +251,7 @@ TEST(generated_code, declared_sizes_become_launch_bounds) {
 }
 
 TEST(generated_code, every_architecture_takes_the_features_that_differ_between_them) {
-  const jit::source kernel = source_of([](nd_item<1> it, span<bfloat162> a) {
+  const jit::canonical_kernel kernel = source_of([](nd_item<1> it, span<bfloat162> a) {
     work_group_static<float> shared;
     const auto cluster = it.get_cluster_group();
     shared = fast::tanh(cast<float>(a[0][0]));
@@ -260,7 +265,7 @@ TEST(generated_code, every_architecture_takes_the_features_that_differ_between_t
 
 TEST(generated_code, ignores_the_locale) {
   const auto text = [] {
-    const jit::source kernel = source_of(
+    const jit::canonical_kernel kernel = source_of(
         [](item<1> i, span<double> out) { out[1000000 + i] = (out[0] + 0.1) * 1234567.5 / (1.0F / 3); });
     return cuda_of(kernel, {}) + ptx_of(kernel, {}) + ir::print(kernel.function);
   };
@@ -270,7 +275,7 @@ TEST(generated_code, ignores_the_locale) {
 }
 
 TEST(generated_code, a_shared_value_is_written_once) {
-  const jit::source kernel = source_of([](item<1> i, span<unsigned> memory) {
+  const jit::canonical_kernel kernel = source_of([](item<1> i, span<unsigned> memory) {
     auto x = memory[i];
     for (int k = 1; k <= 64; ++k) x = x * x + x + k;
     memory[i] = x;
@@ -279,7 +284,7 @@ TEST(generated_code, a_shared_value_is_written_once) {
 }
 
 TEST(generated_code, an_array_in_an_argument_is_read_where_it_is) {
-  const jit::source kernel =
+  const jit::canonical_kernel kernel =
       source_of([](item<1> i, span<float> out, var<filter> f) { out[i] = f.weights[i % 100]; });
   const std::string ptx = ptx_of(kernel, small);
   EXPECT_EQ(count(ptx, ".local"), 0);
@@ -287,13 +292,14 @@ TEST(generated_code, an_array_in_an_argument_is_read_where_it_is) {
 }
 
 TEST(verifier, whatever_it_accepts_can_be_lowered_or_refused) {
-  const jit::source sound = source_of([](nd_item<1> it, span<vec<float, 4>> a, constant<int> /*unused*/) {
-    private_array<float, 3> own;
-    for (const auto k : loop(0, it.get_local_id(0)))
-      own[k % 3] += reduce_over_group(it.get_group(), a[k][1], plus{});
-    $assert(own[0] > 0);
-    a[0] = var<vec<float, 4>>::filled(own[1]);
-  });
+  const jit::canonical_kernel sound =
+      source_of([](nd_item<1> it, span<vec<float, 4>> a, constant<int> /*unused*/) {
+        private_array<float, 3> own;
+        for (const auto k : loop(0, it.get_local_id(0)))
+          own[k % 3] += reduce_over_group(it.get_group(), a[k][1], plus{});
+        $assert(own[0] > 0);
+        a[0] = var<vec<float, 4>>::filled(own[1]);
+      });
   std::mt19937 random{1};
   int rejected = 0;
   for (int round = 0; round < 1500; ++round) {
@@ -308,7 +314,7 @@ TEST(verifier, whatever_it_accepts_can_be_lowered_or_refused) {
       continue;
     }
     try {
-      jit::lower(jit::source::from_canonical(f), {small, std::vector<std::byte>(4)}, jit::target::cuda(90));
+      jit::lower(jit::from_canonical(f), {small, std::vector<std::byte>(4)}, jit::target::cuda(90));
     } catch (const error& e) {
       EXPECT_NE(e.code(), errc::internal) << "round " << round << ": " << e.what();
     }

@@ -6,13 +6,14 @@
 #include <string>
 
 #include "jit/cuda/emit.hpp"
+#include "jit/passes/canonicalize.hpp"
 #include "jit/passes/pipeline.hpp"
 
 namespace kerjit::test {
 
 template <class Lambda, class... Properties>
-jit::source source_of(const Lambda& lambda, Properties... declared) {
-  return jit::source::from_trace(
+jit::canonical_kernel source_of(const Lambda& lambda, Properties... declared) {
+  return jit::canonicalize(
       detail::trace_kernel(detail::signature_of<Lambda>::recipe("k", properties{declared...}, lambda)));
 }
 

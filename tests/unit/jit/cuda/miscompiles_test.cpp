@@ -23,7 +23,7 @@ var<int> disguised(var<int> i, var<int> key) { return ((i ^ key) ^ ~key) + 1; }
 
 class negated_shifts : public testing::Test {
  protected:
-  static jit::source kernel_with(spelling negation) {
+  static jit::canonical_kernel kernel_with(spelling negation) {
     return source_of([&](nd_item<1> it, span<int> out, span<const int> in, var<int> key) {
       const var<int> i = it.get_global_id(0);
       $if (i < in.size()) {
@@ -87,11 +87,11 @@ TEST_F(negated_shifts, that_nvvm_forms_are_found_replaced_and_logged) {
   EXPECT_TRUE(was_assembled_again(made));
   EXPECT_FALSE(jit::cuda::has_negated_shift(made.code));
 
-  jit::settings settings = jit::settings::from_environment();
+  support::settings settings = jit::read_settings();
   settings.log = settings.compile.line_info = true;
   settings.log_file = settings.cache_directory.string() + ".log";
-  const auto artifact =
-      jit::engine{settings}.get({std::make_shared<const jit::source>(kernel_with(disguised)), small, target});
+  const auto artifact = jit::engine{settings}.get(
+      {std::make_shared<const jit::canonical_kernel>(kernel_with(disguised)), small, target});
   EXPECT_GT(artifact->usage.registers, 4U);
   std::ostringstream log;
   log << std::ifstream{settings.log_file}.rdbuf();

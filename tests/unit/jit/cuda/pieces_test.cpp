@@ -6,7 +6,7 @@
 #include "jit/analysis/gpu/crossings.hpp"
 #include "jit/analysis/inline_ptx.hpp"
 #include "jit/cuda/nvrtc.hpp"
-#include "jit/passes/portable/passes.hpp"
+#include "jit/passes/gpu/passes.hpp"
 #include "support/words.hpp"
 #include "tests/support/testing.hpp"
 #include "tests/unit/jit/cuda/lowering.hpp"
@@ -17,7 +17,7 @@ namespace {
 const jit::target hopper = jit::target::cuda(90);
 
 ir::function branches(int count, std::string_view assembly = "") {
-  const jit::source kernel = source_of([&](nd_item<1> it, span<float> memory) {
+  const jit::canonical_kernel kernel = source_of([&](nd_item<1> it, span<float> memory) {
     var<float> x = memory[it.get_global_id(0)];
     if (!assembly.empty()) ptx(assembly, outputs{}, inputs{});
     for (int n = 0; n < count; ++n)
@@ -30,7 +30,7 @@ ir::function branches(int count, std::string_view assembly = "") {
 std::size_t lines_of_longest_function(const std::string& source) {
   std::size_t longest = 0;
   std::size_t lines = 0;
-  for (const std::string& line : jit::split(source, "\n")) {
+  for (const std::string& line : support::split(source, "\n")) {
     lines = line.starts_with(' ') ? lines + 1 : 0;
     longest = std::max(longest, lines);
   }
@@ -50,7 +50,7 @@ TEST(pieces, are_small_and_pass_few_values_however_long_the_kernel_is) {
 
 TEST(pieces, are_made_of_thousands_of_multiply_adds_too) {
   for (const int count : {4000, 8000}) {
-    const jit::source chain = source_of([&](nd_item<1> /*it*/, span<float> memory) {
+    const jit::canonical_kernel chain = source_of([&](nd_item<1> /*it*/, span<float> memory) {
       var<float> x = memory[0];
       for (int n = 0; n < count; ++n) x = x * x + n;
       memory[0] = x;
@@ -81,12 +81,14 @@ TEST(pieces, do_not_part_inline_ptx_that_belongs_together) {
 }
 
 TEST(pieces, an_integer_is_never_const_as_nvrtc_would_evaluate_all_that_it_is_made_of) {
-  const jit::source kernel = source_of([](nd_item<1> /*it*/, span<int> x) { x[0] = x[1] * 1234567 + 1; });
-  const std::vector<std::string> lines = jit::split(emitted(jit::lower(kernel, {}, hopper), hopper), "\n");
+  const jit::canonical_kernel kernel =
+      source_of([](nd_item<1> /*it*/, span<int> x) { x[0] = x[1] * 1234567 + 1; });
+  const std::vector<std::string> lines =
+      support::split(emitted(jit::lower(kernel, {}, hopper), hopper), "\n");
   const auto product =
       std::ranges::find_if(lines, [](const std::string& line) { return line.ends_with("* 1234567;"); });
   ASSERT_NE(product, lines.end());
-  EXPECT_TRUE(jit::trimmed(*product).starts_with("i32 ")) << *product;
+  EXPECT_TRUE(support::trimmed(*product).starts_with("i32 ")) << *product;
 }
 
 }  // namespace

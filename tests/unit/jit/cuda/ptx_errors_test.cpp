@@ -16,14 +16,15 @@ class wrong_ptx : public testing::Test {
  protected:
   /// The message for a kernel that has `text` between two sound statements.
   std::string failure_of(std::string_view text, int arch = 90) {
-    const auto kernel = std::make_shared<const jit::source>(source_of([&](item<1> i, span<int> out) {
-      var<int> x = out[i];
-      ptx("add.s32 %0, %0, 1;\nadd.s32 %0, %0, 2;", outputs{x}, inputs{});
-      place = std::string{__FILE__} + ':' + std::to_string(__LINE__ + 1);
-      ptx(text, outputs{x}, inputs{});
-      ptx("add.s32 %0, %0, 3;", outputs{x}, inputs{});
-      out[i] = x;
-    }));
+    const auto kernel =
+        std::make_shared<const jit::canonical_kernel>(source_of([&](item<1> i, span<int> out) {
+          var<int> x = out[i];
+          ptx("add.s32 %0, %0, 1;\nadd.s32 %0, %0, 2;", outputs{x}, inputs{});
+          place = std::string{__FILE__} + ':' + std::to_string(__LINE__ + 1);
+          ptx(text, outputs{x}, inputs{});
+          ptx("add.s32 %0, %0, 3;", outputs{x}, inputs{});
+          out[i] = x;
+        }));
     try {
       jit::engine{settings}.get({kernel, {}, jit::target::cuda(arch)});
     } catch (const error& failure) {
@@ -33,7 +34,7 @@ class wrong_ptx : public testing::Test {
     return "it compiled";
   }
 
-  jit::settings settings = jit::settings::from_environment();
+  support::settings settings = jit::read_settings();
   std::string place;
 };
 

@@ -16,7 +16,7 @@ struct failing_event final : backend::event {
 
 TEST(cpu_failures, are_reported_once_by_whichever_wait_comes_next) {
   queue q{device{"cpu"}};
-  runtime::timeline& stream = detail::access::state(q)->stream();
+  runtime::ordered_stream& stream = detail::access::state(q)->stream();
   stream.wait_for(std::make_shared<failing_event>(), stream.device());
   KJ_EXPECT_ERROR(memory_allocation, "planted", q.record_event().wait());
   q.wait();

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "jit/engine/engine.hpp"
 #include "tests/support/testing.hpp"
 #include "tests/unit/runtime/cuda/allocation_count.hpp"
 #include "tests/unit/runtime/cuda/recording_driver.hpp"
@@ -343,7 +344,7 @@ TEST_F(cuda_driver, after_a_reset_old_objects_are_refused_and_new_ones_load_thei
 
 TEST(cuda_driver_setup, nothing_overlaps_on_older_gpus_or_when_switched_off) {
   for (const bool is_old : {true, false}) {
-    jit::settings settings = jit::settings::from_environment();
+    support::settings settings = jit::read_settings();
     settings.overlap = is_old;
     recording_driver driver{is_old ? 80 : 90, settings};
     queue q{driver.gpu()};

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "jit/cuda/nvrtc.hpp"
+#include "jit/engine/engine.hpp"
 #include "tests/support/testing.hpp"
 #include "tests/unit/runtime/cuda/nvrtc/pretended_nvrtc.hpp"
 #include "tests/unit/runtime/cuda/recording_driver.hpp"
@@ -42,7 +43,7 @@ class failures : public testing::Test {
  protected:
   failures() {
     settings.nvrtc_library = library;
-    settings.cache_mode = jit::cache_mode::off;
+    settings.cache_mode = support::cache_mode::off;
   }
 
   static void launch_once(const device& on) {
@@ -96,7 +97,7 @@ class failures : public testing::Test {
   const fs::path library = fs::read_symlink("/proc/self/exe").replace_filename("libpretended_nvrtc.so");
   pretended_nvrtc& nvrtc =
       *static_cast<pretended_nvrtc*>(dlsym(dlopen(library.c_str(), RTLD_NOW), "kerjit_pretended_nvrtc"));
-  jit::settings settings = jit::settings::from_environment();
+  support::settings settings = jit::read_settings();
 };
 
 TEST_F(failures, each_driver_call_can_fail_without_a_leak_or_lasting_harm) {

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "jit/checks/checks.hpp"
+#include "jit/engine/engine.hpp"
 #include "jit/preconditions/barriers.hpp"
 #include "tests/support/testing.hpp"
 #include "tests/unit/jit/cuda/lowering.hpp"
@@ -21,21 +22,22 @@ void sum_lanes(var<int>& x) { x = reduce_over_group(sub_group{}, x, plus{}); }
 class launch_checker {
  public:
   explicit launch_checker(const body& work)
-      : source_{source_of([&](nd_item<1> it, var<int> n, span<int> a) {
+      : kernel_{source_of([&](nd_item<1> it, var<int> n, span<int> a) {
           var<int> x = a[0];
           work(it, x, n);
           a[0] = x;
         })} {}
 
   [[nodiscard]] bool refuses(std::int64_t groups, std::uint32_t items, int n) const {
-    std::vector<std::byte> arguments(source_.function.metadata.argument_bytes);
+    std::vector<std::byte> arguments(kernel_.function.metadata.argument_bytes);
     const ir::launch_values values{.global_size = {groups * items, 1, 1}};
     std::memcpy(arguments.data(), &values, sizeof values);
-    std::memcpy(&arguments[source_.function.metadata.parameters[0].offset], &n, sizeof n);
+    std::memcpy(&arguments[kernel_.function.metadata.parameters[0].offset], &n, sizeof n);
     try {
-      if (!source_.menu.barriers) return false;
-      source_.menu.barriers->check_shape({items, 1, 1});
-      source_.menu.barriers->check_launch({{items, 1, 1}, {groups, 1, 1}, arguments});
+      if (!jit::barrier_check::is_needed_for(kernel_.function)) return false;
+      const jit::barrier_check barriers{kernel_.function};
+      barriers.check_shape({items, 1, 1});
+      barriers.check_launch({{items, 1, 1}, {groups, 1, 1}, arguments});
       return false;
     } catch (const error&) {
       return true;
@@ -43,7 +45,7 @@ class launch_checker {
   }
 
  private:
-  jit::source source_;
+  jit::canonical_kernel kernel_;
 };
 
 TEST(missed_collectives, a_launch_is_refused_exactly_when_the_items_of_a_group_differ) {
@@ -144,7 +146,7 @@ TEST(missed_collectives, the_refusal_names_the_line_the_items_and_their_trips) {
 }
 
 TEST(missed_collectives, the_checked_mode_runs_the_launch_and_calls_the_roll_only_where_items_may_differ) {
-  jit::settings settings = jit::settings::from_environment();
+  support::settings settings = jit::read_settings();
   settings.compile.checks = jit::checks::groups;
   recording_driver driver{80, settings};
   queue q{driver.gpu()};

@@ -321,7 +321,7 @@ struct pretence {
   }
 };
 
-recording_driver::recording_driver(int architecture, jit::settings configuration)
+recording_driver::recording_driver(int architecture, support::settings configuration)
     : architectures{architecture} {
   pretence::self = this;
   context_ = std::make_unique<runtime::context>(std::move(configuration),

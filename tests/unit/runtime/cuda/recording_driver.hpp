@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "jit/engine/engine.hpp"
 #include "runtime/cuda/driver.hpp"
 #include "runtime/device/context.hpp"
 
@@ -40,8 +41,7 @@ class recording_driver {
   static constexpr int compute_units = 100;
   static constexpr int local_memory_bytes = 200 << 10;
 
-  explicit recording_driver(int architecture = 90,
-                            jit::settings configuration = jit::settings::from_environment());
+  explicit recording_driver(int architecture = 90, support::settings configuration = jit::read_settings());
   recording_driver(const recording_driver&) = delete;
   recording_driver& operator=(const recording_driver&) = delete;
   ~recording_driver() { close(); }

@@ -1,4 +1,4 @@
-#include "jit/variants/canonical_kernel.hpp"
+#include "jit/passes/canonicalize.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -7,28 +7,29 @@
 #include "jit/analysis/describe.hpp"
 #include "jit/analysis/rules.hpp"
 #include "jit/passes/portable/passes.hpp"
+#include "jit/passes/simplify/simplify.hpp"
 #include "jit/variants/variant_choices.hpp"
 #include "support/default_arithmetic.hpp"
 
 namespace kerjit::jit {
 
-source source::from_trace(const ir::function& traced) {
+canonical_kernel canonicalize(const ir::function& traced) {
   if (const auto defect = ir::find_defect(traced))
     passes::refuse(traced, errc::internal, "as traced, " + *defect);
-  const default_arithmetic folding;
+  const support::default_arithmetic folding;
   ir::function canonical = passes::simplify(passes::apply_properties(traced));
   canonical.metadata.uses.sub_groups = ir::contains(traced, ir::opcode::sub_group_size);
   return from_canonical(std::move(canonical));
 }
 
-source source::from_canonical(ir::function canonical) {
+canonical_kernel from_canonical(ir::function canonical) {
   // The sub-group size has been folded, but the kernel can still tell it.
   const bool asked_for_size = canonical.metadata.uses.sub_groups;
   describe_body(canonical);
   canonical.metadata.uses.sub_groups |= asked_for_size;
   if (const auto broken = find_broken_rule(canonical)) passes::refuse(canonical, errc::invalid, *broken);
-  variant_menu menu = find_menu(canonical);
-  return {std::move(canonical), std::move(menu)};
+  variant_choices choices = find_choices(canonical);
+  return {std::move(canonical), std::move(choices)};
 }
 
 }  // namespace kerjit::jit
