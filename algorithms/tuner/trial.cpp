@@ -180,8 +180,10 @@ void hold_trial(queue& q, const std::vector<candidate>& candidates, detail::tune
   contender together;
   attempt(together, [&] {
     q.precompile([&] {
-       for (std::size_t n = 0; n < all.size(); ++n)
+       for (std::size_t n = 0; n < all.size(); ++n) {
+         runtime::collection::precompiling() = runtime::collection::begin(runtime::collected_for::compiling);
          attempt(all[n], [&] { work.call(work.body, candidates[n]); });
+       }
      }).wait();
   });
   for (std::size_t n = 0; n < all.size(); ++n) {

@@ -1,5 +1,7 @@
 #include "runtime/launch/kernel_state.hpp"
 
+#include <boost/container_hash/hash.hpp>
+
 #include <algorithm>
 #include <cstring>
 #include <iterator>
@@ -20,6 +22,15 @@ kernel_state::kernel_state(jit::canonical_kernel traced)
   }
   std::ranges::copy_if(metadata().parameters, std::back_inserter(constants_),
                        [](const ir::parameter& p) { return p.kind == ir::parameter_kind::constant; });
+}
+
+std::uint64_t kernel_state::fingerprint_of(const ir::function& f) {
+  std::size_t hash = boost::hash_range(f.operand_pool.begin(), f.operand_pool.end());
+  for (const ir::instruction& in : f.instructions) {
+    boost::hash_combine(hash, in.op);
+    boost::hash_combine(hash, in.immediate);
+  }
+  return hash | 1U;
 }
 
 int kernel_state::compare(const entry& known, const variant_query& query) const {

@@ -34,6 +34,8 @@ class kernel_state final : public detail::counted {
 
   [[nodiscard]] const jit::canonical_kernel& canonical() const { return *canonical_; }
   [[nodiscard]] const ir::metadata& metadata() const { return canonical_->function.metadata; }
+  /// Equal for kernels that do the same, however often they are traced. Never 0.
+  [[nodiscard]] std::uint64_t fingerprint() const { return fingerprint_; }
   overrun_finder& overruns() { return overruns_; }
   /// Empty unless it can refuse some launch.
   [[nodiscard]] const std::optional<jit::barrier_check>& barriers() const { return barriers_; }
@@ -55,11 +57,13 @@ class kernel_state final : public detail::counted {
     std::uint64_t last_use;
   };
 
+  static std::uint64_t fingerprint_of(const ir::function& f);
   [[nodiscard]] int compare(const entry& known, const variant_query& query) const;
   /// Where the entry is or belongs, and whether it is there.
   std::pair<std::vector<entry>::iterator, bool> locate(const variant_query& query);
 
   std::shared_ptr<const jit::canonical_kernel> canonical_;
+  std::uint64_t fingerprint_ = fingerprint_of(canonical_->function);
   overrun_finder overruns_;
   std::optional<jit::barrier_check> barriers_;
   std::vector<ir::parameter> constants_;

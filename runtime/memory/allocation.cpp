@@ -32,16 +32,16 @@ detail::allocation_handle allocation::on_device(ordered_stream& home, std::size_
 
 detail::allocation_handle allocation::pinned(device_state& device, std::size_t size_bytes) {
   void* const memory = device.pinned().allocate(size_bytes);
-  auto made =
-      borrowed(device, true, [&device, memory, size_bytes] { device.pinned().free(memory, size_bytes); });
+  auto made = borrowed(device, true, size_bytes,
+                       [&device, memory, size_bytes] { device.pinned().free(memory, size_bytes); });
   made->data_ = memory;
-  made->size_bytes_ = size_bytes;
   return made;
 }
 
-detail::allocation_handle allocation::borrowed(device_state& device, bool is_pinned,
+detail::allocation_handle allocation::borrowed(device_state& device, bool is_pinned, std::size_t size_bytes,
                                                std::function<void()> release) {
   detail::allocation_handle made{new allocation{device, is_pinned}};
+  made->size_bytes_ = size_bytes;
   made->release_ = std::move(release);
   return made;
 }

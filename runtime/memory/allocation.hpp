@@ -3,6 +3,7 @@
 
 #include <kerjit/runtime/view.hpp>
 
+#include <atomic>
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -22,7 +23,7 @@ class allocation final : public detail::counted {
   static detail::allocation_handle on_device(ordered_stream& home, std::size_t size_bytes);
   static detail::allocation_handle pinned(device_state& device, std::size_t size_bytes);
   /// Another library's memory, which `release` gives back.
-  static detail::allocation_handle borrowed(device_state& device, bool is_pinned,
+  static detail::allocation_handle borrowed(device_state& device, bool is_pinned, std::size_t size_bytes,
                                             std::function<void()> release);
 
   ~allocation() override;
@@ -30,7 +31,10 @@ class allocation final : public detail::counted {
   [[nodiscard]] device_state& device() const { return device_; }
   [[nodiscard]] void* data() const { return data_; }
   /// Empty for another library's memory.
-  [[nodiscard]] ir::byte_range extent() const { return ir::byte_range::of(data_, size_bytes_); }
+  [[nodiscard]] ir::byte_range extent() const {
+    return ir::byte_range::of(data_, data_ != nullptr ? size_bytes_ : 0);
+  }
+  [[nodiscard]] std::size_t size_bytes() const { return size_bytes_; }
   [[nodiscard]] bool is_pinned() const { return is_pinned_; }
   [[nodiscard]] bool is_reachable_from(const device_state& user) const {
     return &user == &device_ || (is_pinned_ && (user.is_cpu() || !device_.is_cpu()));
@@ -39,6 +43,10 @@ class allocation final : public detail::counted {
   /// Says that its address never leaves the library, and that no two queues use it at once.
   void keep_private() { is_private_ = true; }
   [[nodiscard]] bool is_private() const { return is_private_; }
+
+  /// Says that the library that lent it forbids writes.
+  void keep_read_only() { is_read_only_ = true; }
+  [[nodiscard]] bool is_read_only() const { return is_read_only_; }
 
   /// Names the allocating queue, before any other can see the memory.
   void set_home(ordered_stream& home);
@@ -53,6 +61,8 @@ class allocation final : public detail::counted {
   [[nodiscard]] std::shared_ptr<ordered_stream> home_to_follow(const ordered_stream& user) {
     return home_address_ == nullptr || &user == home_address_ || has_met(user) ? nullptr : home_.lock();
   }
+  /// Returns false if the latest call named this guest too.
+  bool mark_counted_by(const ordered_stream& guest) { return counted_by_.exchange(&guest) != &guest; }
   /// Whether another queue than the allocating one has used it.
   [[nodiscard]] bool has_guests();
 
@@ -76,6 +86,7 @@ class allocation final : public detail::counted {
   device_state& device_;
   bool is_pinned_;
   bool is_private_ = false;
+  bool is_read_only_ = false;
   void* data_ = nullptr;
   std::size_t size_bytes_ = 0;
   std::size_t pooled_bytes_ = 0;   ///< 0 unless a stream allocated it.
@@ -84,6 +95,7 @@ class allocation final : public detail::counted {
   /// An expired stream has no work left. While `home_` is held, no other can have its address.
   std::weak_ptr<ordered_stream> home_;
   const ordered_stream* home_address_ = nullptr;
+  std::atomic<const ordered_stream*> counted_by_ = nullptr;
   std::mutex mutex_;
   std::vector<std::weak_ptr<ordered_stream>> guests_;
   std::vector<std::weak_ptr<ordered_stream>> writers_;

@@ -13,11 +13,17 @@ class runtime::graph_state final : public detail::counted {
 
   void record(detail::callback body) {
     ordered_stream& stream = recorder_->stream();
-    command_list work = recorder_->collect(body, collected_for::graph);
+    collection call;
+    const auto note_call = [&] {
+      call = recorder_->own_collection();
+      body();
+    };
+    command_list work = recorder_->collect(note_call, collected_for::graph);
     if (const std::exception_ptr failure = work.compile(stream.device())) std::rethrow_exception(failure);
     work.plan(stream);
     const std::scoped_lock lock{mutex_};
     replay_.exchange(work, stream.device().backend());
+    recorded_ = call;
   }
 
   void launch(queue_state& on) {
@@ -25,7 +31,7 @@ class runtime::graph_state final : public detail::counted {
       throw error{errc::invalid, "a graph runs only on queues of the device that it was recorded for"};
     }
     const std::scoped_lock lock{mutex_};
-    on.run(replay_);
+    on.run(replay_, recorded_);
   }
 
   std::size_t size() {
@@ -37,6 +43,7 @@ class runtime::graph_state final : public detail::counted {
   detail::shared<queue_state> recorder_;
   std::mutex mutex_;
   replay replay_;
+  collection recorded_;
 };
 
 namespace {

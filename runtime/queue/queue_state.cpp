@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <string>
 
+#include "runtime/backend/argument_block.hpp"
 #include "runtime/memory/allocation.hpp"
 
 namespace kerjit::runtime {
@@ -17,6 +18,16 @@ constexpr std::size_t longest_piece = 256;
 constexpr std::size_t longest_cold_piece = 8192;
 /// Later pieces share their graphs.
 constexpr std::size_t distinct_pieces = 16;
+
+/// On all threads. It spares a launch the look at its own thread's.
+std::atomic<int> open_precompiles{0};
+
+ir::byte_range destination_of(const backend::command& command) {
+  if (const auto* copy = std::get_if<backend::copy_command>(&command))
+    return ir::byte_range::of(copy->to, copy->size_bytes);
+  const auto& fill = std::get<backend::fill_command>(command);
+  return ir::byte_range::of(fill.to, fill.count * fill.pattern_bytes);
+}
 
 /// Runs `body` and returns what it threw, if anything.
 std::exception_ptr attempt(detail::callback body) {
@@ -62,7 +73,17 @@ collection queue_state::own_collection() {
   if (!is_deferring()) return {};
   const std::scoped_lock lock{mutex_};
   const recording* const own = own_recording();
-  return own != nullptr ? own->call : collection{};
+  if (own == nullptr) return {};
+  return own->call.purpose == collected_for::compiling ? collection::precompiling() : own->call;
+}
+
+void queue_state::check_may_run() {
+  if (open_precompiles.load(std::memory_order_relaxed) == 0 || collection::precompiling().id == 0 ||
+      is_recording())
+    return;
+  throw error{errc::invalid,
+              "a queue is given work inside another queue's precompile or launch_tuned, where nothing may "
+              "run; to compile for two queues, call one's precompile inside the other's"};
 }
 
 bool queue_state::is_only_compiling() {
@@ -80,11 +101,16 @@ void queue_state::flush_batch_of(ordered_stream& stream) {
 }
 
 void queue_state::flush_home_of(allocation& memory) {
-  if (const std::shared_ptr<ordered_stream> home = memory.home_to_follow(*stream_)) flush_batch_of(*home);
+  const std::shared_ptr<ordered_stream> home = memory.home_to_follow(*stream_);
+  if (!home) return;
+  flush_batch_of(*home);
+  // It may be a temporary, which this queue's batch is about to keep.
+  if (memory.mark_counted_by(*stream_)) make_room(memory.size_bytes());
 }
 
 template <class UseOf>
 bool queue_state::announce_each(memory_list memory, UseOf use_of) {
+  check_may_run();
   const auto is_routine = [&](detail::counted* each) {
     return each == nullptr || as_allocation(each)->is_routine_for(*stream_);
   };
@@ -130,7 +156,10 @@ void queue_state::launch(launch_plan& plan, memory_list memory) {
   if (plan.is_empty()) return;
   const bool is_routine = announce_each(memory, [&](std::size_t n) {
     const ir::parameter& parameter = plan.kernel().metadata().parameters[n];
-    return memory_use{parameter.read, parameter.written};
+    std::uint64_t address = 0;
+    if (parameter.is_global_memory())
+      address = read_argument<ir::span_argument>(plan.arguments(), parameter).address;
+    return memory_use{parameter.read, parameter.written, plan.kernel().fingerprint(), {address, address}};
   });
   if (defer(memory, [&](command_list& work) { work.add_launch(plan); })) return count_work();
   variant_pointer variant = plan.kernel().get(plan.query());
@@ -154,7 +183,7 @@ void queue_state::submit(const backend::command& command, memory_list memory) {
 
 void queue_state::copy(const backend::copy_command& command, detail::counted* from, detail::counted* to) {
   const std::array memory{from, to};
-  announce(memory, copy_uses);
+  announce(memory, copy_uses(destination_of(command)));
   submit(command, memory);
 }
 
@@ -164,13 +193,15 @@ void queue_state::write(const backend::command& command, detail::counted* to, de
   if (contents != nullptr && !contents->is_settled() && contents->takes_data(own_collection())) {
     run_now(command, memory);
   } else {
-    announce(memory, copy_uses);
+    announce(memory, copy_uses(destination_of(command)));
   }
   submit(command, memory);
 }
 
-void queue_state::run(replay& graph) {
+void queue_state::run(replay& graph, collection recorded) {
+  check_may_run();
   for (const detail::allocation_handle& each : graph.work().memory()) {
+    if (!each->contents().is_settled()) each->contents().note_graph_launch(recorded);
     flush_home_of(*each);
     each->note_writer(*stream_);
   }
@@ -228,10 +259,20 @@ void queue_state::batch(detail::callback body) {
 command_list queue_state::collect(detail::callback body, collected_for purpose) {
   command_list work;
   std::unique_lock lock{mutex_};
-  recordings_.push_back({std::this_thread::get_id(), &work, collection::begin(purpose)});
+  const collection call = collection::begin(purpose);
+  recordings_.push_back({std::this_thread::get_id(), &work, call});
   ++scopes_;
   lock.unlock();
+  const bool starts_precompile = purpose == collected_for::compiling && collection::precompiling().id == 0;
+  if (starts_precompile) {
+    collection::precompiling() = call;
+    ++open_precompiles;
+  }
   const std::exception_ptr thrown = attempt(body);
+  if (starts_precompile) {
+    collection::precompiling() = {};
+    --open_precompiles;
+  }
   stream_->device().check_process();
   lock.lock();
   std::erase_if(recordings_, [&](const recording& each) { return each.work == &work; });

@@ -26,7 +26,9 @@ class queue_state final : public detail::counted {
  public:
   using memory_list = std::span<detail::counted* const>;
   /// Of a copy's source and destination.
-  static constexpr std::array<memory_use, 2> copy_uses{{{.reads = true}, {.writes = true}}};
+  static std::array<memory_use, 2> copy_uses(ir::byte_range to) {
+    return {{{.reads = true, .place = {to.begin, to.begin}}, {.writes = true, .place = to}}};
+  }
 
   explicit queue_state(std::shared_ptr<ordered_stream> stream) : stream_{std::move(stream)} {}
   ~queue_state() override;
@@ -43,7 +45,7 @@ class queue_state final : public detail::counted {
   void copy(const backend::copy_command& command, detail::counted* from, detail::counted* to);
   /// A fill, or a copy of the host's data, which lies in `staged` or already in `to`.
   void write(const backend::command& command, detail::counted* to, detail::counted* staged = nullptr);
-  void run(replay& graph);
+  void run(replay& graph, collection recorded);
   /// Changes when any of those four is given work.
   [[nodiscard]] std::uint64_t work_given() const { return work_given_.load(std::memory_order_relaxed); }
 
@@ -94,6 +96,8 @@ class queue_state final : public detail::counted {
   /// Before this queue first uses another's memory: runs the batch that the other has open, so that there is
   /// something to be ordered after.
   void flush_home_of(allocation& memory);
+  /// Throws errc::invalid if this thread is inside `precompile`, but not inside this queue's.
+  void check_may_run();
   void count_work() { work_given_.store(work_given() + 1, std::memory_order_relaxed); }
   void submit(const backend::command& command, memory_list memory);
   void run_now(const backend::command& command, memory_list memory);

@@ -15,7 +15,7 @@ allocation_handle allocate_once(runtime::queue_state& q, memory_kind kind, std::
   allocation_handle made = is_pinned ? runtime::allocation::pinned(q.device(), size_bytes)
                                      : runtime::allocation::on_device(q.stream(), size_bytes);
   if (is_pinned) made->set_home(q.stream());
-  made->contents().begin(q.own_collection(), is_pinned);
+  made->contents().begin(q.own_collection(), made->extent());
   return made;
 }
 

@@ -100,13 +100,22 @@ bytes import_managed(queue& q, Managed* tensor, tensor_type type, allocation_han
   const std::size_t count = read_layout(given, type, extents, strides);
   if (count > 0 && given.data == nullptr) refuse("it has elements, but its data is null");
   if (given.byte_offset > PTRDIFF_MAX) refuse("its byte_offset is negative");
+  const std::uintptr_t first = reinterpret_cast<std::uintptr_t>(given.data) + given.byte_offset;
+  if (count > 0 && first % type.element_bytes != 0) {
+    refuse(
+        fmt::format("it is misaligned: its data and byte_offset add up to {:#x}, and each {} takes {} bytes",
+                    first, describe(given.dtype), type.element_bytes));
+  }
 
-  owner = runtime::allocation::borrowed(device, kind_of(given.device) == kDLCUDAHost, [tensor] {
+  const std::size_t size_bytes = count * type.element_bytes;
+  access::state(q)->make_room(size_bytes);
+  device.garbage().collect_some();
+  owner = runtime::allocation::borrowed(device, kind_of(given.device) == kDLCUDAHost, size_bytes, [tensor] {
     if (tensor->deleter != nullptr) tensor->deleter(tensor);
   });
   owner->set_home(access::state(q)->stream());
   return {owner.erased(), count > 0 ? static_cast<std::byte*>(given.data) + given.byte_offset : nullptr,
-          count * type.element_bytes, false};
+          size_bytes, false};
 }
 
 /// Puts the queue's work where the importer will find it, and gives the memory's device.
@@ -153,6 +162,11 @@ Managed* export_managed(queue& q, const exported_array& array) {
 }  // namespace
 
 DLManagedTensor* export_tensor(queue& q, const exported_array& array) {
+  if (array.memory.owner != nullptr && runtime::as_allocation(array.memory.owner)->is_read_only()) {
+    throw error{errc::invalid,
+                "this view came from a read-only DLPack tensor, and a DLManagedTensor cannot say so: use "
+                "to_dlpack_versioned"};
+  }
   return export_managed<DLManagedTensor>(q, array);
 }
 
@@ -172,9 +186,11 @@ bytes import_tensor(queue& q, any_tensor tensor, tensor_type type, allocation_ha
     refuse(fmt::format("it is of DLPack {}.{}, and kerjit reads version {}", major, minor,
                        runtime::dlpack_version.major));
   }
-  if ((tensor.versioned->flags & runtime::dlpack_read_only) != 0 && !type.is_const)
-    refuse("it is read-only, so it needs from_dlpack<const T>");
-  return import_managed(q, tensor.versioned, type, owner, extents, strides);
+  const bool is_read_only = (tensor.versioned->flags & runtime::dlpack_read_only) != 0;
+  if (is_read_only && !type.is_const) refuse("it is read-only, so it needs from_dlpack<const T>");
+  const bytes memory = import_managed(q, tensor.versioned, type, owner, extents, strides);
+  if (is_read_only) owner->keep_read_only();
+  return memory;
 }
 
 }  // namespace kerjit::detail

@@ -70,15 +70,15 @@ std::uint32_t period_of(const std::byte* pattern, std::size_t size, std::uintptr
 
 /// Gives the queue's stream, which has all the work that a copy of this memory must follow.
 runtime::ordered_stream& stream_for_host_copy(runtime::queue_state& queue, detail::counted* from,
-                                              detail::counted* to) {
+                                              const detail::bytes& to) {
   queue.flush("copy to or from ordinary host memory");
   runtime::ordered_stream& stream = queue.stream();
   if (stream.is_captured()) {
     throw error{errc::invalid,
                 "a queue cannot read into ordinary host memory while its stream is being captured"};
   }
-  const std::array memory{from, to};
-  queue.announce(memory, runtime::queue_state::copy_uses);
+  const std::array memory{from, to.owner};
+  queue.announce(memory, runtime::queue_state::copy_uses(ir::byte_range::of(to.data, to.size)));
   runtime::note_uses(stream, memory);
   return stream;
 }
@@ -99,7 +99,7 @@ bool queue::prepare_read(const detail::bytes& from, void* to) {
   runtime::prefer_huge_pages(to, from.size);
   if (!state_->device().backend().is_directly_readable()) return false;
   check_reachable(from, state_->device(), "copy");
-  stream_for_host_copy(*state_, from.owner, nullptr).wait();
+  stream_for_host_copy(*state_, from.owner, {}).wait();
   return true;
 }
 
@@ -138,7 +138,7 @@ void queue::copy_bytes(const detail::bytes& from, const detail::bytes& to) {
     return state_->write(backend::copy_command{to.data, staged.data, to.size}, to.owner,
                          staged.owner.erased());
   }
-  stream_for_host_copy(*state_, from.owner, to.owner).run(std::array{backend::command{copy}});
+  stream_for_host_copy(*state_, from.owner, to).run(std::array{backend::command{copy}});
   if (reads_back) stream.after_wait();
 }
 

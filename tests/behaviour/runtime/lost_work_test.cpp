@@ -1,6 +1,7 @@
 // Data and errors that must not go missing between queues, rehearsals and other libraries.
 #include <kerjit/kerjit.hpp>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdlib>
 #include <functional>
@@ -257,6 +258,32 @@ TEST_F(temporaries, do_not_pile_up_in_a_batch_or_behind_slow_work) {
   q.batch([&] { EXPECT_LE(furthest_lead(nullptr), 8); });
 }
 
+TEST_F(temporaries, of_another_queue_or_library_do_not_pile_up_either) {
+  const std::size_t size_bytes = on_cuda() ? q.get_device().global_memory_bytes() / 100 : 64 << 20;
+  const auto size = size_bytes / sizeof(int);
+  const buffer<int> lent{q, size};
+  const pinned_buffer<int> progress{q, 1};
+  const kernel count{"count", [](item<1>, span<int> steps) { atomic_ref{steps[0]} += 1; }};
+  std::array<DLManagedTensor*, 40> tensors{};
+  for (const auto& [is_import, in_batch] : {std::pair{false, true}, {true, true}, {true, false}}) {
+    if (is_import) std::ranges::generate(tensors, [&] { return to_dlpack(q, lent); });
+    q.fill(progress, 0);
+    q.wait();
+    int lead = 0;
+    const auto steps = [&, imports = is_import] {
+      for (int step = 0; step < 40; ++step) {
+        const view<int> temporary =
+            imports ? from_dlpack<int>(q, tensors.at(step)) : buffer<int>{other, size};
+        lead = std::max(lead, step - std::atomic_ref<int>{progress[0]}.load());
+        q.launch(dawdle, 1, temporary, 1, 1'000'000);
+        q.launch(count, 1, progress);
+      }
+    };
+    in_batch ? q.batch(steps) : steps();
+    EXPECT_LE(lead, 14) << is_import << in_batch;
+  }
+}
+
 using dlpack = lost_work;
 
 TEST_F(dlpack, memory_that_the_host_reads_is_handed_over_finished) {
@@ -276,7 +303,9 @@ TEST_F(dlpack, a_versioned_tensor_carries_its_read_only_flag) {
   fixed->version.major = 2;
   KJ_EXPECT_ERROR(invalid, "DLPack 2.0", from_dlpack<const int>(q, fixed));
   fixed->version = {1, 99};
-  EXPECT_EQ(q.read(from_dlpack<const int>(q, fixed)), (std::vector{1, 2}));
+  const view<const int> imported = from_dlpack<const int>(q, fixed);
+  EXPECT_EQ(q.read(imported), (std::vector{1, 2}));
+  KJ_EXPECT_ERROR(invalid, "use to_dlpack_versioned", to_dlpack(q, imported.subspan(1)));
 
   const buffer<int> memory{q, {1, 2}};
   DLManagedTensorVersioned* const open = to_dlpack_versioned(q, strided_view{memory, {2, 1}});
@@ -294,6 +323,8 @@ TEST_F(dlpack, strides_that_are_never_used_may_be_anything_and_errors_use_words)
       {memory.data(), here, 3, {kDLInt, 32, 1}, extents.data(), strides.data(), 0}, {}, {}};
   EXPECT_EQ(q.read(from_dlpack<int>(q, &tensor)), (std::vector{1, 2, 3}));
   EXPECT_EQ((from_dlpack<int, 3>(q, &tensor).strides()), (std::array<std::int64_t, 3>{3, 1, 1}));
+  tensor.dl_tensor.byte_offset = 2;
+  KJ_EXPECT_ERROR(invalid, "it is misaligned", from_dlpack<int>(q, &tensor));
   extents = {2, 0, 1};
   EXPECT_TRUE(from_dlpack<int>(q, &tensor).empty());
   extents = {2, 1, 1};
