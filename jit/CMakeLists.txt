@@ -5,14 +5,15 @@ target_link_libraries(kerjit PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_j
 target_include_directories(kerjit SYSTEM PRIVATE ${KERJIT_XXHASH_INCLUDE_DIR})
 kerjit_add_build_id(kerjit)
 
-if(KERJIT_CUDA)
-  kerjit_add_sources(kerjit cuda)
-  target_link_libraries(kerjit PRIVATE $<BUILD_INTERFACE:kerjit_cuda_headers>)
-  cmake_path(GET KERJIT_CUDA_INCLUDE_DIR PARENT_PATH cuda_root)
-  set_property(SOURCE cuda/nvrtc_search.cpp TARGET_DIRECTORY kerjit
-               PROPERTY COMPILE_DEFINITIONS KJ_CUDA_ROOT="${cuda_root}")
-endif()
-
-if(KERJIT_CPU)
-  add_subdirectory(cpu)
-endif()
+# A back end that is left out keeps its back_end.cpp, so that its cache entries can still be described.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS variants/back_ends.def)
+file(STRINGS variants/back_ends.def back_ends REGEX "^KJ_BACK_END")
+list(TRANSFORM back_ends REPLACE "KJ_BACK_END\\((.*)\\)" "\\1")
+foreach(name ${back_ends})
+  string(TOUPPER KERJIT_${name} switch)
+  if(${switch} OR NOT DEFINED ${switch})
+    add_subdirectory(${name})
+  else()
+    target_sources(kerjit PRIVATE ${name}/back_end.cpp)
+  endif()
+endforeach()

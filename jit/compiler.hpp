@@ -13,6 +13,7 @@
 #include "dsl/ir/function.hpp"
 #include "jit/variants/target.hpp"
 #include "jit/variants/variant.hpp"
+#include "support/settings.hpp"
 
 namespace kerjit::jit {
 
@@ -54,7 +55,7 @@ struct compiled_program {
   std::vector<compiled_kernel> kernels;  ///< In the inputs' order.
 };
 
-/// Gives the version of the CUDA driver that will load the code, as cuDriverGetVersion does; 0 if unknown.
+/// Gives the version of the driver that will load the code, in the back end's own terms; 0 if unknown.
 using driver_query = std::function<int()>;
 
 /// Thread-safe. Constructing one loads nothing.
@@ -67,11 +68,25 @@ class compiler {
 
   /// Does now whatever loading must not be under way when the process exits. A failure shows in `compile`.
   virtual void prepare() const {}
+  [[nodiscard]] virtual bool must_be_prepared() const { return false; }
+
+  /// What KERJIT_LOG should add about a program that was compiled with these options, if anything.
+  [[nodiscard]] virtual std::string_view remark_on(std::span<const std::string> /*options*/) const {
+    return "";
+  }
 
   /// Compiles the kernels as one program. Needs a stack of several MiB. Throws errc::build with the log and
   /// the source, or errc::feature_not_supported, naming what was looked for, if there is no compiler.
   [[nodiscard]] virtual compiled_program compile(std::span<const compile_input> inputs,
                                                  const target& for_target) const = 0;
 };
+
+/// Each back end's compiler, or null if this build leaves it out. Loads nothing.
+#define KJ_BACK_END(name)                                                                      \
+  namespace name {                                                                             \
+  std::unique_ptr<compiler> installed_compiler(const support::settings&, const driver_query&); \
+  }
+#include "jit/variants/back_ends.def"
+#undef KJ_BACK_END
 
 }  // namespace kerjit::jit

@@ -33,8 +33,9 @@ void to_cubin(const jit::canonical_kernel& kernel) {
   const jit::target target = jit::target::cuda(90);
   const ir::function lowered = jit::lower(kernel, {{.small = true}, {}}, target);
   const jit::compile_input input{&lowered, {}, "long_kernel"};
-  support::run_on_compiler_threads(
-      1, [&](std::size_t) { static_cast<void>(compilers.cuda->compile({&input, 1}, target)); });
+  support::run_on_compiler_threads(1, [&](std::size_t) {
+    static_cast<void>(compilers.compiler_for(target.backend).compile({&input, 1}, target));
+  });
 }
 
 #if KJ_WITH_CPU

@@ -85,6 +85,6 @@ constexpr auto value_names(ir::index_kind /*unused*/) {
 constexpr auto value_names(coarsening /*unused*/) {
   return std::to_array<std::string_view>({"none", "packed", "spread"});
 }
-constexpr auto value_names(backend /*unused*/) { return std::to_array<std::string_view>({"cuda", "cpu"}); }
+constexpr auto value_names(backend /*unused*/) { return back_end_names; }
 
 }  // namespace kerjit::jit::cache

@@ -13,6 +13,7 @@
 #include "jit/analysis/inline_ptx.hpp"
 #include "jit/cuda/body.hpp"
 #include "jit/cuda/emit.hpp"
+#include "jit/cuda/miscompiles.hpp"
 #include "jit/cuda/nvrtc.hpp"
 #include "jit/cuda/ptx_errors.hpp"
 #include "support/compiler_threads.hpp"
@@ -66,6 +67,14 @@ class nvrtc_compiler final : public compiler {
       });
     } catch (const error&) {  // NOLINT(bugprone-empty-catch): `compile` tries again
     }
+  }
+
+  [[nodiscard]] bool must_be_prepared() const override { return true; }
+
+  [[nodiscard]] std::string_view remark_on(std::span<const std::string> options) const override {
+    if (std::ranges::count(options, shifts_replaced) == 0) return "";
+    return "assembled again with its signed shifts replaced, as ptxas had made an instruction that is known "
+           "to be wrong";
   }
 
   [[nodiscard]] compiled_program compile(std::span<const compile_input> inputs,

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "jit/cache/ir_encoding.hpp"
-#include "jit/cuda/miscompiles.hpp"
 #include "jit/variants/variant_choices.hpp"
 
 namespace kerjit::jit {
@@ -59,7 +58,7 @@ void compile_log::missing(const compile_job& job) {
   log_vectorisation(job.wanted);
 }
 
-void compile_log::compiled(const cache::program& made) const {
+void compile_log::compiled(const cache::program& made, std::string_view remark) const {
   if (!is_on_) return;
   const double milliseconds = static_cast<double>(made.compile_us) / 1000;
   const std::size_t count = made.entries.size();
@@ -69,17 +68,12 @@ void compile_log::compiled(const cache::program& made) const {
     const resource_usage& usage = each.code.usage;
     details +=
         fmt::format("{} ({}) for {}\n", each.metadata.name, describe(each.variant.facts), made.target.name);
-    out_.log(
-        each.metadata.name,
-        fmt::format("compiled {}{} in {:.1f} ms{}", each.symbol, company, milliseconds,
-                    made.target.backend == backend::cuda
-                        ? fmt::format(": {} registers, {} bytes spilled", usage.registers, usage.spill_bytes)
-                        : ""));
-    if (std::ranges::count(made.compiler_options, cuda::shifts_replaced) != 0) {
-      out_.log(each.metadata.name,
-               "assembled again with its signed shifts replaced, as ptxas had made an instruction that is "
-               "known to be wrong");
-    }
+    out_.log(each.metadata.name,
+             fmt::format("compiled {}{} in {:.1f} ms{}", each.symbol, company, milliseconds,
+                         made.target.has().register_counts ? fmt::format(": {} registers, {} bytes spilled",
+                                                                         usage.registers, usage.spill_bytes)
+                                                           : ""));
+    if (!remark.empty()) out_.log(each.metadata.name, remark);
   }
   const support::event_log::clock::time_point now = support::event_log::clock::now();
   out_.trace({"compile", "compile: " + made.entries.front().metadata.name + company,
@@ -110,8 +104,8 @@ std::string compile_log::why_not_cached(const compile_job& job) const {
 }
 
 void compile_log::log_vectorisation(const request& wanted) const {
-  // On the CPU every kernel is vector code.
-  if (!out_.logs() || wanted.target.backend != backend::cuda) return;
+  // Where items are lanes, every kernel is vector code.
+  if (!out_.logs() || !wanted.target.has().item_threads) return;
   const variant_choices& choices = wanted.kernel->choices;
   std::string news =
       fmt::format("vectorised: each thread takes {} neighbouring items", choices.items_per_thread);

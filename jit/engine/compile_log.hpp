@@ -20,7 +20,7 @@ class compile_log {
   void found_on_disk(const compile_job& job, support::event_log::clock::time_point search_start);
   void missing(const compile_job& job);
   /// On the thread that compiled it, straight after.
-  void compiled(const cache::program& made) const;
+  void compiled(const cache::program& made, std::string_view remark) const;
 
  private:
   /// The latest variant of a kernel of some name.

@@ -20,11 +20,8 @@ namespace {
 
 using job_group = std::vector<const compile_job*>;
 
-// Work is counted in IR instructions. NVRTC serialises part of its fixed cost, so one more program pays only
-// if it takes over about eight small kernels.
+// Work is counted in IR instructions.
 constexpr std::size_t work_per_kernel = 100;
-constexpr std::size_t min_cuda_work_per_program = 1000;
-constexpr std::size_t min_cpu_work_per_program = 250;
 /// Whoever wants one kernel reads and loads its whole program.
 constexpr std::size_t max_kernels_per_program = 64;
 /// A larger kernel may be compiled with less optimisation, which its neighbours must not share.
@@ -36,8 +33,8 @@ std::size_t work_of(const compile_job* job) { return work_per_kernel + job->want
 void deal(job_group jobs, std::vector<job_group>& programs) {
   std::size_t total = 0;
   for (const compile_job* job : jobs) total += work_of(job);
-  const bool cuda = jobs.front()->wanted.target.backend == backend::cuda;
-  const std::size_t worthwhile = total / (cuda ? min_cuda_work_per_program : min_cpu_work_per_program);
+  const std::size_t worthwhile =
+      total / traits_of(jobs.front()->wanted.target.backend).least_work_per_program;
   const std::size_t needed = ir::divide_up(jobs.size(), max_kernels_per_program);
   const std::size_t count = std::clamp(std::min(worthwhile, support::usable_cores()), needed, jobs.size());
 

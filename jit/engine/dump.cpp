@@ -27,7 +27,7 @@ pass_observer dump::observer(const ir::function& canonical) const {
 }
 
 source_observer dump::source_writer(const target& for_target) const {
-  const char* const name = for_target.backend == backend::cuda ? "kernel.cu" : "kernel.ll";
+  const std::string name{traits_of(for_target.backend).source_file};
   return [*this, name](std::string_view generated_source) { write(name, generated_source); };
 }
 

@@ -95,7 +95,8 @@ struct engine::state {
   }
 
   void keep(cache::program compiled) {
-    log.compiled(compiled);
+    log.compiled(compiled,
+                 compilers.compiler_for(compiled.target.backend).remark_on(compiled.compiler_options));
     disk.store(compiled);
     const auto artifacts = std::make_shared<const artifact_set>(std::move(compiled));
     {
@@ -196,12 +197,16 @@ std::shared_ptr<const artifact> engine::get(const request& one) {
 
 void engine::prepare_for(std::span<const request> requests) {
   const std::scoped_lock inside{state_->no_fork};
-  const auto needs_nvrtc = [&](const request& wanted) {
-    std::string stale_compiler;
-    return wanted.target.backend == backend::cuda &&
-           !state_->load(state_->key_of(wanted, wanted.variant.facts), stale_compiler);
-  };
-  if (state_->compilers.cuda && std::ranges::any_of(requests, needs_nvrtc)) state_->compilers.cuda->prepare();
+  for (const backend which : all_back_ends) {
+    const auto needs_compiler = [&](const request& wanted) {
+      std::string stale_compiler;
+      return wanted.target.backend == which &&
+             !state_->load(state_->key_of(wanted, wanted.variant.facts), stale_compiler);
+    };
+    const compiler* const chosen = state_->compilers.find(which);
+    if (chosen != nullptr && chosen->must_be_prepared() && std::ranges::any_of(requests, needs_compiler))
+      chosen->prepare();
+  }
 }
 
 void engine::add_bundle(const std::filesystem::path& path) {

@@ -42,7 +42,7 @@ class engine {
   /// Likewise for one; throws its failure.
   std::shared_ptr<const artifact> get(const request& one);
 
-  /// Call it before a `get` that will run in the background: loads NVRTC if that is going to need it.
+  /// Call it before a `get` that will run in the background: prepares each compiler that it will need.
   void prepare_for(std::span<const request> requests);
 
   /// Keeps the bundle's kernels at hand. Throws errc::invalid if it cannot be read.

@@ -1,35 +1,31 @@
 #include "jit/engine/toolchain.hpp"
 
-#include <kerjit/error.hpp>
+#include <fmt/core.h>
 
-#include "jit/cpu/compiler.hpp"
-#include "jit/cuda/compiler.hpp"
+#include <kerjit/error.hpp>
 
 namespace kerjit::jit {
 
-toolchain toolchain::installed([[maybe_unused]] const support::settings& configuration,
-                               [[maybe_unused]] const driver_query& cuda_driver) {
-  toolchain found;
-#if KJ_WITH_CUDA
-  found.cuda = cuda::make_compiler(configuration.nvrtc_library, cuda_driver);
-#endif
-#if KJ_WITH_CPU
-  found.cpu = cpu::make_compiler();
-#endif
-  return found;
+toolchain toolchain::installed(const support::settings& configuration,
+                               const std::function<int(backend)>& driver_version) {
+  return {{
+#define KJ_BACK_END(name) \
+  name::installed_compiler(configuration, [driver_version] { return driver_version(backend::name); }),
+#include "jit/variants/back_ends.def"
+#undef KJ_BACK_END
+  }};
 }
 
-const compiler& toolchain::compiler_for(jit::backend which) const {
-  const auto& chosen = which == backend::cuda ? cuda : cpu;
-  if (chosen) return *chosen;
-  throw error{errc::feature_not_supported, std::string{"this kerjit was built without its "} +
-                                               (which == backend::cuda ? "CUDA back end (KERJIT_CUDA=OFF)"
-                                                                       : "CPU back end (KERJIT_CPU=OFF)")};
+const compiler& toolchain::compiler_for(backend which) const {
+  if (const compiler* chosen = find(which)) return *chosen;
+  throw error{
+      errc::feature_not_supported,
+      fmt::format("this kerjit was built without its {0} back end (KERJIT_{0}=OFF)", traits_of(which).title)};
 }
 
-std::string toolchain::identity(jit::backend which) const {
-  const auto& chosen = which == backend::cuda ? cuda : cpu;
-  return chosen ? chosen->identity() : "";
+std::string toolchain::identity(backend which) const {
+  const compiler* chosen = find(which);
+  return chosen != nullptr ? chosen->identity() : "";
 }
 
 }  // namespace kerjit::jit

@@ -1,6 +1,8 @@
 // Each back end's compiler.
 #pragma once
 
+#include <array>
+#include <functional>
 #include <memory>
 
 #include "jit/compiler.hpp"
@@ -8,19 +10,22 @@
 
 namespace kerjit::jit {
 
-/// A compiler is null if this build leaves its back end out.
 struct toolchain {
-  /// Loads nothing.
+  /// Loads nothing. `driver_version` answers each compiler's `driver_query`.
   static toolchain installed(
-      const support::settings& configuration, const driver_query& cuda_driver = [] { return 0; });
+      const support::settings& configuration,
+      const std::function<int(backend)>& driver_version = [](backend) { return 0; });
 
+  /// Null if this build leaves the back end out.
+  [[nodiscard]] const compiler* find(backend which) const {
+    return compilers.at(static_cast<std::size_t>(which)).get();
+  }
   /// Throws errc::feature_not_supported if there is none.
-  [[nodiscard]] const compiler& compiler_for(jit::backend which) const;
+  [[nodiscard]] const compiler& compiler_for(backend which) const;
   /// Empty if the compiler is missing from the build or from the machine.
-  [[nodiscard]] std::string identity(jit::backend which) const;
+  [[nodiscard]] std::string identity(backend which) const;
 
-  std::shared_ptr<const compiler> cuda;
-  std::shared_ptr<const compiler> cpu;
+  std::array<std::shared_ptr<const compiler>, all_back_ends.size()> compilers;
 };
 
 }  // namespace kerjit::jit

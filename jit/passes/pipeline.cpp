@@ -1,6 +1,6 @@
 #include "jit/passes/pipeline.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -20,9 +20,6 @@ namespace {
 
 using ir::opcode;
 
-/// Loops this short are unrolled unasked. A CPU's code is already a sub-group wide.
-constexpr std::uint32_t cuda_unroll_budget = 768;
-constexpr std::uint32_t cpu_unroll_budget = 256;
 constexpr int max_unrolled_depth = 6;
 
 class lowering {
@@ -36,8 +33,8 @@ class lowering {
         target_{for_target},
         options_{options},
         observe_{observe},
-        is_cuda_{for_target.backend == backend::cuda},
-        checks_{options.checks & (is_cuda_ ? checks::on_gpu : checks::all)} {}
+        has_{for_target.has()},
+        checks_{options.checks & (has_.host_calls ? checks::all : checks::on_gpu)} {}
 
   ir::function run() && {
     specialize_variant();
@@ -47,27 +44,29 @@ class lowering {
       optional("flatten_branches", flatten_branches);
     }
     // Late, so that a check's return is hidden from collectives and its report from the unroller.
-    const bool calls_roll = is_cuda_ && (options_.checks & checks::groups) != 0;
+    const bool calls_roll = !has_.host_calls && (options_.checks & checks::groups) != 0;
     if (calls_roll) pass("insert_roll_calls", checks::insert_roll_calls);
-    if (checks_ != 0 || calls_roll) pass("lower_checks", is_cuda_ ? lower_faults : checks::notify_faults);
+    if (checks_ != 0 || calls_roll)
+      pass("lower_checks", has_.host_calls ? checks::notify_faults : lower_faults);
     map_items_to_threads();
-    if (is_cuda_) optimize_memory();
+    if (has_.item_threads) optimize_memory();
     const bool tells_sub_groups = f_.metadata.uses.sub_groups;
     const bool prints = contains(f_, opcode::print);
-    if (is_cuda_ && prints) pass("lower_prints", lower_prints);
+    if (!has_.host_calls && prints) pass("lower_prints", lower_prints);
     describe_body(f_);
     f_.metadata.uses.sub_groups = tells_sub_groups;
     f_.metadata.uses.print = prints;
     f_.metadata.signals = find_signals(f_);
-    if (!is_cuda_ && f_.metadata.uses.inline_ptx) {
+    if (!has_.inline_ptx && f_.metadata.uses.inline_ptx) {
       refuse(f_, errc::kernel_not_supported,
-             "it has inline PTX without a fallback, which the CPU cannot run");
+             fmt::format("it has inline PTX without a fallback, which the {} cannot run",
+                         traits_of(target_.backend).title));
     }
-    if (target_.cuda_arch >= 90 && f_.metadata.uses.clusters)
+    if (has_.split_cluster_barriers && f_.metadata.uses.clusters)
       optional("split_cluster_barriers", split_cluster_barriers);
-    if (target_.can_overlap()) pass("place_waits", place_waits);
+    if (has_.overlap) pass("place_waits", place_waits);
     if (const auto defect = ir::find_defect(f_)) refuse(f_, errc::internal, "after lowering, " + *defect);
-    if (is_cuda_ && is_enabled("cut_into_pieces")) {
+    if (has_.pieces && is_enabled("cut_into_pieces")) {
       f_ = cut_into_pieces(std::move(f_));
       if (observe_) observe_("cut_into_pieces", f_);
     }
@@ -88,7 +87,7 @@ class lowering {
     optional("narrow_integers", narrow_integers, facts_.small);
     for (int depth = 0; depth < max_unrolled_depth && contains(f_, opcode::loop); ++depth) {
       const std::vector<ir::instruction> before = f_.instructions;
-      optional("unroll_loops", unroll_loops, is_cuda_ ? cuda_unroll_budget : cpu_unroll_budget, facts_.small);
+      optional("unroll_loops", unroll_loops, has_.unroll_budget, facts_.small);
       if (std::ranges::equal(before, f_.instructions, {}, &ir::instruction::op, &ir::instruction::op)) break;
       optional("narrow_integers", narrow_integers, facts_.small);
     }
@@ -99,8 +98,9 @@ class lowering {
       optional("flatten_branches", flatten_branches);
     }
     pass("lay_out_memory", lay_out_memory);
-    if (target_.can_overlap()) f_.metadata.brevity = find_brevity(f_, facts_.small);
-    if (is_cuda_ && contains(f_, opcode::loop)) optional("batch_iterations", batch_iterations, facts_);
+    if (has_.overlap) f_.metadata.brevity = find_brevity(f_, facts_.small);
+    if (has_.item_threads && contains(f_, opcode::loop))
+      optional("batch_iterations", batch_iterations, facts_);
   }
 
   void map_items_to_threads() {
@@ -111,7 +111,7 @@ class lowering {
     } else if (f_.metadata.index == ir::index_kind::range) {
       pass("guard_range", guard_range, facts_.small);
     }
-    if (is_cuda_) optional("split_addresses", split_addresses, facts_.small, checks_ == 0);
+    if (has_.item_threads) optional("split_addresses", split_addresses, facts_.small, checks_ == 0);
     // These two go together: ids are made of sizes that may be known.
     pass(
         "lower_ids",
@@ -125,7 +125,7 @@ class lowering {
   void optimize_memory() {
     describe_body(f_);
     optional("delay_stores", delay_stores, facts_.disjoint);
-    if (target_.can_overlap()) optional("hoist_independent_loads", hoist_independent_loads);
+    if (has_.overlap) optional("hoist_independent_loads", hoist_independent_loads);
     optional("merge_accesses", merge_accesses, facts_.disjoint);
   }
 
@@ -155,7 +155,7 @@ class lowering {
   const target& target_;
   const support::compile_options& options_;
   const pass_observer& observe_;
-  bool is_cuda_;
+  capabilities has_;
   std::uint32_t checks_;
 };
 
@@ -181,9 +181,11 @@ std::vector<std::string_view> optional_passes() {
 ir::function lower(const canonical_kernel& kernel, const variant& wanted, const target& for_target,
                    const support::compile_options& options, const pass_observer& observe) {
   const std::uint32_t lanes = ir::sub_group_size(kernel.function.metadata);
-  if (for_target.backend == backend::cuda && lanes != 32) {
+  const auto widths = for_target.has().sub_group_sizes;
+  if (std::ranges::count(widths, lanes) == 0) {
     passes::refuse(kernel.function, errc::kernel_not_supported,
-                   fmt::format("it requires sub-groups of {}, and CUDA supports only 32", lanes));
+                   fmt::format("it requires sub-groups of {}, and {} supports only {}", lanes,
+                               traits_of(for_target.backend).title, fmt::join(widths, ", ")));
   }
   return passes::lowering{kernel, wanted, for_target, options, observe}.run();
 }

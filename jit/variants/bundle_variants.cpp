@@ -5,10 +5,10 @@
 namespace kerjit::jit {
 namespace {
 
-/// Assumes nothing about the arguments. CPU code always has one work-group shape.
+/// Assumes nothing about the arguments.
 launch_facts general_facts(const request& r) {
   launch_facts general;
-  if (r.target.backend == backend::cpu) general.local_size = r.variant.facts.local_size;
+  if (r.target.has().fixed_local_size) general.local_size = r.variant.facts.local_size;
   return general;
 }
 
@@ -20,9 +20,10 @@ void add_new(std::vector<launch_facts>& list, const launch_facts& facts) {
 
 std::vector<launch_facts> facts_to_bundle(const request& launched) {
   std::vector list{general_facts(launched)};
-  if (launched.target.backend == backend::cpu) return list;
+  const capabilities has = launched.target.has();
   // A grid has room for 2^31 groups along x, but for only 65,535 along y and z.
-  if (launched.kernel->function.metadata.rank > 1) list.push_back({.folded_grid = true});
+  if (has.limited_grid && launched.kernel->function.metadata.rank > 1) list.push_back({.folded_grid = true});
+  if (!has.item_threads) return list;
 
   const variant_choices& choices = launched.kernel->choices;
   const auto add_typical = [&](coarsening sharing) {

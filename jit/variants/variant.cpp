@@ -75,7 +75,7 @@ launch_facts choose_facts(const canonical_kernel& kernel, const target& for_targ
   facts.small = is_small(metadata, launch, arguments);
   facts.disjoint = facts.small && kernel.choices.gains_from_disjoint && are_disjoint(metadata, arguments);
   std::int64_t skew = -1;
-  if (facts.small && for_target.backend == backend::cuda && kernel.choices.items_per_thread > 1) {
+  if (facts.small && kernel.choices.items_per_thread > 1 && for_target.has().item_threads) {
     skew = common_skew(kernel, arguments);
     const bool has_long_rows =
         metadata.rank == 1 || launch.global_size[0] >= min_threads_per_row * kernel.choices.items_per_thread;

@@ -85,8 +85,8 @@ void say_if_unusable(const std::exception_ptr& absence) {
 
 context::context(support::settings configuration, device_finder find_gpus)
     : settings_{std::move(configuration)},
-      engine_{settings_,
-              jit::toolchain::installed(settings_, [this] { return cuda_driver_version_.load(); })} {
+      engine_{settings_, jit::toolchain::installed(
+                             settings_, [this](jit::backend) { return cuda_driver_version_.load(); })} {
   families_[static_cast<int>(device_kind::cuda)].find = find_gpus ? std::move(find_gpus) : find_cuda_devices;
   families_[static_cast<int>(device_kind::cpu)].find = [this] { return find_cpu(settings_); };
 }

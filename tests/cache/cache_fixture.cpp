@@ -123,7 +123,7 @@ cache_fixture::cache_fixture() {
 cache_fixture::~cache_fixture() { fs::remove_all(scratch); }
 
 std::unique_ptr<jit::engine> cache_fixture::new_engine() const {
-  return std::make_unique<jit::engine>(settings, jit::toolchain{compiler, compiler});
+  return std::make_unique<jit::engine>(settings, jit::toolchain{{compiler, compiler}});
 }
 
 std::string cache_fixture::get_anew(const std::vector<jit::request>& requests) const {

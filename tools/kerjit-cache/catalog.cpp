@@ -6,7 +6,6 @@
 #include <kerjit/error.hpp>
 
 #include <algorithm>
-#include <charconv>
 
 #include "jit/build_id.hpp"
 #include "jit/cache/bundle_file.hpp"
@@ -85,8 +84,7 @@ std::vector<damaged_entry> visit_entries(const context& c, const key_test& wante
 
 bool target_matches(const std::string& text, const jit::target& t) {
   const std::string word = support::normalized(text);
-  return word.empty() || word == t.name || word == (t.backend == jit::backend::cuda ? "cuda" : "cpu") ||
-         parse_gpu_target(word) == t;
+  return word.empty() || word == t.name || word == jit::name_of(t.backend) || parse_target(word) == t;
 }
 
 std::optional<found_entry> find_by_name(const context& c, const std::string& name) {
@@ -195,14 +193,11 @@ ir::function checked_ir(const cache::program& compiled, const cache::entry& e) {
   return f;
 }
 
-std::optional<jit::target> parse_gpu_target(std::string_view text) {
-  std::string digits = support::normalized(text);
-  if (digits.starts_with("sm")) digits.erase(0, 2);
-  std::erase_if(digits, [](char c) { return c == '_' || c == '-' || c == '.' || c == ' '; });
-  int arch = 0;
-  const char* end = digits.data() + digits.size();
-  if (std::from_chars(digits.data(), end, arch).ptr != end || arch < 10 || arch > 999) return std::nullopt;
-  return jit::target::cuda(arch);
+std::optional<jit::target> parse_target(std::string_view text) {
+  for (const jit::backend which : jit::all_back_ends) {
+    if (auto named = jit::traits_of(which).cross_target(text)) return named;
+  }
+  return std::nullopt;
 }
 
 }  // namespace kerjit::tool

@@ -57,7 +57,7 @@ found_entry find_entry(const context& c, const std::string& which);
 /// The entry's IR. Throws errc::invalid if that is not valid, or contradicts the entry's key.
 ir::function checked_ir(const cache::program& compiled, const cache::entry& e);
 
-/// Reads "sm_90", "sm90", "90" or "9.0".
-std::optional<jit::target> parse_gpu_target(std::string_view text);
+/// A target that code can be built for in its absence, such as "sm_90".
+std::optional<jit::target> parse_target(std::string_view text);
 
 }  // namespace kerjit::tool

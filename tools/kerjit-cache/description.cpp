@@ -38,8 +38,8 @@ std::string ptx_of([[maybe_unused]] const context& c, const found_entry& found) 
   const jit::target& t = found.program->target;
   if (t.backend != jit::backend::cuda) {
     throw negative_answer{
-        fmt::format("{} is for the CPU, so it has no PTX; `export --target sm_90` rebuilds it for a GPU",
-                    found.short_key())};
+        fmt::format("{} is for the {}, so it has no PTX; `export --target sm_90` rebuilds it for a GPU",
+                    found.short_key(), jit::traits_of(t.backend).title)};
   }
 #if KJ_WITH_CUDA
   return jit::cuda::to_ptx(found.entry->code.generated_source, t, c.settings.nvrtc_library);
@@ -72,7 +72,7 @@ json summary_of(const found_entry& found) {
   summary["name"] = found.name();
   summary["target"] = found.program->target.name;
   summary["variant"] = jit::describe(found.entry->variant.facts);
-  summary["registers"] = found.program->target.backend == jit::backend::cuda ? json(usage.registers) : json();
+  summary["registers"] = found.program->target.has().register_counts ? json(usage.registers) : json();
   summary["spill_bytes"] = usage.spill_bytes;
   summary["size_bytes"] = found.size_bytes;
   summary["compile_ms"] = found.compile_ms();

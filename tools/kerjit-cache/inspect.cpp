@@ -171,8 +171,9 @@ exit_code config(const context& c) {
   const jit::toolchain compilers = jit::toolchain::installed(c.settings);
   std::vector<support::setting_origin> values = c.settings.origins;
   values.push_back({"kerjit_build", std::string{jit::build_id()}, "built in"});
-  values.push_back({"cuda_compiler", compilers.identity(jit::backend::cuda), "detected"});
-  values.push_back({"cpu_compiler", compilers.identity(jit::backend::cpu), "detected"});
+  for (const jit::backend which : jit::all_back_ends)
+    values.push_back(
+        {fmt::format("{}_compiler", jit::name_of(which)), compilers.identity(which), "detected"});
   json document;
   table rows{"lll"};
   rows.add({"SETTING", "VALUE", "FROM"});
@@ -188,7 +189,7 @@ exit_code check(const context& c, const check_options& options) {
   std::size_t checked = 0;
   json failures = json::array();
   const std::vector<damaged_entry> damaged = for_each_entry(c, options.filter, [&](const found_entry& found) {
-    if (found.program->target.backend != jit::backend::cuda) return;
+    if (!found.program->target.has().register_counts) return;
     ++checked;
     const jit::resource_usage& usage = found.entry->code.usage;
     if (usage.registers > options.max_registers.value_or(UINT32_MAX) ||

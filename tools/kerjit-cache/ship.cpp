@@ -107,7 +107,7 @@ class bundle_builder {
 std::vector<jit::target> parse_targets(const std::vector<std::string>& names) {
   std::vector<jit::target> targets;
   for (const std::string& name : names) {
-    const std::optional<jit::target> parsed = parse_gpu_target(name);
+    const std::optional<jit::target> parsed = parse_target(name);
     if (!parsed)
       throw error{errc::invalid,
                   fmt::format("--target: {} is not a GPU architecture such as sm_90", shown_name(name))};

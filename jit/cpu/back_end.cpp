@@ -1,0 +1,35 @@
+// What the rest of the library knows of the CPU back end. This file is part of every build.
+#include "jit/cpu/compiler.hpp"
+
+namespace kerjit::jit::cpu {
+namespace {
+
+capabilities capabilities_of(const target& /*unused*/) {
+  static constexpr std::array widths{8U, 16U, 32U, 64U};
+  return {.sub_group_sizes = widths,
+          .fixed_local_size = true,
+          .host_memory = true,
+          .host_calls = true,
+          .clusters = true,
+          .unroll_budget = 256};  // Its code is already a sub-group wide.
+}
+
+}  // namespace
+
+const back_end_traits traits{
+    .title = "CPU",
+    .source_file = "kernel.ll",
+    .least_work_per_program = 250,
+    .capabilities_of = capabilities_of,
+    .cross_target = [](std::string_view) -> std::optional<target> { return std::nullopt; }};
+
+std::unique_ptr<compiler> installed_compiler(const support::settings& /*unused*/,
+                                             const driver_query& /*unused*/) {
+#if KJ_WITH_CPU
+  return make_compiler();
+#else
+  return nullptr;
+#endif
+}
+
+}  // namespace kerjit::jit::cpu

@@ -1,0 +1,58 @@
+// What the rest of the library knows of CUDA. This file is part of every build.
+#include <algorithm>
+#include <charconv>
+
+#include "jit/cuda/compiler.hpp"
+#include "support/words.hpp"
+
+namespace kerjit::jit::cuda {
+namespace {
+
+capabilities capabilities_of(const target& gpu) {
+  static constexpr std::array warp{32U};
+  const bool is_from_hopper_on = gpu.cuda_arch >= 90;
+  return {.sub_group_sizes = warp,
+          .item_threads = true,
+          .limited_grid = true,
+          .overlap = is_from_hopper_on,
+          .graphs = true,
+          .clusters = is_from_hopper_on,
+          .split_cluster_barriers = is_from_hopper_on,
+          .matrix_instructions = gpu.cuda_arch >= 70,
+          .inline_ptx = true,
+          .register_counts = true,
+          .pieces = true,
+          .unroll_budget = 768};
+}
+
+/// Reads "sm_90", "sm90", "90" or "9.0".
+std::optional<target> cross_target(std::string_view name) {
+  std::string digits = support::normalized(name);
+  if (digits.starts_with("sm")) digits.erase(0, 2);
+  std::erase_if(digits, [](char c) { return c == '_' || c == '-' || c == '.' || c == ' '; });
+  int arch = 0;
+  const char* end = digits.data() + digits.size();
+  if (std::from_chars(digits.data(), end, arch).ptr != end || arch < 10 || arch > 999) return std::nullopt;
+  return target::cuda(arch);
+}
+
+}  // namespace
+
+// NVRTC serialises part of its fixed cost, so one more program pays only if it takes over about eight small
+// kernels.
+const back_end_traits traits{.title = "CUDA",
+                             .source_file = "kernel.cu",
+                             .least_work_per_program = 1000,
+                             .capabilities_of = capabilities_of,
+                             .cross_target = cross_target};
+
+std::unique_ptr<compiler> installed_compiler([[maybe_unused]] const support::settings& configuration,
+                                             [[maybe_unused]] const driver_query& driver_version) {
+#if KJ_WITH_CUDA
+  return make_compiler(configuration.nvrtc_library, driver_version);
+#else
+  return nullptr;
+#endif
+}
+
+}  // namespace kerjit::jit::cuda
