@@ -102,9 +102,10 @@ class nvrtc_compiler final : public compiler {
     try {
       const nvrtc& loaded = library();
       loaded.check_driver(driver_version_());
-      if (loaded.knows(for_target)) return loaded.compile(source, for_target, nvrtc::product::cubin);
+      const auto how = program_options::of(inputs);
+      if (loaded.knows(for_target)) return loaded.compile(source, for_target, nvrtc::product::cubin, how);
       // The driver of a GPU that is newer than NVRTC finishes the work, from text that ends in a null.
-      nvrtc::output portable = loaded.compile(source, for_target, nvrtc::product::ptx);
+      nvrtc::output portable = loaded.compile(source, for_target, nvrtc::product::ptx, how);
       portable.code += '\0';
       return portable;
     } catch (const nvrtc::refusal& failure) {
@@ -121,8 +122,8 @@ class nvrtc_compiler final : public compiler {
     const ir::function labelled = label_inline_ptx(*kernel.lowered);
     const compile_input with_lines{&labelled, kernel.facts, kernel.symbol, true};
     try {
-      static_cast<void>(
-          library().compile(emit({&with_lines, 1}, for_target), for_target, nvrtc::product::ptx));
+      static_cast<void>(library().compile(emit({&with_lines, 1}, for_target), for_target, nvrtc::product::ptx,
+                                          program_options::of({&with_lines, 1})));
       return "";
     } catch (const nvrtc::refusal& again) {
       return blame_inline_ptx(*kernel.lowered, again.remains.code, again.remains.log);
@@ -157,9 +158,11 @@ std::unique_ptr<compiler> make_compiler(std::string nvrtc_library, driver_query 
   return std::make_unique<nvrtc_compiler>(std::move(nvrtc_library), std::move(driver_version));
 }
 
-std::string to_ptx(const std::string& generated_source, const target& for_target,
+std::string to_ptx(const std::string& generated_source, const target& for_target, const program_options& how,
                    const std::string& nvrtc_library) {
-  return nvrtc{find_nvrtc(nvrtc_library)}.compile(generated_source, for_target, nvrtc::product::ptx).code;
+  return nvrtc{find_nvrtc(nvrtc_library)}
+      .compile(generated_source, for_target, nvrtc::product::ptx, how)
+      .code;
 }
 
 }  // namespace kerjit::jit::cuda

@@ -2,12 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <map>
 #include <set>
 
 #include "dsl/ir/limits.hpp"
-#include "jit/analysis/gpu/pieces.hpp"
 #include "jit/cuda/body.hpp"
 #include "jit/cuda/prelude.hpp"
 #include "support/words.hpp"
@@ -78,12 +76,7 @@ std::string emit(std::span<const compile_input> inputs, const target& for_target
                            launch_bounds(f.metadata.declared), input.symbol, body.statements,
                            ir::contains(f, ir::opcode::argument_memory) ? "__grid_constant__ " : "");
   }
-  const bool is_streaming = std::ranges::all_of(
-      inputs, [](const compile_input& input) { return input.facts.coarsening == coarsening::packed; });
-  std::string_view notice = is_streaming ? streaming_notice : "";
-  if (std::ranges::any_of(inputs, [](const compile_input& input) { return has_pieces(*input.lowered); }))
-    notice = pieces_notice;
-  return fmt::format("{}{}{}", notice, prelude_for(kernels, for_target.cuda_arch), kernels);
+  return prelude_for(kernels, for_target.cuda_arch) + kernels;
 }
 
 }  // namespace kerjit::jit::cuda

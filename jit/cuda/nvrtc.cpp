@@ -6,9 +6,9 @@
 #include <kerjit/error.hpp>
 
 #include <algorithm>
+#include <iterator>
 #include <memory>
 
-#include "jit/cuda/emit.hpp"
 #include "jit/cuda/miscompiles.hpp"
 #include "support/process.hpp"
 
@@ -75,7 +75,7 @@ void nvrtc::check_driver(int driver_version) const {
           driver_version / 1000)};
 }
 
-std::vector<std::string> nvrtc::options_for(const target& for_target) const {
+std::vector<std::string> nvrtc::options_for(const target& for_target, const program_options& how) const {
   const auto later = std::ranges::upper_bound(architectures_, for_target.cuda_arch);
   if (later == architectures_.begin()) {
     throw error{errc::feature_not_supported,
@@ -87,14 +87,13 @@ std::vector<std::string> nvrtc::options_for(const target& for_target) const {
   if (version() >= std::pair{12, 4}) options.emplace_back("--minimal");
   // NVRTC's own cache would store everything a second time, and its hits have no register counts.
   if (version() >= std::pair{12, 9}) options.emplace_back("--no-cache");
+  std::ranges::move(how.command_line(major_), std::back_inserter(options));
   return options;
 }
 
-nvrtc::output nvrtc::compile(const std::string& source, const target& for_target, product wanted) const {
-  std::vector<std::string> options = options_for(for_target);
-  if (source.find("\n#line ") != std::string::npos) options.emplace_back("--generate-line-info");
-  if (source.starts_with(streaming_notice) && major_ >= 13) options.emplace_back("--Ofast-compile=mid");
-  if (source.starts_with(pieces_notice)) options.emplace_back("--ptxas-options=-cloning=no");
+nvrtc::output nvrtc::compile(const std::string& source, const target& for_target, product wanted,
+                             program_options how) const {
+  std::vector<std::string> options = options_for(for_target, how);
   output result = compile_with(options, source, for_target, wanted);
   if (wanted == product::ptx) {
     // A driver's assembler will finish it, out of sight.
@@ -106,7 +105,8 @@ nvrtc::output nvrtc::compile(const std::string& source, const target& for_target
   };
   if (!is_wrong()) return result;
   const std::string ptx = replace_signed_shifts(compile_with(options, source, for_target, product::ptx).code);
-  std::erase(options, "--generate-line-info");  // The PTX has its lines.
+  how.line_info = false;  // The PTX has its lines.
+  options = options_for(for_target, how);
   options.emplace_back(shifts_replaced);
   result = compile_with(options, source_of_ptx(ptx), for_target, wanted);
   if (!is_wrong()) return result;
@@ -120,7 +120,7 @@ void nvrtc::warm_up() const {
   if (is_warm_) return;
   // For a virtual architecture, so that the assembler does not run.
   const target earliest = target::cuda(architectures_.at(0));
-  std::vector<std::string> options = options_for(earliest);
+  std::vector<std::string> options = options_for(earliest, {});
   options.front() = fmt::format("--gpu-architecture=compute_{}", earliest.cuda_arch);
   static_cast<void>(compile_with(options, "__global__ void nothing() {}", earliest, product::ptx));
 }

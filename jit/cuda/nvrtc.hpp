@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "jit/cuda/nvrtc_search.hpp"
-#include "jit/variants/target.hpp"
+#include "jit/cuda/options.hpp"
 
 namespace kerjit::jit::cuda {
 
@@ -61,14 +61,16 @@ class nvrtc {
 
   /// For the latest architecture that it knows and that is not later than the target. Throws errc::build with
   /// the log and the source, or errc::feature_not_supported if there is no such architecture.
-  [[nodiscard]] output compile(const std::string& source, const target& for_target, product wanted) const;
+  [[nodiscard]] output compile(const std::string& source, const target& for_target, product wanted,
+                               program_options how = {}) const;
 
   /// NVRTC constructs static objects during its first compilation, and an exit on another thread would
   /// destroy them under it. This makes it construct them now. Needs a stack of several MiB.
   void warm_up() const;
 
  private:
-  [[nodiscard]] std::vector<std::string> options_for(const target& for_target) const;
+  [[nodiscard]] std::vector<std::string> options_for(const target& for_target,
+                                                     const program_options& how) const;
   [[nodiscard]] output compile_with(const std::vector<std::string>& options, const std::string& source,
                                     const target& for_target, product wanted) const;
   void check(nvrtcResult result) const;

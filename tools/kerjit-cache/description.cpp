@@ -42,7 +42,9 @@ std::string ptx_of([[maybe_unused]] const context& c, const found_entry& found) 
                     found.short_key(), jit::traits_of(t.backend).title)};
   }
 #if KJ_WITH_CUDA
-  return jit::cuda::to_ptx(found.entry->code.generated_source, t, c.settings.nvrtc_library);
+  return jit::cuda::to_ptx(found.entry->code.generated_source, t,
+                           jit::cuda::program_options::in(found.program->compiler_options),
+                           c.settings.nvrtc_library);
 #else
   throw error{errc::feature_not_supported, "this kerjit was built without its CUDA back end"};
 #endif

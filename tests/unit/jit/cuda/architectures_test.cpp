@@ -135,8 +135,8 @@ TEST_F(architectures, assemble_them_in_the_smallest_pieces) {
   const jit::target target = jit::target::cuda(90);
   const ir::function cut = jit::passes::cut_into_pieces(jit::lower(everything, {}, target), {0, 60});
   ASSERT_TRUE(jit::has_pieces(cut));
-  EXPECT_TRUE(
-      compiler.compile(emitted(cut, target), target, nvrtc::product::cubin).code.starts_with("\177ELF"));
+  EXPECT_TRUE(compiler.compile(emitted(cut, target), target, nvrtc::product::cubin, options_of(cut))
+                  .code.starts_with("\177ELF"));
 }
 
 }  // namespace

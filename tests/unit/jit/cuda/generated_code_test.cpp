@@ -38,9 +38,11 @@ std::string cuda_of(const jit::canonical_kernel& kernel, const jit::launch_facts
 }
 
 std::string ptx_of(const jit::canonical_kernel& kernel, const jit::launch_facts& facts, int arch = 90) {
-  const std::string source = cuda_of(kernel, facts, arch);
+  const jit::target target = jit::target::cuda(arch);
+  const ir::function lowered = jit::lower(kernel, {facts, {}}, target);
+  const std::string source = emitted(lowered, target, facts);
   EXPECT_EQ(source.find("#include"), std::string::npos);
-  std::string ptx = jit::cuda::to_ptx(source, jit::target::cuda(arch), "");
+  std::string ptx = jit::cuda::to_ptx(source, target, options_of(lowered, facts), "");
   EXPECT_EQ(ptx.find(".nc."), std::string::npos) << "a non-coherent load";
   return ptx;
 }

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "jit/cuda/emit.hpp"
+#include "jit/cuda/options.hpp"
 #include "jit/passes/canonicalize.hpp"
 #include "jit/passes/pipeline.hpp"
 
@@ -21,6 +22,12 @@ inline std::string emitted(const ir::function& lowered, const jit::target& targe
                            const jit::launch_facts& facts = {}) {
   const jit::compile_input input{&lowered, facts, "k"};
   return jit::cuda::emit({&input, 1}, target);
+}
+
+inline jit::cuda::program_options options_of(const ir::function& lowered,
+                                             const jit::launch_facts& facts = {}) {
+  const jit::compile_input input{&lowered, facts, "k"};
+  return jit::cuda::program_options::of({&input, 1});
 }
 
 }  // namespace kerjit::test

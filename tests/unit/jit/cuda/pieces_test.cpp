@@ -60,10 +60,11 @@ TEST(pieces, are_made_of_thousands_of_multiply_adds_too) {
 }
 
 TEST(pieces, are_assembled_apart_and_still_know_their_memory) {
-  const std::string source = emitted(jit::passes::cut_into_pieces(branches(40), {0, 200}), hopper);
-  const auto made =
-      jit::cuda::nvrtc{jit::cuda::find_nvrtc("")}.compile(source, hopper, jit::cuda::nvrtc::product::ptx);
+  const ir::function cut = jit::passes::cut_into_pieces(branches(40), {0, 200});
+  const auto made = jit::cuda::nvrtc{jit::cuda::find_nvrtc("")}.compile(
+      emitted(cut, hopper), hopper, jit::cuda::nvrtc::product::ptx, options_of(cut));
   EXPECT_EQ(std::ranges::count(made.options, "--ptxas-options=-cloning=no"), 1);
+  EXPECT_EQ(jit::cuda::program_options::in(made.options), jit::cuda::program_options{.pieces = true});
   EXPECT_NE(made.code.find("call.uni"), std::string::npos);
   for (const char* generic : {"\tld.f32", "\tst.f32", "\tld.b32", ".nc."})
     EXPECT_EQ(made.code.find(generic), std::string::npos) << generic;
