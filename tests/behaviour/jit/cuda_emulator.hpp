@@ -15,6 +15,7 @@
 #include "jit/analysis/gpu/crossings.hpp"
 #include "jit/engine/engine.hpp"
 #include "jit/passes/gpu/passes.hpp"
+#include "jit/passes/pipeline.hpp"
 #include "support/settings.hpp"
 
 namespace kerjit::test {
