@@ -52,14 +52,14 @@ void assign_directly(queue& q, const iteration_space& arrays, const formula& fro
 }
 
 /// The dimension along which the array is contiguous, if that is not the last; else the rank.
-std::size_t crossing_dimension(const iteration_space& arrays, const array& one, bool on_cpu) {
+std::size_t crossing_dimension(const iteration_space& arrays, const array& one, bool lane_items) {
   const std::size_t last = arrays.rank() - 1;
   if (!one.is_memory() || one.is_written || one.strides[last] <= 1) return arrays.rank();
   const auto d = static_cast<std::size_t>(std::ranges::find(one.strides, 1) - one.strides.begin());
   if (d >= last) return arrays.rank();
   const auto [shorter, longer] = std::minmax(arrays.extents[d], arrays.extents[last]);
   const bool pays =
-      (on_cpu ? longer : shorter) >= shortest_square_side && arrays.extents[d] >= fewest_rows_for_squares;
+      (lane_items ? longer : shorter) >= shortest_square_side && arrays.extents[d] >= fewest_rows_for_squares;
   return pays ? d : arrays.rank();
 }
 
@@ -187,7 +187,7 @@ bool assign_by_squares(queue& q, iteration_space& arrays, const formula& from) {
   std::size_t across = arrays.rank();
   std::int64_t crossing_bytes = 0;
   for (std::size_t n = 0; n < arrays.arrays.size(); ++n) {
-    const std::size_t d = crossing_dimension(arrays, arrays.arrays[n], is_on_cpu(q));
+    const std::size_t d = crossing_dimension(arrays, arrays.arrays[n], has_lane_items(q));
     const std::int64_t with_it = crossing_bytes + arrays.arrays[n].element_bytes();
     if (d == arrays.rank() || (how.crossing != 0 && d != across)) continue;
     if (square_bytes(warp_size, with_it) > tile_memory_bytes) continue;
@@ -203,7 +203,7 @@ bool assign_by_squares(queue& q, iteration_space& arrays, const formula& from) {
   if (arrays.read_bytes() <= 8 && std::min(columns, rows) >= 4 * warp_size) how.side = 2 * warp_size;
   launcher call{q, "assign_transposed", from};
   call.allow_assertions();
-  if (call.on_cpu()) {
+  if (call.lane_items()) {
     transpose_in_registers(call, arrays, from, how.crossing);
     return true;
   }
@@ -233,7 +233,7 @@ void kerjit::detail::assign_arrays(queue& q, list<const operand> to, const formu
   if (arrays.rank() > 1) {
     std::fill(arrays.parts.begin(), arrays.parts.end() - 1, algorithms::outer);
     if (algorithms::assign_by_squares(q, arrays, from)) return;
-    if (!algorithms::is_on_cpu(q) && arrays.extents.back() < algorithms::shortest_gpu_row)
+    if (!algorithms::has_lane_items(q) && arrays.extents.back() < algorithms::shortest_gpu_row)
       std::ranges::fill(arrays.parts, algorithms::inner);
   }
   algorithms::assign_directly(q, arrays, from);

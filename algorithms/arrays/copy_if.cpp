@@ -49,11 +49,12 @@ class selection {
                                                  : detail::combiner_of<std::int32_t>(addition)},
         sum_{counter_},
         layout_{chunk_layout::fitting(1, std::max<std::int64_t>(arrays.read_bytes(), to.type->size_bytes),
-                                      call.on_cpu() ? 16 : 128)},
-        on_cpu_{call.on_cpu()},
+                                      call.lane_items() ? 16 : 128)},
+        lane_items_{call.lane_items()},
         // Fewer for elements so large that one for each item would not fit in work-group memory.
-        warps_{on_cpu_ ? 1 : std::clamp(1024 / static_cast<int>(to.type->size_bytes), 1, 8)},
-        share_{on_cpu_ ? static_cast<int>(stretch_on_cpu(layout_, to.type->size_bytes)) : layout_.size()},
+        warps_{lane_items_ ? 1 : std::clamp(1024 / static_cast<int>(to.type->size_bytes), 1, 8)},
+        share_{lane_items_ ? static_cast<int>(stretch_for_lanes(layout_, to.type->size_bytes))
+                           : layout_.size()},
         groups_{divide_up(arrays.count(inner), std::int64_t{warps_} * share_)},
         to_{call.pass_memory(to)},
         count_{call.pass_memory(count)},
@@ -77,7 +78,7 @@ class selection {
     const var<int> own_start = own_warp() * share_;
     const index begin = (place * warps_ * share_) + own_start;
     var<int> next = own_start;
-    if (on_cpu_) {
+    if (lane_items_) {
       unroll(1);
       for (const index first : loop(begin, min(begin + share_, *length_), layout_.size()))
         pack({layout_, first, *length_}, packed, next);
@@ -121,7 +122,7 @@ class selection {
       const var<bool> keeps = items[k].last<bool>() & own.has(k);
       const auto keepers = cast<std::uint32_t>(group_ballot(sub_group{}, keeps));
       const value kept = to_.type->is_long ? value{own.index_of(k)} : items[k].without_last();
-      if (on_cpu_) {
+      if (lane_items_) {
         pack_in_runs(kept, keepers, packed, next);
       } else {
         KJ_IF (keeps) packed.store(next + popcount(keepers & lower_lanes), kept);
@@ -133,7 +134,7 @@ class selection {
   detail::combiner counter_;
   monoid sum_;
   chunk_layout layout_;
-  bool on_cpu_;
+  bool lane_items_;
   int warps_;
   int share_;  ///< A warp's elements.
   std::int64_t groups_;

@@ -26,7 +26,7 @@ void read_value(queue& q, const bytes& from, void* to) {
       writer->after_wait();
     }
   }
-  if (home.device().is_cpu()) {
+  if (home.device().limits().target.has().host_memory) {
     q.wait();
     std::memcpy(to, from.data, from.size);
   } else {

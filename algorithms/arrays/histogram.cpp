@@ -53,15 +53,16 @@ struct histogram_plan {
   std::int64_t teams;    ///< The sets, which share out the keys.
 };
 
-chunk_layout chunk_for(const iteration_space& arrays, bool on_cpu, int budget_bytes) {
-  const int run = on_cpu ? 1 : longest_run(arrays);
+chunk_layout chunk_for(const iteration_space& arrays, bool lane_items, int budget_bytes) {
+  const int run = lane_items ? 1 : longest_run(arrays);
   const auto is_aligned = [&](const array& one) { return has_aligned_runs(arrays, one, run); };
   return chunk_layout::fitting(std::ranges::all_of(arrays.arrays, is_aligned) ? run : 1, arrays.read_bytes(),
-                               on_cpu ? 16 : budget_bytes);
+                               lane_items ? 16 : budget_bytes);
 }
 
-histogram_plan plan_histogram(const device& on, const iteration_space& arrays, std::int64_t bins) {
-  const bool on_cpu = on.kind() == device_kind::cpu;
+histogram_plan plan_histogram(const queue& q, const iteration_space& arrays, std::int64_t bins) {
+  const device on = q.get_device();
+  const bool lane_items = has_lane_items(q);
   const std::int64_t keys = arrays.count(inner);
   const auto room_bytes = static_cast<std::int64_t>(on.local_memory_bytes());
   const std::int64_t slices = divide_up(4 * bins, room_bytes - reserved_bytes);
@@ -69,17 +70,18 @@ histogram_plan plan_histogram(const device& on, const iteration_space& arrays, s
   // With few keys for each bin, clearing and adding up the copies costs more than they save.
   if (bins > few_bins && (keys < 16 * bins || slices > portable_cluster_size)) how = counting::directly;
   // The CPU clears and copies some 32 bins in the time of one atomic on global memory.
-  if (on_cpu && bins <= 32 * keys && slices <= portable_cluster_size) how = counting::apart;
+  if (lane_items && bins <= 32 * keys && slices <= portable_cluster_size) how = counting::apart;
   const std::int64_t holders = how == counting::directly ? 1 : slices;
   const std::int64_t slice = how == counting::directly ? 0 : divide_up(bins, holders);
-  const histogram_layout layout{chunk_for(arrays, on_cpu, holders > 1 ? 64 : 32), on_cpu ? 1 : 32, how};
+  const histogram_layout layout{chunk_for(arrays, lane_items, holders > 1 ? 64 : 32), lane_items ? 1 : 32,
+                                how};
 
   const std::int64_t resident = static_cast<std::int64_t>(on.compute_units()) *
                                 std::clamp<std::int64_t>(room_bytes / ((4 * slice) + reserved_bytes), 1,
                                                          how == counting::apart ? 1 : 2);
   const std::int64_t step = std::int64_t{layout.warps} * layout.chunk.size();
   const std::int64_t least_share =
-      std::max({step, (on_cpu ? 1 : 4) * slice, std::int64_t{on_cpu ? 1 << 14 : 1}});
+      std::max({step, (lane_items ? 1 : 4) * slice, std::int64_t{lane_items ? 1 << 14 : 1}});
   const std::int64_t teams =
       std::max(std::min(keys / least_share, resident / holders), divide_up(keys, max_share));
   return {layout, holders, slice, teams};
@@ -234,7 +236,7 @@ void count_bins(queue& q, const operand& counts, const formula& from, const deta
   arrays.merge();
   protect_sources(q, arrays, counts);
 
-  const histogram_plan plan = plan_histogram(q.get_device(), arrays, counts.size);
+  const histogram_plan plan = plan_histogram(q, arrays, counts.size);
   if (plan.layout.how == counting::directly || plan.layout.how == counting::in_slices) clear(q, counts);
   const bool has_table = plan.layout.how == counting::apart && plan.teams > 1;
   const buffer<std::uint32_t> table =
@@ -243,11 +245,11 @@ void count_bins(queue& q, const operand& counts, const formula& from, const deta
   const histogram kernel{
       call, has_table ? detail::operand_of(table) : counts, counts.size, arrays, from, range, plan};
   // The rare path of binning would otherwise take the registers of a second group.
-  if (range != nullptr && from.operands.size == 1 && !from.has_user_code && !call.on_cpu())
+  if (range != nullptr && from.operands.size == 1 && !from.has_user_code && !call.lane_items())
     call.keep_resident(2);
   launch_options options{.any_group_order = true};
   work_group_scratch_size{4 * plan.slice}.apply(options);
-  if (plan.holders > 1 && !call.on_cpu() && q.get_device().supports(feature::clusters)) {
+  if (plan.holders > 1 && !call.lane_items() && q.get_device().supports(feature::clusters)) {
     cluster_size{1, plan.holders}.apply(options);
     call.keep_to_one_wave(divide_up(arrays.count(inner), max_share));
   }

@@ -48,8 +48,8 @@ struct reduction_plan {
 };
 
 /// Whether neighbouring lanes do better on neighbouring sums than on neighbouring elements of one.
-bool prefers_columns(const iteration_space& arrays, bool on_cpu) {
-  const int fewest_columns = on_cpu ? warp_size / 2 : 2;
+bool prefers_columns(const iteration_space& arrays, bool lane_items) {
+  const int fewest_columns = lane_items ? warp_size / 2 : 2;
   if (arrays.count(outer) < fewest_columns) return false;
   if (arrays.count(inner) < warp_size / 2) return true;
   const array* const model = arrays.largest();
@@ -58,7 +58,7 @@ bool prefers_columns(const iteration_space& arrays, bool on_cpu) {
   return across != 0 && across < model->strides[arrays.fastest(inner)];
 }
 
-reduction_plan plan_columns_on_cpu(const chunk_layout& chunk, std::int64_t tasks, std::int64_t length) {
+reduction_plan plan_columns_for_lanes(const chunk_layout& chunk, std::int64_t tasks, std::int64_t length) {
   const std::int64_t groups = divide_up(tasks, warp_size);
   const std::int64_t warps = tasks < 8 ? 1 : round_up(divide_up(tasks, groups), 4);
   const std::int64_t fewest_rows = std::max<std::int64_t>(1024 / warps, 128);
@@ -71,26 +71,27 @@ reduction_plan plan_columns_on_cpu(const chunk_layout& chunk, std::int64_t tasks
 }
 
 /// It depends on the kind of device, and not on its size, so neither do the result's bits.
-reduction_plan plan_reduction(const iteration_space& arrays, const monoid& sum, bool on_cpu) {
+reduction_plan plan_reduction(const iteration_space& arrays, const monoid& sum, bool lane_items) {
   const std::int64_t length = arrays.count(inner);
   const std::int64_t sums = arrays.count(outer);
   const std::int64_t bytes = std::max(arrays.read_bytes(), sum.element_bytes());
-  reduction_layout layout{chunk_layout::fitting(on_cpu ? 1 : longest_run(arrays), bytes, 32), on_cpu ? 1 : 16,
-                          0};
-  if (prefers_columns(arrays, on_cpu)) {
+  reduction_layout layout{chunk_layout::fitting(lane_items ? 1 : longest_run(arrays), bytes, 32),
+                          lane_items ? 1 : 16, 0};
+  if (prefers_columns(arrays, lane_items)) {
     layout.chunk = {1, length < 8 ? 2 : 8, 1};
-    if (!on_cpu && length < 8) layout.chunk.rows = static_cast<int>(std::max<std::int64_t>(length, 1));
-    if (!on_cpu && sums <= warp_size / 2)
+    if (!lane_items && length < 8) layout.chunk.rows = static_cast<int>(std::max<std::int64_t>(length, 1));
+    if (!lane_items && sums <= warp_size / 2)
       layout.chunk.lanes = warp_size / static_cast<int>(std::bit_ceil<std::uint64_t>(sums));
   } else if (sums > 1 && length < layout.chunk.size()) {
     layout.chunk = {1, length <= warp_size ? 1 : 2};
   }
   const std::int64_t tasks = divide_up(sums, layout.sums_per_task());
-  if (on_cpu && layout.chunk.lanes == 1 && sums >= warp_size)
-    return plan_columns_on_cpu(layout.chunk, tasks, length);
+  if (lane_items && layout.chunk.lanes == 1 && sums >= warp_size)
+    return plan_columns_for_lanes(layout.chunk, tasks, length);
   const std::int64_t steps = divide_up(length, layout.chunk.size());
-  const std::int64_t enough_groups = on_cpu ? 256 : std::clamp<std::int64_t>(tasks * steps / 256, 1024, 4096);
-  const std::int64_t fewest_steps = on_cpu ? (1 << 14) / layout.chunk.size() : 1;
+  const std::int64_t enough_groups =
+      lane_items ? 256 : std::clamp<std::int64_t>(tasks * steps / 256, 1024, 4096);
+  const std::int64_t fewest_steps = lane_items ? (1 << 14) / layout.chunk.size() : 1;
   const bool has_team = sums == 1 || (steps >= layout.warps && tasks < 4 * enough_groups);
   layout.team = has_team ? layout.warps : 1;
   const std::int64_t splits = layout.team < layout.warps
@@ -115,7 +116,7 @@ class reduction {
         length_{call.pass_number(arrays.count(inner))},
         sums_{call.pass_number(to.size)},
         share_{call.pass_number(plan.share)},
-        steps_per_carry_{call.on_cpu() ? plain_steps : 1},
+        steps_per_carry_{call.lane_items() ? plain_steps : 1},
         carries_elements_{sum.adds_floats() && plan.share > std::int64_t{plain_steps} * layout_.chunk.size()},
         carries_splits_{sum.adds_floats() &&
                         plan.splits > std::int64_t{plain_steps} * layout_.team * chunk_of_splits().size()} {
@@ -303,7 +304,7 @@ void reduce(queue& q, const operand& to, const formula& from, const detail::comb
   detail::combiner applied = op;
   if (is_empty) applied.identity = op.of_nothing;
   const monoid sum{applied};
-  const reduction_plan plan = plan_reduction(arrays, sum, call.on_cpu());
+  const reduction_plan plan = plan_reduction(arrays, sum, call.lane_items());
   const reduction kernel{call, to, arrays, from, sum, plan};
   call.launch_groups(2, {divide_up(plan.tasks, plan.layout.warps / plan.layout.team), plan.splits, 1},
                      plan.layout.warps, [&] { kernel.trace(); }, {.any_group_order = true});

@@ -20,9 +20,9 @@ class scan {
   scan(launcher& call, const iteration_space& arrays, const formula& from, const detail::combiner& op,
        const void* first)
       : sum_{op},
-        layout_{chunk_for(arrays, call.on_cpu())},
-        warps_{call.on_cpu() ? 1 : 8},
-        stretch_{call.on_cpu() ? stretch_on_cpu(layout_, sum_.size_bytes()) : warps_ * layout_.size()},
+        layout_{chunk_for(arrays, call.lane_items())},
+        warps_{call.lane_items() ? 1 : 8},
+        stretch_{call.lane_items() ? stretch_for_lanes(layout_, sum_.size_bytes()) : warps_ * layout_.size()},
         groups_{divide_up(arrays.count(inner), stretch_)},
         stores_runs_{has_aligned_runs(arrays, arrays.arrays.front(), layout_.run)},
         chain_{call, sum_, groups_, warps_},
@@ -33,16 +33,16 @@ class scan {
   }
 
   void launch(launcher& call) const {
-    call.launch_groups(1, {groups_, 1, 1}, warps_, [&] { call.on_cpu() ? trace_loops() : trace(); });
+    call.launch_groups(1, {groups_, 1, 1}, warps_, [&] { call.lane_items() ? trace_loops() : trace(); });
   }
 
  private:
-  [[nodiscard]] chunk_layout chunk_for(const iteration_space& arrays, bool on_cpu) const {
+  [[nodiscard]] chunk_layout chunk_for(const iteration_space& arrays, bool lane_items) const {
     const std::int64_t bytes = std::max(arrays.read_bytes(), sum_.size_bytes());
     // Large chunks spare look-backs, but leave most of a GPU idle on a short array.
     const bool is_short = arrays.count(inner) * bytes < 8 << 20;
-    return on_cpu ? chunk_layout::fitting(1, bytes, 16)
-                  : chunk_layout::fitting(longest_run(arrays), bytes, is_short ? 64 : 192);
+    return lane_items ? chunk_layout::fitting(1, bytes, 16)
+                      : chunk_layout::fitting(longest_run(arrays), bytes, is_short ? 64 : 192);
   }
 
   void trace() const {

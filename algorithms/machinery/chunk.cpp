@@ -12,7 +12,7 @@ chunk_layout chunk_layout::fitting(int run, std::int64_t element_bytes, int budg
   return {run, std::max(static_cast<int>(items) / run, 1)};
 }
 
-std::int64_t stretch_on_cpu(const chunk_layout& layout, std::int64_t element_bytes) {
+std::int64_t stretch_for_lanes(const chunk_layout& layout, std::int64_t element_bytes) {
   constexpr std::int64_t stretch_bytes = 64 << 10;
   return round_up(divide_up(stretch_bytes, element_bytes), layout.size());
 }

@@ -23,7 +23,7 @@ struct chunk_layout {
 
 /// The elements that a work-group of a scan or a selection takes. On the CPU it is one warp, which loops over
 /// many chunks and keeps what it makes of them in work-group memory.
-std::int64_t stretch_on_cpu(const chunk_layout& layout, std::int64_t element_bytes);
+std::int64_t stretch_for_lanes(const chunk_layout& layout, std::int64_t element_bytes);
 
 /// A chunk in its place. An item's elements are numbered row by row.
 class chunk {

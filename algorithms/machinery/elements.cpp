@@ -44,7 +44,7 @@ bool has_aligned_runs(const iteration_space& arrays, const array& one, int run) 
 }
 
 elements::elements(launcher& call, const iteration_space& arrays, const formula& from, int run)
-    : space_{arrays}, formula_{from}, longest_fixed_stride_{call.on_cpu() ? longest_cpu_step : 1} {
+    : space_{arrays}, formula_{from}, longest_fixed_stride_{call.lane_items() ? longest_cpu_step : 1} {
   // Memory goes first, where each parameter has a bit of its own in the launch's wait mask.
   for (const array& each : arrays.arrays) {
     arrays_.emplace_back(each.is_memory() ? call.pass_memory(each.given).parameter : 0,

@@ -86,7 +86,9 @@ void refuse_ending_items(bool allows_assertions) {
 
 }  // namespace
 
-bool is_on_cpu(const queue& q) { return detail::access::state(q)->device().is_cpu(); }
+bool has_lane_items(const queue& q) {
+  return !detail::access::state(q)->device().limits().target.has().item_threads;
+}
 
 typed_memory memory_argument::operator*() const {
   const span<std::byte> whole = as<std::byte>();
@@ -96,7 +98,7 @@ typed_memory memory_argument::operator*() const {
 launcher::launcher(queue& q, std::string_view name, const formula& from, const detail::combiner* op)
     : q_{q},
       name_{name},
-      on_cpu_{is_on_cpu(q)},
+      lane_items_{has_lane_items(q)},
       has_user_code_{from.has_user_code || (op != nullptr && op->has_user_code)},
       from_{from},
       op_{op},
@@ -105,7 +107,7 @@ launcher::launcher(queue& q, std::string_view name, const formula& from, const d
   // The first run of a function must be a checked one, before it changes what it captures.
   const bool is_new = std::atomic_ref{*from.serial}.load() == 0;
   specialize(numbered(*from.serial));
-  specialize(on_cpu());
+  specialize(lane_items());
   if (has_user_code_) specialize(fingerprint(from, op, is_new));
 }
 
@@ -166,7 +168,7 @@ void launcher::launch_groups(std::uint32_t rank, const std::array<std::int64_t, 
   options.global_size = {groups[0] * items, groups[1], groups[2]};
   // The user's function may loop for any time.
   options.is_brief =
-      !has_user_code_ && elements_ <= (on_cpu_ ? most_brief_elements : most_brief_gpu_elements);
+      !has_user_code_ && elements_ <= (lane_items_ ? most_brief_elements : most_brief_gpu_elements);
   detail::kernel_outline outline{name_,
                                  ir::index_kind::nd_range,
                                  rank,

@@ -41,7 +41,9 @@ struct memory_argument {
   const element_type* type;
 };
 
-bool is_on_cpu(const queue& q);
+/// Whether the items of a group are the vector lanes of one thread, as on the CPU, and not threads
+/// themselves. The algorithms choose their layouts by this.
+bool has_lane_items(const queue& q);
 
 /// The kernel is found by the formula's type, its name and what `specialize` was given. So the code that
 /// traces it, and which arguments are passed, must depend on nothing else. Only a first launch allocates.
@@ -49,7 +51,7 @@ class launcher {
  public:
   launcher(queue& q, std::string_view name, const formula& from, const detail::combiner* op = nullptr);
 
-  [[nodiscard]] bool on_cpu() const { return on_cpu_; }
+  [[nodiscard]] bool lane_items() const { return lane_items_; }
 
   template <class Fact>
   void specialize(const Fact& fact) {
@@ -99,7 +101,7 @@ class launcher {
 
   queue& q_;
   std::string_view name_;
-  bool on_cpu_;
+  bool lane_items_;
   bool has_user_code_;
   formula from_;
   const detail::combiner* op_;
