@@ -17,6 +17,7 @@
 #include "jit/passes/gpu/passes.hpp"
 #include "jit/passes/pipeline.hpp"
 #include "support/settings.hpp"
+#include "jit/passes/pipeline.hpp"
 
 namespace kerjit::test {
 
