@@ -86,19 +86,41 @@ std::optional<std::string> path_without_wait(const ir::function& f) {
   return std::nullopt;
 }
 
-/// A loop whose exits all test what cannot change inside it ends at once or never. The usual cause is a
-/// counter that is a host variable.
+/// By instruction: the innermost loop around it in which memory is written or ordered, or `no_value`.
+std::vector<value> innermost_writing_loops(const ir::function& f) {
+  const ir::region_map regions{f};
+  std::vector<bool> writes(f.size());
+  for (const value v : std::views::reverse(f.values())) {
+    if (regions.loop_around[v] != ir::no_value &&
+        (writes[v] || ir::describe(f[v].op).effect == ir::effect::write))
+      writes[regions.loop_around[v]] = true;
+  }
+  std::vector<value> found(f.size(), ir::no_value);
+  for (const value v : f.values()) {
+    if (const value loop = regions.loop_around[v]; loop != ir::no_value)
+      found[v] = writes[loop] ? loop : found[loop];
+  }
+  return found;
+}
+
+/// A loop whose exits all test what cannot change inside it ends at once or never. The usual causes are a
+/// counter that is a host variable, and a flag that is polled with a plain load.
 std::optional<std::string> loop_without_progress(const ir::function& f) {
   struct region {
     value opener;
     value last_change;  ///< The latest instruction with an effect that decides whether it is entered.
     bool can_end = false;
   };
+  const std::vector<value> writing_loop = innermost_writing_loops(f);
   std::vector<value> last_change(f.size());
   std::vector<region> open;
   for (const value v : f.values()) {
     const opcode op = f[v].op;
-    if (ir::describe(op).effect != ir::effect::none && op != opcode::if_) last_change[v] = v;
+    if (op == opcode::load) {
+      last_change[v] = writing_loop[v] == ir::no_value ? 0 : writing_loop[v] + 1;
+    } else if (ir::describe(op).effect != ir::effect::none && op != opcode::if_) {
+      last_change[v] = v;
+    }
     for (const value operand : f.operands(v)) last_change[v] = std::max(last_change[v], last_change[operand]);
     if (ir::opens_region(op)) open.push_back({v, last_change[v]});
     if (ir::is_exit(op)) {
@@ -111,8 +133,10 @@ std::optional<std::string> loop_without_progress(const ir::function& f) {
     }
     if (op != opcode::end) continue;
     if (f[open.back().opener].op == opcode::loop && !open.back().can_end) {
-      return fmt::format("nothing in the loop at {} can end it; a counter must be a var, not a plain int",
-                         f.where(open.back().opener));
+      return fmt::format(
+          "nothing in the loop at {} can end it; a counter must be a var, not a plain int, and what others "
+          "write must be read through an atomic_ref",
+          f.where(open.back().opener));
     }
     open.pop_back();
   }

@@ -87,6 +87,13 @@ TEST(host_state, a_plain_counter_that_would_end_a_loop_is_refused) {
     $while (true) sum += a[0];
     a[1] = sum;
   }));
+  EXPECT_TRUE(is_refused({"through an atomic_ref"}, [](span<int> a) {
+    $for (var<int> k = 0, k < a[2], ++k) {
+      $while (a[k] == 0) {
+      }
+      a[1] += 1;
+    }
+  }));
   EXPECT_TRUE(is_refused({"this traced loop changes"}, [](span<int> a) {
     int steps = 0;
     $while (a[0] > 1 && steps < 1000) a[0] -= 1, ++steps;
