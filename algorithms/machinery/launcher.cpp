@@ -1,5 +1,6 @@
 #include "algorithms/machinery/launcher.hpp"
 
+#include <fmt/core.h>
 #include <kerjit/algorithms/terms.hpp>
 #include <kerjit/error.hpp>
 
@@ -10,10 +11,10 @@
 
 #include "algorithms/machinery/elements.hpp"
 #include "dsl/ir/rounding.hpp"
-#include "dsl/trace/tracer.hpp"
 #include "jit/cache/ir_encoding.hpp"
 #include "runtime/device/context.hpp"
 #include "runtime/queue/queue_state.hpp"
+#include "support/words.hpp"
 
 namespace kerjit::algorithms {
 namespace {
@@ -41,7 +42,7 @@ detail::kernel_recipe recipe_of(const detail::kernel_outline& outline, const det
 
 /// What the user's functions trace just now, which is all that their captures and globals can change. Only
 /// here do they stand alone, so this is where they are checked for host state.
-jit::cache::digest fingerprint(const formula& from, const detail::combiner* op, bool checks_host_state) {
+ir::function trace_users_functions(const formula& from, const detail::combiner* op, bool checks_host_state) {
   std::int64_t offset = 0;
   const auto unknown = [&](const element_type& type) {
     offset = round_up(offset, ir::max_alignment) + type.size_bytes;
@@ -66,21 +67,21 @@ jit::cache::digest fingerprint(const formula& from, const detail::combiner* op, 
   };
   const detail::kernel_outline outline{
       "elementwise", ir::index_kind::nd_range, 1, nullptr, 0, sizeof(ir::launch_values), {}};
-  return jit::cache::digest_of(detail::trace_kernel(recipe_of(outline, trace, checks_host_state)));
+  return detail::trace_kernel(recipe_of(outline, trace, checks_host_state));
 }
 
 /// An item that the user's function ended would leave its other elements undone, and other groups waiting.
-void refuse_ending_items(bool allows_assertions) {
-  trace::tracer& t = trace::tracer::current();
-  for (const trace::node& each : t.graph.nodes) {
-    const bool returns = each.op == ir::opcode::return_;
-    if (!returns && (allows_assertions || each.op != ir::opcode::fault)) continue;
-    t.refuse_at(each.location,
-                returns ? "this would end the kernel, and not this element's function; make that a "
-                          "kerjit::function, and use $return_value"
-                        : "a failed $assert, or a $return_value that is too wide for an int, would end an "
-                          "item that others "
-                          "wait for; among the array algorithms, only assign can assert");
+void refuse_ending_items(std::string_view algorithm, const ir::function& users, bool allows_assertions) {
+  for (const ir::value v : users.values()) {
+    const bool returns = users[v].op == ir::opcode::return_;
+    if (!returns && (allows_assertions || users[v].op != ir::opcode::fault)) continue;
+    const char* const problem =
+        returns ? "this would end the kernel, and not this element's function; make that a kerjit::function, "
+                  "and use $return_value"
+                : "a failed $assert, or a $return_value that is too wide for an int, would end an item that "
+                  "others wait for; among the array algorithms, only assign can assert";
+    throw error{errc::invalid,
+                fmt::format("kernel {} at {}: {}", support::quote(algorithm), users.where(v), problem)};
   }
 }
 
@@ -108,7 +109,7 @@ launcher::launcher(queue& q, std::string_view name, const formula& from, const d
   const bool is_new = std::atomic_ref{*from.serial}.load() == 0;
   specialize(numbered(*from.serial));
   specialize(lane_items());
-  if (has_user_code_) specialize(fingerprint(from, op, is_new));
+  if (has_user_code_) specialize(jit::cache::digest_of(trace_users_functions(from, op, is_new)));
 }
 
 std::size_t launcher::pass(ir::parameter described, const void* bytes, detail::counted* owner) {
@@ -186,18 +187,15 @@ void launcher::launch(detail::kernel_outline& outline, launch_options& options, 
   runtime::kernel_table& table = detail::access::state(q_)->device().owner().own_kernels();
   std::optional<untyped_kernel> k = table.find(key);
   if (!k) {
-    if (has_user_code_) fingerprint(from_, op_, true);
+    if (has_user_code_)
+      refuse_ending_items(name_, trace_users_functions(from_, op_, true), allows_assertions_);
     // A part that an expression names twice must have one value, so each operation rounds.
     outline.declared.contraction = false;
     outline.declared.min_work_groups_per_unit = resident_groups_;
     outline.parameters = parameters_.data();
     outline.parameter_count = parameters_.size();
     outline.argument_bytes = static_cast<std::uint32_t>(8 * block_.size());
-    const auto trace_and_check = [&] {
-      trace();
-      refuse_ending_items(allows_assertions_);
-    };
-    table.add(key, k.emplace(recipe_of(outline, trace_and_check)));
+    table.add(key, k.emplace(recipe_of(outline, trace)));
   }
   auto* const block = reinterpret_cast<std::byte*>(block_.data());
   if (fewest_clusters_ > 0) {
