@@ -165,8 +165,7 @@ int require_plain_test(bool is_plain, site where) {
   locate(where);
   refuse(
       "$for takes one initialiser, a test and steps, and this one's second part is no comparison; put "
-      "several "
-      "initialisers or steps in parentheses, as in $for ((j = 0, sum = 0), j < n, ++j)");
+      "several initialisers or steps in parentheses, as in $for ((j = 0, sum = 0), j < n, ++j)");
 }
 
 void end_item(site where) {
@@ -184,10 +183,10 @@ bool return_early(site where) {
   t.locate(where);
   if (!t.function_result.empty())
     t.refuse("this returns something else than the plain return at the function's end");
-  if (t.is_jumping(jump::return_)) t.land();
   if (t.kernel) {
     end_item(where);
   } else {
+    if (t.is_jumping(jump::return_)) t.land();
     t.leave(t.function_block);
   }
   if (!t.log.reach_return()) return false;

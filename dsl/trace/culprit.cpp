@@ -37,10 +37,8 @@ route taking(std::span<const detour> detours, const std::vector<part>& parts) {
   real.locate(found.where);
   real.refuse(fmt::format(
       "this line depends on a C++ object outside the lambda, which the lambda changes{}{}. That happens "
-      "while "
-      "tracing, and never on the device: use a var that is declared inside. If the change is meant, as with "
-      "a "
-      "generator of constants, give it the property traced_once",
+      "while tracing, and never on the device: use a var that is declared inside. If the change is meant, as "
+      "with a generator of constants, give it the property traced_once",
       suspects.empty() ? "" : ", perhaps in the branch or loop at ", fmt::join(suspects, " or ")));
 }
 

@@ -80,7 +80,6 @@ class examiner {
   }
 
   void accept(std::unique_ptr<tracer> real) {
-    if (real->failure) std::rethrow_exception(real->failure);
     real->finish();
     real_ = std::move(real);
   }
@@ -200,7 +199,6 @@ std::unique_ptr<tracer> trace_faithfully(const subject& lambda) {
     return examiner{lambda}.run();
   auto real = std::make_unique<tracer>(lambda.kernel, route{}, nullptr);
   real->run(lambda.run);
-  if (real->failure) std::rethrow_exception(real->failure);
   real->finish();
   return real;
 }

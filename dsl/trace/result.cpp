@@ -80,8 +80,7 @@ void return_value(const snapshot& result, site where, const char* scope) {
   if (scope != nullptr && t.function_type != nullptr && !is_local_to(t.function_type, scope)) {
     t.refuse(
         "this $return_value is in a plain helper, but would leave the function that calls it; make the "
-        "helper "
-        "a kerjit::function");
+        "helper a kerjit::function");
   }
   if (result.handles.size() != t.function_result.size())
     t.refuse("this returns something else than the plain return at the function's end");

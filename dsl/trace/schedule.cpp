@@ -1,3 +1,14 @@
+// Placement walks the expressions backwards, so that a node's users all have their places before it gets its
+// own. Take `t = a[i]; b[j] = 0; c[i] = where(k < n, t, 0);`:
+//
+// 1. Each user tells its operands by when it needs them (`at_`), and inside which arm (`arm_tree`). A node
+//    keeps the earliest such gap, and the innermost arm that holds all of its users. So the load `a[i]` is
+//    needed at the store to `c`, in the first arm.
+// 2. `mobility` moves that gap up to the first statement that could change the node's value. The store to `b`
+//    might, so the load goes before it.
+// 3. A node that ends up in the same gap as its choice is computed inside the arm. This one does not, and it
+//    is a load, which must not happen unless its arm is taken. So it becomes a user of the test `k < n`,
+//    which brings the test forward too, and it is guarded by it (`guards`).
 #include "dsl/trace/schedule.hpp"
 
 #include <algorithm>
@@ -131,6 +142,7 @@ schedule::schedule(const graph& g, const std::vector<bool>& named)
     arms.add_user(n, a);
   };
   const auto is_inside = [&](node_id n) { return arms.owner(n) != no_arm && at[arms.owner(n) / 2] == at[n]; };
+  // A test that cannot be known so early is left out. `written_arms` refuses the kernel if that matters.
   const auto bring_tests_forward = [&](node_id n) {
     for (arm around = arms.owner(n); around != no_arm; around = arms.owner(around / 2)) {
       const node_id test = g.operands(around / 2)[0];
@@ -139,6 +151,8 @@ schedule::schedule(const graph& g, const std::vector<bool>& named)
       guards[n].push_back(around);
     }
   };
+  // A load stays ahead of a loop, so that it overlaps with it, unless the loop computes a test that guards
+  // it.
   const auto place = [&](node_id n) {
     const gap early = time.latest(n, at[n]);
     const gap late = lineages[n].loads ? time.latest(n, at[n], true) : early;

@@ -137,8 +137,7 @@ node_id tracer::capture(const handle& h) {
     if (owner->kernel || owner->outer_ == nullptr) {
       refuse(
           "a value from another kernel or function is used, or from an earlier run of this lambda; keep no "
-          "var "
-          "in an object outside it");
+          "var in an object outside it");
     }
     owner = owner->outer_;
   }
@@ -221,6 +220,7 @@ void tracer::abandon(std::size_t depth, detail::site where) noexcept {
 }
 
 void tracer::finish() {
+  if (failure) std::rethrow_exception(failure);
   refuse_overrun();
   if (abandoned_ || regions.size() != 1) refuse("a conditional expression was left unfinished");
 }
@@ -239,8 +239,7 @@ void tracer::refuse_overrun() {
   if (overrun_->kind == jump::return_) {
     refuse(
         fmt::format("this $return would also skip {}:{}, which runs after a return in C++. To leave only a "
-                    "helper, make that "
-                    "a kerjit::function; to end the item, write $exit",
+                    "helper, make that a kerjit::function; to end the item, write $exit",
                     overrun_->to.file, overrun_->to.line));
   }
   refuse(misplaced_exit);

@@ -111,7 +111,7 @@ class tracer {
   void retract(node_id opener);
   /// Closes regions that C++ control flow jumped out of. The trace goes on, to be refused at its end.
   void abandon(std::size_t depth, detail::site where) noexcept;
-  /// Throws if the lambda left a region open, or a jump went further than C++'s.
+  /// Throws what the lambda threw, or if it left a region open, or a jump went further than C++'s.
   void finish();
 
   /// C++ now makes the jump that was just traced. It must land before any other statement is traced.
