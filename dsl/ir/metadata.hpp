@@ -93,6 +93,11 @@ const parameter* parameter_around(const metadata& kernel, std::uint64_t offset);
 /// The parameter whose argument starts at this byte, or null.
 const parameter* parameter_at(const metadata& kernel, std::uint64_t offset);
 
+/// Where an mdspan parameter's strides start in the argument block. Its extents come just before them.
+inline std::uint32_t strides_offset(const parameter& mdspan) {
+  return mdspan.offset + ((mdspan.size_bytes + sizeof(span_argument)) / 2);
+}
+
 /// Host-visible memory in which the first failing item reports itself. The host clears it.
 struct fault_record {
   std::uint32_t claimed;

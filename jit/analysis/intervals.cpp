@@ -86,8 +86,16 @@ std::optional<interval> of_argument(const ir::metadata& kernel, std::uint64_t of
   const ir::parameter* p = ir::parameter_around(kernel, offset);
   if (p == nullptr) return std::nullopt;
   if (p->kind == ir::parameter_kind::local_span) return interval{0, small_limit};
-  if (p->kind == ir::parameter_kind::span || p->kind == ir::parameter_kind::mdspan) return size;
-  return std::nullopt;
+  if (p->kind == ir::parameter_kind::span) return size;
+  if (p->kind != ir::parameter_kind::mdspan || offset < p->offset + sizeof(ir::span_argument))
+    return std::nullopt;
+  return offset < ir::strides_offset(*p) ? size : interval{-size.high, size.high};
+}
+
+value without_casts(const ir::function& f, value v) {
+  while (f[v].op == opcode::cast && ir::is_integer(f[v].type) && ir::size_of(f[v].type) >= 4)
+    v = f.operand(v, 0);
+  return v;
 }
 
 std::optional<interval> of_launch(const ir::function& f, value v, bool small) {
@@ -99,7 +107,7 @@ std::optional<interval> of_launch(const ir::function& f, value v, bool small) {
   if (in.op == opcode::argument && in.type == ir::type::i64)
     return of_argument(f.metadata, in.immediate, {0, most});
   if (in.op == opcode::global_id || in.op == opcode::group_id) return interval{0, most - 1};
-  if (in.op == opcode::global_offset && small) return interval{0, 0};
+  if (small && (in.op == opcode::global_offset || is_offset_id(f, v))) return interval{0, most - 1};
   if (in.op == opcode::global_size || in.op == opcode::group_count) return interval{1, most};
   if (in.op == opcode::local_id)
     return interval{0, (declared_size() != 0 ? declared_size() : ir::limits::work_group_items) - 1};
@@ -111,6 +119,13 @@ std::optional<interval> of_launch(const ir::function& f, value v, bool small) {
 }
 
 }  // namespace
+
+bool is_offset_id(const ir::function& f, value v) {
+  if (f[v].op != opcode::add || !ir::is_integer(f[v].type)) return false;
+  const ir::instruction& id = f[without_casts(f, f.operand(v, 0))];
+  const ir::instruction& offset = f[without_casts(f, f.operand(v, 1))];
+  return id.op == opcode::global_id && offset.op == opcode::global_offset && id.immediate == offset.immediate;
+}
 
 interval interval::of(ir::type t) {
   if (t == ir::type::boolean) return {0, 1};

@@ -25,6 +25,9 @@ struct interval {
   [[nodiscard]] bool within(const interval& other) const { return low >= other.low && high <= other.high; }
 };
 
+/// Whether `v` is an item's id along some axis plus the launch's offset there, in 32 or 64 bits.
+bool is_offset_id(const ir::function& f, ir::value v);
+
 /// The bounds of `v`, given those of all earlier values. Assumes that signed arithmetic does not overflow.
 /// Knows nothing of variables, memory, arguments or ids.
 interval propagate(const ir::function& f, ir::value v, std::span<const interval> bounds);

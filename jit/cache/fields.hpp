@@ -52,7 +52,8 @@ KJ_FIELDS(ir::brevity, limit, arguments);
 KJ_FIELDS(ir::metadata, name, index, rank, parameters, argument_bytes, declared, uses, static_local_bytes,
           private_bytes, signals, brevity);
 KJ_FIELDS(ir::location, file, line);
-KJ_FIELDS(launch_facts, small, disjoint, coarsening, folded_grid, local_size);
+KJ_FIELDS(launch_facts, small, disjoint, coarsening, folded_grid, local_size, has_offset, aligned_rows,
+          unit_strides, equal_strides);
 KJ_FIELDS(variant, facts, constants);
 KJ_FIELDS(target, backend, name, cuda_arch);
 KJ_FIELDS(support::compile_options, disabled_passes, checks, line_info);

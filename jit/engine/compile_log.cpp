@@ -27,7 +27,7 @@ std::string why_not_coarsened(const request& r) {
   }
   if (r.kernel->choices.items_per_thread == 1)
     return "its time goes into arithmetic, or it has no narrow accesses to widen";
-  if (!r.variant.facts.small) return "the launch has a global offset, or a range or span near or past 2^31";
+  if (!r.variant.facts.small) return "the launch has a negative offset, or a range or span near or past 2^31";
   return "the range's rows are short";
 }
 

@@ -79,6 +79,7 @@ class lowering {
     pass("specialize", specialize, wanted_, target_);
     if (checks_ == 0 && contains(f_, opcode::fault)) pass("lower_faults", lower_faults);
     pass("fix_launch_shape", fix_launch_shape, facts_);
+    if (!choices_.mdspans.empty()) pass("fix_strides", fix_strides, facts_);
     if (contains(f_, opcode::may_have_returned)) pass("resolve_returns", resolve_returns);
   }
 

@@ -12,6 +12,14 @@ launch_facts general_facts(const request& r) {
   return general;
 }
 
+/// What a launch finds of its offset and strides is the same on every device.
+launch_facts with_layouts_of(const launch_facts& launched, launch_facts facts) {
+  facts.has_offset = facts.small && launched.has_offset;
+  facts.unit_strides = launched.unit_strides;
+  facts.equal_strides = launched.equal_strides;
+  return facts;
+}
+
 void add_new(std::vector<launch_facts>& list, const launch_facts& facts) {
   if (std::ranges::find(list, facts) == list.end()) list.push_back(facts);
 }
@@ -28,7 +36,8 @@ std::vector<launch_facts> facts_to_bundle(const request& launched) {
   const variant_choices& choices = launched.kernel->choices;
   const auto add_typical = [&](coarsening sharing) {
     for (const bool disjoint : {false, choices.gains_from_disjoint})
-      add_new(list, {.small = true, .disjoint = disjoint, .coarsening = sharing});
+      add_new(list, with_layouts_of(launched.variant.facts,
+                                    {.small = true, .disjoint = disjoint, .coarsening = sharing}));
   };
   if (choices.items_per_thread > 1)
     add_typical(choices.streams.empty() ? coarsening::spread : coarsening::packed);
@@ -49,6 +58,8 @@ std::vector<launch_facts> weaker_facts(const request& wanted) {
         facts.coarsening = sharing;
         facts.small = small;
         facts.disjoint = disjoint;
+        facts.has_offset = small && own.has_offset;
+        add_new(list, with_layouts_of(own, facts));
         add_new(list, facts);
       }
     }

@@ -27,15 +27,39 @@ T read(std::span<const std::byte> arguments, std::size_t offset) {
 
 bool is_small(const ir::metadata& kernel, const ir::launch_values& launch,
               std::span<const std::byte> arguments) {
-  std::int64_t largest = std::ranges::max(launch.global_size);
+  // Unsigned, so that a negative offset is large.
+  std::uint64_t largest = 0;
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const auto offset = static_cast<std::uint64_t>(launch.global_offset[axis]);
+    largest = std::max({largest, offset, offset + static_cast<std::uint64_t>(launch.global_size[axis])});
+  }
   for (const ir::parameter& p : kernel.parameters) {
     if (p.kind != ir::parameter_kind::span && p.kind != ir::parameter_kind::mdspan) continue;
-    // After the address come only sizes, extents and strides.
-    for (std::size_t at = offsetof(ir::span_argument, size); at < p.size_bytes; at += sizeof(std::int64_t)) {
-      largest = std::max(largest, read<std::int64_t>(arguments, p.offset + at));
+    // An mdspan may hold any number of elements, as each index is multiplied by its stride in 64 bits.
+    const std::size_t first =
+        p.kind == ir::parameter_kind::span ? offsetof(ir::span_argument, size) : sizeof(ir::span_argument);
+    for (std::size_t at = first; at < p.size_bytes; at += sizeof(std::int64_t)) {
+      const auto number = read<std::uint64_t>(arguments, p.offset + at);
+      largest = std::max(largest, std::min(number, -number));
     }
   }
-  return largest <= small_limit && launch.global_offset == std::array<std::int64_t, 3>{};
+  return largest <= small_limit;
+}
+
+void note_strides(std::span<const mdspan_layout> mdspans, std::span<const std::byte> arguments,
+                  launch_facts& facts) {
+  unsigned all = 0;
+  unsigned not_unit = 0;
+  unsigned not_equal = 0;
+  for (const mdspan_layout& m : mdspans) {
+    all |= m.bit;
+    if (read<std::int64_t>(arguments, m.offset_of(m.rank - 1)) != 1) not_unit |= m.bit;
+    if (m.model_offset == 0 || std::memcmp(&arguments[m.strides_offset], &arguments[m.model_offset],
+                                           sizeof(std::int64_t) * m.rank) != 0)
+      not_equal |= m.bit;
+  }
+  facts.unit_strides = static_cast<std::uint8_t>(all & ~not_unit);
+  facts.equal_strides = static_cast<std::uint8_t>(all & ~not_equal);
 }
 
 bool are_disjoint(const ir::metadata& kernel, std::span<const std::byte> arguments) {
@@ -73,10 +97,13 @@ launch_facts choose_facts(const canonical_kernel& kernel, const target& for_targ
   const auto launch = read<ir::launch_values>(arguments, 0);
   launch_facts facts;
   facts.small = is_small(metadata, launch, arguments);
+  facts.has_offset = facts.small && launch.global_offset != std::array<std::int64_t, 3>{};
+  note_strides(kernel.choices.mdspans, arguments, facts);
   facts.disjoint = facts.small && kernel.choices.gains_from_disjoint && are_disjoint(metadata, arguments);
   std::int64_t skew = -1;
   if (facts.small && kernel.choices.items_per_thread > 1 && for_target.has().item_threads) {
-    skew = common_skew(kernel, arguments);
+    // A stream may be indexed with the offset or without it.
+    if (launch.global_offset[0] % kernel.choices.items_per_thread == 0) skew = common_skew(kernel, arguments);
     const bool has_long_rows =
         metadata.rank == 1 || launch.global_size[0] >= min_threads_per_row * kernel.choices.items_per_thread;
     if (has_long_rows) facts.coarsening = skew >= 0 ? coarsening::packed : coarsening::spread;
@@ -99,6 +126,9 @@ std::string describe(const launch_facts& facts) {
     if (holds) text += fmt::format("{}{}", text.empty() ? "" : ", ", fact);
   };
   add(facts.small, "small");
+  add(facts.has_offset, "offset");
+  add(facts.unit_strides != 0, fmt::format("unit strides {:#b}", facts.unit_strides));
+  add(facts.equal_strides != 0, fmt::format("equal strides {:#b}", facts.equal_strides));
   add(facts.disjoint, "disjoint");
   add(facts.coarsening == coarsening::packed, "packed");
   add(facts.coarsening == coarsening::spread, "spread");

@@ -18,13 +18,20 @@ enum class coarsening : std::uint8_t {
 
 /// The defaults assume nothing about the arguments. Cheap to compare on every launch.
 struct launch_facts {
-  bool small = false;     ///< No global offset; no id, size or span is above `small_limit`.
+  /// No id is negative, and no id, size, extent or stride is larger than `small_limit`. Unless `has_offset`,
+  /// there is no global offset.
+  bool small = false;
   bool disjoint = false;  ///< No parameter's written memory is reached through another parameter.
   jit::coarsening coarsening = coarsening::none;
   /// The groups are numbered linearly (x fastest) over a CUDA grid of any shape with at least that many
   /// blocks, because their own shape exceeds the grid's limits.
   bool folded_grid = false;
   std::array<std::uint16_t, 3> local_size{};  ///< By axis; zeros for "any". The CPU always fixes it.
+  bool has_offset = false;                    ///< Only if `small`.
+  bool aligned_rows = false;                  ///< Every row of every mdspan starts on a multiple of 16 bytes.
+  /// By `mdspan_layout::bit`: those whose last stride is 1, and those that have the strides of their model.
+  std::uint8_t unit_strides = 0;
+  std::uint8_t equal_strides = 0;
 
   friend bool operator==(const launch_facts&, const launch_facts&) = default;
 };

@@ -112,6 +112,7 @@ variant_choices find_choices(const ir::function& f) {
   variant_choices choices;
   if (f.metadata.index == ir::index_kind::range) plan_coarsening(f, pointers, choices);
   choices.gains_from_disjoint = loads_after_stores(f, pointers);
+  choices.mdspans = find_mdspans(f.metadata);
   return choices;
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "dsl/ir/function.hpp"
+#include "jit/variants/strides.hpp"
 
 namespace kerjit::jit {
 
@@ -13,6 +14,7 @@ struct variant_choices {
   std::uint32_t items_per_thread = 1;  ///< In a coarsened variant; 1 if there is none.
   std::vector<std::uint32_t> streams;  ///< The parameters that `packed` accesses 16 bytes at a time.
   bool gains_from_disjoint = false;
+  std::vector<mdspan_layout> mdspans;
 };
 
 /// Assumes that the metadata describes the body.

@@ -83,6 +83,11 @@ std::vector<difference> differences(const subject& earlier, const subject& later
   compare("aliasing", "overlap of arguments",
           [&](side s) { return facts(s).disjoint ? "none" : "possible"; });
   compare("index_width", "index width", [&](side s) { return facts(s).small ? "32 bits" : "64 bits"; });
+  compare("offset", "the global offset",
+          [&](side s) { return facts(s).has_offset ? "small" : "none, or large"; });
+  compare("strides", "the mdspans' strides", [&](side s) {
+    return jit::describe({.unit_strides = facts(s).unit_strides, .equal_strides = facts(s).equal_strides});
+  });
   compare("grid", "the grid", [&](side s) { return facts(s).folded_grid ? "folded" : "direct"; });
   compare("work_group_size", "work-group size", [&](side s) {
     const auto [x, y, z] = facts(s).local_size;

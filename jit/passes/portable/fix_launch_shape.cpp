@@ -43,7 +43,7 @@ ir::function fix_launch_shape(const ir::function& f, const launch_facts& facts) 
   return out.rewrite([&](value v) {
     const ir::instruction& in = f[v];
     if (in.op == opcode::require_local_size) return ir::no_value;
-    if (in.op == opcode::global_offset && facts.small) return out.number(in.type, 0);
+    if (in.op == opcode::global_offset && facts.small && !facts.has_offset) return out.number(in.type, 0);
     if (in.op != opcode::local_size && in.op != opcode::local_id) return out.copy(v);
     const std::uint32_t launched = in.immediate < f.metadata.rank ? facts.local_size.at(in.immediate) : 1;
     const std::uint32_t size = launched != 0 ? launched : required.at(in.immediate);

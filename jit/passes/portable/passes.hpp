@@ -28,8 +28,12 @@ ir::function flatten_branches(const ir::function& f);
 /// overlap launches, drops hand-placed waits and triggers.
 ir::function specialize(const ir::function& f, const variant& wanted, const target& for_target);
 
+/// Makes the strides of mdspans what the launch has found: 1, or the same values as another mdspan's. In a
+/// `small` launch they are read as 32-bit numbers.
+ir::function fix_strides(const ir::function& f, const launch_facts& facts);
+
 /// Moves `require_local_size` to the metadata, and folds what is then known of the work-group's shape and, in
-/// a `small` launch, of the global offset. Assumes that the required sizes have been folded.
+/// a `small` launch without one, of the global offset. Assumes that the required sizes have been folded.
 ir::function fix_launch_shape(const ir::function& f, const launch_facts& facts);
 
 /// Turns each `fault` into a report in the launch's fault record, after which the item returns. Emits
