@@ -122,7 +122,7 @@ constexpr bool holds(type_set set) {
 
 template <class T>
 std::uint64_t apply(opcode op, [[maybe_unused]] T a, [[maybe_unused]] T b, [[maybe_unused]] T c) {
-#define KJ_SCALAR(name, rule, types, fold, ...)                                            \
+#define KJ_SCALAR(name, rule, types, flags, fold, ...)                                     \
   if constexpr (holds<T>(type_set::types)) {                                               \
     using result = std::conditional_t<scalar_rule::rule == scalar_rule::compare, bool, T>; \
     if (op == opcode::name) return to_bits(static_cast<result>(fold));                     \

@@ -137,6 +137,11 @@ inline bool joins_sub_group(const instruction& in) {
   return describe(in.op).effect == effect::converge || is_barrier(in, memory_scope::sub_group);
 }
 
+/// Whether it depends on how wide a sub-group is.
+inline bool shows_sub_group(const instruction& in) {
+  return describe(in.op).has(flag::of_sub_group) || joins_sub_group(in);
+}
+
 /// Whether `v` begins the three instructions `if (test) leave loop;`.
 bool is_loop_exit(const function& f, value v, value loop);
 

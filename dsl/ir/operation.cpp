@@ -3,20 +3,20 @@
 #include <array>
 #include <bit>
 
+#include "dsl/ir/row_rules.hpp"
+
 namespace kerjit::ir {
 namespace {
 
-constexpr std::array table{
-#define KJ_SCALAR(name, rule, types, fold, ...)                                                     \
-  operation{opcode::name, #name, effect::none,                                                      \
-            'T',          "",    scalar_operation{scalar_rule::rule, type_set::types, __VA_ARGS__}, \
-            false},
-#define KJ_SPECIAL(name, effects, result, operands) \
-  operation{opcode::name, #name, effect::effects, result, operands, std::nullopt, false},
-#define KJ_ABSTRACT(name, effects, result, operands) \
-  operation{opcode::name, #name, effect::effects, result, operands, std::nullopt, true},
+#define KJ_ROW(name, ...)                                                  \
+  static_assert(broken_row_rule(describe(opcode::name)) == row_rule::none, \
+                "the row of " #name " breaks a row_rule");
+#define KJ_SCALAR KJ_ROW
+#define KJ_SPECIAL KJ_ROW
+#define KJ_ABSTRACT KJ_ROW
+#define KJ_PLANNED KJ_ROW
 #include <kerjit/dsl/operations.def>
-};
+#undef KJ_ROW
 
 struct type_row {
   std::string_view name;
@@ -52,8 +52,6 @@ bool scalar_operation::accepts(type operand) const {
   if (is_integer(operand)) return types != type_set::floats;
   return is_float(operand) && types != type_set::integers && types != type_set::bits;
 }
-
-std::span<const operation> operations() { return table; }
 
 std::string_view name_of(type t) { return types.at(static_cast<std::size_t>(t)).name; }
 std::uint32_t size_of(type t) { return types.at(static_cast<std::size_t>(t)).size_bytes; }

@@ -3,6 +3,7 @@
 
 #include <kerjit/dsl/opcode.hpp>
 
+#include <array>
 #include <cstddef>
 #include <optional>
 #include <span>
@@ -13,12 +14,66 @@ namespace kerjit::ir {
 enum class effect : std::uint8_t {
   none,      ///< Depends on its operands and its item alone: may be shared, moved or dropped.
   allocate,  ///< Names storage: may be dropped.
-  read,      ///< Reads a variable or memory: may be dropped.
+  read,      ///< Reads what may change: a variable, or memory if it `loads`. May be dropped.
   converge,  ///< Exchanges values within a sub-group: may be dropped, never moved to another region.
   assign,    ///< Writes a variable.
   write,     ///< Writes memory, or orders accesses to it.
   control,
 };
+
+/// Between which items a result can differ, besides those between which its operands do.
+enum class variation : std::uint8_t {
+  as_operands,
+  by_group,
+  by_sub_group,  ///< Within a group, but not within a sub-group.
+  by_lane,       ///< Within a sub-group; all sub-groups are alike.
+  in_group,      ///< Within a group; all groups are alike.
+  by_item,
+  as_exchanged,  ///< The sub-group pools its first operand, which therefore does not tell its lanes apart.
+  freely,        ///< By item, and not as a function of its ids.
+};
+
+/// What an instruction's immediate holds.
+enum class immediate_kind : std::uint8_t {
+  none,       ///< 0.
+  precision,  ///< 0 or `fast_math_allowed`.
+  bits,       ///< Of the result, zero-extended.
+  argument,   ///< A byte offset in the argument block, aligned for the result.
+  result,     ///< Which of the operand's results.
+  bytes,
+  alignment,   ///< In bytes.
+  axis,        ///< 0 for the dimension that varies fastest.
+  scope,       ///< A `memory_scope`.
+  tag,         ///< 0 or 1.
+  text,        ///< An index into `function::strings`.
+  allocation,  ///< An `ir::allocation`.
+  access,      ///< An `ir::access`.
+  assembly,    ///< An `ir::assembly`.
+  event,       ///< A `jit::checks::event`.
+};
+
+enum class flag : std::uint16_t {
+  plain = 0,
+  commutes = 1U << 0,
+  any_width = 1U << 1,  ///< On integers, its result is the same in any type in which everything fits.
+  routine = 1U << 2,    ///< Takes many instructions, or one slow one.
+  costless = 1U << 3,   ///< Takes none.
+  loads = 1U << 4,      ///< Reads an element at the address that is its first operand.
+  stores = 1U << 5,     ///< Writes one there.
+  atomic = 1U << 6,
+  derives = 1U << 7,        ///< A pointer result points into the same memory as its pointer operands.
+  fixed = 1U << 8,          ///< A constant, an argument, or where some memory starts.
+  declares = 1U << 9,       ///< A variable.
+  opens = 1U << 10,         ///< A region, up to its `end`.
+  exits = 1U << 11,         ///< The item does not go on to the next instruction.
+  of_sub_group = 1U << 12,  ///< Has a meaning only in a sub-group, and so tells how wide one is.
+  of_group = 1U << 13,      ///< Has a meaning only in a work-group.
+  of_cluster = 1U << 14,    ///< Likewise in a cluster.
+};
+
+constexpr flag operator|(flag a, flag b) {
+  return static_cast<flag>(static_cast<std::uint16_t>(a) | static_cast<std::uint16_t>(b));
+}
 
 enum class scalar_rule : std::uint8_t { unary, binary, ternary, compare, unary_ulp, binary_ulp };
 
@@ -43,27 +98,57 @@ struct operation {
   opcode op;
   std::string_view name;
   ir::effect effect = effect::none;
+  variation varies = variation::as_operands;
+  immediate_kind immediate = immediate_kind::none;
   char result = 'T';
   std::string_view operands;
-  std::optional<scalar_operation> scalar;
+  flag flags = flag::plain;
+  std::optional<scalar_operation> scalar{};
   bool is_abstract = false;
+  bool is_planned = false;
+
+  /// Whether it has any of them.
+  [[nodiscard]] constexpr bool has(flag wanted) const {
+    return (static_cast<std::uint16_t>(flags) & static_cast<std::uint16_t>(wanted)) != 0;
+  }
 };
 
-std::span<const operation> operations();
-inline const operation& describe(opcode op) { return operations()[static_cast<std::size_t>(op)]; }
-constexpr bool is_atomic(opcode op) { return op >= opcode::atomic_load && op <= opcode::atomic_cas; }
-constexpr bool opens_region(opcode op) {
-  return op == opcode::if_ || op == opcode::loop || op == opcode::block;
+/// In the order of `opcode`.
+inline constexpr std::array operation_table = [] {
+  using enum flag;
+  return std::array{
+#define KJ_ROW(name, effects, varies, immediate, ...) \
+  operation{opcode::name, #name, effect::effects, variation::varies, immediate_kind::immediate, __VA_ARGS__},
+#define KJ_SCALAR(name, rule, types, flags, fold, ...)       \
+  KJ_ROW(name, none, as_operands, precision, 'T', "", flags, \
+         scalar_operation{scalar_rule::rule, type_set::types, __VA_ARGS__})
+#define KJ_SPECIAL(...) KJ_ROW(__VA_ARGS__)
+#define KJ_ABSTRACT(...) KJ_ROW(__VA_ARGS__, std::nullopt, true)
+#define KJ_PLANNED(...) KJ_ROW(__VA_ARGS__, std::nullopt, false, true)
+#include <kerjit/dsl/operations.def>
+#undef KJ_ROW
+  };
+}();
+
+constexpr std::span<const operation> operations() { return operation_table; }
+constexpr const operation& describe(opcode op) { return operation_table[static_cast<std::size_t>(op)]; }
+
+/// Whether it may be dropped if nothing uses its result.
+constexpr bool only_gives_result(opcode op) {
+  const effect e = describe(op).effect;
+  return e == effect::none || e == effect::allocate || e == effect::read || e == effect::converge;
 }
-constexpr bool is_exit(opcode op) { return op == opcode::leave || op == opcode::return_; }
-/// Whether the first operand is an address that is read or written.
-constexpr bool accesses_memory(opcode op) {
-  return op == opcode::load || op == opcode::store || is_atomic(op);
-}
+constexpr bool is_variable(opcode op) { return describe(op).has(flag::declares); }
+constexpr bool opens_region(opcode op) { return describe(op).has(flag::opens); }
+constexpr bool is_exit(opcode op) { return describe(op).has(flag::exits); }
+constexpr bool is_atomic(opcode op) { return describe(op).has(flag::atomic); }
+/// These three are about the address that is its first operand.
+constexpr bool reads_memory(opcode op) { return describe(op).has(flag::loads); }
+constexpr bool writes_memory(opcode op) { return describe(op).has(flag::stores); }
+constexpr bool accesses_memory(opcode op) { return describe(op).has(flag::loads | flag::stores); }
 /// Whether the low half of the immediate indexes `function::strings`.
 constexpr bool has_text(opcode op) {
-  return op == opcode::table || op == opcode::print || op == opcode::fault || op == opcode::inline_ptx ||
-         op == opcode::pure_ptx;
+  return describe(op).immediate == immediate_kind::text || describe(op).immediate == immediate_kind::assembly;
 }
 
 std::string_view name_of(type t);

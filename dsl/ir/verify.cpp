@@ -33,7 +33,8 @@ bool is_valid(const metadata& m) {
 
 class verifier {
  public:
-  explicit verifier(const function& f) : f_{f}, region_of_(f.size()), is_open_(f.size() + 1) {
+  verifier(const function& f, dialect allowed)
+      : f_{f}, is_planned_{allowed == dialect::planned}, region_of_(f.size()), is_open_(f.size() + 1) {
     is_open_.back() = true;
   }
 
@@ -42,6 +43,7 @@ class verifier {
     const instruction& in = f_[v];
     if (static_cast<std::size_t>(in.op) >= operations().size() || in.type > type::pointer)
       return "has an unknown operation or type";
+    if (describe(in.op).is_planned && !is_planned_) return "belongs in a planned function";
     if (std::uint64_t{in.first_operand} + in.operand_count > f_.operand_pool.size() ||
         in.location >= f_.locations.size())
       return "points outside the function";
@@ -59,7 +61,7 @@ class verifier {
  private:
   [[nodiscard]] bool is_value(value v) const {
     const bool is_wide = f_[v].op == opcode::load && f_[v].as<access>().count > 1;
-    return f_[v].type != type::none && f_[v].op != opcode::variable && !is_wide;
+    return f_[v].type != type::none && !is_variable(f_[v].op) && !is_wide;
   }
   [[nodiscard]] type operand_type(value v, std::size_t n) const { return f_[f_.operand(v, n)].type; }
 
@@ -88,8 +90,8 @@ class verifier {
 
   [[nodiscard]] bool fits(char letter, value operand, type own) const {
     const opcode op = f_[operand].op;
-    if (letter == 'v') return op == opcode::variable;
-    if (letter == 'r') return (op == opcode::loop || op == opcode::block) && is_open_[operand];
+    if (letter == 'v') return is_variable(op);
+    if (letter == 'r') return opens_region(op) && op != opcode::if_ && is_open_[operand];
     if (letter == 'm')
       return op == opcode::inline_ptx || op == opcode::pure_ptx || (op == opcode::load && !is_value(operand));
     return is_value(operand) && has_type(letter, f_[operand].type, own);
@@ -127,8 +129,7 @@ class verifier {
     if (in.op == opcode::print) return all_from(0, [](type t) { return is_word(t) && t != type::f32; });
     if (in.op == opcode::inline_ptx || in.op == opcode::pure_ptx)
       return all_from(0, [](type t) { return size_of(t) > 1; });
-    if (is_atomic(in.op))
-      return has_type('n', in.op == opcode::atomic_store ? operand_type(v, 1) : in.type, type::none);
+    if (is_atomic(in.op)) return has_type('n', moved_type(f_, v), type::none);
     return true;
   }
 
@@ -140,8 +141,9 @@ class verifier {
       return false;
     if (in.op == opcode::store && how.count != in.operand_count - 1) return false;
     if (how.count == 1) return true;
-    const type moved = in.op == opcode::store ? operand_type(v, 1) : in.type;
-    return !is_atomic(in.op) && (how.count == 2 || how.count == 4) && size_of(moved) >= 4 &&
+    if (in.op != opcode::load && in.op != opcode::store) return false;
+    const type moved = moved_type(f_, v);
+    return (how.count == 2 || how.count == 4) && size_of(moved) >= 4 &&
            how.count * size_of(moved) <= std::min<std::uint32_t>(how.alignment, 16);
   }
 
@@ -155,25 +157,27 @@ class verifier {
   [[nodiscard]] bool has_valid_immediate(value v) const {
     const instruction& in = f_[v];
     const std::uint32_t size = size_of(in.type);
-    if (in.op == opcode::constant)
-      return size == 8 || in.immediate >> (in.type == type::boolean ? 1 : 8 * size) == 0;
-    if (in.op == opcode::argument || in.op == opcode::specialization) {
-      return in.immediate % size == 0 && in.immediate <= f_.metadata.argument_bytes - size;
+    switch (describe(in.op).immediate) {
+      case immediate_kind::none: return in.immediate == 0;
+      case immediate_kind::precision:
+      case immediate_kind::tag: return in.immediate <= 1;
+      case immediate_kind::bits:
+        return size == 8 || in.immediate >> (in.type == type::boolean ? 1 : 8 * size) == 0;
+      case immediate_kind::argument:
+        return in.immediate % size == 0 && in.immediate <= f_.metadata.argument_bytes - size;
+      case immediate_kind::result: return has_valid_extract(v);
+      case immediate_kind::alignment: return is_alignment(in.immediate);
+      case immediate_kind::axis: return in.immediate < 3;
+      case immediate_kind::scope: return in.immediate <= static_cast<std::uint64_t>(memory_scope::device);
+      case immediate_kind::text: return in.immediate < f_.strings.size();
+      case immediate_kind::allocation: return is_alignment(in.as<allocation>().alignment);
+      case immediate_kind::access: return has_valid_access(v);
+      case immediate_kind::assembly:
+        return in.as<assembly>().text < f_.strings.size() && in.as<assembly>().outputs <= in.operand_count;
+      case immediate_kind::bytes:
+      case immediate_kind::event: break;
     }
-    if (in.op == opcode::extract) return has_valid_extract(v);
-    if (in.op == opcode::assume_aligned) return is_alignment(in.immediate);
-    if (in.op == opcode::local_memory || in.op == opcode::private_memory)
-      return is_alignment(in.as<allocation>().alignment);
-    if (in.op == opcode::load || in.op == opcode::store || in.op == opcode::fence || is_atomic(in.op))
-      return has_valid_access(v);
-    if (in.op == opcode::barrier || in.op == opcode::may_have_returned)
-      return in.immediate <= static_cast<std::uint64_t>(memory_scope::device);
-    if (has_text(in.op)) {
-      const bool is_ptx = in.op == opcode::inline_ptx || in.op == opcode::pure_ptx;
-      return in.as<assembly>().text < f_.strings.size() &&
-             in.as<assembly>().outputs <= (is_ptx ? in.operand_count : 0);
-    }
-    return in.op == opcode::address || in.op == opcode::notify || in.immediate < 3;
+    return true;
   }
 
   bool track_regions(value v) {
@@ -188,11 +192,12 @@ class verifier {
       open_.push_back(v);
       is_open_[v] = true;
     }
-    // Passes add a few levels of their own.
-    return open_.size() <= 2 * limits::nesting;
+    // Passes add a few levels of their own, and the planner may make three of one.
+    return open_.size() <= (is_planned_ ? 8 : 2) * limits::nesting;
   }
 
   const function& f_;
+  bool is_planned_;
   std::vector<value> open_;
   std::vector<value> region_of_;
   std::vector<bool> is_open_;
@@ -200,9 +205,9 @@ class verifier {
 
 }  // namespace
 
-std::optional<std::string> find_defect(const function& f) {
+std::optional<std::string> find_defect(const function& f, dialect allowed) {
   if (!is_valid(f.metadata)) return "the parameters or the rank are impossible";
-  verifier check{f};
+  verifier check{f, allowed};
   for (const value v : f.values()) {
     if (const char* defect = check.defect(v)) return fmt::format("instruction {} {}", v, defect);
   }

@@ -8,11 +8,9 @@ using ir::opcode;
 void note_features(const ir::function& f, ir::value v, ir::used_features& uses) {
   const ir::instruction& in = f[v];
   uses.scratch |= in.op == opcode::dynamic_memory && in.immediate == ir::scratch_tag;
-  uses.sub_groups |= in.op == opcode::lane || in.op == opcode::sub_group_id ||
-                     in.op == opcode::sub_group_size || ir::joins_sub_group(in);
+  uses.sub_groups |= in.op == opcode::sub_group_size || ir::shows_sub_group(in);
   uses.group_barrier |= ir::is_group_barrier(in);
-  uses.clusters |= in.op == opcode::cluster_size || in.op == opcode::peer_address ||
-                   ir::is_barrier(in, memory_scope::cluster);
+  uses.clusters |= ir::describe(in.op).has(ir::flag::of_cluster) || ir::is_barrier(in, memory_scope::cluster);
   uses.root_barrier |= ir::is_barrier(in, memory_scope::device);
   uses.atomics |= ir::is_atomic(in.op);
   uses.inline_ptx |= in.op == opcode::inline_ptx || in.op == opcode::pure_ptx;
@@ -43,8 +41,7 @@ global_access global_access_of(const ir::function& f, const origins& pointers, i
   if ((from.space != memory_space::global && from.space != memory_space::unknown) ||
       is_fault_record(f, from.root))
     return {};
-  return {from.parameter, op != opcode::store && op != opcode::atomic_store,
-          op != opcode::load && op != opcode::atomic_load};
+  return {from.parameter, ir::reads_memory(op), ir::writes_memory(op)};
 }
 
 void describe_body(ir::function& f) {

@@ -20,11 +20,7 @@ bool is_shared_memory(memory_space space) {
   return space == memory_space::local || space == memory_space::cluster;
 }
 
-/// Whether the result points where its pointer operands do.
-bool passes_pointers_on(opcode op) {
-  return op == opcode::address || op == opcode::assume_aligned || op == opcode::select ||
-         op == opcode::read || op == opcode::peer_address;
-}
+bool passes_pointers_on(opcode op) { return ir::describe(op).has(ir::flag::derives); }
 
 /// The origin of a pointer that no other pointer leads to.
 class roots {

@@ -30,10 +30,7 @@ std::optional<std::string> contradicting_sizes(const ir::declared_properties& de
 std::optional<std::string> groups_in_range_kernel(const ir::function& f) {
   if (f.metadata.index != ir::index_kind::range) return std::nullopt;
   for (const value v : f.values()) {
-    const opcode op = f[v].op;
-    const bool is_group_query = op >= opcode::local_id && op <= opcode::sub_group_id;
-    if (is_group_query || op == opcode::barrier || op == opcode::require_local_size ||
-        op == opcode::peer_address || ir::describe(op).effect == ir::effect::converge) {
+    if (ir::describe(f[v].op).has(ir::flag::of_sub_group | ir::flag::of_group | ir::flag::of_cluster)) {
       return fmt::format("at {} it uses a group, which only a kernel over an nd_item has", f.where(v));
     }
   }

@@ -1,6 +1,7 @@
 // A rough measure of how much machine code an instruction becomes.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "dsl/ir/function.hpp"
@@ -8,14 +9,10 @@
 namespace kerjit::jit {
 
 inline std::uint32_t weight_of(const ir::instruction& in) {
-  using enum ir::opcode;
-  if (in.op == constant || in.op == argument || in.op == variable || in.op == read || in.op == write)
-    return 0;
-  const auto& scalar = ir::describe(in.op).scalar;
-  if (!scalar) return 1;
-  const bool is_routine =
-      !scalar->is_exact() || in.op == divide || in.op == modulo || in.op == sqrt || in.op == remainder;
-  return is_routine && in.immediate != ir::fast_math_allowed ? 4 * ir::size_of(in.type) : 1;
+  const ir::operation& row = ir::describe(in.op);
+  if (row.has(ir::flag::costless)) return 0;
+  const bool is_fast = row.scalar && in.immediate == ir::fast_math_allowed;
+  return row.has(ir::flag::routine) && !is_fast ? 4 * std::max(ir::size_of(in.type), 1U) : 1;
 }
 
 }  // namespace kerjit::jit

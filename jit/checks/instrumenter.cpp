@@ -61,7 +61,7 @@ void instrumenter::notify(event details, std::initializer_list<value> operands) 
 
 std::string instrumenter::describe_access(value v) const {
   const opcode op = (*original)[v].op;
-  const char* const verb = op == opcode::load ? "read of " : op == opcode::store ? "write to " : "atomic on ";
+  const char* const verb = ir::is_atomic(op) ? "atomic on " : ir::reads_memory(op) ? "read of " : "write to ";
   return verb + describe(pointers.of[original->operand(v, 0)]);
 }
 

@@ -15,7 +15,7 @@ bool has_half(const ir::instruction& in, happening half) {
   if (!ir::is_atomic(in.op) && in.op != opcode::fence) return false;
   const bool acquires = half == happening::acquire;
   const memory_order order = in.as<ir::access>().order;
-  return in.op != (acquires ? opcode::atomic_store : opcode::atomic_load) &&
+  return (in.op == opcode::fence || (acquires ? ir::reads_memory(in.op) : ir::writes_memory(in.op))) &&
          (order >= memory_order::acq_rel ||
           order == (acquires ? memory_order::acquire : memory_order::release));
 }
@@ -76,15 +76,15 @@ void notices::after(value v) {
   }
   if (!watches_memory_) return;
   if (sharing_.of[v] == exposure::unwritten && out_.wants(unwritten)) notify_if_unwritten(v);
-  if (acquires_ && ir::is_atomic(op) && op != opcode::atomic_store && sharing_.of[v] == exposure::full)
+  if (acquires_ && ir::is_atomic(op) && ir::reads_memory(op) && sharing_.of[v] == exposure::full)
     out_.notify({.what = happening::observe}, {out_.operand(v, 0)});
   notify_order(v, happening::acquire);
 }
 
 void notices::notify_access(value v) {
   const opcode op = f_[v].op;
-  unsigned how = op == opcode::load || op == opcode::atomic_load ? 0 : writes;
-  if (op == opcode::store || op == opcode::atomic_store) how |= overwrites;
+  unsigned how = ir::writes_memory(op) ? writes : 0;
+  if (!ir::reads_memory(op)) how |= overwrites;
   if (ir::is_atomic(op)) how |= atomic;
   if (ir::is_atomic(op) && f_[v].as<ir::access>().scope <= memory_scope::work_group) how |= group_scope;
   out_.notify({.what = happening::access,

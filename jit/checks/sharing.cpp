@@ -60,7 +60,8 @@ bool is_stored_back(const instrumenter& kernel, value load) {
   constexpr value farthest = 32;
   const ir::function& f = *kernel.original;
   for (value v = load + 1; v < std::min(f.size(), load + farthest); ++v) {
-    if (ir::describe(f[v].op).effect >= ir::effect::write)
+    if (const ir::effect effect = ir::describe(f[v].op).effect;
+        effect == ir::effect::write || effect == ir::effect::control)
       return f[v].op == opcode::store && f.operand(v, 0) == f.operand(load, 0) &&
              kernel.bytes_moved(v) == kernel.bytes_moved(load);
   }

@@ -13,9 +13,7 @@ using ir::value;
 bool comes_to_rest(const ir::function& f, value loop, value end) {
   constexpr int longest_chain = 4;  // Of variables that hand a value on from trip to trip.
   const auto body = std::views::iota(loop + 1, end);
-  const bool writes_memory = std::ranges::any_of(body, [&](value v) {
-    return f[v].op == opcode::store || (ir::is_atomic(f[v].op) && f[v].op != opcode::atomic_load);
-  });
+  const bool writes_memory = std::ranges::any_of(body, [&](value v) { return ir::writes_memory(f[v].op); });
   std::vector<bool> rests(end - loop);
   const auto is_at_rest = [&](value v) { return v < loop || rests[v - loop]; };
   for (int round = 0; round < longest_chain; ++round) {
@@ -27,7 +25,7 @@ bool comes_to_rest(const ir::function& f, value loop, value end) {
       const opcode op = f[v].op;
       if (op == opcode::read) {
         rests[v - loop] = !restless.contains(f.operand(v, 0));
-      } else if (op != opcode::load || !writes_memory) {
+      } else if (!ir::reads_memory(op) || ir::is_atomic(op) || !writes_memory) {
         rests[v - loop] =
             std::ranges::all_of(f.operands(v).first(ir::is_atomic(op) ? 1 : f[v].operand_count), is_at_rest);
       }

@@ -16,9 +16,7 @@ using ir::type;
 using ir::value;
 
 bool shows_sub_groups(const ir::function& f) {
-  return f.metadata.uses.sub_groups || std::ranges::any_of(f.instructions, [](const ir::instruction& in) {
-           return in.op == opcode::lane || in.op == opcode::sub_group_id || ir::joins_sub_group(in);
-         });
+  return f.metadata.uses.sub_groups || std::ranges::any_of(f.instructions, ir::shows_sub_group);
 }
 
 /// Two registers of 32-bit values hide the latency of most chains of arithmetic, and spill little.

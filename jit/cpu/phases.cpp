@@ -200,7 +200,7 @@ class phase_splitter : public ir::rewriter {
   /// A phase that is all under `if (local id < n)`, as in a tree reduction, needs only its first packets.
   std::optional<value> item_limit() {
     const auto matters = [this](value v) {
-      return placement_.is_kept[v] || ir::describe(op_of(v)).effect >= ir::effect::assign;
+      return placement_.is_kept[v] || !ir::only_gives_result(op_of(v));
     };
     const auto guard = std::ranges::find_if(pending_, matters);
     if (packets_.rows() > 1 || guard == pending_.end() || op_of(*guard) != opcode::if_ ||

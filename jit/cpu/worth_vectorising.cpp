@@ -25,9 +25,7 @@ struct cost {
 
 cost cost_of(const ir::function& f, const lane_patterns& patterns, value v) {
   const ir::operation& row = ir::describe(f[v].op);
-  if (row.op == opcode::constant || row.op == opcode::variable || row.op == opcode::read ||
-      row.op == opcode::write)
-    return {};
+  if (row.has(ir::flag::costless)) return {};
   if (row.op == opcode::load || row.op == opcode::store) {
     const lane_pattern& address = patterns.of[f.operand(v, 0)];
     const bool is_scattered =
@@ -37,8 +35,8 @@ cost cost_of(const ir::function& f, const lane_patterns& patterns, value v) {
   }
   // A branch that parts lanes is one that a processor often mispredicts.
   if (row.op == opcode::if_ && patterns.diverges[v]) return {2, 0.2};
-  if (row.scalar && (!row.scalar->is_exact() || row.op == opcode::divide || row.op == opcode::sqrt))
-    return {8, 0.5};
+  // Most moduli are constants, which take a few instructions.
+  if (row.has(ir::flag::routine) && row.op != opcode::modulo) return {8, 0.5};
   return {0.2, 0.03};
 }
 

@@ -171,6 +171,7 @@ class body_writer {
       case opcode::print:
       case opcode::notify:
 #define KJ_ABSTRACT(name, ...) case opcode::name:
+#define KJ_PLANNED(name, ...) case opcode::name:
 #include <kerjit/dsl/operations.def>
         break;
     }

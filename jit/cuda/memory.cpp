@@ -31,9 +31,13 @@ std::string_view scope_name(memory_scope scope, int arch) {
   return scope == memory_scope::cluster && arch < 90 ? "cta" : names.at(static_cast<std::size_t>(scope));
 }
 
-std::string_view builtin_name(opcode op) {
-  constexpr std::array names{"Exch", "Add", "Min", "Max", "And", "Or", "Xor", "CAS"};
-  return names.at(static_cast<std::size_t>(op) - static_cast<std::size_t>(opcode::atomic_exchange));
+std::string builtin_name(opcode op) {
+  if (op == opcode::atomic_exchange) return "Exch";
+  if (op == opcode::atomic_cas) return "CAS";
+  // The others are named as ours are: atomic_add is atomicAdd.
+  std::string name{ir::describe(op).name.substr(std::string_view{"atomic_"}.size())};
+  name[0] = static_cast<char>(name[0] - 'a' + 'A');
+  return name;
 }
 
 /// CUDA's own functions let the compiler pick the address space and combine a warp's updates.
@@ -87,7 +91,7 @@ std::vector<std::string> atomic_statements(const named_instruction& atomic, memo
   const std::string suffix =
       fmt::format("{}.b{}", scope_name(how.scope, arch), 8 * ir::size_of(atomic.moved));
   const char kind = register_class(atomic.moved);
-  const bool is_update = op != opcode::atomic_load && op != opcode::atomic_store;
+  const bool is_update = ir::reads_memory(op) && ir::writes_memory(op);
 
   std::vector<std::string> lines;
   if (how.order == memory_order::seq_cst ||

@@ -94,7 +94,10 @@ bool prevents_coarsening(opcode op) {
   const ir::effect effect = ir::describe(op).effect;
   const bool is_plain = op == opcode::store || op == opcode::variable ||
                         (effect != ir::effect::write && effect != ir::effect::allocate);
-  return !is_plain || op == opcode::loop || op == opcode::dynamic_memory;
+  // A thread has one of these for all its items. `coarsen` gives each only its own global id.
+  const bool is_threads_own = ir::describe(op).varies != ir::variation::as_operands &&
+                              op != opcode::global_id && op != opcode::pure_ptx;
+  return !is_plain || is_threads_own || op == opcode::loop;
 }
 
 std::int32_t stream_of(const ir::function& f, value address) {

@@ -175,8 +175,8 @@ error overrun_error(const ir::function& kernel, const launch_options& options, c
           "over the range {}, {} would {} {} out of bounds: index {}, extent {}; make the range fit the "
           "array, or guard the access with $if",
           describe(options.global_size, kernel.metadata.rank), kernel.where(found.access),
-          kernel[found.access].op == opcode::load ? "read" : "write", describe_memory(memory), found.index,
-          found.extent));
+          ir::describe(kernel[found.access].op).effect == ir::effect::read ? "read" : "write",
+          describe_memory(memory), found.index, found.extent));
 }
 
 }  // namespace kerjit::runtime

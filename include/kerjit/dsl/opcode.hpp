@@ -21,6 +21,7 @@ enum class opcode : std::uint8_t {
 #define KJ_SCALAR(name, ...) name,
 #define KJ_SPECIAL(name, ...) name,
 #define KJ_ABSTRACT(name, ...) name,
+#define KJ_PLANNED(name, ...) name,
 #include <kerjit/dsl/operations.def>
 };
 

@@ -1,7 +1,6 @@
 #include "jit/analysis/gpu/crossings.hpp"
 
 #include <algorithm>
-#include <array>
 #include <map>
 
 #include "dsl/ir/rounding.hpp"
@@ -38,12 +37,7 @@ std::vector<value> find_deaths(const ir::function& f, const piece_map& pieces) {
 
 }  // namespace
 
-bool is_fixed(const ir::instruction& in) {
-  using enum opcode;
-  constexpr std::array all{constant,       argument, argument_memory, dynamic_memory, local_memory,
-                           private_memory, table};
-  return std::ranges::find(all, in.op) != all.end();
-}
+bool is_fixed(const ir::instruction& in) { return ir::describe(in.op).has(ir::flag::fixed); }
 
 bool is_fixed_address(const ir::function& f, value v) {
   return f[v].op == opcode::address &&

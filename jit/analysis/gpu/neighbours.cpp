@@ -38,7 +38,7 @@ class finder {
       const ir::effect effect = ir::describe(f_[v].op).effect;
       if (f_[v].op == opcode::load || f_[v].op == opcode::store) {
         visit(v);
-      } else if (effect == ir::effect::write || effect == ir::effect::control) {
+      } else if (effect == ir::effect::write || effect == ir::effect::control || ir::reads_memory(f_[v].op)) {
         close_if([](const run& /*any*/) { return true; });
       }
     }

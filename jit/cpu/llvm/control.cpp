@@ -148,11 +148,9 @@ class control_emitter {
     const ir::operation& row = ir::describe(f_[v].op);
     if (row.op == opcode::write)
       return static_cast<storage>(f_[f_.operand(v, 0)].immediate) != storage::group;
-    if (row.scalar)
-      return row.scalar->is_exact() && row.op != opcode::divide && row.op != opcode::modulo &&
-             row.op != opcode::remainder;
-    return row.effect == ir::effect::none || row.op == opcode::variable || row.op == opcode::read ||
-           ir::is_exit(row.op);
+    if (row.has(ir::flag::routine)) return row.op == opcode::sqrt;
+    return row.effect == ir::effect::none || row.has(ir::flag::declares | ir::flag::exits) ||
+           row.op == opcode::read;
   }
 
   /// Gives the lanes that reach the arm's end.

@@ -25,7 +25,7 @@ instruction_emitter::instruction_emitter(code& c, const kernel_plan& plan, const
 void instruction_emitter::emit(value v) {
   if (!here_.lines.empty()) LLVMSetCurrentDebugLocation2(c_.builder(), here_.lines[f_[v].location]);
   values_[v] = {plan_.patterns.of[v], f_[v].type, plan_.packets.width, {}};
-  if (uses_[v] != 0 || ir::describe(f_[v].op).effect >= ir::effect::assign) values_[v].parts = compute(v);
+  if (uses_[v] != 0 || !ir::only_gives_result(f_[v].op)) values_[v].parts = compute(v);
 }
 
 std::vector<term> instruction_emitter::compact_operands(value v) const {

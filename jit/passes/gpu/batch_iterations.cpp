@@ -61,7 +61,9 @@ class batcher {
       if (exit == ir::no_value && is_loop_exit(f_, v, loop)) {
         exit = v;
         v += 2;
-      } else if (effect == ir::effect::control || (exit == ir::no_value && effect > ir::effect::read)) {
+      } else if (effect == ir::effect::control ||
+                 (exit == ir::no_value &&
+                  (!ir::only_gives_result(f_[v].op) || effect == ir::effect::converge))) {
         return std::nullopt;
       }
     }

@@ -30,7 +30,7 @@ ir::function delay_stores(const ir::function& f, bool disjoint) {
       return pointers.may_alias(f.operand(store, 0), f.operand(v, 0), disjoint);
     };
     const ir::effect effect = ir::describe(op).effect;
-    const bool is_plain_access = op == opcode::load || op == opcode::store;
+    const bool is_plain_access = op == opcode::store || (ir::reads_memory(op) && effect == ir::effect::read);
     if (is_plain_access ? std::ranges::any_of(delayed, conflicts)
                         : effect == ir::effect::write || effect == ir::effect::control)
       flush();

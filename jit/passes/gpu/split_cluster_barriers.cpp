@@ -47,7 +47,7 @@ class barrier_splitter {
   [[nodiscard]] bool writes(value v) const { return ir::describe(f_[v].op).effect == ir::effect::write; }
 
   [[nodiscard]] bool is_harmless_before_arrival(value v) const {
-    if (f_[v].op != opcode::load) return !writes(v);
+    if (writes(v) || !ir::reads_memory(f_[v].op)) return !writes(v);
     return space_of(v) != memory_space::global && space_of(v) != memory_space::unknown;
   }
 

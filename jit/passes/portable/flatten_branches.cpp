@@ -14,10 +14,10 @@ constexpr std::uint32_t max_cost = 10;
 
 std::uint32_t cost_of(const ir::instruction& in) {
   const opcode op = in.op;
-  if (op == opcode::constant || op == opcode::argument || op == opcode::variable || op == opcode::read ||
-      op == opcode::else_ || op == opcode::end || op == opcode::cast)
-    return 0;
   if (op == opcode::write || op == opcode::if_) return 1;
+  if (op == opcode::variable || op == opcode::read || op == opcode::else_ || op == opcode::end ||
+      op == opcode::cast)
+    return 0;
   return ir::describe(op).effect == ir::effect::none ? weight_of(in) : max_cost + 1;
 }
 

@@ -11,13 +11,6 @@ using ir::value;
 
 namespace {
 
-/// Operations whose result does not depend on the type, as long as everything fits in it.
-bool ignores_width(opcode op) {
-  return op == opcode::add || op == opcode::subtract || op == opcode::multiply || op == opcode::divide ||
-         op == opcode::modulo || op == opcode::min || op == opcode::max || op == opcode::equal ||
-         op == opcode::not_equal || op == opcode::less || op == opcode::less_equal || op == opcode::bit_and;
-}
-
 value narrowed(ir::rewriter& out, value v, const std::vector<interval>& bounds) {
   const ir::function& f = *out.original;
   opcode op = f[v].op;
@@ -55,8 +48,9 @@ ir::function narrow_integers(const ir::function& f, bool small) {
     const ir::instruction& in = f[v];
     if (bounds[v].is_single() && ir::describe(in.op).effect == ir::effect::none)
       return out.number(in.type, static_cast<std::int64_t>(bounds[v].low));
-    return ignores_width(in.op) && ir::is_integer(f[f.operand(v, 0)].type) ? narrowed(out, v, bounds)
-                                                                           : out.copy(v);
+    return ir::describe(in.op).has(ir::flag::any_width) && ir::is_integer(f[f.operand(v, 0)].type)
+               ? narrowed(out, v, bounds)
+               : out.copy(v);
   });
 }
 

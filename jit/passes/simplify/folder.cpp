@@ -16,11 +16,6 @@ namespace {
 
 bool is_integral(type t) { return ir::is_integer(t) || t == type::boolean; }
 
-bool commutes(opcode op) {
-  return op == opcode::add || op == opcode::multiply || op == opcode::bit_and || op == opcode::bit_or ||
-         op == opcode::bit_xor || op == opcode::equal || op == opcode::not_equal;
-}
-
 std::span<const value> present(const std::array<value, 3>& operands) {
   return {operands.begin(), std::ranges::find(operands, ir::no_value)};
 }
@@ -44,7 +39,8 @@ value folder::number(type t, std::int64_t n) {
 }
 
 value folder::make(expression e) {
-  if (commutes(e.op) && integer(e.operands[0])) std::swap(e.operands[0], e.operands[1]);
+  if (ir::describe(e.op).has(ir::flag::commutes) && integer(e.operands[0]))
+    std::swap(e.operands[0], e.operands[1]);
   const std::uint32_t n = seen_.number_of(e);
   if (n == shared_.size()) shared_.emplace_back();
   if (shared_[n].value != ir::no_value && is_open(shared_[n].made_in)) return shared_[n].value;

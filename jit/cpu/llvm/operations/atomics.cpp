@@ -1,3 +1,5 @@
+#include <kerjit/error.hpp>
+
 #include <array>
 #include <string>
 #include <vector>
@@ -32,6 +34,8 @@ update describe_update(opcode op, ir::type t) {
     return is_signed(t) ? update{LLVMAtomicRMWBinOpMax, opcode::max, "smax", ~highest}
                         : update{LLVMAtomicRMWBinOpUMax, opcode::max, "umax", 0};
   }
+  if (op != opcode::atomic_add)
+    throw error{errc::internal, "the CPU back end cannot combine by " + std::string{ir::describe(op).name}};
   return {is_float(t) ? LLVMAtomicRMWBinOpFAdd : LLVMAtomicRMWBinOpAdd, opcode::add, "add", 0};
 }
 
@@ -129,7 +133,8 @@ term atomic_lanes(const ir::instruction& in, indexing by, std::span<const term> 
   code& c = *mask.owner;
   if (operands[0].lanes() == 0) {
     if (in.op == opcode::atomic_load) return one_lane(in, operands);
-    const bool is_update = in.op >= opcode::atomic_add && in.op <= opcode::atomic_xor;
+    const bool is_update =
+        ir::reads_memory(in.op) && in.op != opcode::atomic_exchange && in.op != opcode::atomic_cas;
     if (is_update && !is_float(in.type)) return combined(in, operands[0], operands[1], mask, used);
     if (is_update && !used && needs_lock(in)) {
       add_in_order(in, operands[0], operands[1], mask);

@@ -111,7 +111,8 @@ TEST_F(architectures, are_tried_with_every_operation_and_helper) {
   const ir::function lowered = jit::lower(everything, {}, jit::target::cuda(90));
   for (const ir::operation& row : ir::operations()) {
     const bool is_for_the_cpu = row.op == opcode::notify || row.op == opcode::print;
-    EXPECT_TRUE(row.is_abstract || is_for_the_cpu || ir::contains(lowered, row.op)) << row.name;
+    EXPECT_TRUE(row.is_abstract || row.is_planned || is_for_the_cpu || ir::contains(lowered, row.op))
+        << row.name;
   }
   const std::string source = emitted(lowered, jit::target::cuda(90));
   for (const std::string& helper : jit::cuda::helper_names())
