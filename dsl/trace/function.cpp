@@ -1,6 +1,7 @@
 // A function is a graph of its own, which each call appends to the caller's.
 #include <kerjit/dsl/function.hpp>
 
+#include <atomic>
 #include <bit>
 
 #include "dsl/trace/host_state.hpp"
@@ -17,16 +18,24 @@ struct function_body {
   std::vector<tracer::formal> formals;
   std::vector<node_id> results;
   std::uint64_t digest;
+  mutable std::atomic<std::size_t> owners{0};
 };
 
-std::shared_ptr<const function_body> trace_function(void (*run)(void* lambda), void* lambda,
-                                                    lambda_traits traits) {
+shared_body::shared_body(const function_body* body) noexcept : body_{body} {
+  if (body_ != nullptr) ++body_->owners;
+}
+
+shared_body::~shared_body() {
+  if (body_ != nullptr && --body_->owners == 0) delete body_;
+}
+
+shared_body trace_function(void (*run)(void* lambda), void* lambda, lambda_traits traits) {
   traits.is_called_often = true;
   const std::unique_ptr<tracer> t = trace::trace_faithfully({[&] { run(lambda); }, nullptr, traits});
   std::vector<node_id> results;
   for (const handle result : t->function_result) results.push_back(result.node);
-  return std::make_shared<const function_body>(
-      function_body{std::move(t->graph), std::move(t->formals), std::move(results), t->log.digest()});
+  return shared_body{
+      new function_body{std::move(t->graph), std::move(t->formals), std::move(results), t->log.digest()}};
 }
 
 void begin_function(const snapshot& result, const char* lambda_type) {

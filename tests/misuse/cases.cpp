@@ -86,5 +86,7 @@ void outside([[maybe_unused]] queue& q, [[maybe_unused]] const buffer<float>& fl
   kernel{"k", [](item<1>, constant<int>) {}}.info(q.get_device());
 #elif CASE == 29  // a copy needs one element type on both sides
   q.copy(std::vector<double>(1), floats);
+#elif CASE == 31  // no property with this key
+  properties{fast_math}.get_property<sub_group_size_key>();
 #endif
 }

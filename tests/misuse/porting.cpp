@@ -11,9 +11,9 @@ namespace kj = kerjit;
 
 struct body {
   float mass;
-  std::array<float, 3> position;
+  std::pair<float, float> position;
 };
-#if CASE == 1  // is not a number, a pointer, a vec, a T[N] or a struct with its own KJ_STRUCT
+#if CASE == 1  // is not a number, a pointer, a vec, an array or a struct with its own KJ_STRUCT
 KJ_STRUCT(body, mass, position)
 #endif
 

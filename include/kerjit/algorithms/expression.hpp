@@ -4,6 +4,8 @@
 #include <kerjit/algorithms/terms.hpp>
 #include <kerjit/dsl/accumulator.hpp>
 
+#include <boost/hana/basic_tuple.hpp>
+
 #include <array>
 #include <cstddef>
 #include <type_traits>
@@ -22,48 +24,49 @@ inline constexpr bool is_library_function = builtin_operator<Function> && std::i
 template <>
 inline constexpr bool is_library_function<selection> = true;
 
-template <std::size_t Position, class Term>
-struct child {
-  Term held;
-};
-
-template <class Function, class Positions, class... Terms>
-struct node;
-
 /// Owns its function, its numbers and its views, so it stays valid for as long as it is kept.
-template <class Function, std::size_t... N, class... Terms>
-struct node<Function, std::index_sequence<N...>, Terms...> : child<N, Terms>... {
+template <class Function, class... Terms>
+struct node {
   using kj_array = void;
-  static constexpr std::size_t rank = [] {
-    std::size_t highest = 0;
-    ((highest = Terms::rank > highest ? Terms::rank : highest), ...);
-    return highest;
-  }();
+  static constexpr std::size_t rank = largest({Terms::rank...});
   static constexpr std::size_t operand_count = (0 + ... + Terms::operand_count);
   static constexpr bool has_user_code = (!is_library_function<Function> || ... || Terms::has_user_code);
 
-  template <std::size_t Position>
-  static constexpr std::size_t operands_before = (0 + ... + (N < Position ? Terms::operand_count : 0));
-
-  void describe(operand* next) const { (child<N, Terms>::held.describe(next + operands_before<N>), ...); }
+  void describe(operand* next) const { describe(next, std::index_sequence_for<Terms...>{}); }
   auto evaluate(const snapshot* elements) const {
-    return function(child<N, Terms>::held.evaluate(elements + operands_before<N>)...);
+    return evaluate(elements, std::index_sequence_for<Terms...>{});
   }
 
+  hana::basic_tuple<Terms...> children;
   [[no_unique_address]] Function function;
+
+ private:
+  /// Each child's operands follow those of the children before it.
+  template <std::size_t Child, std::size_t... N>
+  static constexpr std::size_t operands_before = (0 + ... + (N < Child ? Terms::operand_count : 0));
+
+  template <std::size_t... N>
+  void describe([[maybe_unused]] operand* next, std::index_sequence<N...> /*each*/) const {
+    (hana::at_c<N>(children).describe(next + operands_before<N, N...>), ...);
+  }
+  template <std::size_t... N>
+  auto evaluate([[maybe_unused]] const snapshot* elements, std::index_sequence<N...> /*each*/) const {
+    return function(hana::at_c<N>(children).evaluate(elements + operands_before<N, N...>)...);
+  }
 };
 
 template <class Function, class... Vs>
-node<Function, std::index_sequence_for<Vs...>, term<Vs>...> node_of(Function function, const Vs&... xs) {
-  return {{term_of(xs)}..., std::move(function)};
+node<Function, term<Vs>...> node_of(Function function, const Vs&... xs) {
+  return {hana::basic_tuple<term<Vs>...>(term_of(xs)...), std::move(function)};
 }
 
-/// One of the language's operators or functions. Elements that are vec get it for each of their lanes.
+/// One of the language's operators or functions. Elements that have elements of their own, as a vec has
+/// lanes, apply it in their own way.
 template <class Function>
 struct lifted {
   template <class... Vs>
   auto operator()(const Vs&... xs) const {
-    if constexpr ((traced_vec<Vs> || ...)) {
+    if constexpr (((has_elements<Vs> && !traced_scalar<Vs>) || ...)) {
       return lift(Function{}, xs...);
     } else {
       return Function{}(xs...);

@@ -4,6 +4,7 @@
 #include <kerjit/dsl/control.hpp>
 #include <kerjit/dsl/span.hpp>
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -121,6 +122,37 @@ class var<T[N]> : public detail::array_storage<T> {
       return;
     }
     for (std::size_t n = 0; n < N; ++n) (*this)[n] = var<T>(from.at(n * sizeof(T)));
+  }
+};
+
+/// A `T[N]` by another name.
+template <class T, std::size_t N>
+class var<std::array<T, N>> : public var<T[N]> {
+  using elements = var<T[N]>;
+
+ public:
+  using kj_host_type = std::array<T, N>;
+
+  using elements::elements;
+  var() = default;
+  var(const elements& other) : elements(other) {}
+  var(const std::array<T, N>& value)
+      : elements(detail::initializer{.from = detail::initializer::kind::host_bytes, .bytes = &value}) {}
+
+  var<T>& front() { return (*this)[0]; }
+  var<T>& back() { return (*this)[N - 1]; }
+  [[nodiscard]] const var<T>& front() const { return (*this)[0]; }
+  [[nodiscard]] const var<T>& back() const { return (*this)[N - 1]; }
+  void fill(var<T> each) {
+    this->for_each_index([&](const auto& i) { (*this)[i] = each; });
+  }
+
+  ptr<std::array<T, N>> operator&() & { return reinterpret<std::array<T, N>>(this->data()); }
+  ptr<const std::array<T, N>> operator&() const& { return reinterpret<std::array<T, N>>(this->data()); }
+
+  template <class Visit, class... Arrays>
+  static void kj_zip(Visit visit, Arrays&... arrays) {
+    visit(static_cast<std::conditional_t<std::is_const_v<Arrays>, const elements, elements>&>(arrays)...);
   }
 };
 

@@ -7,7 +7,6 @@
 #include <boost/hana/basic_tuple.hpp>
 #include <boost/hana/unpack.hpp>
 
-#include <memory>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -17,8 +16,25 @@ namespace detail {
 
 struct function_body;
 
-std::shared_ptr<const function_body> trace_function(void (*run)(void* lambda), void* lambda,
-                                                    lambda_traits traits);
+/// Shares a function's body. A std::shared_ptr here would add a fifth to the build of a small program.
+class shared_body {
+ public:
+  shared_body() = default;
+  explicit shared_body(const function_body* body) noexcept;
+  shared_body(const shared_body& other) noexcept : shared_body{other.body_} {}
+  shared_body& operator=(shared_body other) noexcept {
+    std::swap(body_, other.body_);
+    return *this;
+  }
+  ~shared_body();
+
+  [[nodiscard]] const function_body* get() const { return body_; }
+
+ private:
+  const function_body* body_ = nullptr;
+};
+
+shared_body trace_function(void (*run)(void* lambda), void* lambda, lambda_traits traits);
 /// Opens the function's body. `result` holds a first value for each scalar that it returns.
 void begin_function(const snapshot& result, const char* lambda_type);
 void end_function(const snapshot& result);
@@ -52,12 +68,16 @@ void collect_storage(const P& x, std::vector<handle>& storage) {
   }
 }
 
-template <class Lambda, class... Ps>
-auto function_type(parameter_list<Ps...>)
-    -> std::invoke_result_t<Lambda&, std::remove_cvref_t<Ps>&...> (*)(Ps...);
+template <class Lambda>
+struct prototype_of {
+  template <class... Ps>
+  struct with {
+    using type = std::invoke_result_t<Lambda&, std::remove_cvref_t<Ps>&...>(Ps...);
+  };
+};
 
 template <class Lambda>
-using function_signature = std::remove_pointer_t<decltype(function_type<Lambda>(parameters_of<Lambda>()))>;
+using function_signature = from_parameters<prototype_of<Lambda>::template with, Lambda>;
 
 }  // namespace detail
 
@@ -79,11 +99,12 @@ class function<Result(Ps...)> {
   explicit function(Lambda lambda) : function{properties<>{}, std::move(lambda)} {}
 
   template <class Lambda, class... Properties>
-  function(const properties<Properties...>& list, Lambda lambda) {
-    static_assert((std::is_same_v<Properties, detail::trace_once> && ...),
+  function(const properties<Properties...>& /*list*/, Lambda lambda) {
+    static_assert((std::is_same_v<typename Properties::key, traced_once_key> && ...),
                   "kerjit: traced_once is a function's only property");
     // NOLINTNEXTLINE(cppcoreguidelines-prefer-member-initializer): a recursive call must find it null.
-    body_ = detail::trace_function(&run<Lambda>, &lambda, detail::traits_of<Lambda>(list));
+    body_ =
+        detail::trace_function(&run<Lambda>, &lambda, detail::traits_of<Lambda, properties<Properties...>>);
   }
 
   result_type operator()(Ps... arguments) const {
@@ -102,20 +123,20 @@ class function<Result(Ps...)> {
 
   template <class Lambda>
   static void run(void* erased) {
-    boost::hana::basic_tuple<formal_of<Ps>...> formals{};
+    detail::hana::basic_tuple<formal_of<Ps>...> formals{};
     Lambda& lambda = *static_cast<Lambda*>(erased);
     const auto call = [&](auto&... each) { return lambda(each.object...); };
     if constexpr (std::is_void_v<Result>) {
       detail::begin_function({}, detail::mangled_name(lambda));
-      boost::hana::unpack(formals, call);
+      detail::hana::unpack(formals, call);
       detail::end_function({});
     } else {
       detail::begin_function(detail::snapshot{result_type{}}, detail::mangled_name(lambda));
-      detail::end_function(detail::snapshot{boost::hana::unpack(formals, call)});
+      detail::end_function(detail::snapshot{detail::hana::unpack(formals, call)});
     }
   }
 
-  std::shared_ptr<const detail::function_body> body_;
+  detail::shared_body body_;
 };
 
 template <class Lambda>

@@ -5,6 +5,9 @@
 #include <kerjit/dsl/properties.hpp>
 
 #include <boost/hana/basic_tuple.hpp>
+#include <boost/hana/filter.hpp>
+#include <boost/hana/range.hpp>
+#include <boost/hana/type.hpp>
 #include <boost/hana/unpack.hpp>
 
 #include <array>
@@ -19,6 +22,9 @@ struct function;
 }
 
 namespace detail {
+
+template <class... Ts>
+using type_list = hana::basic_tuple<hana::type<Ts>...>;
 
 /// item<N> or nd_item<N>.
 template <class I>
@@ -77,10 +83,9 @@ struct kernel_recipe {
   lambda_traits traits;
 };
 
-template <class Lambda, class... Properties>
-constexpr lambda_traits traits_of(const properties<Properties...>& /*list*/) {
-  return {!std::is_empty_v<Lambda>, properties<Properties...>::template has<trace_once>};
-}
+template <class Lambda, class List>
+inline constexpr lambda_traits traits_of{!std::is_empty_v<Lambda>,
+                                         List::template has_property<traced_once_key>()};
 
 /// Stands in once a lambda has been refused, so that no second error follows the first.
 struct refused_index {
@@ -94,7 +99,11 @@ struct signature {
       (kernel_parameter<Ps> && ...),
       "kerjit: after the index, a kernel takes only var, constant, span, ptr, mdspan and local_span");
 
-  using index = Index;
+  using prototype = void(Index, Ps...);
+
+  /// The type of the nth parameter after the index.
+  template <std::size_t N>
+  using parameter = typename std::remove_cvref_t<decltype(hana::at_c<N>(type_list<Ps...>{}))>::type;
 
   struct block_layout {
     std::array<ir::parameter, sizeof...(Ps)> parameters;
@@ -106,53 +115,62 @@ struct signature {
     return block_layout{{describe_parameter<Ps>(offset)...}, offset};
   }();
 
-  template <class Lambda, class... Properties>
-  static kernel_recipe recipe(std::string_view name, const properties<Properties...>& list,
-                              const Lambda& lambda) {
-    static_assert(properties<Properties...>::template all_set<ir::declared_properties>,
-                  "kerjit: a launch property belongs in launch(), not in the kernel's constructor");
-    static_assert(properties<Properties...>::template fit_rank<Index::rank>,
-                  "kerjit: a declared work-group shape needs as many dimensions as the kernel's index");
-    ir::declared_properties declared;
-    if constexpr (properties<Properties...>::template all_set<ir::declared_properties>) list.apply(declared);
-    return {{name, Index::index_kind, Index::rank, layout.parameters.data(), sizeof...(Ps), layout.size_bytes,
-             declared},
-            &run<Lambda>,
-            &lambda,
-            traits_of<Lambda>(list)};
+  /// A tuple of integral constants: where the parameters of one kind are.
+  template <ir::parameter_kind Kind>
+  static constexpr auto positions_of() {
+    return hana::filter(
+        hana::unpack(hana::range_c<std::size_t, 0, sizeof...(Ps)>, hana::make_basic_tuple),
+        []<class N>(N /*position*/) { return hana::bool_c < layout.parameters[N::value].kind == Kind > ; });
+  }
+
+  template <class List, class Lambda>
+  static kernel_recipe recipe(std::string_view name, const List& list, const Lambda& lambda) {
+    return {outline(name, list), runner<Lambda>(std::index_sequence_for<Ps...>{}), &lambda,
+            traits_of<Lambda, List>};
   }
 
  private:
+  template <class List>
+  static kernel_outline outline(std::string_view name, const List& list) {
+    constexpr bool are_kernel_properties = List::template all_set<ir::declared_properties>;
+    static_assert(are_kernel_properties,
+                  "kerjit: a launch property belongs in launch(), not in the kernel's constructor");
+    static_assert(List::template fit_rank<Index::rank>,
+                  "kerjit: a declared work-group shape needs as many dimensions as the kernel's index");
+    ir::declared_properties declared;
+    if constexpr (are_kernel_properties) list.apply(declared);
+    return {name,          Index::index_kind, Index::rank, layout.parameters.data(),
+            sizeof...(Ps), layout.size_bytes, declared};
+  }
+
   template <class Lambda, std::size_t... N>
-  static void call(Lambda lambda, std::index_sequence<N...> /*positions*/) {
-    static_assert(std::is_void_v<std::invoke_result_t<Lambda&, Index&, Ps&...>>,
-                  "kerjit: a kernel returns nothing; write its results to a span");
-    if constexpr (std::is_invocable_v<Lambda&, Index, Ps...>) {
-      // An array member is filled when it is first declared. Compilers differ in the order of a call's
-      // arguments.
-      (static_cast<void>(parameter_traits<Ps>::declare(N)), ...);
-      lambda(Index{}, parameter_traits<Ps>::declare(N)...);
-    } else {
-      boost::hana::basic_tuple<Index, Ps...> values{Index{}, parameter_traits<Ps>::declare(N)...};
-      boost::hana::unpack(values, lambda);
+  static void run([[maybe_unused]] const void* erased) {
+    if constexpr (!std::is_same_v<Index, refused_index>) {
+      Lambda lambda = *static_cast<const Lambda*>(erased);
+      static_assert(std::is_void_v<decltype(lambda(std::declval<Index&>(), std::declval<Ps&>()...))>,
+                    "kerjit: a kernel returns nothing; write its results to a span");
+      if constexpr (requires { lambda(Index{}, parameter_traits<Ps>::declare(N)...); }) {
+        // An array member is filled when it is first declared. Compilers differ in the order of a call's
+        // arguments.
+        (static_cast<void>(parameter_traits<Ps>::declare(N)), ...);
+        lambda(Index{}, parameter_traits<Ps>::declare(N)...);
+      } else {
+        hana::basic_tuple<Index, Ps...> values{Index{}, parameter_traits<Ps>::declare(N)...};
+        hana::unpack(values, lambda);
+      }
     }
   }
 
-  template <class Lambda>
-  static void run([[maybe_unused]] const void* erased) {
-    if constexpr (!std::is_same_v<Index, refused_index>) {
-      call(*static_cast<const Lambda*>(erased), std::index_sequence_for<Ps...>{});
-    }
+  template <class Lambda, std::size_t... N>
+  static consteval auto runner(std::index_sequence<N...> /*positions*/) {
+    return &run<Lambda, N...>;
   }
 };
 
-template <class... Ps>
-struct parameter_list {};
-
 template <class R, class C, bool NoExcept, class... Ps>
-parameter_list<Ps...> parameters_of_call(R (C::*)(Ps...) const noexcept(NoExcept));
+type_list<Ps...> parameters_of_call(R (C::*)(Ps...) const noexcept(NoExcept));
 template <class R, class C, bool NoExcept, class... Ps>
-parameter_list<Ps...> parameters_of_call(R (C::*)(Ps...) noexcept(NoExcept));
+type_list<Ps...> parameters_of_call(R (C::*)(Ps...) noexcept(NoExcept));
 
 template <class Lambda>
 auto parameters_of() {
@@ -162,29 +180,26 @@ auto parameters_of() {
   if constexpr (has_types) {
     return decltype(parameters_of_call(&Lambda::operator())){};
   } else {
-    return parameter_list<refused_index>{};
+    return type_list<refused_index>{};
   }
 }
 
-template <class First, class... Ps>
-auto signature_for(parameter_list<First, Ps...> /*parameters*/) {
+/// `Metafunction<Ps...>::type`, for a lambda's parameter types.
+template <template <class...> class Metafunction, class Lambda>
+using from_parameters =
+    typename decltype(hana::unpack(parameters_of<Lambda>(), hana::metafunction<Metafunction>))::type;
+
+template <class First = void, class... Ps>
+struct signature_for {
   using index = std::remove_cvref_t<First>;
   static_assert(index_parameter<index>,
                 "kerjit: a kernel's first parameter must be an item<N> or an nd_item<N>");
-  if constexpr (index_parameter<index>) {
-    return signature<index, std::remove_cvref_t<Ps>...>{};
-  } else {
-    return signature<refused_index>{};
-  }
-}
-
-template <class First = void>
-auto signature_for(parameter_list<> /*parameters*/) {
-  return signature_for(parameter_list<First>{});
-}
+  using type = std::conditional_t<index_parameter<index>, signature<index, std::remove_cvref_t<Ps>...>,
+                                  signature<refused_index>>;
+};
 
 template <class Lambda>
-using signature_of = decltype(signature_for(parameters_of<Lambda>()));
+using signature_of = from_parameters<signature_for, Lambda>;
 
 /// Returns what the lambda does, which takes several runs if it branches or loops.
 /// Throws errc::invalid, with the line, for misuse.

@@ -6,6 +6,9 @@
 #include <kerjit/dsl/signature.hpp>
 #include <kerjit/runtime/view.hpp>
 
+#include <boost/hana/length.hpp>
+#include <boost/hana/unpack.hpp>
+
 #include <array>
 #include <concepts>
 #include <cstddef>
@@ -139,36 +142,23 @@ struct argument_block<signature<Index, Ps...>> {
     if constexpr (sizeof...(As) == sizeof...(Ps)) (pack_argument<Ps>(slot(k, n++), arguments), ...);
   }
 
-  /// Sets the `constant` parameters among `Next, Rest...`, which begin with the nth.
-  template <class Next, class... Rest, class A, class... As>
-  void pack_constants_from(const untyped_kernel& k, std::size_t n, const A& first, const As&... others) {
-    if constexpr (parameter_traits<Next>::kind != ir::parameter_kind::constant) {
-      pack_constants_from<Rest...>(k, n + 1, first, others...);
-    } else {
-      pack_argument<Next>(slot(k, n), first);
-      if constexpr (sizeof...(As) > 0) pack_constants_from<Rest...>(k, n + 1, others...);
-    }
-  }
-
-  template <class... As>
-  void pack_constants([[maybe_unused]] const untyped_kernel& k, const As&... values) {
-    constexpr bool complete =
-        sizeof...(As) == (0U + ... + (parameter_traits<Ps>::kind == ir::parameter_kind::constant ? 1U : 0U));
-    static_assert(complete,
-                  "kerjit: a query ends with one value for each of the kernel's constant parameters");
-    if constexpr (complete && sizeof...(As) > 0) pack_constants_from<Ps...>(k, 0, values...);
-  }
-
- private:
   argument_slot slot(const untyped_kernel& k, std::size_t n) {
     return {k, n, bytes.data() + layout.parameters[n].offset, owners[n]};
   }
 };
 
+/// A block in which only the `constant` parameters are set.
 template <class Signature, class... As>
 argument_block<Signature> pack_constants(const untyped_kernel& k, const As&... values) {
+  constexpr auto positions = Signature::template positions_of<ir::parameter_kind::constant>();
+  constexpr bool complete = sizeof...(As) == hana::length(positions);
+  static_assert(complete, "kerjit: a query ends with one value for each of the kernel's constant parameters");
   argument_block<Signature> block;
-  block.pack_constants(k, values...);
+  if constexpr (complete) {
+    hana::unpack(positions, [&]<class... N>(N... /*each*/) {
+      (pack_argument<typename Signature::template parameter<N::value>>(block.slot(k, N::value), values), ...);
+    });
+  }
   return block;
 }
 

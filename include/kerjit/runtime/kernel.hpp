@@ -66,7 +66,8 @@ class kernel<void(Index, Ps...)> : public untyped_kernel {
 
  public:
   template <class Lambda>
-  kernel(std::string_view label, const Lambda& lambda) : kernel{label, properties<>{}, lambda} {}
+  kernel(std::string_view label, const Lambda& lambda)
+      : untyped_kernel{signature::recipe(label, properties<>{}, lambda)} {}
 
   template <class Lambda, class... Properties>
   kernel(std::string_view label, const properties<Properties...>& list, const Lambda& lambda)
@@ -95,20 +96,10 @@ class kernel<void(Index, Ps...)> : public untyped_kernel {
   }
 };
 
-namespace detail {
-
-template <class Index, class... Ps>
-auto prototype_of(signature<Index, Ps...>*) -> void (*)(Index, Ps...);
-
 template <class Lambda>
-using prototype = std::remove_pointer_t<decltype(prototype_of(std::add_pointer_t<signature_of<Lambda>>{}))>;
-
-}  // namespace detail
-
-template <class Lambda>
-kernel(std::string_view, const Lambda&) -> kernel<detail::prototype<Lambda>>;
+kernel(std::string_view, const Lambda&) -> kernel<typename detail::signature_of<Lambda>::prototype>;
 template <class Lambda, class... Properties>
 kernel(std::string_view, const properties<Properties...>&, const Lambda&)
-    -> kernel<detail::prototype<Lambda>>;
+    -> kernel<typename detail::signature_of<Lambda>::prototype>;
 
 }  // namespace kerjit

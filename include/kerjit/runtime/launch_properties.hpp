@@ -27,11 +27,18 @@ struct launch_options {
   bool is_brief = false;         ///< It takes microseconds on one core, although it has loops.
 };
 
+struct work_group_scratch_size_key {};
+struct work_group_size_hint_key {};
+struct global_offset_key {};
+struct cluster_size_key {};
+struct use_root_sync_key {};
+struct opportunistic_queue_serialize_key {};
+
 namespace detail {
 
-template <bool launch_options::* Flag>
+template <class Key, bool launch_options::* Flag>
 struct launch_flag {
-  using key = launch_flag;
+  using key = Key;
   using subject = launch_options;
   constexpr void apply(launch_options& options) const { options.*Flag = true; }
 };
@@ -39,42 +46,38 @@ struct launch_flag {
 }  // namespace detail
 
 /// The bytes behind `get_work_group_scratch_memory`, in each work-group.
-class work_group_scratch_size {
- public:
-  using key = work_group_scratch_size;
+struct work_group_scratch_size {
+  using key = work_group_scratch_size_key;
   using subject = launch_options;
 
   constexpr explicit work_group_scratch_size(std::integral auto size_bytes)
-      : size_bytes_{static_cast<std::size_t>(size_bytes)} {}
+      : value{static_cast<std::size_t>(size_bytes)} {}
 
   constexpr void apply(launch_options& options) const {
-    options.scratch_bytes = size_bytes_;
+    options.scratch_bytes = value;
     options.has_scratch = true;
   }
 
- private:
-  std::size_t size_bytes_;
+  std::size_t value;
 };
 
 /// The items in a range's work-groups, in place of the library's choice, as far as the kernel allows.
-class work_group_size_hint {
- public:
-  using key = work_group_size_hint;
+struct work_group_size_hint {
+  using key = work_group_size_hint_key;
   using subject = launch_options;
 
   constexpr explicit work_group_size_hint(std::integral auto items)
-      : items_{static_cast<std::int64_t>(items)} {}
+      : value{static_cast<std::int64_t>(items)} {}
 
-  constexpr void apply(launch_options& options) const { options.group_size_hint = items_; }
+  constexpr void apply(launch_options& options) const { options.group_size_hint = value; }
 
- private:
-  std::int64_t items_;
+  std::int64_t value;
 };
 
 /// Added to every global id.
 template <std::size_t Rank>
 struct global_offset : range<Rank> {
-  using key = global_offset<1>;
+  using key = global_offset_key;
   using subject = launch_options;
   using range<Rank>::range;
   constexpr void apply(launch_options& options) const { options.global_offset = this->by_axis(0); }
@@ -86,7 +89,7 @@ global_offset(Offsets...) -> global_offset<sizeof...(Offsets)>;
 /// The work-groups in a cluster. It must divide their number in each dimension.
 template <std::size_t Rank>
 struct cluster_size : range<Rank> {
-  using key = cluster_size<1>;
+  using key = cluster_size_key;
   using subject = launch_options;
   using range<Rank>::range;
   constexpr void apply(launch_options& options) const {
@@ -99,9 +102,10 @@ template <std::integral... Extents>
 cluster_size(Extents...) -> cluster_size<sizeof...(Extents)>;
 
 /// Allows the root group's barrier. The launch may have at most `kernel::max_work_groups` work-groups.
-inline constexpr detail::launch_flag<&launch_options::root_sync> use_root_sync{};
+inline constexpr detail::launch_flag<use_root_sync_key, &launch_options::root_sync> use_root_sync{};
 
 /// The promise that this launch has no hazard with the one before it, even where their memory overlaps.
-inline constexpr detail::launch_flag<&launch_options::independent> opportunistic_queue_serialize{};
+inline constexpr detail::launch_flag<opportunistic_queue_serialize_key, &launch_options::independent>
+    opportunistic_queue_serialize{};
 
 }  // namespace kerjit
