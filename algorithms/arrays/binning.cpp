@@ -86,9 +86,9 @@ std::pair<Key, Key> ends_of(const bin_range& range) {
   const auto nearest = [](long double x) {
     return static_cast<Key>(std::clamp<long double>(x, limits<Key>::lowest(), limits<Key>::max()));
   };
-  Key first = nearest(real<Key> ? range.low : std::ceil(range.low));
-  Key last = nearest(real<Key> ? range.high : std::ceil(range.high) - 1);
-  if constexpr (real<Key>) {
+  Key first = nearest(floating<Key> ? range.low : std::ceil(range.low));
+  Key last = nearest(floating<Key> ? range.high : std::ceil(range.high) - 1);
+  if constexpr (floating<Key>) {
     if (first < range.low) first = std::nextafter(first, limits<Key>::max());
     if (last >= range.high) last = std::nextafter(last, limits<Key>::lowest());
   }
@@ -110,7 +110,7 @@ any_edges<Key> pass_any_edges(launcher& call, const bin_range& range, std::int64
   const auto [first, last] = ends_of<Key>(range);
   const long double bins_per_unit = bins / (range.high - range.low);
   long double scale = 1;
-  if constexpr (real<Key>) {
+  if constexpr (floating<Key>) {
     constexpr int furthest = limits<Key>::max_exponent - 8;
     scale = std::ldexp(
         1.0, -std::clamp(std::ilogb(std::max(std::abs(first), std::abs(last))), -furthest, furthest));
@@ -172,7 +172,7 @@ found_bin short_edges<Real>::bin_of(const var<Real>& x) const {
 template <class Key>
 auto any_edges<Key>::place_of(const var<Key>& x) const -> var<estimate> {
   var<estimate> distance;
-  if constexpr (real<Key>) {
+  if constexpr (floating<Key>) {
     distance = (x * *scale) - (*first * *scale);
   } else {
     distance = cast<std::uint64_t>(x) - *first;
@@ -204,7 +204,7 @@ var<int> any_edges<Key>::settled_bin_of(const var<Key>& x) const {
   std::vector<term> terms{
       {edge - *bins, *low_head}, {edge - *bins, *low_tail}, {-edge, *high_head}, {-edge, *high_tail}};
   const auto add_part = [&](const var<double>& part) { terms.push_back({*bins, shrunk(part, *shrink)}); };
-  if constexpr (real<Key>) {
+  if constexpr (floating<Key>) {
     add_part(x);
   } else {
     add_part((x >> 32) * 0x1p32);

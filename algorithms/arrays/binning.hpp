@@ -38,7 +38,7 @@ struct any_edges {
   [[nodiscard]] var<int> settled_bin_of(const var<Key>& x) const;
 
   using key = Key;
-  using estimate = std::conditional_t<real<Key>, Key, double>;
+  using estimate = std::conditional_t<floating<Key>, Key, double>;
   /// In bins from the low bound.
   [[nodiscard]] var<estimate> place_of(const var<Key>& x) const;
 

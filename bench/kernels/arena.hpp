@@ -36,7 +36,7 @@ class arena {
   buffer<T> random(std::int64_t count) {
     static const kernel fill{"random", [](item<1> i, span<T> out, var<int> seed) {
                                random_stream stream{seed, i};
-                               if constexpr (real<T>) {
+                               if constexpr (floating<T>) {
                                  out[i] = stream.uniform();
                                } else {
                                  out[i] = stream.bits();

@@ -29,7 +29,7 @@ combiner combiner_of(const Op& op, bool finds_position = false) {
                   &op,
                   nullptr,
                   nullptr,
-                  std::is_same_v<Op, plus> && real<lane_t<T>>,
+                  std::is_same_v<Op, plus> && floating<lane_t<T>>,
                   !is_library_function<Op>,
                   finds_position,
                   &serial_of<combiner, T, Op>};

@@ -61,7 +61,7 @@ void queue::exclusive_scan(const view<To>& to, const From& from, Op op, const Fi
   static_assert(sizeof...(First) == 1 || (sizeof...(First) == 0 && builtin_operator<Op>),
                 "kerjit: an exclusive scan with your own operator needs a first value");
   if constexpr (sizeof...(First) == 1) {
-    static_assert(!(std::is_integral_v<element> && std::is_integral_v<To> && (real<First> && ...)),
+    static_assert(!(std::is_integral_v<element> && std::is_integral_v<To> && (floating<First> && ...)),
                   "kerjit: this scan of integers would cut its first value short; cast one of them");
     using sum =
         detail::accumulator<element, detail::started<element, Op, std::common_type_t<First...>>, To, Op>;

@@ -110,9 +110,9 @@ using running = std::conditional_t<builtin_operator<Op> && half_precision<lane_t
 template <class Element, class Result, class To, class Op>
 auto widened_for() {
   using target = number<To>;
-  if constexpr (std::is_same_v<Result, bool> || (real<Result> && !real<To>)) {
+  if constexpr (std::is_same_v<Result, bool> || (floating<Result> && !floating<To>)) {
     return Result{};
-  } else if constexpr (!real<Result> && real<To> && one_of<Op, plus, multiplies>) {
+  } else if constexpr (!floating<Result> && floating<To> && one_of<Op, plus, multiplies>) {
     // Neither overflows where the destination would not, and both are exact for longer than a float.
     constexpr bool has_room = std::is_same_v<Op, plus> && sizeof(Element) <= 2 && sizeof(Result) <= 4;
     return std::conditional_t<has_room, std::int64_t, double>{};
@@ -121,7 +121,7 @@ auto widened_for() {
     constexpr bool keeps_order = !(std::is_signed_v<number<Result>> && std::is_unsigned_v<target>);
     return std::conditional_t<(sizeof(To) > sizeof(Result) && keeps_order), target, Result>{};
   } else if constexpr (bitwise_operator<Op>) {
-    return std::conditional_t<(sizeof(To) > sizeof(Result) && !real<To>), target, Result>{};
+    return std::conditional_t<(sizeof(To) > sizeof(Result) && !floating<To>), target, Result>{};
   } else {
     constexpr bool reaches_further =
         sizeof(To) > sizeof(Result) || (sizeof(To) == sizeof(Result) && std::is_unsigned_v<target>);
@@ -166,9 +166,9 @@ T identity_of() {
 /// The value that changes no other. An identity of +0 would change -0, and one of infinity would replace NaN.
 template <class T, class Op>
 T neutral_of() {
-  if constexpr (real<lane_t<T>> && std::is_same_v<Op, plus>) {
+  if constexpr (floating<lane_t<T>> && std::is_same_v<Op, plus>) {
     return in_each_lane<T>(static_cast<lane_t<T>>(-0.0F));
-  } else if constexpr (real<lane_t<T>> && one_of<Op, minimum_number, maximum_number>) {
+  } else if constexpr (floating<lane_t<T>> && one_of<Op, minimum_number, maximum_number>) {
     return in_each_lane<T>(static_cast<lane_t<T>>(std::numeric_limits<float>::quiet_NaN()));
   } else {
     return identity_of<T, Op>();

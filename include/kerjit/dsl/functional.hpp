@@ -16,7 +16,7 @@ namespace detail {
 
 template <class T>
 T extreme(bool highest) {
-  if constexpr (real<T>) {
+  if constexpr (floating<T>) {
     return T(highest ? std::numeric_limits<float>::infinity() : -std::numeric_limits<float>::infinity());
   } else {
     return highest ? std::numeric_limits<T>::max() : std::numeric_limits<T>::min();
@@ -28,7 +28,7 @@ template <bool IsMaximum>
 struct extremum {
   template <class A, class B>
   auto operator()(const A& a, const B& b) const {
-    if constexpr (real<common<A, B>>) {
+    if constexpr (floating<common<A, B>>) {
       return arithmetic<(IsMaximum ? ir::opcode::maximum : ir::opcode::minimum)>{}(a, b);
     } else {
       return IsMaximum ? max(a, b) : min(a, b);

@@ -10,7 +10,7 @@ namespace kerjit {
 namespace detail {
 
 template <class... Vs>
-using real_for = common<std::conditional_t<real<host<Vs>>, host<Vs>, double>...>;
+using real_for = common<std::conditional_t<floating<host<Vs>>, host<Vs>, double>...>;
 
 template <ir::opcode Op, std::uint64_t Immediate = 0>
 struct real_function {
@@ -20,7 +20,7 @@ struct real_function {
   }
 };
 
-/// The functions that are made of others, in the library, for each `real`.
+/// The functions that are made of others, in the library, for each `floating` type.
 template <class T>
 struct composite {
   static var<bool> isnan(const var<T>& x);
@@ -158,12 +158,12 @@ auto frexp(V x, const ptr<int>& exponent) {
   return detail::composite_for<V>::frexp(x, *exponent);
 }
 
-template <real T>
+template <floating T>
 var<T> modf(const std::type_identity_t<var<T>>& x, const ptr<T>& whole) {
   return detail::composite<T>::modf(x, *whole);
 }
 
-template <real T>
+template <floating T>
 void sincos(std::type_identity_t<var<T>> x, ptr<T> sine, ptr<T> cosine) {
   *sine = sin(x);
   *cosine = cos(x);

@@ -13,11 +13,11 @@ template <class T>
 concept half_precision = std::is_same_v<T, half> || std::is_same_v<T, bfloat16>;
 
 template <class T>
-concept real = std::is_same_v<T, float> || std::is_same_v<T, double> || half_precision<T>;
+concept floating = std::is_same_v<T, float> || std::is_same_v<T, double> || half_precision<T>;
 
-/// bool, an integer of up to 64 bits, an enumeration or a `real`.
+/// bool, an integer of up to 64 bits, an enumeration or `floating`.
 template <class T>
-concept scalar = ((std::is_integral_v<T> || std::is_enum_v<T>) && sizeof(T) <= 8) || real<T>;
+concept scalar = ((std::is_integral_v<T> || std::is_enum_v<T>) && sizeof(T) <= 8) || floating<T>;
 
 namespace detail {
 
@@ -42,7 +42,7 @@ inline constexpr ir::type type_of = [] {
   if (std::is_same_v<number<T>, bool>) return boolean;
   if (std::is_same_v<T, half>) return f16;
   if (std::is_same_v<T, bfloat16>) return bf16;
-  if (real<T>) return sizeof(T) == 4 ? f32 : f64;
+  if (floating<T>) return sizeof(T) == 4 ? f32 : f64;
   constexpr bool sign = std::is_signed_v<number<T>>;
   if (sizeof(T) == 1) return sign ? i8 : u8;
   if (sizeof(T) == 2) return sign ? i16 : u16;

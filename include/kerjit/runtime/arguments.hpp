@@ -54,7 +54,7 @@ struct argument_slot {
 };
 
 template <class T>
-concept real = std::is_floating_point_v<T> || std::is_same_v<T, half> || std::is_same_v<T, bfloat16>;
+concept any_float = std::is_floating_point_v<T> || std::is_same_v<T, half> || std::is_same_v<T, bfloat16>;
 
 template <class V, class T>
 concept view_of = device_range<V> && same_or_adds_const<typename V::element_type, T>;
@@ -65,9 +65,9 @@ void pack_value(const argument_slot& slot, const A& argument) {
     const auto converted = static_cast<T>(argument);
     if (!std::cmp_equal(+converted, +argument)) refuse_integer(slot.k, slot.parameter, argument);
     slot.set(converted);
-  } else if constexpr (real<T> && (real<A> || std::is_integral_v<A>) && !std::is_same_v<T, A>) {
+  } else if constexpr (any_float<T> && (any_float<A> || std::is_integral_v<A>) && !std::is_same_v<T, A>) {
     slot.set(static_cast<T>(+argument));
-  } else if constexpr (std::is_convertible_v<A, T> && !(std::is_integral_v<T> && real<A>)) {
+  } else if constexpr (std::is_convertible_v<A, T> && !(std::is_integral_v<T> && any_float<A>)) {
     slot.set<T>(argument);
   } else {
     static_assert(sizeof(A) == 0, "kerjit: a var<T> or constant<T> parameter takes a value of type T");

@@ -28,9 +28,9 @@ struct tensor_type {
 
 template <class Element, class T = std::remove_const_t<Element>>
 constexpr tensor_type tensor_type_of(std::size_t rank) {
-  static_assert(std::is_integral_v<T> || real<T>, "kerjit: DLPack describes only arrays of numbers");
+  static_assert(std::is_integral_v<T> || any_float<T>, "kerjit: DLPack describes only arrays of numbers");
   number_kind number = std::is_signed_v<T> ? number_kind::signed_integer : number_kind::unsigned_integer;
-  if (real<T>) number = std::is_same_v<T, bfloat16> ? number_kind::bfloat : number_kind::floating;
+  if (any_float<T>) number = std::is_same_v<T, bfloat16> ? number_kind::bfloat : number_kind::floating;
   if (std::is_same_v<T, bool>) number = number_kind::boolean;
   return {number, sizeof(T), rank, std::is_const_v<Element>};
 }

@@ -52,7 +52,7 @@ std::vector<T> elements_near_edges(const bins& b, std::mt19937_64& random) {
   std::vector<T> values{limits::lowest(), limits::max(), limits::quiet_NaN(), limits::infinity()};
   const auto add_around = [&](long double x) {
     const auto middle = static_cast<T>(std::clamp<long double>(x, limits::lowest(), limits::max()));
-    if constexpr (real<T>) {
+    if constexpr (floating<T>) {
       values.insert(values.end(), {std::nextafter(middle, limits::lowest()), middle,
                                    std::nextafter(middle, limits::max())});
     } else {
@@ -78,7 +78,7 @@ void expect_exact_bins(const bins& b, std::mt19937_64& random) {
   shared_queue().histogram(counts, upload(values), b.low, b.high);
   EXPECT_TRUE(shared_queue().read(counts) == expected)
       << b.count << " bins from " << std::hexfloat << b.low << " to " << b.high << ", of " << sizeof(T)
-      << "-byte " << (real<T> ? "floats" : "integers");
+      << "-byte " << (floating<T> ? "floats" : "integers");
 }
 
 void expect_exact_bins_of_each_type(const bins& b, std::mt19937_64& random) {
