@@ -21,10 +21,6 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 FILES_PER_BATCH = 24
-# Ends the run of includes that readability-duplicate-include looks at.
-SEPARATOR = "\n#undef KJ_NEXT_FILE\n"
-# Such a file declares nothing for others, so a namespace of its own keeps its names from colliding.
-TEST_FILES_END = "}  // namespace\n}  // namespace kerjit::test\n"
 
 
 def compile_flags(entry):
@@ -53,9 +49,8 @@ def as_pasted(text, number):
         text = text.replace("namespace kerjit::bench {", f"namespace kerjit::bench::program_{number} {{")
         body, main = text.split("}  // namespace kerjit::bench\n")
         text = f"{body}\n{main.replace('kerjit::bench::', '')}}}"
-    elif text.endswith(TEST_FILES_END):
-        text = text.replace("kerjit::test {\nnamespace {\n", f"kerjit::test::file_{number} {{\nnamespace {{\n")
-    return text + SEPARATOR
+    # The #undef ends the run of includes that readability-duplicate-include looks at.
+    return text.replace("KJ_THIS_FILE", f"file_{number}") + "\n#undef KJ_NEXT_FILE\n"
 
 
 def plan(build, chosen):
@@ -79,7 +74,7 @@ def plan(build, chosen):
 
 
 def tidy(file, flags):
-    command = ["clang-tidy-19", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", file, "--", *flags]
+    command = ["clang-tidy-22", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", file, "--", *flags]
     return subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
 
 
