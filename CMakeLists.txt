@@ -7,7 +7,7 @@ option(KERJIT_CPU "Build the CPU back end, which needs x86-64" ${kerjit_on_x86_6
 option(KERJIT_TESTS "Build the tests and samples" ${PROJECT_IS_TOP_LEVEL})
 option(KERJIT_BENCHMARKS "Build the benchmarks" OFF)
 option(KERJIT_FUZZERS "Build the fuzzers, which need Clang" OFF)
-option(KERJIT_UNITY "Compile each folder of the library as one file, which is faster from clean" OFF)
+option(KERJIT_UNITY "Compile each folder of the library and its tests as one file, which is faster from clean" OFF)
 option(KERJIT_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -36,14 +36,6 @@ add_subdirectory(runtime)
 add_subdirectory(algorithms)
 add_subdirectory(tools/kerjit-cache)
 
-foreach(target kerjit kerjit_llvm kerjit-cache)
-  if(KERJIT_UNITY AND TARGET ${target})
-    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-    # These would be about one file's names in the next. The lint looks for shadows file by file.
-    target_compile_options(${target} PRIVATE -Wno-shadow $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
-  endif()
-endforeach()
-
 # What programs link. The CPU back end's module links the library, so the library itself cannot depend on it.
 add_library(kerjit_complete INTERFACE)
 add_library(kerjit::kerjit ALIAS kerjit_complete)
@@ -64,4 +56,4 @@ if(KERJIT_BENCHMARKS)
   add_subdirectory(bench)
 endif()
 
-include(cmake/precompiled_headers.cmake)
+include(cmake/shared_parsing.cmake)

@@ -32,6 +32,7 @@ function(kerjit_add_samples)
   foreach(source ${sources})
     cmake_path(GET source STEM name)
     kerjit_add_sample(${name} ${source})
+    set_property(GLOBAL APPEND PROPERTY KERJIT_PLAIN_SAMPLES ${name}) # They share a precompiled header.
   endforeach()
 endfunction()
 

@@ -13,7 +13,7 @@
 #include "tests/cache/cache_fixture.hpp"
 #include "tests/cache/file_faults.hpp"
 
-namespace kerjit::cache_test {
+namespace kerjit::cache_test::KJ_THIS_FILE {
 namespace {
 
 using disk = cache_fixture;
@@ -343,4 +343,4 @@ TEST_F(disk, a_dead_writers_file_is_removed_once_it_is_old) {
 }
 
 }  // namespace
-}  // namespace kerjit::cache_test
+}  // namespace kerjit::cache_test::KJ_THIS_FILE

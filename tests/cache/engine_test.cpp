@@ -14,7 +14,7 @@
 #include "support/compiler_threads.hpp"
 #include "tests/cache/cache_fixture.hpp"
 
-namespace kerjit::cache_test {
+namespace kerjit::cache_test::KJ_THIS_FILE {
 namespace {
 
 using engine = cache_fixture;
@@ -290,4 +290,4 @@ TEST_F(nvrtc, identity_follows_the_contents_and_not_the_path) {
 #endif
 
 }  // namespace
-}  // namespace kerjit::cache_test
+}  // namespace kerjit::cache_test::KJ_THIS_FILE

@@ -7,7 +7,7 @@
 #include "tests/cache/cache_fixture.hpp"
 #include "tests/cache/fuzz/exercise.hpp"
 
-namespace kerjit::cache_test {
+namespace kerjit::cache_test::KJ_THIS_FILE {
 namespace {
 
 using stored_format = cache_fixture;
@@ -168,4 +168,4 @@ TEST_F(configuration, a_value_that_cannot_be_read_names_its_variable) {
 }
 
 }  // namespace
-}  // namespace kerjit::cache_test
+}  // namespace kerjit::cache_test::KJ_THIS_FILE

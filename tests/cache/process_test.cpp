@@ -2,7 +2,7 @@
 #include "jit/cuda/nvrtc_search.hpp"
 #include "tests/cache/cache_fixture.hpp"
 
-namespace kerjit::cache_test {
+namespace kerjit::cache_test::KJ_THIS_FILE {
 namespace {
 
 class processes : public cache_fixture {
@@ -114,4 +114,4 @@ TEST_F(processes, each_optional_pass_can_be_disabled) {
 TEST_F(processes, a_small_stack_is_enough) { run("ulimit -s 512 && user_program 1 1"); }
 
 }  // namespace
-}  // namespace kerjit::cache_test
+}  // namespace kerjit::cache_test::KJ_THIS_FILE

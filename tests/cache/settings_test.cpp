@@ -4,7 +4,7 @@
 #include "jit/engine/engine.hpp"
 #include "tests/cache/cache_fixture.hpp"
 
-namespace kerjit::cache_test {
+namespace kerjit::cache_test::KJ_THIS_FILE {
 namespace {
 
 // NOLINTBEGIN(concurrency-mt-unsafe): no other thread reads the environment
@@ -60,4 +60,4 @@ TEST(typed_settings, what_may_not_be_meant_as_a_path_or_a_limit_is_refused) {
 }
 
 }  // namespace
-}  // namespace kerjit::cache_test
+}  // namespace kerjit::cache_test::KJ_THIS_FILE

@@ -6,7 +6,7 @@
 #include "tests/cache/cache_fixture.hpp"
 #include "tools/kerjit-cache/line_diff.hpp"
 
-namespace kerjit::cache_test {
+namespace kerjit::cache_test::KJ_THIS_FILE {
 namespace {
 
 using nlohmann::json;
@@ -289,4 +289,4 @@ TEST_F(cache_tool, shows_and_forgets_tuning_results_of_format_version_1) {
 }
 
 }  // namespace
-}  // namespace kerjit::cache_test
+}  // namespace kerjit::cache_test::KJ_THIS_FILE

@@ -4,7 +4,7 @@
 
 #include "tests/debugging/checked.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 TEST_F(checked, a_write_past_a_span_names_everything_and_does_not_happen) {
@@ -256,4 +256,4 @@ TEST_F(checked_cpu, a_false_no_alias_promise) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

@@ -5,7 +5,7 @@
 
 #include "tests/debugging/checked.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 TEST_F(checked, a_collective_in_a_ragged_loop) {
@@ -147,4 +147,4 @@ TEST_F(checked_cpu, a_long_spin_that_can_end_is_left_alone) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

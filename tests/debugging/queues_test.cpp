@@ -5,7 +5,7 @@
 
 #include "tests/debugging/checked.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 class checked_queues : public checked_cpu {
@@ -108,4 +108,4 @@ TEST_F(checked_queues, memory_that_is_freed_and_used_again_is_new) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

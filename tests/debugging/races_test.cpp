@@ -1,7 +1,7 @@
 // Planted bugs between items, each beside the kernel that does it right.
 #include "tests/debugging/checked.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 using enum memory_order;
@@ -295,4 +295,4 @@ TEST_F(checked_cpu, a_false_promise_about_the_launch_before) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

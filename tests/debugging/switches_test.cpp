@@ -15,7 +15,7 @@
 #include "runtime/launch/kernel_state.hpp"
 #include "tests/debugging/checked.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 namespace fs = std::filesystem;
@@ -215,4 +215,4 @@ TEST_F(switches, the_log_says_why_a_gpu_kernel_was_not_vectorised) {
 #endif
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

@@ -8,12 +8,13 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 
-tests=(value_semantics control_flow data_types group_algorithms operation_table)
-files=("${tests[@]/#/behaviour/dsl/}")
-printf '%s\0' "${files[@]/%/_test.cpp}" support/main.cpp support/testing.cpp |
-  xargs -0 -P "$(nproc)" -I{} "$@" -std=c++20 -ffp-contract=off -Wall -Wextra -Wshadow -Werror \
-    -I"$source_dir" -I"$source_dir/include" -c "$source_dir/tests/{}"
-"$@" ./*.o -L"$build_dir/lib" -Wl,-rpath,"$build_dir/lib" -lkerjit -lgtest -lfmt -pthread -o other
+tests=(control_flow data_types group_algorithms operation_table value_semantics)
+for test in "${tests[@]}"; do
+  printf '#undef KJ_THIS_FILE\n#define KJ_THIS_FILE %s_file\n#include "%s"\n' "$test" "$source_dir/tests/behaviour/dsl/${test}_test.cpp"
+done >all.cpp
+printf '#include "%s"\n' "$source_dir"/tests/support/{main,testing}.cpp >>all.cpp
+"$@" -std=c++20 -ffp-contract=off -Wall -Wextra -Werror -I"$source_dir" -I"$source_dir/include" all.cpp \
+  -L"$build_dir/lib" -Wl,-rpath,"$build_dir/lib" -lkerjit -lgtest -lfmt -pthread -o other
 KERJIT_DEVICE=cpu KERJIT_TEST_CACHES=$work/caches ./other --gtest_brief=1
 
 entries() { "$build_dir/bin/kerjit-cache" list --dir "$1" | tail -n +2 | sort; }

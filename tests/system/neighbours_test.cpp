@@ -10,7 +10,7 @@
 
 #include "tests/support/testing.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 /// `x`, after tens of microseconds.
@@ -161,4 +161,4 @@ TEST(printing, says_how_many_lines_did_not_fit_and_carries_on) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

@@ -2,7 +2,7 @@
 #include "tests/support/testing.hpp"
 #include "tests/system/random_work.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 int launches() { return on_cuda() ? 100'000 : 2000; }
@@ -40,4 +40,4 @@ TEST_F(random_handovers, in_updated_graphs_equal_serial_execution) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

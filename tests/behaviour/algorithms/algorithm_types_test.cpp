@@ -13,7 +13,7 @@
 
 #include "tests/support/kernels.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 using numbers = std::vector<long double>;
@@ -191,4 +191,4 @@ TEST(algorithm_types, a_group_computes_in_the_type_that_its_operator_gives) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

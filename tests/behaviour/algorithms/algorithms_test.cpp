@@ -12,7 +12,7 @@
 #include "support/settings.hpp"
 #include "tests/support/testing.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 /// x -> scale * x + shift. Composing these is associative, and does not commute.
@@ -366,4 +366,4 @@ TEST_F(device_algorithms, take_nothing_and_refuse_what_does_not_fit) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

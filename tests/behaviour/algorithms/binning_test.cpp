@@ -9,7 +9,7 @@
 
 #include "tests/support/kernels.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 struct bins {
@@ -145,4 +145,4 @@ TEST(binning, refuses_bounds_that_are_not_a_range) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

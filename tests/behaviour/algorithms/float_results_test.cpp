@@ -5,7 +5,7 @@
 
 #include "tests/support/kernels.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 constexpr float infinity = std::numeric_limits<float>::infinity();
@@ -134,4 +134,4 @@ TEST(float_results, functions_of_16_bit_floats_work_in_that_format) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

@@ -4,7 +4,7 @@
 
 #include "tests/support/kernels.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 constexpr int length = 950;
@@ -136,4 +136,4 @@ TEST(short_arrays, serve_as_numbers_in_a_transposing_assignment) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

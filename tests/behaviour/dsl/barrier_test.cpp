@@ -7,7 +7,7 @@
 
 #include "tests/support/testing.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 class group_barriers : public testing::Test {
@@ -267,4 +267,4 @@ TEST_F(group_barriers, a_group_may_wait_for_the_one_that_started_before_it) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

@@ -4,7 +4,7 @@
 
 #include "tests/support/kernels.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 using ints = std::vector<int>;
@@ -246,4 +246,4 @@ TEST(control_flow, print_formats_each_type) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

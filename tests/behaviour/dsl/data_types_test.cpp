@@ -47,7 +47,7 @@ KJ_STRUCT(shapes::body, tag, at, history, weight, paint, alive);
 KJ_STRUCT(shapes::wire, kind, length, time, samples);
 KJ_STRUCT(shapes::line, first, rest);
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 using ints = std::vector<int>;
@@ -397,4 +397,4 @@ TEST(inline_ptx, reaches_the_tensor_cores_or_is_refused_by_name) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

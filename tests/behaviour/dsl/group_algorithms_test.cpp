@@ -21,7 +21,7 @@ constexpr auto compose = []<class F>(const F& first, const F& second) -> F {
 
 }  // namespace
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 using ints = std::vector<int>;
@@ -338,4 +338,4 @@ TEST(atomics, fences_publish_each_groups_result_to_the_last_one) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

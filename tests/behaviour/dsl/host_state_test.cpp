@@ -6,7 +6,7 @@
 
 #include "tests/support/kernels.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 using ints = std::vector<int>;
@@ -453,4 +453,4 @@ TEST(host_state, random_faults_are_refused_and_their_twins_are_not) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

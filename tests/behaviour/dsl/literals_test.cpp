@@ -31,7 +31,7 @@ KJ_STRUCT(extremes, least, most, signalling, signalling_too, subnormal, halves, 
 
 }  // namespace
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 using patterns = std::vector<std::uint64_t>;
@@ -231,4 +231,4 @@ TEST(names, formats_and_assertions_stay_text_too) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

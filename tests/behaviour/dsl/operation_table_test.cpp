@@ -11,7 +11,7 @@
 #include "dsl/ir/operation.hpp"
 #include "tests/support/kernels.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 using ir::opcode;
@@ -403,4 +403,4 @@ TEST(math, the_random_generator_is_philox) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

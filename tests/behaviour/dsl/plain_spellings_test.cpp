@@ -8,7 +8,7 @@
 
 #include "tests/support/kernels.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 using ints = std::vector<int>;
@@ -178,4 +178,4 @@ TEST(plain_spellings, the_names_of_c_and_of_std_and_an_nd_item_as_an_index) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

@@ -4,7 +4,7 @@
 
 #include "tests/support/kernels.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the macros stand for pieces of statements.
@@ -184,4 +184,4 @@ TEST(value_semantics, an_exception_in_a_lambda_leaves_tracing_usable) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

@@ -5,7 +5,7 @@
 
 #include "tests/support/kernels.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 /// n to the power of n.
@@ -175,4 +175,4 @@ TEST(where_guards, random_expressions_among_loops_and_stores) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

@@ -22,7 +22,7 @@ KJ_STRUCT(message, tag, grid, length)
 
 }  // namespace
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 using i64 = std::int64_t;
@@ -169,4 +169,4 @@ TEST(aliasing, each_item_has_its_own_copy_of_an_arguments_arrays) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

@@ -4,7 +4,7 @@
 
 #include "tests/support/kernels.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 using u32 = std::uint32_t;
@@ -66,4 +66,4 @@ TEST(signed_shifts, of_a_negation_that_only_nvrtc_finds_are_right) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

@@ -16,7 +16,7 @@ KJ_STRUCT(largest, values)
 
 }  // namespace
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 using u32 = std::uint32_t;
@@ -197,4 +197,4 @@ TEST(limits, private_arrays_and_tables_have_theirs) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

@@ -13,7 +13,7 @@
 #include "tests/behaviour/jit/random_program.hpp"
 #include "tests/support/kernels.hpp"
 
-namespace kerjit::test::random_program {
+namespace kerjit::test::random_program::KJ_THIS_FILE {
 namespace {
 
 using u8 = std::uint8_t;
@@ -392,4 +392,4 @@ TEST(random_kernels, keep_their_meaning_when_lowered_for_cuda) {
 }
 
 }  // namespace
-}  // namespace kerjit::test::random_program
+}  // namespace kerjit::test::random_program::KJ_THIS_FILE

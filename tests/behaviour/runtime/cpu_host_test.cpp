@@ -13,7 +13,7 @@
 
 #include "tests/support/testing.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 constexpr std::size_t page_bytes = 4096;
@@ -99,4 +99,4 @@ TEST_F(cpu_host, llvm_and_sleef_stay_out_of_the_global_namespace) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

@@ -6,7 +6,7 @@
 
 #include "tests/support/testing.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 class first_call : public testing::Test {
@@ -107,4 +107,4 @@ TEST_F(first_call, no_other_queue_runs_inside_precompile) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

@@ -8,7 +8,7 @@
 
 #include "tests/support/testing.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 /// A new program for each `salt`, so that a test can count compilations.
@@ -353,4 +353,4 @@ TEST_F(graphs, precompile_reports_a_bad_kernel_and_keeps_the_rest) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

@@ -8,7 +8,7 @@
 
 #include "tests/support/testing.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 class launch_properties : public testing::Test {
@@ -328,4 +328,4 @@ TEST_F(launch_properties, the_wait_and_the_release_can_be_placed_by_hand) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

@@ -6,7 +6,7 @@
 
 #include "tests/support/testing.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 struct placement {
@@ -297,4 +297,4 @@ TEST_F(launch, a_failed_assertion_is_reported_once_by_the_next_wait) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

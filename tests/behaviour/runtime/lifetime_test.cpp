@@ -13,7 +13,7 @@
 
 #include "tests/support/testing.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 /// Reads its input only after a long computation.
@@ -285,4 +285,4 @@ TEST(lifetime, a_child_that_is_forked_inside_a_batch_does_not_run_it_again) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

@@ -12,7 +12,7 @@
 #include "runtime/transfer/dlpack_abi.hpp"
 #include "tests/support/testing.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 class lost_work : public testing::Test {
@@ -345,4 +345,4 @@ TEST_F(dlpack, strides_that_are_never_used_may_be_anything_and_errors_use_words)
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

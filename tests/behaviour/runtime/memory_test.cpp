@@ -10,7 +10,7 @@
 #include "support/settings.hpp"
 #include "tests/support/kernels.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 class memory : public testing::Test {
@@ -224,4 +224,4 @@ TEST(devices, are_chosen_by_name) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

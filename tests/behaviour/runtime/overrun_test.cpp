@@ -8,7 +8,7 @@
 #include "support/settings.hpp"
 #include "tests/support/testing.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 class overrun : public testing::Test {
@@ -186,4 +186,4 @@ TEST(sizes, that_wrap_in_bytes_are_refused) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

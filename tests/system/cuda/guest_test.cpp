@@ -11,7 +11,7 @@
 #include "tests/support/testing.hpp"
 #include "tests/system/random_work.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 using backend::cuda::driver;
@@ -237,4 +237,4 @@ TEST_F(guest, a_stray_access_is_a_fault_that_does_not_hang_the_exit) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

@@ -5,7 +5,7 @@
 #include <array>
 #include <random>
 
-namespace kerjit::runtime {
+namespace kerjit::runtime::KJ_THIS_FILE {
 namespace {
 
 TEST(footprint, agrees_with_a_map_of_every_byte) {
@@ -38,4 +38,4 @@ TEST(footprint, neighbours_share_a_range) {
 }
 
 }  // namespace
-}  // namespace kerjit::runtime
+}  // namespace kerjit::runtime::KJ_THIS_FILE

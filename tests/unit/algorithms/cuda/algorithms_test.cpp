@@ -5,7 +5,7 @@
 #include "tests/unit/runtime/cuda/allocation_count.hpp"
 #include "tests/unit/runtime/cuda/recording_driver.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 TEST(cuda_algorithms, a_repeated_call_is_one_launch_and_allocates_nothing) {
@@ -45,4 +45,4 @@ TEST(cuda_algorithms, a_large_histogram_takes_a_cluster_where_there_are_any) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

@@ -14,7 +14,7 @@
 #include "dsl/ir/evaluate.hpp"
 #include "tests/unit/jit/cpu/on_each_isa.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 using ir::opcode;
@@ -282,4 +282,4 @@ TEST_P(cpu_code, math_functions_stay_within_their_bounds) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

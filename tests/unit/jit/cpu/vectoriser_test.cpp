@@ -10,7 +10,7 @@
 #include "tests/unit/jit/cpu/on_each_isa.hpp"
 #include "tests/unit/jit/cpu/random_kernel.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 using ir::opcode;
@@ -139,4 +139,4 @@ TEST_F(cpu_access, chasing_pointers_is_scalar_code) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

@@ -23,7 +23,7 @@ KJ_STRUCT(record, counts, tag, weight)
 
 }  // namespace
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 using ir::opcode;
@@ -141,4 +141,4 @@ TEST_F(architectures, assemble_them_in_the_smallest_pieces) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

@@ -25,7 +25,7 @@ KJ_STRUCT(filter, weights)
 
 }  // namespace
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 constexpr jit::launch_facts small{.small = true};
@@ -325,4 +325,4 @@ TEST(verifier, whatever_it_accepts_can_be_lowered_or_refused) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

@@ -6,7 +6,7 @@
 #include "tests/support/testing.hpp"
 #include "tests/unit/jit/cuda/lowering.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 struct page {
@@ -31,4 +31,4 @@ TEST(long_arrays_on_cuda, take_fewer_lines_than_they_have_elements) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

@@ -12,7 +12,7 @@
 #include "tests/support/testing.hpp"
 #include "tests/unit/jit/cuda/lowering.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 using jit::cuda::nvrtc;
@@ -100,4 +100,4 @@ TEST_F(negated_shifts, that_nvvm_forms_are_found_replaced_and_logged) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

@@ -11,7 +11,7 @@
 #include "tests/support/testing.hpp"
 #include "tests/unit/jit/cuda/lowering.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 const jit::target hopper = jit::target::cuda(90);
@@ -93,4 +93,4 @@ TEST(pieces, an_integer_is_never_const_as_nvrtc_would_evaluate_all_that_it_is_ma
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

@@ -9,7 +9,7 @@
 #include "tests/support/testing.hpp"
 #include "tests/unit/jit/cuda/lowering.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 class wrong_ptx : public testing::Test {
@@ -68,4 +68,4 @@ TEST_F(wrong_ptx, leaves_its_source_in_the_dump) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

@@ -4,7 +4,7 @@
 #include "runtime/queue/queue_state.hpp"
 #include "tests/support/testing.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 /// A queue that is ordered after it fails when it gets there.
@@ -26,4 +26,4 @@ TEST(cpu_failures, are_reported_once_by_whichever_wait_comes_next) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

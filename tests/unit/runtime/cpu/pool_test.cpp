@@ -14,7 +14,7 @@
 
 #include "runtime/cpu/work_queue.hpp"
 
-namespace kerjit::backend::cpu {
+namespace kerjit::backend::cpu::KJ_THIS_FILE {
 namespace {
 
 using namespace std::chrono_literals;
@@ -208,4 +208,4 @@ TEST_P(cpu_pool, sleeps_when_idle_and_wakes_for_more) {
 INSTANTIATE_TEST_SUITE_P(with_cores, cpu_pool, testing::Values(1, 2, 5));
 
 }  // namespace
-}  // namespace kerjit::backend::cpu
+}  // namespace kerjit::backend::cpu::KJ_THIS_FILE

@@ -9,7 +9,7 @@
 #include "tests/unit/runtime/cuda/allocation_count.hpp"
 #include "tests/unit/runtime/cuda/recording_driver.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 using backend::shape;
@@ -373,4 +373,4 @@ TEST(cuda_driver_setup, what_is_missing_is_named) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

@@ -13,7 +13,7 @@
 #include "tests/unit/runtime/cuda/nvrtc/pretended_nvrtc.hpp"
 #include "tests/unit/runtime/cuda/recording_driver.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 namespace fs = std::filesystem;
@@ -287,4 +287,4 @@ TEST_F(failures, a_kernel_keeps_the_4096_variants_that_it_launched_last) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

@@ -8,7 +8,7 @@
 #include "tests/support/testing.hpp"
 #include "tests/unit/runtime/cuda/recording_driver.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 using calls = std::vector<std::string_view>;
@@ -220,4 +220,4 @@ TEST_F(busy_gpu, precompile_leaves_no_load_and_no_stack_for_the_launch) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

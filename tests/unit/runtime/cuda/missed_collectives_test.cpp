@@ -12,7 +12,7 @@
 #include "tests/unit/jit/cuda/lowering.hpp"
 #include "tests/unit/runtime/cuda/recording_driver.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 using body = std::function<void(nd_item<1>, var<int>&, const var<int>&)>;
@@ -161,4 +161,4 @@ TEST(missed_collectives, the_checked_mode_runs_the_launch_and_calls_the_roll_onl
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

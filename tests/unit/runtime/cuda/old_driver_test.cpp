@@ -6,7 +6,7 @@
 #include "runtime/cuda/driver.hpp"
 #include "tests/support/testing.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 using backend::cuda::driver;
@@ -72,4 +72,4 @@ TEST(old_drivers, are_told_the_pip_package_that_suits_them) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE

@@ -8,7 +8,7 @@
 #include "tests/unit/jit/cuda/lowering.hpp"
 #include "tests/unit/runtime/cuda/recording_driver.hpp"
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 using flag_kernel = kernel<void(item<1>, span<int>)>;
@@ -214,4 +214,4 @@ TEST_F(cuda_overlap, the_next_wait_writes_the_printed_lines_and_counts_the_lost_
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE
