@@ -25,8 +25,6 @@ namespace {
 
 constexpr std::size_t worker_stack_bytes = 128UL << 20;  // Address space: only what is touched is memory.
 
-thread_local bool is_crew = false;
-
 void join(const std::vector<pthread_t>& threads) {
   for (const pthread_t thread : threads) pthread_join(thread, nullptr);
 }
@@ -118,7 +116,7 @@ class crew {
     pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
     pthread_setname_np(pthread_self(), "kerjit-compile");
     const default_arithmetic folding;
-    is_crew = true;
+    mark_thread_as_awaited();
 
     for (std::unique_lock lock{mutex_};; ++idle_) {
       called_.wait(lock, [this] { return !calls_.empty() || is_disbanded_; });
@@ -146,6 +144,12 @@ class crew {
   bool is_disbanded_ = false;
 };
 
+/// Exit waits for the work that has been given out, and ends the threads. Later work gets threads for itself
+/// alone.
+[[gnu::constructor]] void disband_at_exit() {
+  join_at_exit([] { crew::of_this_process().disband(); });
+}
+
 }  // namespace
 
 std::size_t usable_cores() {
@@ -160,9 +164,5 @@ void run_on_compiler_threads(std::size_t count, const std::function<void(std::si
     if (failure) std::rethrow_exception(failure);
   }
 }
-
-bool is_compiler_thread() { return is_crew; }
-
-void join_compiler_threads() { crew::of_this_process().disband(); }
 
 }  // namespace kerjit::support

@@ -13,11 +13,4 @@ std::size_t usable_cores();
 /// blocked there. It works in a forked child too. Rethrows the first exception.
 void run_on_compiler_threads(std::size_t count, const std::function<void(std::size_t)>& work);
 
-/// Whether the caller is one of those threads.
-bool is_compiler_thread();
-
-/// Waits for the work that has been given out, and ends the threads. Later work gets threads for itself
-/// alone.
-void join_compiler_threads();
-
 }  // namespace kerjit::support

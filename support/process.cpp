@@ -7,21 +7,20 @@
 
 #include <cstdlib>
 
-#include "support/compiler_threads.hpp"
-
 namespace kerjit::support {
 namespace {
 
 std::atomic<unsigned> forks{0};
 std::atomic<unsigned> delays{0};
 std::atomic<bool> exiting{false};
+std::atomic<void (*)()> join_threads{nullptr};
+thread_local bool is_awaited = false;
 
 void begin_exit() {
-  // A compiler that gives up by calling exit would wait for itself.
-  const bool can_wait = !is_compiler_thread();
+  const bool can_wait = !is_awaited;
   for (unsigned left = delays; can_wait && left != 0; left = delays) delays.wait(left);
   exiting = true;
-  if (can_wait) join_compiler_threads();
+  if (const auto join = join_threads.load(); can_wait && join != nullptr) join();
 }
 
 /// The exiting thread's thread-local objects are destroyed before any handler runs.
@@ -66,6 +65,10 @@ void fork_guard::unlock() {
 bool is_exiting() noexcept { return exiting; }
 
 void watch_for_exit() noexcept { static_cast<void>(std::atexit(begin_exit)); }
+
+void join_at_exit(void (*join)()) noexcept { join_threads = join; }
+
+void mark_thread_as_awaited() noexcept { is_awaited = true; }
 
 exit_delay::exit_delay() noexcept {
   static std::atomic_flag is_watching;

@@ -27,12 +27,19 @@ class fork_guard {
   std::atomic<occupancy> occupancy_{occupancy{0, 0}};
 };
 
-/// Once it is true, nothing more is compiled. The compiler's threads are joined straight afterwards.
+/// Once it is true, nothing more is compiled.
 bool is_exiting() noexcept;
 
 /// Makes exit begin, on any thread, before the static objects that exist now are destroyed. Call it when a
 /// foreign library has constructed its own.
 void watch_for_exit() noexcept;
+
+/// Has `join` called as soon as exit has begun, in place of any earlier one.
+void join_at_exit(void (*join)()) noexcept;
+
+/// Says that exit waits for the calling thread. If that thread calls exit itself, as a compiler that gives up
+/// may, nothing is waited for.
+void mark_thread_as_awaited() noexcept;
 
 /// While one exists, exit waits before it begins.
 class exit_delay {

@@ -4,13 +4,14 @@
 #include <cstring>
 #include <span>
 
+#include "algorithms/machinery/workspace.hpp"
 #include "runtime/memory/allocation.hpp"
 #include "runtime/queue/queue_state.hpp"
 
 namespace kerjit::detail {
 
 void* allocate_value(queue& q, std::size_t size_bytes, std::size_t alignment, allocation_handle& owner) {
-  return access::state(q)->work_memory().cut(q, size_bytes, alignment, owner);
+  return algorithms::workspace::of(q).cut(q, size_bytes, alignment, owner);
 }
 
 void read_value(queue& q, const bytes& from, void* to) {
@@ -19,14 +20,14 @@ void read_value(queue& q, const bytes& from, void* to) {
   home.announce(std::array{from.owner}, std::array{runtime::memory_use{.reads = true}});
   for (const std::shared_ptr<runtime::ordered_stream>& writer :
        runtime::as_allocation(from.owner)->writers()) {
-    runtime::queue_state::flush_batch_of(*writer);
+    writer->batch().flush();
     // Its queue may be gone, and with it a stream of the caller's.
     if (const auto done = writer->mark_unless_captured()) {
       done->wait();
       writer->after_wait();
     }
   }
-  if (home.device().limits().target.has().host_memory) {
+  if (home.device().has().host_memory) {
     q.wait();
     std::memcpy(to, from.data, from.size);
   } else {

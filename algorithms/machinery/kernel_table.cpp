@@ -1,6 +1,6 @@
 #include "algorithms/machinery/kernel_table.hpp"
 
-namespace kerjit::runtime {
+namespace kerjit::algorithms {
 
 std::optional<untyped_kernel> kernel_table::find(std::string_view key) {
   const std::scoped_lock lock{mutex_};
@@ -20,4 +20,4 @@ void kernel_table::add(std::string_view key, const untyped_kernel& traced) {
   kernels_.pop_back();
 }
 
-}  // namespace kerjit::runtime
+}  // namespace kerjit::algorithms

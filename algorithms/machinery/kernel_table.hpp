@@ -1,4 +1,4 @@
-// The kernels that the library has traced for its algorithms.
+// The kernels that the library has traced for its algorithms, on one device.
 #pragma once
 
 #include <kerjit/runtime/kernel.hpp>
@@ -10,7 +10,7 @@
 #include <string_view>
 #include <unordered_map>
 
-namespace kerjit::runtime {
+namespace kerjit::algorithms {
 
 /// Thread-safe. Past its capacity, the kernel that has gone longest unused is dropped.
 class kernel_table {
@@ -28,4 +28,4 @@ class kernel_table {
   std::unordered_map<std::string_view, entries::iterator> places_;
 };
 
-}  // namespace kerjit::runtime
+}  // namespace kerjit::algorithms

@@ -10,9 +10,9 @@
 #include <optional>
 
 #include "algorithms/machinery/elements.hpp"
+#include "algorithms/machinery/kernel_table.hpp"
 #include "dsl/ir/rounding.hpp"
 #include "jit/cache/ir_encoding.hpp"
-#include "runtime/device/context.hpp"
 #include "runtime/queue/queue_state.hpp"
 #include "support/words.hpp"
 
@@ -87,9 +87,7 @@ void refuse_ending_items(std::string_view algorithm, const ir::function& users, 
 
 }  // namespace
 
-bool has_lane_items(const queue& q) {
-  return !detail::access::state(q)->device().limits().target.has().item_threads;
-}
+bool has_lane_items(const queue& q) { return !detail::access::state(q)->device().has().item_threads; }
 
 typed_memory memory_argument::operator*() const {
   const span<std::byte> whole = as<std::byte>();
@@ -146,12 +144,12 @@ memory_argument launcher::pass_memory(const operand& memory) {
           &type};
 }
 
-const runtime::workspace::loan& launcher::borrow(std::int64_t counters, std::int64_t words, bool polls) {
+const workspace::loan& launcher::borrow(std::int64_t counters, std::int64_t words, bool polls) {
   runtime::queue_state& state = *detail::access::state(q_);
-  loan_ = state.work_memory().borrow(q_, static_cast<std::size_t>(counters), static_cast<std::size_t>(words),
-                                     polls);
+  loan_ = workspace::of(q_).borrow(q_, static_cast<std::size_t>(counters), static_cast<std::size_t>(words),
+                                   polls);
   // A failed check ends its item, so an earlier launch may not have put the counters back to zero.
-  if (counters > 0 && state.device().owner().settings().compile.checks != 0) q_.fill(loan_.counters, 0);
+  if (counters > 0 && state.device().settings().compile.checks != 0) q_.fill(loan_.counters, 0);
   return loan_;
 }
 
@@ -184,7 +182,7 @@ void launcher::launch(detail::kernel_outline& outline, launch_options& options, 
   specialize(outline.rank);
   specialize(outline.declared.work_group_size[0]);
   const std::string_view key{key_.data(), key_.size()};
-  runtime::kernel_table& table = detail::access::state(q_)->device().owner().own_kernels();
+  kernel_table& table = detail::access::state(q_)->device().attached().get<kernel_table>();
   std::optional<untyped_kernel> k = table.find(key);
   if (!k) {
     if (has_user_code_)

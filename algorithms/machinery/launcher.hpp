@@ -69,7 +69,7 @@ class launcher {
   memory_argument pass_memory(const operand& memory);
 
   /// Memory from the queue, which lasts until the launch.
-  const runtime::workspace::loan& borrow(std::int64_t counters, std::int64_t words, bool polls);
+  const workspace::loan& borrow(std::int64_t counters, std::int64_t words, bool polls);
 
   /// For a launch with one cluster along the first axis: shortens the second to the clusters that the device
   /// can run at once, but not below `fewest`.
@@ -109,7 +109,7 @@ class launcher {
   std::int64_t fewest_clusters_ = 0;
   std::uint32_t resident_groups_ = 0;
   bool allows_assertions_ = false;
-  runtime::workspace::loan loan_;
+  workspace::loan loan_;
   boost::container::static_vector<char, 1024> key_;
   per_parameter<ir::parameter> parameters_;
   per_parameter<detail::counted*> owners_;

@@ -24,7 +24,7 @@ std::int64_t words_in(const std::vector<ir::type>& types) {
 mailbox::mailbox(launcher& call, std::int64_t counters, std::int64_t words, bool polls)
     : mailbox{call, call.borrow(counters, words, polls)} {}
 
-mailbox::mailbox(launcher& call, const runtime::workspace::loan& memory)
+mailbox::mailbox(launcher& call, const workspace::loan& memory)
     : counters_{call.pass_memory(detail::operand_of(memory.counters))},
       words_{call.pass_memory(detail::operand_of(memory.words))},
       tag_{call.pass_number(memory.tag)} {}

@@ -32,7 +32,7 @@ class mailbox {
   [[nodiscard]] reading read(const index& slot, const std::vector<ir::type>& types) const;
 
  private:
-  mailbox(launcher& call, const runtime::workspace::loan& memory);
+  mailbox(launcher& call, const workspace::loan& memory);
 
   memory_argument counters_;
   memory_argument words_;

@@ -8,7 +8,7 @@
 #include "runtime/memory/allocation.hpp"
 #include "runtime/queue/queue_state.hpp"
 
-namespace kerjit::runtime {
+namespace kerjit::algorithms {
 namespace {
 
 constexpr std::size_t block_bytes = 4096;
@@ -22,7 +22,7 @@ void clear_now(queue& q, const view<std::uint64_t>& memory) {
 /// Its atomics cannot be signals to anything outside their launch, so that may overlap others.
 buffer<std::uint64_t> private_words(queue& q, std::size_t count) {
   buffer<std::uint64_t> words{q, count};
-  as_allocation(detail::bytes_of(words).owner)->keep_private();
+  runtime::as_allocation(detail::bytes_of(words).owner)->keep_private();
   return words;
 }
 
@@ -35,9 +35,11 @@ void grow(queue& q, view<std::uint64_t>& kept, std::size_t count) {
 
 }  // namespace
 
+workspace& workspace::of(const queue& q) { return detail::access::state(q)->attached().get<workspace>(); }
+
 workspace::loan workspace::borrow(queue& q, std::size_t counters, std::size_t words, bool polls) {
   if (counters + words == 0) return {};
-  queue_state& state = *detail::access::state(q);
+  runtime::queue_state& state = *detail::access::state(q);
   // A graph repeats its arguments, and may run beside this queue.
   if (state.is_recording() || state.stream().is_captured()) {
     const buffer<std::uint64_t> own = private_words(q, counters + words);
@@ -55,7 +57,7 @@ void* workspace::cut(queue& q, std::size_t size_bytes, std::size_t alignment,
                      detail::allocation_handle& owner) {
   const auto new_block = [&](std::size_t bytes) {
     buffer<std::byte> block{q, bytes};
-    as_allocation(detail::bytes_of(block).owner)->remember_writers();
+    runtime::as_allocation(detail::bytes_of(block).owner)->remember_writers();
     return block;
   };
   // Its kernel may run on any queue, or never, and that must not concern other values.
@@ -79,4 +81,4 @@ void* workspace::cut(queue& q, std::size_t size_bytes, std::size_t alignment,
   return place;
 }
 
-}  // namespace kerjit::runtime
+}  // namespace kerjit::algorithms

@@ -1,21 +1,19 @@
 // Device memory that a queue keeps for its algorithms, so that a call neither allocates nor clears any.
 #pragma once
 
-#include <kerjit/runtime/view.hpp>
+#include <kerjit/runtime/queue.hpp>
 
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
 
-namespace kerjit {
-class queue;
-}
-
-namespace kerjit::runtime {
+namespace kerjit::algorithms {
 
 /// Thread-safe. Each function takes the queue that owns it.
 class workspace {
  public:
+  static workspace& of(const queue& q);
+
   /// For one launch.
   struct loan {
     view<std::uint64_t> counters;  ///< Zeros, which the kernel must leave as zeros.
@@ -34,4 +32,4 @@ class workspace {
   view<std::byte> uncut_;
 };
 
-}  // namespace kerjit::runtime
+}  // namespace kerjit::algorithms

@@ -18,7 +18,6 @@
 #include "jit/cache/disk_cache.hpp"
 #include "jit/cache/encoding.hpp"
 #include "jit/cache/ir_encoding.hpp"
-#include "runtime/device/context.hpp"
 #include "runtime/queue/queue_state.hpp"
 #include "support/compiler_threads.hpp"
 #include "support/words.hpp"
@@ -114,7 +113,7 @@ class algorithms::tuner_state final : public detail::counted {
 
     cache::tuning result = heading(now);
     const cache::digest key = key_of(result);
-    const jit::disk_cache disk{state.device().owner().settings()};
+    const jit::disk_cache disk{state.device().settings()};
     if (const auto stored = disk.find_tuning(key); stored && stored->candidates.size() == candidates_.size())
       return rankings_[now] = in_order(*stored);
     if (state.is_recording() || state.stream().is_captured()) return in_order();

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <kerjit/error.hpp>
+#include <kerjit/runtime/device.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -23,7 +24,15 @@ struct unusable_devices : error {
   explicit unusable_devices(const std::string& cause) : error{errc::feature_not_supported, cause} {}
 };
 
+/// Values of DLPack's DLDeviceType.
+struct dlpack_places {
+  int own = 0;
+  int pinned = 0;
+  std::vector<int> shared;  ///< Other memory that its kernels reach, whichever device's it is.
+};
+
 struct device_limits {
+  device_kind kind{};
   std::string name;
   jit::target target;
   int ordinal = 0;         ///< Among the devices of its back end.
@@ -43,6 +52,8 @@ struct device_limits {
   std::uint32_t range_work_group_size = 256;  ///< What range kernels get by default. A power of two.
   /// Whether `launch_facts::local_size` is always set. Range kernels then keep to few shapes.
   bool fixes_local_size = false;
+  bool has_native_streams = false;  ///< `adopt_stream` and `stream::native` work.
+  dlpack_places dlpack{};
 };
 
 struct occupancy {
@@ -174,5 +185,7 @@ class device {
   virtual void* allocate_pinned(std::size_t size_bytes) = 0;
   virtual void free_pinned(void* memory) noexcept = 0;
 };
+
+using device_list = std::vector<std::unique_ptr<device>>;
 
 }  // namespace kerjit::backend

@@ -1,5 +1,6 @@
 #include "runtime/cpu/device.hpp"
 
+#include <dlpack/dlpack.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -25,6 +26,7 @@ std::string processor_name() {
 
 device_limits find_limits(const support::settings& configuration) {
   device_limits limits;
+  limits.kind = device_kind::cpu;
   limits.name = processor_name();
   limits.target = jit::cpu::host_target(configuration.cpu_isa);
   limits.compute_units = static_cast<std::uint32_t>(support::usable_cores());
@@ -38,6 +40,7 @@ device_limits find_limits(const support::settings& configuration) {
   // A group costs next to nothing, and small ones spread a short range of slow items over the cores.
   limits.range_work_group_size = 64;
   limits.fixes_local_size = true;
+  limits.dlpack = {kDLCPU, kDLCPU, {kDLCUDAHost, kDLCUDAManaged}};
   return limits;
 }
 
@@ -80,8 +83,10 @@ class cpu_device final : public device {
 
 }  // namespace
 
-std::unique_ptr<device> open(const support::settings& configuration) {
-  return std::make_unique<cpu_device>(configuration);
+device_list find_devices(const support::settings& configuration) {
+  device_list one;
+  one.push_back(std::make_unique<cpu_device>(configuration));
+  return one;
 }
 
 }  // namespace kerjit::backend::cpu

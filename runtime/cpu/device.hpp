@@ -9,6 +9,6 @@
 namespace kerjit::backend::cpu {
 
 /// Uses the cores that the calling thread's affinity allows. Loads no LLVM and starts no thread.
-std::unique_ptr<device> open(const support::settings& configuration);
+device_list find_devices(const support::settings& configuration);
 
 }  // namespace kerjit::backend::cpu

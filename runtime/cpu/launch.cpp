@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "runtime/cpu/group_numbering.hpp"
+#include "runtime/cpu/checks/group_numbering.hpp"
 
 namespace kerjit::backend::cpu {
 namespace {

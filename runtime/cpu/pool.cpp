@@ -9,30 +9,30 @@
 #include <system_error>
 #include <utility>
 
-#include "runtime/cpu/work_queue.hpp"
-
 namespace kerjit::backend::cpu {
 
 pool::~pool() {
   stopping_ = true;
-  workers_.wake();
-  stand_in_.wake();
+  seats_.workers.wake();
+  seats_.stand_in.wake();
   for (std::thread& thread : threads_) thread.join();
 }
 
-void pool::add(std::shared_ptr<work_queue> queue) {
+std::shared_ptr<work_queue> pool::make_queue() {
   const std::scoped_lock lock{mutex_};
-  for (auto seat = static_cast<std::uint32_t>(threads_.size()); seat < cores_; ++seat) {
+  for (auto seat = static_cast<std::uint32_t>(threads_.size()); seat < cores(); ++seat) {
     try {
-      threads_.emplace_back([this, seat] { seat == stand_in_seat ? run_stand_in() : run_worker(seat); });
+      threads_.emplace_back(
+          [this, seat] { seat == pool_seats::stand_in_seat ? run_stand_in() : run_worker(seat); });
     } catch (const std::system_error& refusal) {
       throw error{errc::memory_allocation,
                   "the CPU device cannot start a thread: " + refusal.code().message()};
     }
     ::pthread_setname_np(threads_.back().native_handle(), "kerjit-cpu");
   }
-  queues_.push_back(std::move(queue));
+  queues_.push_back(std::make_shared<work_queue>(seats_));
   ++version_;
+  return queues_.back();
 }
 
 void pool::remove(const work_queue& queue) {
@@ -52,11 +52,6 @@ work_queue* pool::queue_list::next_to_serve() const {
   return next == queues.end() ? nullptr : next->get();
 }
 
-void pool::call_worker() {
-  const auto is_looking = [](const thread_state& each) { return each.is_looking.load(); };
-  if (std::ranges::none_of(states_, is_looking) && !workers_.wake(1)) stand_in_.wake();
-}
-
 void pool::refresh(queue_list& copy) {
   if (copy.version == version_.load()) return;
   const std::scoped_lock lock{mutex_};
@@ -71,9 +66,9 @@ bool pool::has_work(queue_list& copy) {
 bool pool::work(queue_list& copy, std::uint32_t seat) {
   refresh(copy);
   const auto on_duty = [&](bool is_on_duty) {
-    if (seat != stand_in_seat) states_[seat].is_looking = !is_on_duty;
+    if (seat != pool_seats::stand_in_seat) seats_.of_threads[seat].is_looking = !is_on_duty;
     // The call for a second queue may have found this thread looking, and woken no other.
-    if (is_on_duty && (copy.version != version_.load() || copy.any_needs_driver())) call_worker();
+    if (is_on_duty && (copy.version != version_.load() || copy.any_needs_driver())) seats_.call_worker();
   };
   work_queue* const next = copy.next_to_serve();
   return next != nullptr && next->serve(seat, std::cref(on_duty));
@@ -81,13 +76,13 @@ bool pool::work(queue_list& copy, std::uint32_t seat) {
 
 void pool::run_worker(std::uint32_t seat) {
   queue_list copy;
-  std::atomic<bool>& is_looking = states_[seat].is_looking;
+  std::atomic<bool>& is_looking = seats_.of_threads[seat].is_looking;
   is_looking = true;
   for (spinner idle; !stopping_;) {
     if (work(copy, seat)) {
       idle = {};
     } else if (!idle.spin()) {
-      workers_.sleep_unless([&] {
+      seats_.workers.sleep_unless([&] {
         is_looking = false;
         return has_work(copy);
       });
@@ -100,11 +95,11 @@ void pool::run_worker(std::uint32_t seat) {
 void pool::run_stand_in() {
   queue_list copy;
   const auto is_needed = [&] {
-    return has_work(copy) && (stopping_ || waiters_.load() == 0 || copy.any_needs_driver());
+    return has_work(copy) && (stopping_ || seats_.waiters.load() == 0 || copy.any_needs_driver());
   };
   while (!stopping_) {
-    work(copy, stand_in_seat);
-    stand_in_.sleep_unless(is_needed);
+    work(copy, pool_seats::stand_in_seat);
+    seats_.stand_in.sleep_unless(is_needed);
   }
 }
 

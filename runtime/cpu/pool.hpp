@@ -1,7 +1,4 @@
 // The threads that run a CPU device's queues.
-//
-// A thread that waits for a queue works on it, so a launch that is waited for need not change cores at all.
-// The pool leaves one core to that thread. A stand-in takes the core when long work finds nobody waiting.
 #pragma once
 
 #include <atomic>
@@ -11,32 +8,25 @@
 #include <thread>
 #include <vector>
 
-#include "runtime/cpu/waiting.hpp"
+#include "runtime/cpu/work_queue.hpp"
 
 namespace kerjit::backend::cpu {
-
-class work_queue;
 
 /// Thread-safe. Its threads start with the first queue, and sleep soon after work runs out.
 class pool {
  public:
-  static constexpr std::uint32_t stand_in_seat = 0;
-
-  explicit pool(std::uint32_t cores) : cores_{cores}, states_(cores) {}
+  explicit pool(std::uint32_t cores) : seats_{cores} {}
   pool(const pool&) = delete;
   pool& operator=(const pool&) = delete;
   ~pool();
 
-  [[nodiscard]] std::uint32_t cores() const { return cores_; }
-  /// The seats below it are those of the pool's threads.
-  [[nodiscard]] std::uint32_t waiter_seat() const { return cores_; }
+  [[nodiscard]] std::uint32_t cores() const { return seats_.cores; }
 
-  void add(std::shared_ptr<work_queue> queue);
+  /// The pool serves it until it is removed.
+  std::shared_ptr<work_queue> make_queue();
   void remove(const work_queue& queue);
 
  private:
-  friend class work_queue;
-
   struct queue_list {
     [[nodiscard]] bool any_needs_driver() const;
     /// Null if none has work for another thread.
@@ -46,28 +36,18 @@ class pool {
     std::vector<std::shared_ptr<work_queue>> queues;
   };
 
-  struct alignas(cache_line_bytes) thread_state {
-    std::atomic<bool> is_looking = false;  ///< It is a worker, awake and without work.
-  };
-
-  /// Makes sure that some thread will look at the queues.
-  void call_worker();
   void refresh(queue_list& copy);
   bool has_work(queue_list& copy);
   bool work(queue_list& copy, std::uint32_t seat);
   void run_worker(std::uint32_t seat);
   void run_stand_in();
 
-  std::uint32_t cores_;
-  std::vector<thread_state> states_;  ///< By seat.
+  pool_seats seats_;
   std::mutex mutex_;
   std::vector<std::shared_ptr<work_queue>> queues_;
   std::vector<std::thread> threads_;
   std::atomic<std::uint64_t> version_ = 0;
   std::atomic<bool> stopping_ = false;
-  wakeup workers_;
-  wakeup stand_in_;
-  alignas(cache_line_bytes) std::atomic<std::uint32_t> waiters_ = 0;
 };
 
 }  // namespace kerjit::backend::cpu

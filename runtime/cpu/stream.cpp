@@ -65,9 +65,8 @@ void fill_bytes(std::byte* to, std::size_t size_bytes, const fill_command& fill)
 class cpu_stream final : public stream {
  public:
   cpu_stream(pool& threads, std::uint32_t checks, std::shared_ptr<traffic> others)
-      : pool_{threads}, queue_{std::make_shared<work_queue>(threads)} {
+      : pool_{threads}, queue_{threads.make_queue()} {
     if (checks != 0) launch_memory_.checks.emplace(checks, std::move(others));
-    pool_.add(queue_);
   }
   cpu_stream(const cpu_stream&) = delete;
   cpu_stream& operator=(const cpu_stream&) = delete;

@@ -52,7 +52,7 @@ bool work_queue::serve(std::uint32_t seat, const std::function<void(bool)>& on_d
   spin_until([&] { return loop_.is_open() && !loop_.seems_brief(); }, head_start);
   if (!take_wheel())
     return loop_.help(seat, on_duty,
-                      [&] { return seat != pool::stand_in_seat || pool_.waiters_.load() == 0; });
+                      [&] { return seat != pool_seats::stand_in_seat || pool_.waiters.load() == 0; });
   on_duty(true);
   drive(seat, UINT64_MAX);
   on_duty(false);
@@ -76,18 +76,18 @@ bool work_queue::assist(ticket point) {
 
 void work_queue::wait(ticket point) {
   if (has_reached(point)) return;
-  ++pool_.waiters_;
+  ++pool_.waiters;
   for (spinner idle; !has_reached(point);) {
     if (assist(point)) {
       idle = {};
     } else if (!idle.spin()) {
-      --pool_.waiters_;
+      --pool_.waiters;
       progress_.sleep_unless([&] { return has_reached(point) || (needs_driver() && !waiter_seated_); });
-      ++pool_.waiters_;
+      ++pool_.waiters;
       idle = {};
     }
   }
-  --pool_.waiters_;
+  --pool_.waiters;
 }
 
 void work_queue::rethrow_failure() {
@@ -97,17 +97,17 @@ void work_queue::rethrow_failure() {
 }
 
 void work_queue::parallel_for(std::uint64_t count, loop_order order, const loop_body& body) {
-  if (count == 1 || pool_.cores() == 1) {
+  if (count == 1 || pool_.cores == 1) {
     body(0, count, driver_seat_);
     return;
   }
   loop_.open(count, order, body);
-  pool_.workers_.wake(static_cast<int>(std::min<std::uint64_t>(count - 1, pool_.cores())));
+  pool_.workers.wake(static_cast<int>(std::min<std::uint64_t>(count - 1, pool_.cores)));
   progress_.wake();
   const auto start = std::chrono::steady_clock::now();
   loop_.finish(driver_seat_, [this, start] {
-    if (pool_.waiters_.load() == 0 && std::chrono::steady_clock::now() - start > stand_in_delay)
-      pool_.stand_in_.wake();
+    if (pool_.waiters.load() == 0 && std::chrono::steady_clock::now() - start > stand_in_delay)
+      pool_.stand_in.wake();
   });
 }
 

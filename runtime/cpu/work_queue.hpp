@@ -8,19 +8,19 @@
 #include <functional>
 #include <mutex>
 
-#include "runtime/cpu/pool.hpp"
+#include "runtime/cpu/pool_seats.hpp"
 #include "runtime/cpu/shared_loop.hpp"
 
 namespace kerjit::backend::cpu {
 
-/// Thread-safe, except as stated. Add it to its pool before use.
+/// Thread-safe, except as stated.
 class work_queue {
  public:
   using task = std::function<void()>;
   /// The number of tasks up to some point.
   using ticket = std::uint64_t;
 
-  explicit work_queue(pool& threads) : pool_{threads}, loop_{threads.cores()} {}
+  explicit work_queue(pool_seats& threads) : pool_{threads}, loop_{threads.cores} {}
 
   /// `submit` waits rather than get further ahead than this many tasks, so that the queue's memory is
   /// bounded.
@@ -40,20 +40,20 @@ class work_queue {
   /// For a task: shares a loop with the threads that are free, and returns when it is done.
   void parallel_for(std::uint64_t count, loop_order order, const loop_body& body);
 
- private:
-  friend class pool;
+  // For the pool.
 
   [[nodiscard]] bool needs_driver() const { return !has_driver_.load() && !has_reached(last()); }
   [[nodiscard]] bool needs_help() const { return loop_.is_open(); }
-  bool take_wheel() { return needs_driver() && !has_driver_.exchange(true); }
-
-  /// For the pool's threads. Gives whether there was work. `on_duty` is told true before the work, and false
+  /// Gives whether there was work. `on_duty` is told true before the work, and false
   /// before it counts as done, so that the next launch finds this thread free and wakes no other.
   bool serve(std::uint32_t seat, const std::function<void(bool)>& on_duty);
+
+ private:
+  bool take_wheel() { return needs_driver() && !has_driver_.exchange(true); }
   bool assist(ticket point);
   void drive(std::uint32_t seat, ticket until);
 
-  pool& pool_;
+  pool_seats& pool_;
   shared_loop loop_;
   std::uint32_t driver_seat_ = 0;
   alignas(cache_line_bytes) std::mutex mutex_;

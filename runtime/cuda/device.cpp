@@ -31,11 +31,7 @@ class device final : public backend::device {
 
   [[nodiscard]] bool is_on_host(std::uint64_t address) override {
     const context_scope scope{started()};
-    CUpointer_attribute asked = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
-    unsigned type = 0;
-    void* answer = &type;
-    gpu_.api().check(gpu_.api().pointer_get_attributes(1, &asked, &answer, address), "query an address");
-    return type != CU_MEMORYTYPE_DEVICE;
+    return gpu_.place_of(address).type != CU_MEMORYTYPE_DEVICE;
   }
 
   /// Why kerjit cannot use it, if it cannot.
@@ -110,8 +106,8 @@ int count_devices(const driver& api) {
 
 }  // namespace
 
-std::vector<std::unique_ptr<backend::device>> open_all(const driver& api) {
-  std::vector<std::unique_ptr<backend::device>> devices;
+device_list open_all(const driver& api) {
+  device_list devices;
   std::vector<std::string> flaws;
   for (int ordinal = 0, count = count_devices(api); ordinal < count; ++ordinal) {
     std::string flaw;
@@ -129,8 +125,7 @@ std::vector<std::unique_ptr<backend::device>> open_all(const driver& api) {
   return devices;
 }
 
-std::vector<std::unique_ptr<backend::device>> open_all(const std::string& library,
-                                                       const std::filesystem::path& device_file) {
+device_list open_all(const std::string& library, const std::filesystem::path& device_file) {
   driver api;
   try {
     api = driver::open(library);
@@ -140,6 +135,10 @@ std::vector<std::unique_ptr<backend::device>> open_all(const std::string& librar
     throw;
   }
   return open_all(api);
+}
+
+device_list find_devices(const support::settings& /*configuration*/) {
+  return open_all("libcuda.so.1", "/dev/nvidiactl");
 }
 
 }  // namespace kerjit::backend::cuda

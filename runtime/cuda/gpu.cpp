@@ -2,6 +2,7 @@
 
 #include <kerjit/error.hpp>
 
+#include <dlpack/dlpack.h>
 #include <fmt/core.h>
 
 #include <array>
@@ -49,6 +50,7 @@ gpu::gpu(const driver& functions, int ordinal) : api_{functions} {
   // Clusters of 16 exist only on the data-centre parts; `max_resident_groups` has the last word.
   const std::uint32_t cluster_limit = major == 9 || major == 10 ? 16 : 8;
   limits_ = {
+      .kind = device_kind::cuda,
       .name = name.data(),
       .target = jit::target::cuda(10 * major + attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)),
       .ordinal = ordinal,
@@ -66,7 +68,9 @@ gpu::gpu(const driver& functions, int ordinal) : api_{functions} {
                      attribute(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y),
                      attribute(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)},
       .max_cluster_size = attribute(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) != 0 ? cluster_limit : 0,
-      .root_sync = attribute(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH) != 0};
+      .root_sync = attribute(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH) != 0,
+      .has_native_streams = true,
+      .dlpack = {kDLCUDA, kDLCUDAHost, {kDLCUDAHost, kDLCUDAManaged}}};
 }
 
 gpu::~gpu() {
@@ -79,6 +83,17 @@ int gpu::attribute(CUdevice_attribute which) const {
   int value = 0;
   api_.check(api_.device_get_attribute(&value, which, device_), "query a device");
   return value;
+}
+
+memory_place gpu::place_of(std::uint64_t address) const {
+  memory_place found;
+  std::array asked{CU_POINTER_ATTRIBUTE_CONTEXT, CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_IS_MANAGED};
+  std::array<void*, 4> answers{static_cast<void*>(&found.context), &found.type, &found.ordinal,
+                               &found.is_managed};
+  api_.check(api_.pointer_get_attributes(asked.size(), asked.data(), answers.data(), address),
+             "query an address");
+  return found;
 }
 
 void gpu::start() {

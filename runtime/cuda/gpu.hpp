@@ -56,6 +56,16 @@ using owned = std::unique_ptr<std::remove_pointer_t<Handle>, destroyer<Destroy>>
 
 using owned_module = owned<CUmodule, &driver::module_unload>;
 
+/// Where an address lies. All zeros, but for the ordinal, if the driver does not know it.
+struct memory_place {
+  CUcontext context = nullptr;
+  unsigned type = 0;  ///< A CUmemorytype.
+  int ordinal = 0;
+  unsigned is_managed = 0;
+
+  friend bool operator==(const memory_place&, const memory_place&) = default;
+};
+
 /// Thread-safe. Making one creates no context; `start` does.
 class gpu {
  public:
@@ -79,6 +89,8 @@ class gpu {
   void give_back(detail::callback destroy) const noexcept;
 
   [[nodiscard]] int attribute(CUdevice_attribute which) const;
+  /// Call it in a scope.
+  [[nodiscard]] memory_place place_of(std::uint64_t address) const;
   [[nodiscard]] stream_roster& streams() const { return streams_; }
 
   // The driver makes each of the next three wait for all of the context's work, if there is anything to do.

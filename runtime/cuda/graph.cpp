@@ -67,19 +67,10 @@ graph::graph(const gpu& on, std::span<const command> commands)
   executable_.reset(executable);
 }
 
-graph::place graph::place_of(const void* memory) const {
-  place found;
-  std::array asked{CU_POINTER_ATTRIBUTE_CONTEXT, CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
-                   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_IS_MANAGED};
-  std::array<void*, 4> answers{static_cast<void*>(&found.context), &found.type, &found.ordinal,
-                               &found.is_managed};
-  api_.check(api_.pointer_get_attributes(asked.size(), asked.data(), answers.data(),
-                                         reinterpret_cast<CUdeviceptr>(memory)),
-             "query an address");
-  return found;
-}
-
-std::array<graph::place, 2> graph::places_of(const command& work) const {
+std::array<memory_place, 2> graph::places_of(const command& work) const {
+  const auto place_of = [&](const void* memory) {
+    return gpu_.place_of(reinterpret_cast<std::uintptr_t>(memory));
+  };
   if (const auto* copy = std::get_if<copy_command>(&work)) return {place_of(copy->to), place_of(copy->from)};
   if (const auto* fill = std::get_if<fill_command>(&work)) return {place_of(fill->to), {}};
   return {};

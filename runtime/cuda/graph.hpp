@@ -21,17 +21,7 @@ class graph final : public backend::graph {
 
  private:
   /// The driver can patch a copy or a fill only to memory of the kind that it was built with.
-  struct place {
-    CUcontext context = nullptr;
-    unsigned type = 0;
-    int ordinal = 0;
-    unsigned is_managed = 0;
-
-    friend bool operator==(const place&, const place&) = default;
-  };
-
-  [[nodiscard]] place place_of(const void* memory) const;
-  [[nodiscard]] std::array<place, 2> places_of(const command& work) const;
+  [[nodiscard]] std::array<memory_place, 2> places_of(const command& work) const;
   CUgraphNode add(const launch_command& launch);
   CUgraphNode add(const copy_command& copy);
   CUgraphNode add(const fill_command& fill);
@@ -47,7 +37,7 @@ class graph final : public backend::graph {
   owned<CUgraph, &driver::graph_destroy> blueprint_;  ///< Patches name their node through it.
   owned<CUgraphExec, &driver::graph_exec_destroy> executable_;
   std::vector<CUgraphNode> nodes_;
-  std::vector<std::array<place, 2>> places_;  ///< For each node.
+  std::vector<std::array<memory_place, 2>> places_;  ///< For each node.
 };
 
 }  // namespace kerjit::backend::cuda

@@ -1,7 +1,6 @@
 #include "runtime/cuda/module.hpp"
 
 #include "dsl/ir/limits.hpp"
-#include "runtime/cuda/kernel_call.hpp"
 
 namespace kerjit::backend::cuda {
 namespace {
@@ -65,13 +64,14 @@ std::uint64_t function::max_resident_groups(shape local_size, shape cluster,
               "work out a kernel's occupancy");
     return std::min(static_cast<std::uint64_t>(count) * gpu_.limits().compute_units, ir::limits::root_groups);
   }
-  const kernel_call one_cluster{gpu_, launch_command{.code = this,
-                                                     .groups = {cluster[0], cluster[1], cluster[2]},
-                                                     .local_size = local_size,
-                                                     .cluster = cluster,
-                                                     .local_bytes = local_bytes,
-                                                     .arguments = {}}};
-  const CUresult result = api.occupancy_max_active_clusters(&count, handle_, &one_cluster.config());
+  CUlaunchAttribute size{};
+  size.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+  size.value.clusterDim = {cluster[0], cluster[1], cluster[2]};
+  const auto [width, height, depth] = local_size;
+  const CUlaunchConfig one_cluster{
+      cluster[0], cluster[1], cluster[2], width, height, depth, dynamic_bytes(local_bytes),
+      nullptr,    &size,      1};
+  const CUresult result = api.occupancy_max_active_clusters(&count, handle_, &one_cluster);
   if (result == CUDA_ERROR_INVALID_CLUSTER_SIZE) return 0;
   api.check(result, "work out a cluster's occupancy");
   return static_cast<std::uint64_t>(count) * product(cluster);

@@ -8,87 +8,80 @@
 #include <charconv>
 #include <cstdio>
 #include <optional>
+#include <set>
 
-#include "jit/engine/engine.hpp"
-#include "runtime/device/device_state.hpp"
-#include "runtime/profiling/profiled_device.hpp"
 #include "support/words.hpp"
-#if KJ_WITH_CPU
-#include "runtime/cpu/device.hpp"
-#endif
-#if KJ_WITH_CUDA
-#include "runtime/cuda/device.hpp"
-#endif
 
 namespace kerjit::runtime {
 namespace {
 
-using device_list = std::vector<std::unique_ptr<backend::device>>;
-
-[[maybe_unused]] error left_out(std::string_view name) {
-  return {errc::feature_not_supported, fmt::format("kerjit was built with KERJIT_{}=OFF", name)};
-}
-
-device_list find_cuda_devices() {
-#if KJ_WITH_CUDA
-  return backend::cuda::open_all("libcuda.so.1", "/dev/nvidiactl");
-#else
-  throw left_out("CUDA");
-#endif
-}
-
-device_list find_cpu([[maybe_unused]] const support::settings& settings) {
-#if KJ_WITH_CPU
-  device_list one;
-  one.push_back(backend::cpu::open(settings));
-  return one;
-#else
-  throw left_out("CPU");
-#endif
-}
-
 struct selection {
-  device_kind kind;
+  jit::backend which;
   std::optional<std::size_t> ordinal{};  ///< Without one, the first that is usable.
 };
 
 selection parse_selector(std::string_view selector) {
   std::string text = support::normalized(selector);
   std::erase(text, ' ');
-  if (text == "cpu") return {device_kind::cpu};
-  if (text == "cuda" || text == "gpu") return {device_kind::cuda};
-  if (text.starts_with("cuda:")) {
+  std::set<std::string> forms;
+  for (const back_end& each : back_ends()) {
+    const std::string name{jit::name_of(each.which)};
+    if (text == name || (!each.alias.empty() && text == each.alias)) return {each.which};
+    forms.insert(name);
+    if (each.requirement.empty()) continue;
+    forms.insert(name + ":N");
+    if (!text.starts_with(name + ':')) continue;
     const char* const end = text.data() + text.size();
     std::size_t ordinal = 0;
-    const auto [stop, failure] = std::from_chars(text.data() + 5, end, ordinal);
-    if (failure == std::errc{} && stop == end) return {device_kind::cuda, ordinal};
+    const auto [stop, failure] = std::from_chars(text.data() + name.size() + 1, end, ordinal);
+    if (failure == std::errc{} && stop == end) return {each.which, ordinal};
   }
   throw error{errc::invalid,
-              fmt::format("'{}' names no device: KERJIT_DEVICE and kerjit::device take cpu, cuda or cuda:N",
-                          selector)};
+              fmt::format("'{}' names no device: KERJIT_DEVICE and kerjit::device take {} or {}", selector,
+                          fmt::join(forms.begin(), std::prev(forms.end()), ", "), *forms.rbegin())};
 }
 
-/// The user expects that GPU's speed, and would otherwise get the CPU's without a word.
-void say_if_unusable(const std::exception_ptr& absence) {
+/// The user expects the speed of the better device, and would otherwise lose it without a word.
+void say_if_unusable(const std::exception_ptr& absence, jit::backend taken) {
   try {
     std::rethrow_exception(absence);
   } catch (const backend::unusable_devices& cause) {
     const std::string line = fmt::format(
-        "kerjit: running on the CPU ({}). Set KERJIT_DEVICE=cpu to choose it without this message.\n",
-        cause.what());
+        "kerjit: running on the {} ({}). Set KERJIT_DEVICE={} to choose it without this message.\n",
+        jit::traits_of(taken).title, cause.what(), jit::name_of(taken));
     static_cast<void>(std::fputs(line.c_str(), stderr));
-  } catch (const error&) {  // NOLINT(bugprone-empty-catch): the machine has no GPU
+  } catch (const error&) {  // NOLINT(bugprone-empty-catch): the machine has no such device
   }
+}
+
+backend::device_list find_devices(const back_end& of, const support::settings& configuration) {
+  if (of.find_devices != nullptr) return of.find_devices(configuration);
+  throw error{errc::feature_not_supported,
+              fmt::format("kerjit was built with KERJIT_{}=OFF", jit::traits_of(of.which).title)};
+}
+
+std::unique_ptr<backend::device> find_again(const context::device_finder& find, jit::backend which,
+                                            int ordinal) {
+  for (auto& each : find()) {
+    if (each->limits().ordinal == ordinal) return std::move(each);
+  }
+  throw error{errc::feature_not_supported,
+              fmt::format("{}:{} is gone since its reset", jit::name_of(which), ordinal)};
 }
 
 }  // namespace
 
-context::context(support::settings configuration, device_finder find_gpus)
+context::context(support::settings configuration, device_finder find_best)
     : settings_{std::move(configuration)},
-      engine_{settings_, jit::toolchain::installed(
-                             settings_, [this](jit::backend) { return cuda_driver_version_.load(); })} {
-  families_[static_cast<int>(device_kind::cuda)].find = find_gpus ? std::move(find_gpus) : find_cuda_devices;
-  families_[static_cast<int>(device_kind::cpu)].find = [this] { return find_cpu(settings_); };
+      engine_{settings_, jit::toolchain::installed(settings_, [this](jit::backend which) {
+                return family_of(which).driver_version.load();
+              })} {
+  for (const back_end& each : back_ends()) {
+    family& added = families_.emplace_back();
+    added.about = each;
+    added.find = [this, each] { return find_devices(each, settings_); };
+  }
+  if (find_best) families_.front().find = std::move(find_best);
 }
 
 context::~context() = default;
@@ -98,26 +91,19 @@ context& context::shared() {
   return *instance;
 }
 
-std::unique_ptr<device_state> context::open(std::unique_ptr<backend::device> found, device_state* original) {
-  return std::make_unique<device_state>(
-      *this, backend::profiling::wrap(std::move(found), settings_, engine_.events()), original);
+context::family& context::family_of(jit::backend which) {
+  return *std::ranges::find(families_, which, [](const family& each) { return each.about.which; });
 }
 
-std::unique_ptr<device_state> context::reopen(device_state& gpu) {
-  for (auto& each : families_[static_cast<int>(device_kind::cuda)].find()) {
-    if (each->limits().ordinal == gpu.limits().ordinal) return open(std::move(each), &gpu);
-  }
-  throw error{errc::feature_not_supported,
-              fmt::format("cuda:{} is gone since its reset", gpu.limits().ordinal)};
-}
-
-context::family& context::search(device_kind kind) {
-  family& members = families_[static_cast<int>(kind)];
+context::family& context::search(family& members) {
   std::call_once(members.searched, [&] {
     try {
       for (auto& each : members.find()) {
-        if (kind == device_kind::cuda) cuda_driver_version_ = each->limits().driver_version;
-        members.found.push_back(open(std::move(each), nullptr));
+        members.driver_version = each->limits().driver_version;
+        const auto reopen = [&members, ordinal = each->limits().ordinal] {
+          return find_again(members.find, members.about.which, ordinal);
+        };
+        members.found.push_back(std::make_unique<device_state>(std::move(each), settings_, engine_, reopen));
       }
     } catch (const error&) {
       members.absence = std::current_exception();
@@ -126,33 +112,41 @@ context::family& context::search(device_kind kind) {
   return members;
 }
 
-device_state& context::select(std::string_view selector) {
-  if (selector.empty()) {
-    const family& gpus = search(device_kind::cuda);
-    // Where the CPU is missing too, it is the GPU's absence that needs explaining.
-    if (!gpus.found.empty() || !KJ_WITH_CPU) return select("cuda");
-    std::call_once(fell_back_, say_if_unusable, gpus.absence);
-    return select("cpu");
+device_state& context::select_best() {
+  // If none has a device, the absence to explain is that of the last one in this build.
+  family* taken = &search(families_.front());
+  for (family& each : families_) {
+    if (taken->found.empty() && each.about.find_devices != nullptr) taken = &search(each);
   }
-  const auto [kind, ordinal] = parse_selector(selector);
-  const family& members = search(kind);
+  std::call_once(fell_back_, [&] {
+    for (auto better = families_.begin(); &*better != taken; ++better) {
+      if (better->absence) say_if_unusable(better->absence, taken->about.which);
+    }
+  });
+  if (taken->found.empty()) std::rethrow_exception(taken->absence);
+  return *taken->found.front();
+}
+
+device_state& context::select(std::string_view selector) {
+  if (selector.empty()) return select_best();
+  const auto [which, ordinal] = parse_selector(selector);
+  const family& members = search(family_of(which));
   if (members.found.empty()) std::rethrow_exception(members.absence);
-  std::vector<int> usable;
+  std::vector<std::string> usable;
   for (const auto& each : members.found) {
     if (!ordinal || std::cmp_equal(each->limits().ordinal, *ordinal)) return *each;
-    usable.push_back(each->limits().ordinal);
+    usable.push_back(fmt::format("{}:{}", jit::name_of(which), each->limits().ordinal));
   }
-  throw error{
-      errc::feature_not_supported,
-      fmt::format("there is no device cuda:{} that kerjit can use, which takes sm_75 or later: it can use "
-                  "cuda:{}",
-                  ordinal.value_or(0), fmt::join(usable, ", cuda:"))};
+  throw error{errc::feature_not_supported,
+              fmt::format("there is no device {}:{} that kerjit can use, which takes {}: it can use {}",
+                          jit::name_of(which), ordinal.value_or(0), members.about.requirement,
+                          fmt::join(usable, ", "))};
 }
 
 std::vector<device_state*> context::devices() {
   std::vector<device_state*> all;
-  for (const device_kind kind : {device_kind::cuda, device_kind::cpu}) {
-    for (const auto& each : search(kind).found) all.push_back(each.get());
+  for (family& members : families_) {
+    for (const auto& each : search(members).found) all.push_back(each.get());
   }
   return all;
 }

@@ -3,8 +3,8 @@
 
 #include <kerjit/runtime/device.hpp>
 
-#include <array>
 #include <atomic>
+#include <deque>
 #include <exception>
 #include <functional>
 #include <memory>
@@ -12,9 +12,9 @@
 #include <string_view>
 #include <vector>
 
-#include "algorithms/machinery/kernel_table.hpp"
 #include "jit/engine/engine.hpp"
-#include "runtime/backend/backend.hpp"
+#include "runtime/device/back_ends.hpp"
+#include "runtime/device/device_state.hpp"
 
 namespace kerjit::runtime {
 
@@ -22,10 +22,10 @@ namespace kerjit::runtime {
 class context {
  public:
   /// Throws errc::feature_not_supported, naming what was looked for, if it finds none.
-  using device_finder = std::function<std::vector<std::unique_ptr<backend::device>>()>;
+  using device_finder = std::function<backend::device_list()>;
 
-  /// `find_gpus` replaces the search for the CUDA driver.
-  explicit context(support::settings configuration, device_finder find_gpus = {});
+  /// `find_best` replaces the search for the first of the `back_ends`.
+  explicit context(support::settings configuration, device_finder find_best = {});
   context(const context&) = delete;
   context& operator=(const context&) = delete;
   ~context();
@@ -35,34 +35,31 @@ class context {
 
   [[nodiscard]] const support::settings& settings() const { return settings_; }
   jit::engine& engine() { return engine_; }
-  kernel_table& own_kernels() { return own_kernels_; }
 
   /// As the public `device` constructor; an empty selector gives the best one, and says once on standard
   /// error if that is the CPU although there is a GPU.
   device_state& select(std::string_view selector);
   std::vector<device_state*> devices();
 
-  /// A fresh state for a GPU that was reset.
-  std::unique_ptr<device_state> reopen(device_state& gpu);
-
  private:
-  /// The devices of one kind, looked for when first wanted.
+  /// The devices of one back end, looked for when first wanted.
   struct family {
+    back_end about{};
     device_finder find;
     std::once_flag searched;
     std::vector<std::unique_ptr<device_state>> found;
     std::exception_ptr absence;
+    std::atomic<int> driver_version = 0;
   };
 
-  family& search(device_kind kind);
-  std::unique_ptr<device_state> open(std::unique_ptr<backend::device> found, device_state* original);
+  family& search(family& members);
+  device_state& select_best();
+  family& family_of(jit::backend which);
 
   support::settings settings_;
-  std::atomic<int> cuda_driver_version_ = 0;
   jit::engine engine_;
-  std::array<family, 2> families_;
+  std::deque<family> families_;  ///< The best first.
   std::once_flag fell_back_;
-  kernel_table own_kernels_;
 };
 
 }  // namespace kerjit::runtime

@@ -10,7 +10,7 @@ using runtime::context;
 device::device() : device{context::shared().settings().device} {}
 device::device(std::string_view selector) : state_{&context::shared().select(selector)} {}
 
-device_kind device::kind() const { return state_->is_cpu() ? device_kind::cpu : device_kind::cuda; }
+device_kind device::kind() const { return state_->limits().kind; }
 int device::ordinal() const { return state_->limits().ordinal; }
 const std::string& device::name() const { return state_->limits().name; }
 const std::string& device::architecture() const { return state_->limits().target.name; }
@@ -27,10 +27,10 @@ std::vector<std::size_t> device::sub_group_sizes() const {
 bool device::supports(feature wanted) const {
   switch (wanted) {
     case feature::work_group_scratch: return true;
-    case feature::opportunistic_queue_serialize: return state_->limits().target.can_overlap();
+    case feature::opportunistic_queue_serialize: return state_->has().overlap;
     case feature::clusters: return state_->limits().max_cluster_size > 0;
     case feature::root_sync: return state_->limits().root_sync;
-    case feature::inline_ptx: return !state_->is_cpu();
+    case feature::inline_ptx: return state_->has().inline_ptx;
   }
   return false;
 }

@@ -2,10 +2,6 @@
 
 #include <algorithm>
 
-#include "runtime/device/context.hpp"
-#include "runtime/device/device_state.hpp"
-#include "runtime/device/ordered_stream.hpp"
-
 namespace kerjit::runtime {
 namespace {
 
@@ -41,32 +37,27 @@ variant_pointer loader::load(std::shared_ptr<const jit::artifact> artifact) {
   variant->max_work_group_size = variant->code->max_work_group_size();
   variant->static_local_bytes =
       std::max(variant->metadata().static_local_bytes, variant->code->static_local_bytes());
-  variant->reports_faults = variant->metadata().uses.faults || device_.is_cpu();
-  if (variant->reports_faults) reporters_[variant->token] = variant->artifact;
-  const bool can_fail = variant->metadata().uses.faults || device_.owner().settings().compile.checks != 0;
-  if (can_fail && !watch_) watch_.emplace(device_);
+  variant->reports_faults = variant->metadata().uses.faults || device_.has().host_calls;
+  if (variant->reports_faults) device_.tokens().add(variant->token, variant->artifact);
+  const bool can_fail = variant->metadata().uses.faults || device_.settings().compile.checks != 0;
+  if (can_fail) streams_.report_faults_at_exit();
   lock.unlock();
 
   return {variant.release(), [this](const loaded_variant* dropped) {
-            device_.garbage().after(device_.streams(), [this, dropped] { return unload(dropped); });
+            const auto users = streams_.all();
+            device_.garbage().after({users.begin(), users.end()},
+                                    [this, dropped] { return unload(dropped); });
           }};
 }
 
 bool loader::unload(const loaded_variant* variant) {
   if (variant->metadata().uses.print && !device_.prints().flush()) return false;
-  for (const auto& each : device_.streams()) {
+  for (const auto& each : streams_.all()) {
     if (!device_.backend().was_reset() && each->has_unreported_fault(variant->token)) return false;
   }
   const std::unique_ptr<const loaded_variant> owned{variant};
-  const std::scoped_lock lock{mutex_};
-  reporters_.erase(variant->token);
+  device_.tokens().remove(variant->token);
   return true;
-}
-
-std::shared_ptr<const jit::artifact> loader::find(std::uint32_t token) {
-  const std::scoped_lock lock{mutex_};
-  const auto known = reporters_.find(token);
-  return known == reporters_.end() ? nullptr : known->second;
 }
 
 }  // namespace kerjit::runtime

@@ -7,15 +7,12 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <string>
 
 #include "runtime/backend/backend.hpp"
-#include "runtime/device/unheard_faults.hpp"
+#include "runtime/device/stream_set.hpp"
 
 namespace kerjit::runtime {
-
-class device_state;
 
 struct loaded_module {
   std::shared_ptr<const jit::image> image;
@@ -43,26 +40,22 @@ using variant_pointer = std::shared_ptr<const loaded_variant>;
 /// Thread-safe.
 class loader {
  public:
-  explicit loader(device_state& device) : device_{device} {}
+  loader(device_resources& device, stream_set& streams) : device_{device}, streams_{streams} {}
 
   variant_pointer load(std::shared_ptr<const jit::artifact> artifact);
-
-  /// The artifact of a variant that reports faults and is still loaded, or null.
-  std::shared_ptr<const jit::artifact> find(std::uint32_t token);
 
  private:
   std::shared_ptr<loaded_module> load(const std::shared_ptr<const jit::image>& image);
   bool unload(const loaded_variant* variant);
 
-  device_state& device_;
+  device_resources& device_;
+  stream_set& streams_;
   std::mutex mutex_;
   std::map<std::string, std::weak_ptr<loaded_module>> modules_;
   std::size_t next_pruning_ = 0;
   /// Kept loaded, so that a kernel which is constructed again and again is loaded once.
   std::deque<std::shared_ptr<loaded_module>> recent_;
-  std::map<std::uint32_t, std::shared_ptr<const jit::artifact>> reporters_;
   std::uint32_t last_token_ = 0;
-  std::optional<fault_watch> watch_;  ///< From the first kernel that can fail on.
 };
 
 }  // namespace kerjit::runtime

@@ -4,12 +4,14 @@
 
 namespace kerjit::runtime {
 
-detail::shared<queue_state> open_batch::owner() {
-  const std::scoped_lock lock{mutex_};
-  return detail::shared<queue_state>{owner_};
+void open_batch::flush() {
+  std::unique_lock lock{mutex_};
+  const detail::shared<batch_owner> queue{owner_.load()};
+  lock.unlock();
+  if (queue) queue->run_open_batch();
 }
 
-void open_batch::set_owner(detail::counted* queue) {
+void open_batch::set_owner(batch_owner* queue) {
   {
     const std::scoped_lock lock{mutex_};
     owner_ = queue;

@@ -10,12 +10,19 @@
 
 namespace kerjit::runtime {
 
-/// Thread-safe, and never blocks for long.
+class batch_owner : public detail::counted {
+ public:
+  /// Gives the stream what has been collected. Throws if that was the calling thread's work, and failed.
+  virtual void run_open_batch() = 0;
+};
+
+/// Thread-safe.
 class open_batch {
  public:
-  /// The queue while it has a batch open; otherwise null.
-  detail::shared<queue_state> owner();
-  void set_owner(detail::counted* queue);
+  /// Runs it, if there is one. Call it with no queue locked.
+  void flush();
+  /// Null when the batch has closed.
+  void set_owner(batch_owner* queue);
   [[nodiscard]] bool exists() const { return owner_ != nullptr; }
 
   /// Calls `action` at the next `note_ran`, or now if no batch is open.
@@ -24,7 +31,7 @@ class open_batch {
 
  private:
   std::mutex mutex_;
-  std::atomic<detail::counted*> owner_ = nullptr;
+  std::atomic<batch_owner*> owner_ = nullptr;
   std::vector<std::function<void()>> actions_;
 };
 

@@ -9,7 +9,6 @@
 
 #include "runtime/backend/argument_block.hpp"
 #include "runtime/backend/messages.hpp"
-#include "runtime/device/device_state.hpp"
 
 namespace kerjit::runtime {
 namespace {
@@ -28,7 +27,8 @@ class no_event final : public backend::event {
 
 }  // namespace
 
-ordered_stream::ordered_stream(device_state& device, std::unique_ptr<backend::stream> stream, bool is_shared)
+ordered_stream::ordered_stream(device_resources& device, std::unique_ptr<backend::stream> stream,
+                               bool is_shared)
     : device_{device}, stream_{std::move(stream)}, is_shared_{is_shared}, planner_{device.limits()} {}
 
 ordered_stream::~ordered_stream() {
@@ -41,10 +41,9 @@ std::unique_lock<std::mutex> ordered_stream::interrupt() {
   return lock;
 }
 
-void ordered_stream::launch(backend::launch_command& command, const loaded_variant& variant,
+void ordered_stream::launch(backend::launch_command& command, const ir::metadata& kernel, bool reports_faults,
                             bool independent) {
-  if (variant.reports_faults)
-    values_in(command.arguments).fault_record = fault_record_for(variant.metadata());
+  if (reports_faults) values_in(command.arguments).fault_record = fault_record_for(kernel);
   command.independent = independent;
   const std::scoped_lock lock{mutex_};
   has_new_spinner_ |= command.may_spin;
@@ -52,7 +51,7 @@ void ordered_stream::launch(backend::launch_command& command, const loaded_varia
     if (is_shared_.load(std::memory_order_relaxed)) {
       planner_.plan_among_strangers(command);
     } else {
-      planner_.plan(command, variant.metadata(), independent);
+      planner_.plan(command, kernel, independent);
     }
   }
   try {
@@ -113,8 +112,9 @@ bool ordered_stream::may_be_spinning() {
   return after_spinners_ != nullptr;
 }
 
-void ordered_stream::wait_for(std::shared_ptr<const backend::event> other, const device_state& its_device) {
-  if (its_device.is_cpu() != device_.is_cpu()) return other->wait();
+void ordered_stream::wait_for(std::shared_ptr<const backend::event> other,
+                              const device_resources& its_device) {
+  if (!device_.shares_back_end_with(its_device)) return other->wait();
   const auto lock = interrupt();
   stream_->wait_for(std::move(other));
   // An event from a capture draws this stream into it.
@@ -147,7 +147,7 @@ void ordered_stream::report_fault() {
     stream_->wait();
   }
   if (!is_claimed(record)) return;
-  const auto culprit = device_.code().find(record->fault.kernel_token);
+  const auto culprit = device_.tokens().find(record->fault.kernel_token);
   throw error{errc::device_fault, describe_fault(std::exchange(record->fault, {}), culprit.get())};
 }
 
@@ -194,7 +194,7 @@ std::uint64_t ordered_stream::fault_record() {
 
 std::uint64_t ordered_stream::fault_record_for(const ir::metadata& kernel) {
   const std::uint64_t address = fault_record();
-  if (kernel.uses.print && !device_.is_cpu()) {
+  if (kernel.uses.print && !device_.has().host_calls) {
     std::atomic_ref{record_.load()->print_log}.store(device_.prints().log_address());
     device_.prints().flush();  // Makes room.
   }
@@ -230,14 +230,7 @@ void ordered_stream::throw_known_fault() {
   // The kernel that claimed it may still be filling it in.
   std::this_thread::sleep_for(std::chrono::milliseconds{10});
   throw error{errc::device_fault,
-              describe_fault(record->fault, device_.code().find(record->fault.kernel_token).get())};
-}
-
-void wait_quietly(backend::stream& stream) noexcept {
-  try {
-    stream.wait();
-  } catch (const error&) {  // NOLINT(bugprone-empty-catch): a lost device has no work left
-  }
+              describe_fault(record->fault, device_.tokens().find(record->fault.kernel_token).get())};
 }
 
 std::vector<std::shared_ptr<ordered_stream>> lock_all(

@@ -13,24 +13,25 @@
 
 #include "dsl/ir/print_log.hpp"
 #include "runtime/backend/backend.hpp"
-#include "runtime/device/loader.hpp"
+#include "runtime/device/device_resources.hpp"
 #include "runtime/device/open_batch.hpp"
 #include "runtime/device/overlap.hpp"
 
 namespace kerjit::runtime {
 
 /// Thread-safe. No member calls another stream.
-class ordered_stream : public std::enable_shared_from_this<ordered_stream> {
+class ordered_stream final : public work_source, public std::enable_shared_from_this<ordered_stream> {
  public:
-  ordered_stream(device_state& device, std::unique_ptr<backend::stream> stream, bool is_shared);
+  ordered_stream(device_resources& device, std::unique_ptr<backend::stream> stream, bool is_shared);
   ordered_stream(const ordered_stream&) = delete;
   ordered_stream& operator=(const ordered_stream&) = delete;
-  ~ordered_stream();
+  ~ordered_stream() override;
 
-  [[nodiscard]] device_state& device() const { return device_; }
+  [[nodiscard]] device_resources& device() const { return device_; }
 
   /// Sets what the launch needs to know about this stream, and runs it.
-  void launch(backend::launch_command& command, const loaded_variant& variant, bool independent);
+  void launch(backend::launch_command& command, const ir::metadata& kernel, bool reports_faults,
+              bool independent);
   /// Runs commands that were planned together; through `replayable` if there is one.
   void run(std::span<const backend::command> commands, backend::graph* replayable = nullptr,
            bool may_spin = false);
@@ -41,11 +42,11 @@ class ordered_stream : public std::enable_shared_from_this<ordered_stream> {
 
   std::shared_ptr<backend::event> mark_timed();
   /// Null while captured. It works after `close` too.
-  std::shared_ptr<backend::event> mark_unless_captured();
+  std::shared_ptr<backend::event> mark_unless_captured() override;
   /// Whether a launch that `may_spin` is not known to have finished.
   [[nodiscard]] bool may_be_spinning();
   /// Blocks if the event is of the other back end.
-  void wait_for(std::shared_ptr<const backend::event> other, const device_state& its_device);
+  void wait_for(std::shared_ptr<const backend::event> other, const device_resources& its_device);
   /// Blocks, writes what kernels have printed, and throws a kernel's fault if there is one.
   void wait();
   /// The second half of `wait`, for a caller that has waited some other way.
@@ -82,7 +83,7 @@ class ordered_stream : public std::enable_shared_from_this<ordered_stream> {
   void report_fault();
   void report_lost_lines();
 
-  device_state& device_;
+  device_resources& device_;
   std::unique_ptr<backend::stream> stream_;
   std::atomic<bool> is_shared_;
   std::atomic<ir::queue_record*> record_{nullptr};
@@ -97,9 +98,6 @@ class ordered_stream : public std::enable_shared_from_this<ordered_stream> {
   std::weak_ptr<keepsakes> kept_for_capture_;
   open_batch batch_;
 };
-
-/// For clean-up, which has nobody to tell of a failure.
-void wait_quietly(backend::stream& stream) noexcept;
 
 /// Those that are still alive.
 std::vector<std::shared_ptr<ordered_stream>> lock_all(std::span<const std::weak_ptr<ordered_stream>> streams);

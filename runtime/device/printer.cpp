@@ -6,8 +6,6 @@
 #include <new>
 #include <vector>
 
-#include "runtime/device/device_state.hpp"
-
 namespace kerjit::runtime {
 namespace {
 
@@ -46,17 +44,17 @@ std::string format_line(std::string_view format, std::span<const std::uint64_t> 
 }
 
 printer::~printer() {
-  if (log_ != nullptr) device_.pinned().free(log_, sizeof(ir::print_log));
+  if (log_ != nullptr) pinned_.free(log_, sizeof(ir::print_log));
 }
 
 std::uint64_t printer::log_address() {
   const std::scoped_lock lock{mutex_};
-  if (log_ == nullptr) log_ = new (device_.pinned().allocate(sizeof(ir::print_log))) ir::print_log();
+  if (log_ == nullptr) log_ = new (pinned_.allocate(sizeof(ir::print_log))) ir::print_log();
   return reinterpret_cast<std::uintptr_t>(log_.load());
 }
 
 bool printer::write_lines() {
-  if (device_.backend().was_reset()) return true;
+  if (device_.was_reset()) return true;
   const std::scoped_lock lock{mutex_};
   ir::print_log& log = *log_;
   const auto word = [&](std::uint64_t position) {
@@ -70,7 +68,7 @@ bool printer::write_lines() {
     const auto heading = std::bit_cast<ir::print_log::heading>(word(next++).exchange(0));
     values.resize(heading.values);
     for (std::uint64_t& each : values) each = word(next++).exchange(0);
-    const std::shared_ptr<const jit::artifact> kernel = device_.code().find(heading.kernel_token);
+    const std::shared_ptr<const jit::artifact> kernel = tokens_.find(heading.kernel_token);
     if (kernel && heading.format < kernel->messages.size())
       static_cast<void>(std::fputs(format_line(kernel->messages[heading.format], values).c_str(), stdout));
     std::atomic_ref{log.freed}.store(next, std::memory_order_release);

@@ -9,15 +9,16 @@
 #include <string_view>
 
 #include "dsl/ir/print_log.hpp"
+#include "runtime/device/kernel_tokens.hpp"
+#include "runtime/device/pinned_pool.hpp"
 
 namespace kerjit::runtime {
-
-class device_state;
 
 /// Thread-safe. It takes no memory until a kernel that prints is launched.
 class printer {
  public:
-  explicit printer(device_state& device) : device_{device} {}
+  printer(const backend::device& device, pinned_pool& pinned, kernel_tokens& tokens)
+      : device_{device}, pinned_{pinned}, tokens_{tokens} {}
   printer(const printer&) = delete;
   printer& operator=(const printer&) = delete;
   ~printer();
@@ -31,7 +32,9 @@ class printer {
  private:
   bool write_lines();
 
-  device_state& device_;
+  const backend::device& device_;
+  pinned_pool& pinned_;
+  kernel_tokens& tokens_;
   std::mutex mutex_;
   std::atomic<ir::print_log*> log_{nullptr};
 };

@@ -5,7 +5,6 @@
 #include <iterator>
 #include <ranges>
 
-#include "runtime/device/ordered_stream.hpp"
 #include "support/process.hpp"
 
 namespace kerjit::runtime {
@@ -25,7 +24,7 @@ bool is_done(Question ask) noexcept {
 }  // namespace
 
 bool reclaimer::entry::is_due(bool may_block) noexcept {
-  std::erase_if(unmarked, [&](const std::shared_ptr<ordered_stream>& user) {
+  std::erase_if(unmarked, [&](const std::shared_ptr<work_source>& user) {
     return is_done([&] {
       auto mark = user->mark_unless_captured();
       if (mark) marks.push_back(mark);
@@ -41,8 +40,7 @@ bool reclaimer::entry::is_due(bool may_block) noexcept {
   return unmarked.empty() && marks.empty();
 }
 
-void reclaimer::after(std::vector<std::shared_ptr<ordered_stream>> users, action release,
-                      debt owed) noexcept {
+void reclaimer::after(work_sources users, action release, debt owed) noexcept {
   entry added{std::move(users), {}, std::move(release), owed};
   owed_bytes_ += owed.size_bytes;
   if (!support::is_exiting()) added.is_due(false);
@@ -60,7 +58,7 @@ void reclaimer::after(std::shared_ptr<backend::event> done, action release) {
   ++waiting_;
 }
 
-void reclaimer::await_debts(const ordered_stream& queue, std::size_t limit_bytes) noexcept {
+void reclaimer::await_debts(const work_source& queue, std::size_t limit_bytes) noexcept {
   constexpr std::size_t always_allowed = 3;
   std::vector<std::shared_ptr<backend::event>> awaited;
   std::unique_lock lock{mutex_};

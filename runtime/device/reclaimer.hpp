@@ -11,7 +11,16 @@
 
 namespace kerjit::runtime {
 
-class ordered_stream;
+/// A stream, as far as the reclaimer is concerned.
+class work_source {
+ public:
+  virtual ~work_source() = default;
+
+  /// Completes after the work so far. Null if that cannot be marked yet.
+  virtual std::shared_ptr<backend::event> mark_unless_captured() = 0;
+};
+
+using work_sources = std::vector<std::shared_ptr<work_source>>;
 
 /// Thread-safe. Call it with no stream locked.
 class reclaimer {
@@ -21,12 +30,12 @@ class reclaimer {
 
   /// Memory that stays taken until then, and the queue that dropped it.
   struct debt {
-    const ordered_stream* queue;
+    const work_source* queue;
     std::size_t size_bytes;
   };
 
   /// Calls `release` after the work that these streams have been given so far.
-  void after(std::vector<std::shared_ptr<ordered_stream>> users, action release, debt owed = {}) noexcept;
+  void after(work_sources users, action release, debt owed = {}) noexcept;
   void after(std::shared_ptr<backend::event> done, action release);
 
   /// Releases what is ready. Quick when there is nothing.
@@ -41,7 +50,7 @@ class reclaimer {
 
   /// Waits for the queue's oldest debts while they add up to more than the limit; but never for its last few,
   /// so that it still runs ahead, however large they are.
-  void limit_debts(const ordered_stream& queue, std::size_t limit_bytes) noexcept {
+  void limit_debts(const work_source& queue, std::size_t limit_bytes) noexcept {
     if (owed_bytes_.load(std::memory_order_relaxed) > limit_bytes) await_debts(queue, limit_bytes);
   }
 
@@ -52,7 +61,7 @@ class reclaimer {
   static constexpr std::size_t few = 32;
 
   struct entry {
-    std::vector<std::shared_ptr<ordered_stream>> unmarked;  ///< They could not be marked yet.
+    work_sources unmarked;  ///< They could not be marked yet.
     std::vector<std::shared_ptr<backend::event>> marks;
     action release;
     debt owed{};
@@ -61,7 +70,7 @@ class reclaimer {
   };
 
   bool sweep(bool may_block) noexcept;
-  void await_debts(const ordered_stream& queue, std::size_t limit_bytes) noexcept;
+  void await_debts(const work_source& queue, std::size_t limit_bytes) noexcept;
 
   std::mutex mutex_;
   std::vector<entry> entries_;  ///< The oldest first.

@@ -68,7 +68,7 @@ kernel_info untyped_kernel::query_info(const device& on, std::byte* block) const
           .sub_group_size = width,
           .max_sub_groups = ir::divide_up(items, width),
           .local_memory_bytes = variant->static_local_bytes,
-          .private_memory_bytes = device.is_cpu() ? metadata.private_bytes : usage.stack_bytes,
+          .private_memory_bytes = device.has().register_counts ? usage.stack_bytes : metadata.private_bytes,
           .registers = usage.registers,
           .spill_bytes = usage.spill_bytes};
 }

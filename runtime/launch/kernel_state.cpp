@@ -7,8 +7,6 @@
 #include <iterator>
 #include <type_traits>
 
-#include "runtime/device/context.hpp"
-#include "runtime/device/device_state.hpp"
 #include "support/default_arithmetic.hpp"
 
 namespace kerjit::runtime {
@@ -64,7 +62,7 @@ variant_pointer kernel_state::find(const variant_query& query) {
 
 variant_pointer kernel_state::get(const variant_query& query) {
   if (variant_pointer loaded = find(query)) return loaded;
-  return add(query, query.device.owner().engine().get(request(query)));
+  return add(query, query.device.engine().get(request(query)));
 }
 
 jit::request kernel_state::request(const variant_query& query) const {

@@ -12,7 +12,7 @@
 
 #include "jit/engine/engine.hpp"
 #include "jit/preconditions/barriers.hpp"
-#include "runtime/device/loader.hpp"
+#include "runtime/device/device_state.hpp"
 #include "runtime/launch/overrun.hpp"
 
 namespace kerjit::runtime {

@@ -6,7 +6,6 @@
 #include "jit/checks/checks.hpp"
 #include "jit/preconditions/barriers.hpp"
 #include "runtime/backend/argument_block.hpp"
-#include "runtime/device/context.hpp"
 #include "runtime/launch/group_size.hpp"
 #include "runtime/launch/launch_checks.hpp"
 #include "runtime/memory/allocation.hpp"
@@ -17,8 +16,8 @@ namespace {
 void check_barriers(const jit::barrier_check& barriers, const backend::launch_command& launch,
                     const device_state& device) {
   barriers.check_shape(launch.local_size);
-  // The CPU, and a GPU in the checked mode, find the rest as the kernel runs.
-  if (!device.is_cpu() && (device.owner().settings().compile.checks & jit::checks::groups) == 0)
+  // The rest is found as the kernel runs if it can call the host, and in the checked mode.
+  if (!device.has().host_calls && (device.settings().compile.checks & jit::checks::groups) == 0)
     barriers.check_launch({launch.local_size, launch.groups, launch.arguments});
 }
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "runtime/device/ordered_stream.hpp"
-
 namespace kerjit::runtime {
 namespace {
 
@@ -22,7 +20,7 @@ void add_to(std::vector<std::weak_ptr<ordered_stream>>& all, ordered_stream& one
 }  // namespace
 
 detail::allocation_handle allocation::on_device(ordered_stream& home, std::size_t size_bytes) {
-  device_state& device = home.device();
+  device_resources& device = home.device();
   detail::allocation_handle made{new allocation{device, false}};
   made->data_ = home.allocate(size_bytes);
   made->size_bytes_ = made->pooled_bytes_ = size_bytes;
@@ -30,7 +28,7 @@ detail::allocation_handle allocation::on_device(ordered_stream& home, std::size_
   return made;
 }
 
-detail::allocation_handle allocation::pinned(device_state& device, std::size_t size_bytes) {
+detail::allocation_handle allocation::pinned(device_resources& device, std::size_t size_bytes) {
   void* const memory = device.pinned().allocate(size_bytes);
   auto made = borrowed(device, true, size_bytes,
                        [&device, memory, size_bytes] { device.pinned().free(memory, size_bytes); });
@@ -38,8 +36,8 @@ detail::allocation_handle allocation::pinned(device_state& device, std::size_t s
   return made;
 }
 
-detail::allocation_handle allocation::borrowed(device_state& device, bool is_pinned, std::size_t size_bytes,
-                                               std::function<void()> release) {
+detail::allocation_handle allocation::borrowed(device_resources& device, bool is_pinned,
+                                               std::size_t size_bytes, std::function<void()> release) {
   detail::allocation_handle made{new allocation{device, is_pinned}};
   made->size_bytes_ = size_bytes;
   made->release_ = std::move(release);
@@ -52,8 +50,8 @@ allocation::~allocation() {
   auto dispose = [&device = device_, home, users = lock_all(guests_), data = data_, size_bytes = size_bytes_,
                   is_pooled = pooled_bytes_ != 0, release = std::move(release_)]() mutable {
     if (home && users.empty() && is_pooled && home->try_free(data, size_bytes)) {
-      // A GPU's later work can reuse the memory. On the CPU it is taken until the queue gets that far.
-      if (!device.is_cpu() || size_bytes < smallest_counted_bytes) return;
+      // Later work can reuse a device's own memory. The host's is taken until the queue gets that far.
+      if (!device.has().host_memory || size_bytes < smallest_counted_bytes) return;
       release = [] {};
     } else if (is_pooled) {
       release = [&device, data, size_bytes] { device.free_now(data, size_bytes); };
@@ -61,7 +59,7 @@ allocation::~allocation() {
     if (home) users.push_back(home);
     const reclaimer::debt owed{users.empty() ? nullptr : users.back().get(), size_bytes};
     device.garbage().after(
-        std::move(users),
+        {users.begin(), users.end()},
         [give_back = std::move(release)] {
           give_back();
           return true;

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "dsl/ir/byte_range.hpp"
-#include "runtime/device/device_state.hpp"
+#include "runtime/device/ordered_stream.hpp"
 #include "runtime/memory/first_contents.hpp"
 
 namespace kerjit::runtime {
@@ -21,14 +21,14 @@ class allocation final : public detail::counted {
  public:
   /// Both throw errc::memory_allocation.
   static detail::allocation_handle on_device(ordered_stream& home, std::size_t size_bytes);
-  static detail::allocation_handle pinned(device_state& device, std::size_t size_bytes);
+  static detail::allocation_handle pinned(device_resources& device, std::size_t size_bytes);
   /// Another library's memory, which `release` gives back.
-  static detail::allocation_handle borrowed(device_state& device, bool is_pinned, std::size_t size_bytes,
+  static detail::allocation_handle borrowed(device_resources& device, bool is_pinned, std::size_t size_bytes,
                                             std::function<void()> release);
 
   ~allocation() override;
 
-  [[nodiscard]] device_state& device() const { return device_; }
+  [[nodiscard]] device_resources& device() const { return device_; }
   [[nodiscard]] void* data() const { return data_; }
   /// Empty for another library's memory.
   [[nodiscard]] ir::byte_range extent() const {
@@ -36,8 +36,9 @@ class allocation final : public detail::counted {
   }
   [[nodiscard]] std::size_t size_bytes() const { return size_bytes_; }
   [[nodiscard]] bool is_pinned() const { return is_pinned_; }
-  [[nodiscard]] bool is_reachable_from(const device_state& user) const {
-    return &user == &device_ || (is_pinned_ && (user.is_cpu() || !device_.is_cpu()));
+  [[nodiscard]] bool is_reachable_from(const device_resources& user) const {
+    return &user == &device_ ||
+           (is_pinned_ && (user.has().host_memory || user.shares_back_end_with(device_)));
   }
 
   /// Says that its address never leaves the library, and that no two queues use it at once.
@@ -78,12 +79,12 @@ class allocation final : public detail::counted {
   [[nodiscard]] std::vector<std::shared_ptr<ordered_stream>> writers();
 
  private:
-  allocation(device_state& device, bool is_pinned) : device_{device}, is_pinned_{is_pinned} {}
+  allocation(device_resources& device, bool is_pinned) : device_{device}, is_pinned_{is_pinned} {}
 
   void note_guest(ordered_stream& guest);
   bool has_met(const ordered_stream& guest);
 
-  device_state& device_;
+  device_resources& device_;
   bool is_pinned_;
   bool is_private_ = false;
   bool is_read_only_ = false;

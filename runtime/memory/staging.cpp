@@ -13,7 +13,7 @@ constexpr std::size_t staging_alignment = 256;
 
 }  // namespace
 
-staged_bytes staging::reserve(std::size_t size_bytes, device_state& device) {
+staged_bytes staging::reserve(std::size_t size_bytes, device_resources& device) {
   if (size_bytes > staging_block_bytes / 4) {
     const detail::allocation_handle own = allocation::pinned(device, size_bytes);
     return {own, own->data()};
@@ -29,7 +29,7 @@ staged_bytes staging::reserve(std::size_t size_bytes, device_state& device) {
   return {block_, data};
 }
 
-staged_bytes staging::copy_of(const void* data, std::size_t size_bytes, device_state& device) {
+staged_bytes staging::copy_of(const void* data, std::size_t size_bytes, device_resources& device) {
   staged_bytes staged = reserve(size_bytes, device);
   std::memcpy(staged.data, data, size_bytes);
   return staged;

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <mutex>
+#include "runtime/device/device_resources.hpp"
 
 namespace kerjit::runtime {
 
@@ -16,10 +17,10 @@ struct staged_bytes {
 /// Small copies share a block, since giving one back costs an event. Thread-safe.
 class staging {
  public:
-  staged_bytes copy_of(const void* data, std::size_t size_bytes, device_state& device);
+  staged_bytes copy_of(const void* data, std::size_t size_bytes, device_resources& device);
 
  private:
-  staged_bytes reserve(std::size_t size_bytes, device_state& device);
+  staged_bytes reserve(std::size_t size_bytes, device_resources& device);
 
   std::mutex mutex_;
   detail::allocation_handle block_;

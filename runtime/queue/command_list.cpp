@@ -6,7 +6,6 @@
 #include <bit>
 
 #include "runtime/backend/argument_block.hpp"
-#include "runtime/device/context.hpp"
 #include "runtime/memory/allocation.hpp"
 
 namespace kerjit::runtime {
@@ -86,7 +85,7 @@ std::exception_ptr command_list::compile(device_state& device) {
   std::vector<waiting_launch> launches = std::exchange(waiting_, {});
   std::size_t position = launches.front().position;
   try {
-    std::vector<jit::outcome> outcomes = device.owner().engine().get(requests);
+    std::vector<jit::outcome> outcomes = device.engine().get(requests);
     // Every good kernel is loaded, even those after one that failed.
     for (std::size_t n = 0; n < launches.size(); ++n) {
       if (!outcomes[n].artifact) continue;

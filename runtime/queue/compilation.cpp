@@ -16,7 +16,7 @@ class runtime::compilation_state final : public detail::counted {
  public:
   compilation_state(device_state& device, command_list work) : device_{device} {
     work.release_memory();
-    device.owner().engine().prepare_for(work.missing_variants());
+    device.engine().prepare_for(work.missing_variants());
     done_ = std::async(std::launch::async, [&device, launches = std::move(work),
                                             delay = std::make_unique<support::exit_delay>()]() mutable {
       const std::unique_ptr<support::exit_delay> until_done = std::move(delay);

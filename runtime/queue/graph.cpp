@@ -19,7 +19,7 @@ class runtime::graph_state final : public detail::counted {
       body();
     };
     command_list work = recorder_->collect(note_call, collected_for::graph);
-    if (const std::exception_ptr failure = work.compile(stream.device())) std::rethrow_exception(failure);
+    if (const std::exception_ptr failure = work.compile(recorder_->device())) std::rethrow_exception(failure);
     work.plan(stream);
     const std::scoped_lock lock{mutex_};
     replay_.exchange(work, stream.device().backend());

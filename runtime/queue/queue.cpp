@@ -7,7 +7,6 @@
 #include "dsl/ir/limits.hpp"
 #include "jit/checks/checks.hpp"
 #include "runtime/backend/argument_block.hpp"
-#include "runtime/device/context.hpp"
 #include "runtime/launch/overrun.hpp"
 #include "runtime/queue/queue_state.hpp"
 
@@ -22,8 +21,7 @@ error no_native_stream(const runtime::device_state& device) {
 [[gnu::cold]] void refuse_overrun(runtime::queue_state& queue, runtime::launch_plan& plan,
                                   const launch_options& options, const runtime::overrun& found) {
   // The checked mode makes its own report, and the arguments in a precompile may be mere stand-ins.
-  if ((queue.device().owner().settings().compile.checks & jit::checks::bounds) != 0 ||
-      queue.is_only_compiling())
+  if ((queue.device().settings().compile.checks & jit::checks::bounds) != 0 || queue.is_only_compiling())
     return;
   // Any other refusal, such as of the work-group's size, is nearer to the cause.
   runtime::variant_pointer variant = plan.kernel().get(plan.query());
@@ -35,21 +33,19 @@ error no_native_stream(const runtime::device_state& device) {
 
 queue::queue() : queue{device{}} {}
 
-queue::queue(const device& on)
-    : state_{new runtime::queue_state{detail::access::state(on)->current().open_stream()}} {}
+queue::queue(const device& on) : state_{new runtime::queue_state{detail::access::state(on)->current()}} {}
 
 queue::queue(const device& on, CUstream_st* stream) {
   runtime::device_state& device = detail::access::state(on)->current();
   std::unique_ptr<backend::stream> adopted = device.backend().adopt_stream(stream);
   if (!adopted) throw no_native_stream(device);
-  state_ =
-      detail::shared<runtime::queue_state>{new runtime::queue_state{device.open_stream(std::move(adopted))}};
+  state_ = detail::shared<runtime::queue_state>{new runtime::queue_state{device, std::move(adopted)}};
 }
 
 device queue::get_device() const { return detail::access::make<device>(&state_->device().original()); }
 
 CUstream_st* queue::native_stream() {
-  if (state_->device().is_cpu()) throw no_native_stream(state_->device());
+  if (!state_->device().limits().has_native_streams) throw no_native_stream(state_->device());
   state_->flush("give out its stream");
   return static_cast<CUstream_st*>(state_->stream().share());
 }

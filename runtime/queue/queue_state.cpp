@@ -48,7 +48,7 @@ void rethrow(const std::exception_ptr& failure) {
 queue_state::~queue_state() { stream_->close(); }
 
 ordered_stream& queue_state::stream() const {
-  stream_->device().check_process();
+  device_.check_process();
   return *stream_;
 }
 
@@ -93,17 +93,15 @@ bool queue_state::is_only_compiling() {
   });
 }
 
-void queue_state::flush_batch_of(ordered_stream& stream) {
-  if (const detail::shared<queue_state> owner = stream.batch().owner()) {
-    const std::scoped_lock lock{owner->mutex_};
-    owner->run_batch_and_report();
-  }
+void queue_state::run_open_batch() {
+  const std::scoped_lock lock{mutex_};
+  run_batch_and_report();
 }
 
 void queue_state::flush_home_of(allocation& memory) {
   const std::shared_ptr<ordered_stream> home = memory.home_to_follow(*stream_);
   if (!home) return;
-  flush_batch_of(*home);
+  home->batch().flush();
   // It may be a temporary, which this queue's batch is about to keep.
   if (memory.mark_counted_by(*stream_)) make_room(memory.size_bytes());
 }
@@ -167,7 +165,7 @@ void queue_state::launch(launch_plan& plan, memory_list memory) {
   const bool is_captured = stream_->is_captured();
   if (!is_routine || is_captured) note_uses(*stream_, memory);
   if (is_captured) stream_->keep_for_capture(variant);
-  stream_->launch(command, *variant, plan.is_independent());
+  stream_->launch(command, variant->metadata(), variant->reports_faults, plan.is_independent());
   count_work();
 }
 
@@ -211,11 +209,12 @@ void queue_state::run(replay& graph, collection recorded) {
 
 void queue_state::run_batch() {
   // What came before a launch that fails to compile still runs, as it would outside a batch.
-  const std::exception_ptr refusal = batch_.compile(stream_->device());
+  const std::exception_ptr refusal = batch_.compile(device_);
   const std::exception_ptr failure = attempt([&] {
     if (batch_.size() == 0) return;
     batch_.plan(*stream_);
-    batches_.run(batch_, std::exchange(piece_, std::min(piece_ + 1, distinct_pieces)), *stream_);
+    batches_.run(batch_, std::exchange(piece_, std::min(piece_ + 1, distinct_pieces)), *stream_,
+                 device_.streams());
   });
   batch_.clear();
   piece_bytes_ = 0;
@@ -243,7 +242,7 @@ void queue_state::batch(detail::callback body) {
   ++scopes_;
   lock.unlock();
   const std::exception_ptr thrown = attempt(body);
-  own_stream.device().check_process();
+  device_.check_process();
   lock.lock();
   std::exception_ptr failure;
   if (--own.depth == 0) {
@@ -273,7 +272,7 @@ command_list queue_state::collect(detail::callback body, collected_for purpose) 
     collection::precompiling() = {};
     --open_precompiles;
   }
-  stream_->device().check_process();
+  device_.check_process();
   lock.lock();
   std::erase_if(recordings_, [&](const recording& each) { return each.work == &work; });
   --scopes_;
@@ -290,11 +289,11 @@ void queue_state::make_room(std::size_t size_bytes) {
       piece_bytes_ += size_bytes;
     }
   }
-  stream_->device().garbage().limit_debts(*stream_, limit_bytes);
+  device_.garbage().limit_debts(*stream_, limit_bytes);
 }
 
 void queue_state::flush(std::string_view action) {
-  stream_->device().check_process();
+  device_.check_process();
   if (!is_deferring()) return;
   const std::scoped_lock lock{mutex_};
   if (own_recording() != nullptr) {

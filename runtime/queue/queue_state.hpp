@@ -13,16 +13,16 @@
 #include <thread>
 #include <vector>
 
-#include "algorithms/machinery/workspace.hpp"
 #include "runtime/memory/first_contents.hpp"
 #include "runtime/memory/staging.hpp"
 #include "runtime/queue/replay.hpp"
+#include "support/attachments.hpp"
 
 namespace kerjit::runtime {
 
 /// Thread-safe. Batches and recordings take only their own thread's work. What a batch holds runs before any
 /// other thread's next work, so the order stays, and a failure in it concerns one thread.
-class queue_state final : public detail::counted {
+class queue_state final : public batch_owner {
  public:
   using memory_list = std::span<detail::counted* const>;
   /// Of a copy's source and destination.
@@ -30,15 +30,20 @@ class queue_state final : public detail::counted {
     return {{{.reads = true, .place = {to.begin, to.begin}}, {.writes = true, .place = to}}};
   }
 
-  explicit queue_state(std::shared_ptr<ordered_stream> stream) : stream_{std::move(stream)} {}
+  /// On the caller's stream if `adopted` is set.
+  explicit queue_state(device_state& on, std::unique_ptr<backend::stream> adopted = nullptr)
+      : device_{on}, stream_{on.streams().open(std::move(adopted))} {}
   ~queue_state() override;
 
   /// Both throw in a forked child.
   [[nodiscard]] ordered_stream& stream() const;
-  [[nodiscard]] device_state& device() const { return stream().device(); }
+  [[nodiscard]] device_state& device() const {
+    device_.check_process();
+    return device_;
+  }
 
   staging& uploads() { return uploads_; }
-  workspace& work_memory() { return work_memory_; }
+  support::attachments& attached() { return attached_; }
 
   void launch(launch_plan& plan, memory_list memory);
   /// A copy between two views.
@@ -64,8 +69,6 @@ class queue_state final : public detail::counted {
   /// Before this queue is given work on the memory, which may be null, by other means than those above.
   /// Throws as `first_contents::note_use` does. Call it with no queue locked.
   void announce(memory_list memory, std::span<const memory_use> uses);
-  /// Runs the batch that is open on the stream, if any. Likewise.
-  static void flush_batch_of(ordered_stream& stream);
 
   /// This thread's innermost.
   [[nodiscard]] collection own_collection();
@@ -104,13 +107,15 @@ class queue_state final : public detail::counted {
   const recording* own_recording();
   /// Null, once any other thread's batch has run, if this thread has none open.
   command_list* own_batch();
+  void run_open_batch() override;
   void run_batch();
   /// Runs the batch, and throws if it was this thread's and failed, now or earlier.
   void run_batch_and_report();
 
+  device_state& device_;
   std::shared_ptr<ordered_stream> stream_;
   staging uploads_;
-  workspace work_memory_;
+  support::attachments attached_;
   std::atomic<int> scopes_{0};  ///< Open batches and recordings.
   std::atomic<bool> skipped_launch_{false};
   std::atomic<std::uint64_t> work_given_{0};

@@ -53,15 +53,15 @@ batch_cache::entry* batch_cache::find(std::uint64_t structure) {
   return &stalest;
 }
 
-void batch_cache::run(command_list& planned, std::size_t piece, ordered_stream& stream) {
+void batch_cache::run(command_list& planned, std::size_t piece, ordered_stream& stream,
+                      stream_set& neighbours) {
   ++batches_;
-  const bool can_gain = planned.size() > 1 && !stream.device().is_cpu() && !stream.is_captured();
+  const bool can_gain = planned.size() > 1 && stream.device().has().graphs && !stream.is_captured();
   entry* const cached = can_gain ? find(planned.structure() + piece) : nullptr;
   if (cached == nullptr) return planned.run(stream, nullptr);
   cached->last_use = batches_;
   // Building one can wait for the whole GPU, and a kernel there may be waiting for this thread's next work.
-  if (!cached->replay.has_graph() &&
-      std::ranges::any_of(stream.device().streams(), &ordered_stream::may_be_spinning))
+  if (!cached->replay.has_graph() && std::ranges::any_of(neighbours.all(), &ordered_stream::may_be_spinning))
     return planned.run(stream, nullptr);
   try {
     cached->replay.exchange(planned, stream.device().backend());

@@ -40,7 +40,8 @@ void* allocate(queue& q, memory_kind kind, std::size_t count, std::size_t elemen
     // Buffers that the user has dropped may still be held by a batch, or by work that is running.
     if (!state.is_recording()) state.flush("allocate");
     garbage.drain();
-    if (kind == memory_kind::pinned || state.device().is_cpu()) state.device().pinned().release_idle();
+    if (kind == memory_kind::pinned || state.device().has().host_memory)
+      state.device().pinned().release_idle();
     owner = allocate_once(state, kind, count * element_bytes);
   }
   return owner->data();

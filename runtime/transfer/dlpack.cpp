@@ -52,9 +52,10 @@ std::string describe(const DLDevice& where) {
 
 void check_device(const DLDevice& where, const runtime::device_state& device) {
   const int kind = kind_of(where);
+  const backend::dlpack_places& places = device.limits().dlpack;
   const bool is_reachable =
-      kind == kDLCUDAHost || kind == kDLCUDAManaged ||
-      (device.is_cpu() ? kind == kDLCPU : kind == kDLCUDA && where.device_id == device.limits().ordinal);
+      std::ranges::count(places.shared, kind) != 0 ||
+      (kind == places.own && (device.has().host_memory || where.device_id == device.limits().ordinal));
   if (!is_reachable)
     refuse(fmt::format("it is {}, which a queue of {} cannot reach", describe(where), device.limits().name));
 }
@@ -125,12 +126,12 @@ DLDevice hand_over(runtime::queue_state& queue, counted* memory) {
   runtime::ordered_stream& stream = queue.stream();
   runtime::note_uses(stream, std::array{memory});
   const runtime::allocation* const owner = runtime::as_allocation(memory);
-  const runtime::device_state& device = owner != nullptr ? owner->device() : queue.device();
-  if (!device.is_cpu() && (owner == nullptr || !owner->is_pinned()))
-    return {kDLCUDA, device.limits().ordinal};
+  const runtime::device_resources& device = owner != nullptr ? owner->device() : stream.device();
+  if (!device.has().host_memory && (owner == nullptr || !owner->is_pinned()))
+    return {static_cast<DLDeviceType>(device.limits().dlpack.own), device.limits().ordinal};
   // The host's code has no stream to put after this one.
   if (!stream.is_captured()) stream.wait();
-  return {device.is_cpu() ? kDLCPU : kDLCUDAHost, 0};
+  return {static_cast<DLDeviceType>(device.limits().dlpack.pinned), 0};
 }
 
 template <class Managed>

@@ -37,13 +37,15 @@ void check_reachable(const detail::bytes& memory, const runtime::device_state& d
 /// To a GPU, the CPU device's buffers are ordinary host memory.
 bool is_ordinary_memory(const detail::bytes& memory, const runtime::device_state& device) {
   const allocation* const owner = runtime::as_allocation(memory.owner);
-  return memory.is_host_range || (owner != nullptr && owner->device().is_cpu() && !device.is_cpu());
+  return memory.is_host_range ||
+         (owner != nullptr && owner->device().has().host_memory && !device.has().host_memory);
 }
 
 /// Null for the host's memory, pinned or not, and for the caller's own.
-runtime::device_state* gpu_of(const detail::bytes& memory) {
+runtime::device_resources* gpu_of(const detail::bytes& memory) {
   const allocation* const owner = runtime::as_allocation(memory.owner);
-  return owner != nullptr && !owner->is_pinned() && !owner->device().is_cpu() ? &owner->device() : nullptr;
+  return owner != nullptr && !owner->is_pinned() && !owner->device().has().host_memory ? &owner->device()
+                                                                                       : nullptr;
 }
 
 detail::bytes part_of(detail::bytes whole, std::size_t offset, std::size_t size) {
@@ -54,7 +56,7 @@ detail::bytes part_of(detail::bytes whole, std::size_t offset, std::size_t size)
 
 /// With nothing to wait for, the CPU takes no longer over a copy than over staging it.
 bool can_write_at_once(runtime::queue_state& queue, const detail::bytes& to) {
-  if (!queue.device().is_cpu() || queue.is_deferring()) return false;
+  if (!queue.device().has().host_memory || queue.is_deferring()) return false;
   allocation* const owner = runtime::as_allocation(to.owner);
   return (owner == nullptr || !owner->home_to_follow(queue.stream())) &&
          queue.stream().mark_unless_captured()->is_complete();
@@ -113,7 +115,7 @@ void queue::copy_bytes(const detail::bytes& from, const detail::bytes& to) {
       ir::byte_range::of(from.data, from.size).meets(ir::byte_range::of(to.data, to.size))) {
     throw error{errc::invalid, "a copy's source and destination overlap"};
   }
-  if (device.is_cpu()) {
+  if (device.has().host_memory) {
     check_reachable(from, device, "copy");
     check_reachable(to, device, "copy");
   }

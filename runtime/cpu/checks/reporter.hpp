@@ -9,8 +9,8 @@
 
 #include "jit/artifact.hpp"
 #include "runtime/backend/command.hpp"
+#include "runtime/cpu/checks/group_numbering.hpp"
 #include "runtime/cpu/checks/stamp.hpp"
-#include "runtime/cpu/group_numbering.hpp"
 
 namespace kerjit::backend::cpu {
 

@@ -12,7 +12,7 @@
 #include <thread>
 #include <vector>
 
-#include "runtime/cpu/work_queue.hpp"
+#include "runtime/cpu/pool.hpp"
 
 namespace kerjit::backend::cpu::KJ_THIS_FILE {
 namespace {
@@ -27,12 +27,6 @@ bool await(const auto& holds) {
 
 class cpu_pool : public testing::TestWithParam<std::uint32_t> {
  protected:
-  std::shared_ptr<work_queue> make_queue() {
-    auto queue = std::make_shared<work_queue>(threads);
-    threads.add(queue);
-    return queue;
-  }
-
   /// Unlike `wait`, leaves all the work to the pool.
   static void watch(const work_queue& queue) {
     while (!queue.has_reached(queue.last())) std::this_thread::sleep_for(100us);
@@ -48,7 +42,7 @@ TEST_P(cpu_pool, runs_each_queue_in_order_while_several_threads_wait) {
   std::vector<std::jthread> users;
   for (int user = 0; user < 3; ++user) {
     users.emplace_back([&] {
-      const auto queue = make_queue();
+      const auto queue = threads.make_queue();
       std::vector<int> order;
       for (int n = 0; n < tasks; ++n) {
         const work_queue::ticket point = queue->submit([&order, n] { order.push_back(n); });
@@ -64,7 +58,7 @@ TEST_P(cpu_pool, runs_each_queue_in_order_while_several_threads_wait) {
 }
 
 TEST_P(cpu_pool, a_caller_gets_only_so_far_ahead) {
-  const auto queue = make_queue();
+  const auto queue = threads.make_queue();
   queue->submit([] { std::this_thread::sleep_for(50ms); });
   std::uint64_t runs = 0;
   for (work_queue::ticket n = 0; n < 3 * work_queue::max_backlog; ++n) {
@@ -76,7 +70,7 @@ TEST_P(cpu_pool, a_caller_gets_only_so_far_ahead) {
 }
 
 TEST_P(cpu_pool, runs_each_iteration_once_and_gives_no_seat_twice) {
-  const auto queue = make_queue();
+  const auto queue = threads.make_queue();
   std::vector<std::atomic<int>> seated(queue->seats());
   for (std::size_t count = 1; count < 3000; count += 1 + (count / 20)) {
     std::vector<int> runs(count);
@@ -94,7 +88,7 @@ TEST_P(cpu_pool, runs_each_iteration_once_and_gives_no_seat_twice) {
 
 TEST_P(cpu_pool, finishes_the_share_of_a_thread_that_is_held_up) {
   if (threads.cores() == 1) GTEST_SKIP() << "there is no other thread";
-  const auto queue = make_queue();
+  const auto queue = threads.make_queue();
   // Two to a share, so that each batch is one iteration.
   const std::uint64_t count = std::uint64_t{2} * threads.cores();
   for (std::uint64_t held = 0; held < count; ++held) {
@@ -115,7 +109,7 @@ TEST_P(cpu_pool, finishes_the_share_of_a_thread_that_is_held_up) {
 }
 
 TEST_P(cpu_pool, lets_an_iteration_wait_for_the_one_before) {
-  const auto queue = make_queue();
+  const auto queue = threads.make_queue();
   std::atomic<std::uint64_t> turn = 0;
   queue->submit([&] {
     queue->parallel_for(200, loop_order::ascending, [&](auto begin, auto end, std::uint32_t /*seat*/) {
@@ -128,7 +122,7 @@ TEST_P(cpu_pool, lets_an_iteration_wait_for_the_one_before) {
 }
 
 TEST_P(cpu_pool, uses_every_core_for_long_work_that_nobody_waits_for) {
-  const auto queue = make_queue();
+  const auto queue = threads.make_queue();
   std::vector<std::atomic<bool>> seen(threads.cores());
   const auto all_seen = [&] {
     return std::ranges::all_of(seen, [](const auto& each) { return each.load(); });
@@ -144,8 +138,8 @@ TEST_P(cpu_pool, uses_every_core_for_long_work_that_nobody_waits_for) {
 }
 
 TEST_P(cpu_pool, does_not_hold_one_queue_up_for_another) {
-  const auto slow = make_queue();
-  const auto quick = make_queue();
+  const auto slow = threads.make_queue();
+  const auto quick = threads.make_queue();
   std::latch started{1};
   std::latch released{1};
   slow->submit([&] {
@@ -159,8 +153,8 @@ TEST_P(cpu_pool, does_not_hold_one_queue_up_for_another) {
 }
 
 TEST_P(cpu_pool, starts_a_queue_that_every_core_of_a_loop_waits_for) {
-  const auto first = make_queue();
-  const auto second = make_queue();
+  const auto first = threads.make_queue();
+  const auto second = threads.make_queue();
   const std::uint64_t cores = threads.cores();
   std::atomic<std::uint64_t> waiting = 0;
   std::atomic<std::uint64_t> released = 0;
@@ -172,7 +166,7 @@ TEST_P(cpu_pool, starts_a_queue_that_every_core_of_a_loop_waits_for) {
   first->submit([&] {
     first->parallel_for(2 * cores, loop_order::ascending, [&](auto begin, auto end, std::uint32_t seat) {
       // Only the stand-in is left to start the other queue. Rarely it has been drawn into this one.
-      if (seat == pool::stand_in_seat) is_written = true;
+      if (seat == pool_seats::stand_in_seat) is_written = true;
       ++waiting;
       if (await([&] { return is_written.load(); })) released += end - begin;
     });
@@ -183,7 +177,7 @@ TEST_P(cpu_pool, starts_a_queue_that_every_core_of_a_loop_waits_for) {
 }
 
 TEST_P(cpu_pool, reports_a_failure_once_and_goes_on) {
-  const auto queue = make_queue();
+  const auto queue = threads.make_queue();
   bool ran = false;
   queue->submit([] { throw std::runtime_error{"first"}; });
   queue->submit([] { throw std::logic_error{"second"}; });
@@ -194,7 +188,7 @@ TEST_P(cpu_pool, reports_a_failure_once_and_goes_on) {
 }
 
 TEST_P(cpu_pool, sleeps_when_idle_and_wakes_for_more) {
-  const auto queue = make_queue();
+  const auto queue = threads.make_queue();
   queue->submit([] {});
   watch(*queue);
   std::this_thread::sleep_for(20ms);

@@ -1,4 +1,4 @@
-#include "runtime/cpu/group_numbering.hpp"
+#include "runtime/cpu/checks/group_numbering.hpp"
 
 namespace kerjit::backend::cpu {
 

@@ -1,4 +1,4 @@
-#include "runtime/device/unheard_faults.hpp"
+#include "runtime/device/stream_set.hpp"
 
 #include <kerjit/error.hpp>
 
@@ -12,8 +12,6 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/device/device_state.hpp"
-#include "runtime/device/ordered_stream.hpp"
 #include "support/process.hpp"
 
 namespace kerjit::runtime {
@@ -36,7 +34,7 @@ struct watched_devices {
 
   unsigned process = support::process_generation();
   std::mutex mutex;
-  std::vector<device_state*> devices;
+  std::vector<stream_set*> devices;
 };
 
 void print_fault_of(ordered_stream& stream) noexcept {
@@ -64,8 +62,8 @@ void print_faults_at_exit() {
   if (!watched.is_own()) return;
   const std::scoped_lock lock{watched.mutex};
   const clock::time_point deadline = clock::now() + patience_at_exit;
-  for (device_state* const device : std::exchange(watched.devices, {})) {
-    for (const std::shared_ptr<ordered_stream>& stream : device->streams()) {
+  for (stream_set* const device : std::exchange(watched.devices, {})) {
+    for (const std::shared_ptr<ordered_stream>& stream : device->all()) {
       await(*stream, deadline);
       print_fault_of(*stream);
     }
@@ -74,24 +72,41 @@ void print_faults_at_exit() {
 
 }  // namespace
 
-void print_unheard_fault(ordered_stream& finished) noexcept {
-  // The driver may have taken its record away by now.
-  if (!support::is_exiting()) print_fault_of(finished);
+std::shared_ptr<ordered_stream> stream_set::open(std::unique_ptr<backend::stream> adopted) {
+  const bool is_shared = adopted != nullptr;
+  std::shared_ptr<ordered_stream> opened{
+      new ordered_stream{device_, is_shared ? std::move(adopted) : device_.backend().make_stream(),
+                         is_shared},
+      [](ordered_stream* finished) {
+        // At exit, the driver may have taken its record away by now.
+        if (!support::is_exiting()) print_fault_of(*finished);
+        delete finished;
+      }};
+  const std::scoped_lock lock{mutex_};
+  std::erase_if(streams_, [](const auto& each) { return each.expired(); });
+  streams_.push_back(opened);
+  return opened;
 }
 
-fault_watch::fault_watch(device_state& device) : device_{device} {
+std::vector<std::shared_ptr<ordered_stream>> stream_set::all() {
+  const std::scoped_lock lock{mutex_};
+  return lock_all(streams_);
+}
+
+void stream_set::report_faults_at_exit() {
   watched_devices& watched = watched_devices::get();
-  if (!watched.is_own()) return;
+  if (is_watched_.exchange(true) || !watched.is_own()) return;
   const std::scoped_lock lock{watched.mutex};
-  watched.devices.push_back(&device);
+  watched.devices.push_back(this);
   static_cast<void>(std::atexit(print_faults_at_exit));
 }
 
-fault_watch::~fault_watch() {
+stream_set::~stream_set() {
+  if (!is_watched_) return;
   watched_devices& watched = watched_devices::get();
   if (!watched.is_own()) return;
   const std::scoped_lock lock{watched.mutex};
-  std::erase(watched.devices, &device_);
+  std::erase(watched.devices, this);
 }
 
 }  // namespace kerjit::runtime
