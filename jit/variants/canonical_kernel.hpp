@@ -18,11 +18,16 @@ struct canonical_kernel {
   variant_choices choices;
 };
 
+struct chosen_facts {
+  launch_facts facts;
+  std::uint16_t skew = 0;  ///< For `launch_values::skew`.
+};
+
 /// Picks the best variant that these arguments allow, without allocating. `arguments` is the launch's whole
-/// block, with the global size and offset filled in; the skew is written to it. `folded_grid` and
+/// block, with the global size and offset filled in. `folded_grid` and
 /// `local_size` are left to the caller.
-launch_facts choose_facts(const canonical_kernel& kernel, const target& for_target,
-                          std::span<std::byte> arguments);
+chosen_facts choose_facts(const canonical_kernel& kernel, const target& for_target,
+                          std::span<const std::byte> arguments);
 
 /// The threads that a range kernel needs along axis 0. Round it up to whole work-groups of any shape.
 std::int64_t threads_needed(const canonical_kernel& kernel, const launch_facts& facts,

@@ -91,8 +91,8 @@ std::int64_t common_skew(const canonical_kernel& kernel, std::span<const std::by
 
 }  // namespace
 
-launch_facts choose_facts(const canonical_kernel& kernel, const target& for_target,
-                          std::span<std::byte> arguments) {
+chosen_facts choose_facts(const canonical_kernel& kernel, const target& for_target,
+                          std::span<const std::byte> arguments) {
   const ir::metadata& metadata = kernel.function.metadata;
   const auto launch = read<ir::launch_values>(arguments, 0);
   launch_facts facts;
@@ -108,9 +108,7 @@ launch_facts choose_facts(const canonical_kernel& kernel, const target& for_targ
         metadata.rank == 1 || launch.global_size[0] >= min_threads_per_row * kernel.choices.items_per_thread;
     if (has_long_rows) facts.coarsening = skew >= 0 ? coarsening::packed : coarsening::spread;
   }
-  const auto stored = static_cast<std::uint16_t>(std::max<std::int64_t>(skew, 0));
-  std::memcpy(arguments.data() + offsetof(ir::launch_values, skew), &stored, sizeof stored);
-  return facts;
+  return {facts, static_cast<std::uint16_t>(std::max<std::int64_t>(skew, 0))};
 }
 
 std::int64_t threads_needed(const canonical_kernel& kernel, const launch_facts& facts,

@@ -4,8 +4,9 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <span>
 #include <variant>
+
+#include "runtime/backend/argument_block.hpp"
 
 namespace kerjit::backend {
 
@@ -44,10 +45,10 @@ struct launch_command {
   bool independent = false;      ///< The user's promise about the launch before, for the checked mode.
   /// The wait bits of what may synchronise with the host or another queue. That comes after all earlier work.
   std::uint32_t signal_mask = 0;
-  bool listens = false;            ///< It may learn something from them, so all later work comes after it.
-  bool may_spin = false;           ///< It may run until they write to its memory.
-  bool uses_pinned = false;        ///< Only a full ordering point is sure to deliver writes to such memory.
-  std::span<std::byte> arguments;  ///< The whole block, aligned to 8. Valid only during the call.
+  bool listens = false;      ///< It may learn something from them, so all later work comes after it.
+  bool may_spin = false;     ///< It may run until they write to its memory.
+  bool uses_pinned = false;  ///< Only a full ordering point is sure to deliver writes to such memory.
+  runtime::argument_block arguments;  ///< Valid only during the call.
 };
 
 /// The two ranges are not empty and do not overlap.

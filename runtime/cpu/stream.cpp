@@ -87,7 +87,7 @@ class cpu_stream final : public stream {
     }
     queue_->submit([this, command = next,
                     arguments = std::vector(launch.arguments.begin(), launch.arguments.end())]() mutable {
-      command.arguments = arguments;
+      command.arguments = runtime::argument_block{arguments};
       run_launch(command, *queue_, launch_memory_);
     });
   }

@@ -27,7 +27,8 @@ shape grid_for(const extents& groups, const extents& limit) {
 }  // namespace
 
 kernel_call::kernel_call(const gpu& on, const launch_command& launch)
-    : function_{static_cast<const function*>(launch.code)->handle()}, parameter_{launch.arguments.data()} {
+    : function_{static_cast<const function*>(launch.code)->handle()},
+      parameter_{const_cast<std::byte*>(launch.arguments.data())} {
   const auto [x, y, z] = grid_for(launch.groups, on.limits().max_groups);
   const auto [width, height, depth] = launch.local_size;
   const std::uint32_t shared_bytes =

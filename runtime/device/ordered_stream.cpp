@@ -43,16 +43,14 @@ std::unique_lock<std::mutex> ordered_stream::interrupt() {
 
 void ordered_stream::launch(backend::launch_command& command, const ir::metadata& kernel, bool reports_faults,
                             bool independent) {
-  if (reports_faults) values_in(command.arguments).fault_record = fault_record_for(kernel);
+  if (reports_faults) command.arguments.set_fault_record(fault_record_for(kernel));
   command.independent = independent;
   const std::scoped_lock lock{mutex_};
   has_new_spinner_ |= command.may_spin;
   if (device_.overlaps()) {
-    if (is_shared_.load(std::memory_order_relaxed)) {
-      planner_.plan_among_strangers(command);
-    } else {
-      planner_.plan(command, kernel, independent);
-    }
+    command.arguments.set_ordering(is_shared_.load(std::memory_order_relaxed)
+                                       ? planner_.plan_among_strangers(command)
+                                       : planner_.plan(command, kernel, independent));
   }
   try {
     stream_->run(command);

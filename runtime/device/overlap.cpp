@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "runtime/backend/argument_block.hpp"
-
 namespace kerjit::runtime {
 namespace {
 
@@ -32,7 +30,8 @@ std::uint16_t overlap_planner::release_for(const backend::launch_command& launch
   return waits && groups > compute_units_ ? ir::release_after_wait : ir::release_at_start;
 }
 
-void overlap_planner::plan(backend::launch_command& launch, const ir::metadata& kernel, bool independent) {
+launch_ordering overlap_planner::plan(backend::launch_command& launch, const ir::metadata& kernel,
+                                      bool independent) {
   list_accesses(kernel, launch.arguments, current_);
   launch.overlaps = follows_launch_ && !stands_alone(launch) && (independent || !follows_listener_) &&
                     older_.has_room_for(previous_.size());
@@ -49,17 +48,14 @@ void overlap_planner::plan(backend::launch_command& launch, const ir::metadata& 
   follows_launch_ = !stands_alone(launch) && !(launch.overlaps && follows_listener_);
   follows_listener_ = launch.listens;
 
-  ir::launch_values& values = values_in(launch.arguments);
-  values.wait_mask = mask;
-  values.release_early = release_for(launch, kernel, mask != 0);
+  const launch_ordering order{mask, release_for(launch, kernel, mask != 0)};
   std::swap(previous_, current_);
+  return order;
 }
 
-void overlap_planner::plan_among_strangers(backend::launch_command& launch) {
+launch_ordering overlap_planner::plan_among_strangers(backend::launch_command& launch) {
   launch.overlaps = std::exchange(follows_launch_, !stands_alone(launch)) && !stands_alone(launch);
-  ir::launch_values& values = values_in(launch.arguments);
-  values.wait_mask = ~std::uint32_t{0};
-  values.release_early = 0;
+  return {.wait_mask = ~std::uint32_t{0}};
 }
 
 }  // namespace kerjit::runtime

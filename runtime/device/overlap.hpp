@@ -15,12 +15,13 @@ class overlap_planner {
  public:
   explicit overlap_planner(const backend::device_limits& device) : compute_units_{device.compute_units} {}
 
-  /// Sets the launch's `overlaps`, `wait_mask` and `release_early`. `independent` is the user's promise
-  /// about the launch before.
-  void plan(backend::launch_command& launch, const ir::metadata& kernel, bool independent);
+  /// Sets the launch's `overlaps`, and returns the rest. `independent` is the user's promise about the launch
+  /// before.
+  [[nodiscard]] launch_ordering plan(backend::launch_command& launch, const ir::metadata& kernel,
+                                     bool independent);
 
   /// The same on a stream where other code's work may come before and after.
-  void plan_among_strangers(backend::launch_command& launch);
+  [[nodiscard]] launch_ordering plan_among_strangers(backend::launch_command& launch);
 
   /// Something other than a launch was given to the stream: the next launch is fully ordered.
   void interrupt() { follows_launch_ = false; }

@@ -18,6 +18,8 @@ kernel_state::kernel_state(jit::canonical_kernel traced)
     const support::default_arithmetic folding;
     barriers_.emplace(canonical_->function);
   }
+  has_local_spans_ =
+      std::ranges::count(metadata().parameters, ir::parameter_kind::local_span, &ir::parameter::kind) != 0;
   std::ranges::copy_if(metadata().parameters, std::back_inserter(constants_),
                        [](const ir::parameter& p) { return p.kind == ir::parameter_kind::constant; });
 }

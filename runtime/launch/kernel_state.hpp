@@ -36,6 +36,7 @@ class kernel_state final : public detail::counted {
   [[nodiscard]] const ir::metadata& metadata() const { return canonical_->function.metadata; }
   /// Equal for kernels that do the same, however often they are traced. Never 0.
   [[nodiscard]] std::uint64_t fingerprint() const { return fingerprint_; }
+  [[nodiscard]] bool has_local_spans() const { return has_local_spans_; }
   overrun_finder& overruns() { return overruns_; }
   /// Empty unless it can refuse some launch.
   [[nodiscard]] const std::optional<jit::barrier_check>& barriers() const { return barriers_; }
@@ -66,6 +67,7 @@ class kernel_state final : public detail::counted {
   std::uint64_t fingerprint_ = fingerprint_of(canonical_->function);
   overrun_finder overruns_;
   std::optional<jit::barrier_check> barriers_;
+  bool has_local_spans_ = false;
   std::vector<ir::parameter> constants_;
   std::mutex mutex_;
   std::vector<entry> variants_;  ///< Sorted by `compare`.

@@ -172,13 +172,7 @@ void check_memory(const ir::metadata& kernel, std::span<const std::byte> argumen
   }
 }
 
-std::uint32_t place_local_memory(const ir::metadata& kernel, std::size_t scratch_bytes,
-                                 std::span<std::byte> arguments, const backend::device_limits& device) {
-  if (scratch_bytes == 0 && std::ranges::find(kernel.parameters, ir::parameter_kind::local_span,
-                                              &ir::parameter::kind) == kernel.parameters.end())
-    return 0;
-  // Wide enough that no sum of 64-bit sizes wraps before it is refused.
-  __extension__ unsigned __int128 end = scratch_bytes;
+void check_local_spans(const ir::metadata& kernel, std::span<const std::byte> arguments) {
   for (std::size_t n = 0; n < kernel.parameters.size(); ++n) {
     const ir::parameter& parameter = kernel.parameters[n];
     if (parameter.kind != ir::parameter_kind::local_span) continue;
@@ -188,14 +182,14 @@ std::uint32_t place_local_memory(const ir::metadata& kernel, std::size_t scratch
     }
     const std::int64_t count = read_argument<ir::local_span_argument>(arguments, parameter).size;
     if (count < 0) refuse(errc::kernel_argument, kernel, "argument {} is a local_count of {}", n + 1, count);
-    end += static_cast<std::uint32_t>(-end) & (parameter.element_alignment - 1);
-    write_argument(arguments, parameter, ir::local_span_argument{static_cast<std::int64_t>(end), count});
-    end += static_cast<decltype(end)>(count) * parameter.element_bytes;
   }
-  if (end > device.local_memory_bytes) {
-    refuse_local_memory(kernel, static_cast<long double>(end), kernel.static_local_bytes, device);
-  }
-  return static_cast<std::uint32_t>(end);
+}
+
+std::uint32_t check_local_bytes(const ir::metadata& kernel, argument_block::wide_size dynamic_bytes,
+                                const backend::device_limits& device) {
+  if (dynamic_bytes > device.local_memory_bytes)
+    refuse_local_memory(kernel, static_cast<long double>(dynamic_bytes), kernel.static_local_bytes, device);
+  return static_cast<std::uint32_t>(dynamic_bytes);
 }
 
 void check_needs(const loaded_variant& variant, const launch_options& options, std::uint32_t local_bytes,

@@ -28,9 +28,12 @@ void check_group(const ir::metadata& kernel, const backend::extents& local_size,
 void check_memory(const ir::metadata& kernel, std::span<const std::byte> arguments,
                   detail::counted* const* owners, const device_state& device);
 
-/// Gives each local_span its offset, after the scratch, and returns the bytes of them all.
-std::uint32_t place_local_memory(const ir::metadata& kernel, std::size_t scratch_bytes,
-                                 std::span<std::byte> arguments, const backend::device_limits& device);
+/// That each local_span has work-groups, and a count that is not negative.
+void check_local_spans(const ir::metadata& kernel, std::span<const std::byte> arguments);
+
+/// That the device has so much for scratch and local_span arguments. Returns it.
+std::uint32_t check_local_bytes(const ir::metadata& kernel, argument_block::wide_size dynamic_bytes,
+                                const backend::device_limits& device);
 
 /// That the launch provides what the compiled variant uses, and that there is room for its work-group memory.
 void check_needs(const loaded_variant& variant, const launch_options& options, std::uint32_t local_bytes,

@@ -1,8 +1,21 @@
+// Choosing a variant and choosing the work-groups depend on each other, so a launch takes two steps.
+//
+// The constructor goes by the kernel as traced. It reads the arguments' facts and lays out groups of the
+// usual size. Together they name a variant, since a target may compile for one shape of group, or for a
+// folded grid. The caller then gets that variant: at once, or in a batch together with many others.
+//
+// `bind` corrects the guess by what only compiled code can tell. Usually there is nothing to correct, but:
+//
+//   - A bundle's kernel, or one whose declarations depend on a `constant`, may declare other sizes.
+//   - The variant's registers may call for other groups in a range, or rule out the user's in an nd_range.
+//   - The variant may not be coarsened as was asked, because that pass is off or declined.
+//
+// Each of these changes the layout, and a new layout may name another variant, which is then compiled. There
+// is no third round: if that one does not fit either, the launch is refused.
 #include "runtime/launch/launch_plan.hpp"
 
-#include <new>
+#include <utility>
 
-#include "dsl/ir/reach.hpp"
 #include "jit/checks/checks.hpp"
 #include "jit/preconditions/barriers.hpp"
 #include "runtime/backend/argument_block.hpp"
@@ -45,24 +58,31 @@ launch_plan::launch_plan(device_state& device, kernel_state& kernel, const launc
           hinted(options, device.limits().range_work_group_size, device.limits().max_work_group_size)} {
   const ir::metadata& metadata = kernel.metadata();
   const backend::device_limits& limits = device.limits();
-  command_.arguments = {block, metadata.argument_bytes};
+  command_.arguments = argument_block{{block, metadata.argument_bytes}};
   check_declarations(metadata, limits);
   check_options(metadata, options, limits);
   check_memory(metadata, command_.arguments, owners, device);
-  command_.local_bytes = place_local_memory(metadata, options.scratch_bytes, command_.arguments, limits);
+  if (options.scratch_bytes != 0 || kernel.has_local_spans()) {
+    check_local_spans(metadata, command_.arguments);
+    command_.local_bytes = check_local_bytes(
+        metadata, command_.arguments.place_local_spans(metadata.parameters, options.scratch_bytes), limits);
+  }
   if (is_empty()) return;
 
   survey_memory(metadata, owners);
-  new (block) ir::launch_values{.global_size = options.global_size,
-                                .global_offset = options.global_offset,
-                                .scratch_bytes = static_cast<std::uint32_t>(options.scratch_bytes)};
+  command_.arguments.start(options.global_size, options.global_offset,
+                           static_cast<std::uint32_t>(options.scratch_bytes));
   command_.root_sync = options.root_sync;
   command_.any_group_order = options.any_group_order;
   command_.is_brief = options.is_brief;
   if (options.has_clusters) command_.cluster = backend::narrow(options.cluster_size);
   // The limit that `max_work_groups` gave must hold for any arguments, so it and the launch share one
   // variant.
-  if (!options.root_sync) facts_ = jit::choose_facts(kernel.canonical(), limits.target, command_.arguments);
+  if (!options.root_sync) {
+    const jit::chosen_facts chosen = jit::choose_facts(kernel.canonical(), limits.target, command_.arguments);
+    facts_ = chosen.facts;
+    command_.arguments.set_skew(chosen.skew);
+  }
   lay_out_groups(metadata);
 }
 
@@ -76,12 +96,8 @@ void launch_plan::survey_memory(const ir::metadata& metadata, detail::counted* c
   for (std::size_t n = 0; n < metadata.parameters.size(); ++n) {
     const ir::parameter& parameter = metadata.parameters[n];
     allocation* const owner = as_allocation(owners[n]);
-    if (parameter.kind == ir::parameter_kind::pointer) {
-      write_argument(
-          command_.arguments, parameter,
-          ir::with_reach(read_argument<ir::span_argument>(command_.arguments, parameter),
-                         parameter.element_bytes, owner != nullptr ? owner->extent() : ir::byte_range{}));
-    }
+    if (parameter.kind == ir::parameter_kind::pointer)
+      command_.arguments.state_reach(parameter, owner != nullptr ? owner->extent() : ir::byte_range{});
     // Nothing can be told through no memory, which is what an algorithm of one group gets for its counters.
     if (metadata.uses.atomics && parameter.kind == ir::parameter_kind::span &&
         read_argument<ir::span_argument>(command_.arguments, parameter).size == 0)
@@ -108,7 +124,7 @@ void launch_plan::lay_out_groups(const ir::metadata& metadata) {
   const backend::device_limits& limits = device_->limits();
   backend::extents threads = options_.global_size;
   if (metadata.index == ir::index_kind::range) {
-    threads[0] = jit::threads_needed(kernel_->canonical(), facts_, values_in(command_.arguments));
+    threads[0] = jit::threads_needed(kernel_->canonical(), facts_, command_.arguments.values());
     command_.local_size = shape_group(threads, range_group_size_, metadata, limits);
   } else {
     command_.local_size = backend::narrow(options_.local_size);
@@ -121,35 +137,44 @@ void launch_plan::lay_out_groups(const ir::metadata& metadata) {
   }
 }
 
-backend::launch_command& launch_plan::bind(variant_pointer& variant) {
-  const backend::device_limits& limits = device_->limits();
-  check_needs(*variant, options_, command_.local_bytes, limits);
-  const ir::metadata& metadata = variant->metadata();
-  const bool is_redeclared = metadata.declared != kernel_->metadata().declared;
-  if (is_redeclared) check_declarations(metadata, limits);
+// Each of the next three returns whether the groups must be laid out again.
 
-  const jit::launch_facts asked = facts_;
-  bool needs_layout = is_redeclared;
-  if (metadata.index == ir::index_kind::range) {
+inline bool launch_plan::adopt_declarations(const ir::metadata& variant) {
+  if (variant.declared == kernel_->metadata().declared) return false;
+  check_declarations(variant, device_->limits());
+  if (variant.index == ir::index_kind::nd_range) check_group(variant, options_.local_size, device_->limits());
+  return true;
+}
+
+inline bool launch_plan::fit_groups_to(const loaded_variant& variant) {
+  if (variant.metadata().index == ir::index_kind::range) {
     const std::uint32_t preferred =
-        hinted(options_, std::max(1U, preferred_group_size(*variant, command_.local_bytes, limits)),
-               variant->max_work_group_size);
-    needs_layout |= std::exchange(range_group_size_, preferred) != preferred;
-  } else {
-    if (is_redeclared) check_group(metadata, options_.local_size, limits);
-    // A faster variant may need more registers than the one that `info` described.
-    if (backend::product(command_.local_size) > variant->max_work_group_size) {
-      facts_ = {};
-      needs_layout = true;
-    }
+        hinted(options_, std::max(1U, preferred_group_size(variant, command_.local_bytes, device_->limits())),
+               variant.max_work_group_size);
+    return std::exchange(range_group_size_, preferred) != preferred;
   }
-  if (variant->artifact->facts.coarsening != facts_.coarsening) {
-    facts_.coarsening = variant->artifact->facts.coarsening;
-    values_in(command_.arguments).skew = 0;
-    needs_layout = true;
-  }
+  if (backend::product(command_.local_size) <= variant.max_work_group_size) return false;
+  // A faster variant may need more registers than the general one, which `info` described to the user.
+  facts_ = {};
+  return true;
+}
+
+inline bool launch_plan::adopt_coarsening(const jit::launch_facts& compiled) {
+  if (compiled.coarsening == facts_.coarsening) return false;
+  facts_.coarsening = compiled.coarsening;
+  command_.arguments.set_skew(0);
+  return true;
+}
+
+backend::launch_command& launch_plan::bind(variant_pointer& variant) {
+  check_needs(*variant, options_, command_.local_bytes, device_->limits());
+  const jit::launch_facts asked = facts_;
+  bool needs_layout = adopt_declarations(variant->metadata());
+  needs_layout |= fit_groups_to(*variant);
+  needs_layout |= adopt_coarsening(variant->artifact->facts);
   if (needs_layout) {
-    lay_out_groups(metadata);
+    lay_out_groups(variant->metadata());
+    // The variant at hand serves if it is what the new facts would ask for, or was compiled for just them.
     if (facts_ != asked && facts_ != variant->artifact->facts) variant = kernel_->get(query());
   }
 
@@ -157,7 +182,7 @@ backend::launch_command& launch_plan::bind(variant_pointer& variant) {
   if (const auto& barriers = kernel_->barriers()) check_barriers(*barriers, command_, *device_);
   find_signals(variant->metadata());
   command_.code = variant->code.get();
-  if (variant->reports_faults) values_in(command_.arguments).kernel_token = variant->token;
+  if (variant->reports_faults) command_.arguments.set_token(variant->token);
   return command_;
 }
 

@@ -4,7 +4,6 @@
 #include <kerjit/runtime/launch_properties.hpp>
 
 #include <cstddef>
-#include <span>
 
 #include "runtime/device/device_state.hpp"
 #include "runtime/launch/kernel_state.hpp"
@@ -23,8 +22,8 @@ class launch_plan {
   void drop_promise() { options_.independent = false; }
   [[nodiscard]] kernel_state& kernel() const { return *kernel_; }
   [[nodiscard]] variant_query query() const { return {*device_, facts_, command_.arguments}; }
-  [[nodiscard]] std::span<std::byte> arguments() const { return command_.arguments; }
-  void move_arguments_to(std::span<std::byte> copy) { command_.arguments = copy; }
+  [[nodiscard]] const argument_block& arguments() const { return command_.arguments; }
+  void move_arguments_to(argument_block copy) { command_.arguments = copy; }
 
   /// Makes the checks that need the variant which `query` named. In the rare case that they call for another,
   /// compiles that and replaces `variant`.
@@ -33,6 +32,9 @@ class launch_plan {
  private:
   [[nodiscard]] bool is_foreign_host_memory(const ir::parameter& parameter) const;
   void survey_memory(const ir::metadata& metadata, detail::counted* const* owners);
+  bool adopt_declarations(const ir::metadata& variant);
+  bool fit_groups_to(const loaded_variant& variant);
+  bool adopt_coarsening(const jit::launch_facts& compiled);
   void find_signals(const ir::metadata& variant);
   void lay_out_groups(const ir::metadata& metadata);
 

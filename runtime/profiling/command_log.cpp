@@ -29,7 +29,7 @@ description command_log::describe(const launch_command& launch) {
   const ir::metadata& kernel = variant.metadata;
   std::string details = fmt::format(
       "{} items in {} groups of {} ({}), variant ({}){}",
-      runtime::describe(runtime::values_in(launch.arguments).global_size, kernel.rank),
+      runtime::describe(launch.arguments.values().global_size, kernel.rank),
       runtime::describe(launch.groups, kernel.rank), runtime::describe(launch.local_size, kernel.rank),
       who_chose_the_group(kernel), jit::describe(variant.facts), describe_overlap(launch, kernel));
   if (out_.logs()) {
@@ -58,7 +58,7 @@ std::string command_log::describe_overlap(const launch_command& launch, const ir
   if (!launch.overlaps)
     return refusal("it follows no launch directly, or too much memory is in flight to track");
   if (launch.concurrent) return "; side by side with the launches before it";
-  const std::uint32_t mask = runtime::values_in(launch.arguments).wait_mask;
+  const std::uint32_t mask = launch.arguments.values().wait_mask;
   if (mask == ~0U) return refusal("other code shares the stream");
   if (mask == 0) return "; overlapped with the launch before";
   std::string hazards;

@@ -66,8 +66,8 @@ void command_list::hold(detail::counted* memory) {
   }
 }
 
-std::span<std::byte> command_list::arguments_of(std::size_t position, std::size_t size_bytes) {
-  return std::span{arguments_}.subspan(notes_[position].arguments_offset, size_bytes);
+argument_block command_list::arguments_of(std::size_t position, std::size_t size_bytes) {
+  return argument_block{std::span{arguments_}.subspan(notes_[position].arguments_offset, size_bytes)};
 }
 
 std::vector<jit::request> command_list::missing_variants() {
@@ -120,7 +120,8 @@ void command_list::plan(ordered_stream& stream) {
     may_spin_ |= launch->may_spin;
     launch->independent = notes_[n].independent && n > 0;
     if (notes_[n].variant->reports_faults) {
-      values_in(launch->arguments).fault_record = fault_record_ = stream.fault_record_for(kernel_of(n));
+      fault_record_ = stream.fault_record_for(kernel_of(n));
+      launch->arguments.set_fault_record(fault_record_);
     }
   }
   if (!stream.device().overlaps()) return;
@@ -166,10 +167,11 @@ void command_list::plan_overlap(const backend::device_limits& device) {
     const bool is_in_run = is_concurrent(n) || is_concurrent(n + 1);
     if (launch == nullptr || is_in_run) planner.interrupt();
     if (launch == nullptr) continue;
-    planner.plan(*launch, notes_[n].variant->metadata(), notes_[n].independent);
+    launch_ordering order = planner.plan(*launch, notes_[n].variant->metadata(), notes_[n].independent);
+    if (n + 1 == size()) order.release_early = 0;
+    launch->arguments.set_ordering(order);
     launch->overlaps |= launch->concurrent;
     if (is_in_run) planner.interrupt();
-    if (n + 1 == size()) values_in(launch->arguments).release_early = 0;
   }
 }
 

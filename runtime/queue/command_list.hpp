@@ -70,7 +70,7 @@ class command_list {
     launch_plan plan;
   };
 
-  std::span<std::byte> arguments_of(std::size_t position, std::size_t size_bytes);
+  argument_block arguments_of(std::size_t position, std::size_t size_bytes);
   void plan_overlap(const backend::device_limits& device);
   void mark_concurrent_runs();
 

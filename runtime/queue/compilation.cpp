@@ -51,8 +51,7 @@ std::vector<std::byte> typical_arguments(const ir::metadata& kernel, const launc
           "it has a constant parameter, so give precompile a function that launches it");
     }
     address += std::uint64_t{1} << 40U;
-    if (parameter.is_global_memory())
-      runtime::write_argument(block, parameter, ir::span_argument{address, items});
+    if (parameter.is_global_memory()) runtime::argument_block{block}.supply(parameter, {address, items});
   }
   return block;
 }

@@ -69,8 +69,8 @@ void queue::launch_untyped(const untyped_kernel& k, const launch_options& option
   const buffer<std::byte> slots{*this, count * parameters.back().element_bytes};
   std::vector<std::byte> longer(kernel.metadata().argument_bytes);
   std::copy_n(block, parameters.back().offset, longer.begin());
-  runtime::write_argument(longer, parameters.back(),
-                          ir::span_argument{reinterpret_cast<std::uintptr_t>(slots.data()), count});
+  runtime::argument_block{longer}.supply(
+      parameters.back(), ir::span_argument{reinterpret_cast<std::uintptr_t>(slots.data()), count});
   std::vector<detail::counted*> all_owners(owners, owners + parameters.size() - 1);
   all_owners.push_back(detail::bytes_of(slots).owner);
   launch_with(longer.data(), all_owners.data());

@@ -81,10 +81,9 @@ void checker::begin_launch(const launch_command& launch, const jit::artifact& ke
   shared.is_promised = checks_promises && launch.independent;
   state_->has_seen_promise |= shared.is_promised;
   const bool is_small = product(launch.groups) * product(launch.local_size) <= small_launch_items;
-  runtime::values_in(launch.arguments).wait_mask =
-      shared.is_shared || (checks_promises && (state_->has_seen_promise || is_small))
-          ? ~0U
-          : aliased_parameters(kernel.metadata, launch.arguments);
+  launch.arguments.set_watched(shared.is_shared || (checks_promises && (state_->has_seen_promise || is_small))
+                                   ? ~0U
+                                   : aliased_parameters(kernel.metadata, launch.arguments));
   shared.findings.begin_launch(launch, kernel, state_->numbering);
   try {
     shared.past.begin_launch(product(launch.groups), product(launch.local_size), shared.is_promised);

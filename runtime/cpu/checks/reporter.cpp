@@ -37,7 +37,7 @@ void reporter::begin_launch(const launch_command& launch, const jit::artifact& k
 }
 
 void reporter::end_launch() {
-  const std::uint32_t token = runtime::values_in(launch_->arguments).kernel_token;
+  const std::uint32_t token = launch_->arguments.values().kernel_token;
   if (std::exchange(previous_token_, token) == token) return;
   previous_name_ = kernel_->metadata.name;
   previous_lines_ = kernel_->messages;
@@ -50,8 +50,7 @@ extents reporter::global_id(const whereabouts& item) const {
   const extents local{item.position % row_lanes, row % size[1], row / size[1]};
   extents id = numbering_.id_of(item.group);
   for (std::size_t axis = 0; axis < 3; ++axis)
-    id[axis] =
-        (id[axis] * size[axis]) + local[axis] + runtime::values_in(launch_->arguments).global_offset[axis];
+    id[axis] = (id[axis] * size[axis]) + local[axis] + launch_->arguments.values().global_offset[axis];
   return id;
 }
 
@@ -73,7 +72,7 @@ std::string reporter::describe(memory_place place) const {
 }
 
 ir::fault_record* reporter::claim(const whereabouts& item) {
-  const ir::launch_values& values = runtime::values_in(launch_->arguments);
+  const ir::launch_values& values = launch_->arguments.values();
   auto* const record = reinterpret_cast<ir::fault_record*>(values.fault_record);
   const std::atomic_ref claimed{record->claimed};
   if (claimed.load(std::memory_order_relaxed) != 0 || claimed.exchange(1) != 0) return nullptr;

@@ -30,8 +30,9 @@ class cuda_emulator {
     const jit::target target = jit::target::cuda(90);
     ir::launch_values values{.global_size{items, 1, 1}, .wait_mask = ~0U};
     std::memcpy(arguments.data(), &values, sizeof values);
-    const jit::launch_facts facts = jit::choose_facts(kernel, target, arguments);
-    std::memcpy(static_cast<void*>(&values), arguments.data(), sizeof values);
+    const auto [facts, skew] = jit::choose_facts(kernel, target, arguments);
+    values.skew = skew;
+    std::memcpy(arguments.data(), &values, sizeof values);
     // Cut as a long kernel is, but into pieces of a few statements.
     const ir::function f = jit::passes::cut_into_pieces(
         jit::lower(kernel, {facts, {}}, target, jit::read_settings().compile),
