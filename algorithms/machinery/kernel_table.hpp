@@ -3,12 +3,12 @@
 
 #include <kerjit/runtime/kernel.hpp>
 
-#include <list>
 #include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
+
+#include "support/bounded_cache.hpp"
 
 namespace kerjit::algorithms {
 
@@ -21,11 +21,9 @@ class kernel_table {
 
  private:
   static constexpr std::size_t capacity = 4096;
-  using entries = std::list<std::pair<std::string, untyped_kernel>>;
 
   std::mutex mutex_;
-  entries kernels_;  ///< The most recently used first.
-  std::unordered_map<std::string_view, entries::iterator> places_;
+  support::bounded_cache<std::string, untyped_kernel> kernels_{{capacity}};
 };
 
 }  // namespace kerjit::algorithms

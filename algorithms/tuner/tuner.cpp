@@ -19,6 +19,7 @@
 #include "jit/cache/encoding.hpp"
 #include "jit/cache/ir_encoding.hpp"
 #include "runtime/queue/queue_state.hpp"
+#include "support/bounded_cache.hpp"
 #include "support/compiler_threads.hpp"
 #include "support/words.hpp"
 
@@ -52,8 +53,9 @@ class algorithms::tuner_state final : public detail::counted {
     work.call(work.body, best);
     const std::scoped_lock lock{mutex_};
     if (!rankings_.contains(situation_of(exact))) return best;
-    if (proven_.size() == max_proven) proven_.clear();
-    return *(proven_[exact] = &best);
+    proven_.add(exact);
+    *proven_.find(exact) = &best;
+    return best;
   }
 
  private:
@@ -76,8 +78,8 @@ class algorithms::tuner_state final : public detail::counted {
 
   const candidate* find_proven(const problem& exact) {
     const std::scoped_lock lock{mutex_};
-    const auto known = proven_.find(exact);
-    return known != proven_.end() ? known->second : nullptr;
+    const candidate* const* const known = proven_.find(exact);
+    return known != nullptr ? *known : nullptr;
   }
 
   /// Calls the function. What it can do may depend on more than the size, so it may yet decline or be
@@ -171,7 +173,8 @@ class algorithms::tuner_state final : public detail::counted {
   std::atomic<std::size_t> timed_ = 0;
   std::mutex mutex_;
   std::map<situation, std::vector<std::size_t>> rankings_;
-  std::map<problem, const candidate*> proven_;  ///< The best that was seen to run at this very size.
+  /// The best that was seen to run at this very size.
+  support::bounded_cache<problem, const candidate*> proven_{{max_proven}};
 };
 
 int candidate::operator[](std::string_view name) const {

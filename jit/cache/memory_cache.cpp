@@ -1,6 +1,5 @@
 #include "jit/cache/memory_cache.hpp"
 
-#include <algorithm>
 #include <utility>
 
 namespace kerjit::jit {
@@ -44,18 +43,7 @@ std::shared_ptr<const artifact> memory_cache::find(const cache::digest& key) {
 }
 
 void memory_cache::keep_as_latest(const std::shared_ptr<const artifact_set>& program) {
-  if (const auto kept = std::ranges::find(latest_first_, program); kept != latest_first_.end()) {
-    std::rotate(latest_first_.begin(), kept, kept + 1);
-    return;
-  }
-  kept_variants_ += program->by_key.size();
-  kept_bytes_ += program->size_bytes;
-  while (!latest_first_.empty() && (kept_variants_ > max_variants_ || kept_bytes_ > max_bytes_)) {
-    kept_variants_ -= latest_first_.back()->by_key.size();
-    kept_bytes_ -= latest_first_.back()->size_bytes;
-    latest_first_.pop_back();
-  }
-  latest_first_.push_front(program);
+  recent_.add(program.get(), program, {program->by_key.size(), program->size_bytes});
 }
 
 }  // namespace kerjit::jit

@@ -2,13 +2,13 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <map>
 #include <memory>
 #include <vector>
 
 #include "jit/artifact.hpp"
 #include "jit/cache/program.hpp"
+#include "support/bounded_cache.hpp"
 
 namespace kerjit::jit {
 
@@ -26,8 +26,7 @@ enum class provenance : std::uint8_t { compiler, disk, bundle };
 /// for last, up to its limits. Not thread-safe.
 class memory_cache {
  public:
-  memory_cache(std::size_t max_variants, std::uint64_t max_bytes)
-      : max_variants_{max_variants}, max_bytes_{max_bytes} {}
+  memory_cache(std::size_t max_variants, std::uint64_t max_bytes) : recent_{{max_variants, max_bytes}} {}
 
   void add(const std::shared_ptr<const artifact_set>& program, provenance from);
 
@@ -46,14 +45,10 @@ class memory_cache {
 
   void keep_as_latest(const std::shared_ptr<const artifact_set>& program);
 
-  std::size_t max_variants_;
-  std::uint64_t max_bytes_;
   std::map<cache::digest, slot> slots_;
   std::size_t next_pruning_ = 0;
   std::vector<std::shared_ptr<const artifact_set>> bundled_;
-  std::deque<std::shared_ptr<const artifact_set>> latest_first_;
-  std::size_t kept_variants_ = 0;
-  std::uint64_t kept_bytes_ = 0;
+  support::bounded_cache<const artifact_set*, std::shared_ptr<const artifact_set>> recent_;
   statistics stats_;
 };
 

@@ -2,12 +2,23 @@
 
 #include <algorithm>
 
+#include "support/bounded_cache.hpp"
+
 namespace kerjit::runtime {
 namespace {
 
-constexpr std::size_t recent_modules = 64;
+constexpr std::size_t kept_modules = 64;
 
 }  // namespace
+
+struct loader::recent_modules : support::bounded_cache<std::string, std::shared_ptr<loaded_module>> {
+  recent_modules() : bounded_cache{{kept_modules}} {}
+};
+
+loader::loader(device_resources& device, stream_set& streams)
+    : device_{device}, streams_{streams}, recent_{std::make_unique<recent_modules>()} {}
+
+loader::~loader() = default;
 
 std::shared_ptr<loaded_module> loader::load(const std::shared_ptr<const jit::image>& image) {
   if (const auto known = modules_.find(image->id); known != modules_.end()) {
@@ -16,12 +27,11 @@ std::shared_ptr<loaded_module> loader::load(const std::shared_ptr<const jit::ima
   auto loaded = std::make_shared<loaded_module>(loaded_module{image, device_.backend().load(*image)});
   if (last_token_ == 0) support::watch_for_exit();
   // Code that the engine has let go of would not be found again.
-  std::erase_if(recent_, [](const auto& each) { return each->image.use_count() == 1; });
-  recent_.push_back(loaded);
-  if (recent_.size() > recent_modules) recent_.pop_front();
+  recent_->erase_if([](const auto& each) { return each->image.use_count() == 1; });
+  recent_->add(image->id, loaded);
   if (modules_.size() >= next_pruning_) {
     std::erase_if(modules_, [](const auto& each) { return each.second.expired(); });
-    next_pruning_ = 2 * modules_.size() + recent_modules;
+    next_pruning_ = 2 * modules_.size() + kept_modules;
   }
   modules_[image->id] = loaded;
   return loaded;

@@ -3,7 +3,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -40,11 +39,16 @@ using variant_pointer = std::shared_ptr<const loaded_variant>;
 /// Thread-safe.
 class loader {
  public:
-  loader(device_resources& device, stream_set& streams) : device_{device}, streams_{streams} {}
+  loader(device_resources& device, stream_set& streams);
+  loader(const loader&) = delete;
+  loader& operator=(const loader&) = delete;
+  ~loader();
 
   variant_pointer load(std::shared_ptr<const jit::artifact> artifact);
 
  private:
+  struct recent_modules;
+
   std::shared_ptr<loaded_module> load(const std::shared_ptr<const jit::image>& image);
   bool unload(const loaded_variant* variant);
 
@@ -54,7 +58,7 @@ class loader {
   std::map<std::string, std::weak_ptr<loaded_module>> modules_;
   std::size_t next_pruning_ = 0;
   /// Kept loaded, so that a kernel which is constructed again and again is loaded once.
-  std::deque<std::shared_ptr<loaded_module>> recent_;
+  std::unique_ptr<recent_modules> recent_;
   std::uint32_t last_token_ = 0;
 };
 

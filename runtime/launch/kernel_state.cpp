@@ -7,9 +7,46 @@
 #include <iterator>
 #include <type_traits>
 
+#include "support/bounded_cache.hpp"
 #include "support/default_arithmetic.hpp"
 
 namespace kerjit::runtime {
+
+struct variant_key {
+  const device_state* device;
+  jit::variant variant;
+};
+
+/// Compares with a query where its constants lie, so that finding a variant copies nothing.
+struct variant_order {
+  static int compare(const variant_key& known, const device_state* device, const jit::launch_facts& facts) {
+    static_assert(std::has_unique_object_representations_v<jit::launch_facts>);
+    if (known.device != device) return std::less{}(known.device, device) ? -1 : 1;
+    return std::memcmp(&known.variant.facts, &facts, sizeof facts);
+  }
+
+  std::strong_ordering operator()(const variant_key& a, const variant_key& b) const {
+    const int order = compare(a, b.device, b.variant.facts);
+    return order != 0 ? order <=> 0 : a.variant.constants <=> b.variant.constants;
+  }
+
+  int operator()(const variant_key& known, const variant_query& query) const {
+    int order = compare(known, &query.device, query.facts);
+    const std::byte* value = known.variant.constants.data();
+    for (auto constant = constants.begin(); order == 0 && constant != constants.end(); ++constant) {
+      order = std::memcmp(value, query.arguments.data() + constant->offset, constant->size_bytes);
+      value += constant->size_bytes;
+    }
+    return order;
+  }
+
+  std::span<const ir::parameter> constants;
+};
+
+struct kernel_state::variant_table : support::bounded_cache<variant_key, variant_pointer, variant_order> {
+  explicit variant_table(std::span<const ir::parameter> constants)
+      : bounded_cache{{max_loaded_variants}, {constants}} {}
+};
 
 kernel_state::kernel_state(jit::canonical_kernel traced)
     : canonical_{std::make_shared<const jit::canonical_kernel>(std::move(traced))},
@@ -22,7 +59,10 @@ kernel_state::kernel_state(jit::canonical_kernel traced)
       std::ranges::count(metadata().parameters, ir::parameter_kind::local_span, &ir::parameter::kind) != 0;
   std::ranges::copy_if(metadata().parameters, std::back_inserter(constants_),
                        [](const ir::parameter& p) { return p.kind == ir::parameter_kind::constant; });
+  variants_ = std::make_unique<variant_table>(constants_);
 }
+
+kernel_state::~kernel_state() = default;
 
 std::uint64_t kernel_state::fingerprint_of(const ir::function& f) {
   std::size_t hash = boost::hash_range(f.operand_pool.begin(), f.operand_pool.end());
@@ -33,33 +73,10 @@ std::uint64_t kernel_state::fingerprint_of(const ir::function& f) {
   return hash | 1U;
 }
 
-int kernel_state::compare(const entry& known, const variant_query& query) const {
-  static_assert(std::has_unique_object_representations_v<jit::launch_facts>);
-  if (known.device != &query.device) return std::less{}(known.device, &std::as_const(query.device)) ? -1 : 1;
-  int order = std::memcmp(&known.key.facts, &query.facts, sizeof query.facts);
-  const std::byte* value = known.key.constants.data();
-  for (auto constant = constants_.begin(); order == 0 && constant != constants_.end(); ++constant) {
-    order = std::memcmp(value, query.arguments.data() + constant->offset, constant->size_bytes);
-    value += constant->size_bytes;
-  }
-  return order;
-}
-
-std::pair<std::vector<kernel_state::entry>::iterator, bool> kernel_state::locate(const variant_query& query) {
-  const auto at = std::partition_point(variants_.begin(), variants_.end(),
-                                       [&](const entry& known) { return compare(known, query) < 0; });
-  return {at, at != variants_.end() && compare(*at, query) == 0};
-}
-
 variant_pointer kernel_state::find(const variant_query& query) {
   const std::scoped_lock lock{mutex_};
-  if (latest_ >= variants_.size() || compare(variants_[latest_], query) != 0) {
-    const auto [at, is_there] = locate(query);
-    if (!is_there) return nullptr;
-    latest_ = static_cast<std::size_t>(at - variants_.begin());
-  }
-  variants_[latest_].last_use = ++uses_;
-  return variants_[latest_].loaded;
+  const variant_pointer* const known = variants_->find(query);
+  return known != nullptr ? *known : nullptr;
 }
 
 variant_pointer kernel_state::get(const variant_query& query) {
@@ -77,17 +94,11 @@ jit::request kernel_state::request(const variant_query& query) const {
 }
 
 variant_pointer kernel_state::add(const variant_query& query, std::shared_ptr<const jit::artifact> artifact) {
-  variant_pointer evicted;  // Dropped after the lock, as that calls into the device's queues.
+  std::vector<variant_pointer> evicted;  // Dropped after the lock, as that calls into the device's queues.
   const std::scoped_lock lock{mutex_};
-  const auto [at, is_there] = locate(query);
-  if (is_there) return at->loaded;
+  if (const variant_pointer* const known = variants_->find(query)) return *known;
   variant_pointer loaded = query.device.code().load(std::move(artifact));
-  variants_.insert(at, {&query.device, request(query).variant, loaded, ++uses_});
-  if (variants_.size() > max_loaded_variants) {
-    const auto stalest = std::ranges::min_element(variants_, {}, &entry::last_use);
-    evicted = std::move(stalest->loaded);
-    variants_.erase(stalest);
-  }
+  evicted = variants_->add({&query.device, request(query).variant}, loaded);
   return loaded;
 }
 

@@ -31,6 +31,7 @@ class kernel_state final : public detail::counted {
   static constexpr std::size_t max_loaded_variants = 4096;
 
   explicit kernel_state(jit::canonical_kernel traced);
+  ~kernel_state() override;
 
   [[nodiscard]] const jit::canonical_kernel& canonical() const { return *canonical_; }
   [[nodiscard]] const ir::metadata& metadata() const { return canonical_->function.metadata; }
@@ -51,17 +52,9 @@ class kernel_state final : public detail::counted {
   variant_pointer add(const variant_query& query, std::shared_ptr<const jit::artifact> artifact);
 
  private:
-  struct entry {
-    const device_state* device;
-    jit::variant key;
-    variant_pointer loaded;
-    std::uint64_t last_use;
-  };
+  struct variant_table;
 
   static std::uint64_t fingerprint_of(const ir::function& f);
-  [[nodiscard]] int compare(const entry& known, const variant_query& query) const;
-  /// Where the entry is or belongs, and whether it is there.
-  std::pair<std::vector<entry>::iterator, bool> locate(const variant_query& query);
 
   std::shared_ptr<const jit::canonical_kernel> canonical_;
   std::uint64_t fingerprint_ = fingerprint_of(canonical_->function);
@@ -70,9 +63,7 @@ class kernel_state final : public detail::counted {
   bool has_local_spans_ = false;
   std::vector<ir::parameter> constants_;
   std::mutex mutex_;
-  std::vector<entry> variants_;  ///< Sorted by `compare`.
-  std::size_t latest_ = 0;       ///< Where to look first.
-  std::uint64_t uses_ = 0;
+  std::unique_ptr<variant_table> variants_;
 };
 
 }  // namespace kerjit::runtime

@@ -8,9 +8,6 @@
 namespace kerjit::backend::profiling {
 namespace {
 
-/// Past this many different launches, the log may repeat itself.
-constexpr std::size_t remembered_lines = 4096;
-
 std::string_view who_chose_the_group(const ir::metadata& kernel) {
   if (kernel.index == ir::index_kind::nd_range) return "as launched";
   return kernel.declared.work_group_size[0] != 0 ? "as declared" : "chosen for the device and the range";
@@ -33,8 +30,9 @@ description command_log::describe(const launch_command& launch) {
       runtime::describe(launch.groups, kernel.rank), runtime::describe(launch.local_size, kernel.rank),
       who_chose_the_group(kernel), jit::describe(variant.facts), describe_overlap(launch, kernel));
   if (out_.logs()) {
-    if (logged_.size() == remembered_lines) logged_.clear();
-    if (logged_.insert(variant.symbol + details).second) out_.log(kernel.name, "launching " + details);
+    std::string line = variant.symbol + details;
+    if (logged_.find(line) == nullptr) out_.log(kernel.name, "launching " + details);
+    logged_.add(std::move(line));
   }
   return {"launch", kernel.name, std::move(details)};
 }

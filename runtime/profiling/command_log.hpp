@@ -4,9 +4,9 @@
 #include <mutex>
 #include <string>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "runtime/backend/backend.hpp"
+#include "support/bounded_cache.hpp"
 #include "support/event_log.hpp"
 
 namespace kerjit::backend::profiling {
@@ -33,6 +33,9 @@ class command_log {
   static description describe(const fill_command& fill);
 
  private:
+  /// Past this many different launches, the log may repeat itself.
+  static constexpr std::size_t remembered_lines = 4096;
+
   [[nodiscard]] std::string describe_overlap(const launch_command& launch, const ir::metadata& kernel) const;
 
   const device_limits& device_;
@@ -40,7 +43,7 @@ class command_log {
   const support::event_log& out_;
   std::mutex mutex_;
   std::unordered_map<const function*, const jit::artifact*> variants_;
-  std::unordered_set<std::string> logged_;
+  support::bounded_cache<std::string> logged_{{remembered_lines}};
 };
 
 }  // namespace kerjit::backend::profiling

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "support/bounded_cache.hpp"
+
 namespace kerjit::runtime {
 namespace {
 
@@ -37,44 +39,58 @@ void replay::run(ordered_stream& stream) {
   work_.run(stream, graph_.get());
 }
 
-batch_cache::entry* batch_cache::find(std::uint64_t structure) {
-  if (const auto known = std::ranges::find(entries_, structure, &entry::structure); known != entries_.end())
-    return &*known;
-  if (std::ranges::find(seen_, structure) == seen_.end()) {
-    seen_.push_front(structure);
-    if (seen_.size() > memory_span) seen_.pop_back();
-    return nullptr;
+struct batch_cache::history {
+  struct entry {
+    std::uint64_t last_use = 0;
+    replay graph;
+  };
+
+  /// Null unless a graph is likely to pay.
+  replay* find(std::uint64_t structure) {
+    entry* known = graphs.find(structure);
+    if (known == nullptr) {
+      const bool is_recent = seen.find(structure) != nullptr;
+      seen.add(structure);
+      // Evicting graphs that are still in use would make a long cycle of shapes build one every time.
+      if (!is_recent || (graphs.is_full() && batches - graphs.stalest().last_use < memory_span))
+        return nullptr;
+      graphs.add(structure);
+      known = graphs.find(structure);
+    }
+    known->last_use = batches;
+    return &known->graph;
   }
-  if (entries_.size() < cached_batches) return &entries_.emplace_back(entry{structure, 0, {}});
-  // Evicting graphs that are still in use would make a long cycle of shapes build one every time.
-  entry& stalest = *std::ranges::min_element(entries_, {}, &entry::last_use);
-  if (batches_ - stalest.last_use < memory_span) return nullptr;
-  std::exchange(stalest, {structure, 0, {}});  // Destroys the old graph before its code.
-  return &stalest;
-}
+
+  support::bounded_cache<std::uint64_t, entry> graphs{{cached_batches}};
+  support::bounded_cache<std::uint64_t> seen{{memory_span}};
+  std::uint64_t batches = 0;
+};
+
+batch_cache::batch_cache() : history_{std::make_unique<history>()} {}
+
+batch_cache::~batch_cache() = default;
 
 void batch_cache::run(command_list& planned, std::size_t piece, ordered_stream& stream,
                       stream_set& neighbours) {
-  ++batches_;
+  ++history_->batches;
   const bool can_gain = planned.size() > 1 && stream.device().has().graphs && !stream.is_captured();
-  entry* const cached = can_gain ? find(planned.structure() + piece) : nullptr;
+  replay* const cached = can_gain ? history_->find(planned.structure() + piece) : nullptr;
   if (cached == nullptr) return planned.run(stream, nullptr);
-  cached->last_use = batches_;
   // Building one can wait for the whole GPU, and a kernel there may be waiting for this thread's next work.
-  if (!cached->replay.has_graph() && std::ranges::any_of(neighbours.all(), &ordered_stream::may_be_spinning))
+  if (!cached->has_graph() && std::ranges::any_of(neighbours.all(), &ordered_stream::may_be_spinning))
     return planned.run(stream, nullptr);
   try {
-    cached->replay.exchange(planned, stream.device().backend());
+    cached->exchange(planned, stream.device().backend());
   } catch (const error&) {
     return planned.run(stream, nullptr);  // The graph was only to save time.
   }
   try {
-    cached->replay.run(stream);
+    cached->run(stream);
   } catch (...) {
-    cached->replay.work().release_memory();
+    cached->work().release_memory();
     throw;
   }
-  cached->replay.work().release_memory();
+  cached->work().release_memory();
 }
 
 }  // namespace kerjit::runtime

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <memory>
 #include <vector>
 
@@ -32,23 +31,18 @@ class replay {
 /// The replays of a queue's recent batches, found by their structure. It owns no memory between runs.
 class batch_cache {
  public:
+  batch_cache();
+  batch_cache(const batch_cache&) = delete;
+  batch_cache& operator=(const batch_cache&) = delete;
+  ~batch_cache();
+
   /// Runs the planned command list, leaving in its place one that is fit only to be cleared.
   /// Each `piece` of a batch gets a graph of its own, even if their shapes are equal.
   void run(command_list& planned, std::size_t piece, ordered_stream& stream, stream_set& neighbours);
 
  private:
-  struct entry {
-    std::uint64_t structure = 0;
-    std::uint64_t last_use = 0;
-    runtime::replay replay;
-  };
-
-  /// Null unless a graph is likely to pay.
-  entry* find(std::uint64_t structure);
-
-  std::vector<entry> entries_;
-  std::deque<std::uint64_t> seen_;
-  std::uint64_t batches_ = 0;
+  struct history;
+  std::unique_ptr<history> history_;
 };
 
 }  // namespace kerjit::runtime
