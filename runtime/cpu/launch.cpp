@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "runtime/cpu/checks/group_numbering.hpp"
+#include "support/default_arithmetic.hpp"
 
 namespace kerjit::backend::cpu {
 namespace {
@@ -17,24 +18,6 @@ constexpr std::uint64_t most_resident_bytes = std::uint64_t{4} << 30;
 constexpr std::size_t largest_shared_frame_bytes = 32UL << 10;
 /// Keeps one thread's prefetcher away from the next thread's memory.
 constexpr std::size_t page_bytes = 4096;
-
-/// The thread may be the user's, which -ffast-math sets to flush subnormal numbers.
-class ieee_arithmetic {
- public:
-  ieee_arithmetic() {
-    if (differs()) _mm_setcsr(_MM_MASK_MASK);
-  }
-  ieee_arithmetic(const ieee_arithmetic&) = delete;
-  ieee_arithmetic& operator=(const ieee_arithmetic&) = delete;
-  ~ieee_arithmetic() {
-    if (differs()) _mm_setcsr(before_);
-  }
-
- private:
-  [[nodiscard]] bool differs() const { return (before_ & ~_MM_EXCEPT_MASK) != _MM_MASK_MASK; }
-
-  unsigned before_ = _mm_getcsr();
-};
 
 extents position_in(const extents& sizes, std::uint64_t index) {
   const auto n = static_cast<std::int64_t>(index);
@@ -130,7 +113,7 @@ class launch_run {
   }
 
   void run_groups(std::uint64_t begin, std::uint64_t end, std::uint32_t seat) const {
-    const ieee_arithmetic mode;
+    const support::default_arithmetic mode;
     const group_coroutine::call kernel = call_in(seat);
     jit::cpu::group_context place = place_;
     auto& [x, y, z] = place.group_id = position_in(place.group_count, begin);
@@ -147,7 +130,7 @@ class launch_run {
   }
 
   void run_checked(std::uint64_t begin, std::uint64_t end, std::uint32_t seat) const {
-    const ieee_arithmetic mode;
+    const support::default_arithmetic mode;
     const group_coroutine::call kernel = call_in(seat);
     jit::cpu::group_context place = place_;
     place.streams = false;
@@ -185,7 +168,7 @@ class launch_run {
 
   /// Runs a cluster's groups in turn until each has ended or waits at the root barrier.
   void advance(std::size_t home, std::uint64_t cluster, bool starts) const {
-    const ieee_arithmetic mode;
+    const support::default_arithmetic mode;
     const std::size_t size = product(cluster_);
     for (std::size_t rank = 0; starts && rank < size; ++rank)
       start_group((home * size) + rank, cluster, rank);
