@@ -1,11 +1,15 @@
+// This file is built without sanitizers, and keeps Boost.Context to itself. Its functions change stacks, may
+// return on another thread than called them, or never return, none of which a sanitizer can follow.
 #include "runtime/cpu/coroutine.hpp"
 
 #include <sys/mman.h>
 
 #include <kerjit/error.hpp>
 
-#include <bit>
+#include <boost/context/fiber.hpp>
+
 #include <cstdint>
+#include <utility>
 
 namespace kerjit::backend::cpu {
 namespace {
@@ -14,7 +18,20 @@ namespace {
 constexpr std::size_t spare_bytes = std::size_t{1} << 20;
 constexpr std::size_t guard_bytes = 4096;
 
+/// The stack outlasts each fiber that runs on it.
+struct kept_stack {
+  [[nodiscard]] boost::context::stack_context allocate() const { return whole; }
+  static void deallocate(boost::context::stack_context& /*used*/) noexcept {}
+
+  boost::context::stack_context whole;
+};
+
 }  // namespace
+
+struct group_coroutine::fibers {
+  boost::context::fiber own;
+  boost::context::fiber resumer;
+};
 
 group_coroutine::group_coroutine(std::size_t frame_bytes)
     : stack_bytes_{frame_bytes + spare_bytes},
@@ -23,6 +40,7 @@ group_coroutine::group_coroutine(std::size_t frame_bytes)
   if (stack_ == MAP_FAILED)
     throw error{errc::memory_allocation, "the CPU device cannot map a stack for a work-group"};
   ::mprotect(stack_, guard_bytes, PROT_NONE);
+  fibers_ = std::make_unique<fibers>();
 }
 
 group_coroutine::~group_coroutine() { ::munmap(stack_, stack_bytes_); }
@@ -30,31 +48,24 @@ group_coroutine::~group_coroutine() { ::munmap(stack_, stack_bytes_); }
 void group_coroutine::prepare(const call& kernel, const group_context& place) {
   static_cast<group_context&>(*this) = place;
   barrier = suspend;
-  kernel_ = kernel;
   waits_at_ = memory_scope::cluster;
-  ::getcontext(&own_);
-  own_.uc_stack = {stack_, 0, stack_bytes_};
-  own_.uc_link = &resumer_;
-  // makecontext passes only ints.
-  const auto address = std::bit_cast<std::uint64_t>(this);
-  ::makecontext(&own_, reinterpret_cast<void (*)()>(run), 2, static_cast<unsigned>(address >> 32),
-                static_cast<unsigned>(address));
+  kept_stack stack;
+  stack.whole.size = stack_bytes_;
+  stack.whole.sp = static_cast<std::byte*>(stack_) + stack_bytes_;
+  fibers_->own = {std::allocator_arg, stack, [this, kernel](boost::context::fiber&& resumer) {
+                    fibers_->resumer = std::move(resumer);
+                    kernel.entry(kernel.arguments, this, kernel.memory, kernel.dynamic_memory, 1);
+                    waits_at_.reset();
+                    return std::move(fibers_->resumer);
+                  }};
 }
 
-// This and `suspend` may return on another thread than called them, which ThreadSanitizer cannot follow.
-[[gnu::no_sanitize_thread]] void group_coroutine::run(unsigned high_bits, unsigned low_bits) {
-  auto* self = std::bit_cast<group_coroutine*>((std::uint64_t{high_bits} << 32) | low_bits);
-  const call& kernel = self->kernel_;
-  kernel.entry(kernel.arguments, self, kernel.memory, kernel.dynamic_memory, 1);
-  self->waits_at_.reset();
-}
+void group_coroutine::resume() { fibers_->own = std::move(fibers_->own).resume(); }
 
-void group_coroutine::resume() { ::swapcontext(&resumer_, &own_); }
-
-[[gnu::no_sanitize_thread]] void group_coroutine::suspend(const group_context* self, std::int32_t scope) {
+void group_coroutine::suspend(const group_context* self, std::int32_t scope) {
   const auto& group = static_cast<const group_coroutine&>(*self);
   group.waits_at_ = static_cast<memory_scope>(scope);
-  ::swapcontext(&group.own_, &group.resumer_);
+  group.fibers_->resumer = std::move(group.fibers_->resumer).resume();
 }
 
 }  // namespace kerjit::backend::cpu

@@ -2,9 +2,8 @@
 // a stack of its own.
 #pragma once
 
-#include <ucontext.h>
-
 #include <cstddef>
+#include <memory>
 #include <optional>
 
 #include "jit/cpu/abi.hpp"
@@ -26,7 +25,7 @@ class group_coroutine : jit::cpu::group_context {
     std::byte* dynamic_memory;
   };
 
-  /// Runs nothing yet: the group waits as if at a cluster barrier.
+  /// Any earlier group has ended. Runs nothing yet: the group waits as if at a cluster barrier.
   void prepare(const call& kernel, const group_context& place);
   /// Runs the group, on any thread, up to its next barrier or its end.
   void resume();
@@ -34,16 +33,15 @@ class group_coroutine : jit::cpu::group_context {
   [[nodiscard]] std::optional<memory_scope> waits_at() const { return waits_at_; }
 
  private:
-  static void run(unsigned high_bits, unsigned low_bits);
+  struct fibers;
+
   static void suspend(const group_context* self, std::int32_t scope);
 
   std::size_t stack_bytes_;
   void* stack_;
-  call kernel_{};
   // The kernel sees only its context, and that as constant.
   mutable std::optional<memory_scope> waits_at_;
-  mutable ucontext_t own_{};
-  ucontext_t resumer_{};
+  std::unique_ptr<fibers> fibers_;
 };
 
 }  // namespace kerjit::backend::cpu
