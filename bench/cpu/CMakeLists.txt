@@ -21,3 +21,7 @@ kerjit_add_openmp_peer(cpu_babelstream openmp_stream.cpp)
 
 kerjit_add_benchmark(cpu_runtime runtime.cpp)
 kerjit_add_openmp_peer(cpu_runtime openmp_runtime.cpp)
+
+find_package(TBB REQUIRED)
+kerjit_add_benchmark(cpu_pool pool.cpp)
+target_link_libraries(cpu_pool PRIVATE TBB::tbb)

@@ -6,9 +6,9 @@
 //
 // `bind` corrects the guess by what only compiled code can tell. Usually there is nothing to correct, but:
 //
-//   - A bundle's kernel, or one whose declarations depend on a `constant`, may declare other sizes.
+//   - The variant may declare sizes that the traced kernel could not, as they depend on a `constant`.
 //   - The variant's registers may call for other groups in a range, or rule out the user's in an nd_range.
-//   - The variant may not be coarsened as was asked, because that pass is off or declined.
+//   - Without a compiler, a bundle may have supplied a more general variant, which is coarsened otherwise.
 //
 // Each of these changes the layout, and a new layout may name another variant, which is then compiled. There
 // is no third round: if that one does not fit either, the launch is refused.
