@@ -35,6 +35,7 @@ struct device_limits {
   device_kind kind{};
   std::string name;
   jit::target target;
+  jit::capabilities has = target.has();
   int ordinal = 0;         ///< Among the devices of its back end.
   int driver_version = 0;  ///< As cuDriverGetVersion gives it.
   std::uint32_t compute_units = 1;
@@ -42,7 +43,6 @@ struct device_limits {
   /// How much dropped memory the unfinished work of one queue may hold before its host is slowed down.
   std::uint64_t backlog_bytes = std::uint64_t{256} << 20;
   std::uint64_t local_memory_bytes = 0;  ///< Static, scratch and local_span together, per group.
-  std::vector<std::uint32_t> sub_group_sizes;
   std::uint32_t max_work_group_size = 1024;
   shape max_work_item_sizes{1024, 1024, 1024};
   /// More groups than this along an axis make the launch use `launch_facts::folded_grid`.
@@ -50,9 +50,7 @@ struct device_limits {
   std::uint32_t max_cluster_size = 0;  ///< In groups; 0 without clusters.
   bool root_sync = false;
   std::uint32_t range_work_group_size = 256;  ///< What range kernels get by default. A power of two.
-  /// Whether `launch_facts::local_size` is always set. Range kernels then keep to few shapes.
-  bool fixes_local_size = false;
-  bool has_native_streams = false;  ///< `adopt_stream` and `stream::native` work.
+  bool has_native_streams = false;            ///< `adopt_stream` and `stream::native` work.
   dlpack_places dlpack{};
 };
 

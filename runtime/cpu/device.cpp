@@ -29,17 +29,16 @@ device_limits find_limits(const support::settings& configuration) {
   limits.kind = device_kind::cpu;
   limits.name = processor_name();
   limits.target = jit::cpu::host_target(configuration.cpu_isa);
+  limits.has = limits.target.has();
   limits.compute_units = static_cast<std::uint32_t>(support::usable_cores());
   limits.global_memory_bytes =
       static_cast<std::uint64_t>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE));
   limits.local_memory_bytes = std::uint64_t{1} << 20;
-  limits.sub_group_sizes = {8, 16, 32, 64};
   limits.max_work_group_size = ir::limits::work_group_items;
   limits.max_cluster_size = 16;
   limits.root_sync = true;
   // A group costs next to nothing, and small ones spread a short range of slow items over the cores.
   limits.range_work_group_size = 64;
-  limits.fixes_local_size = true;
   limits.dlpack = {kDLCPU, kDLCPU, {kDLCUDAHost, kDLCUDAManaged}};
   return limits;
 }

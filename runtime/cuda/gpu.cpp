@@ -59,7 +59,6 @@ gpu::gpu(const driver& functions, int ordinal) : api_{functions} {
       .global_memory_bytes = memory_bytes,
       .backlog_bytes = memory_bytes / 16,
       .local_memory_bytes = size(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
-      .sub_group_sizes = {size(CU_DEVICE_ATTRIBUTE_WARP_SIZE)},
       .max_work_group_size = size(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
       .max_work_item_sizes = {size(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X),
                               size(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y),

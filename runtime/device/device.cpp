@@ -21,7 +21,7 @@ std::size_t device::max_work_group_size() const { return state_->limits().max_wo
 std::size_t device::max_cluster_size() const { return state_->limits().max_cluster_size; }
 
 std::vector<std::size_t> device::sub_group_sizes() const {
-  return {state_->limits().sub_group_sizes.begin(), state_->limits().sub_group_sizes.end()};
+  return {state_->has().sub_group_sizes.begin(), state_->has().sub_group_sizes.end()};
 }
 
 bool device::supports(feature wanted) const {

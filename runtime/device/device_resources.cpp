@@ -8,9 +8,8 @@ device_resources::device_resources(std::unique_ptr<backend::device> opened,
                                    const support::settings& configuration)
     : backend_{std::move(opened)},
       limits_{backend_->limits()},
-      has_{limits_.target.has()},
       settings_{configuration},
-      overlaps_{configuration.overlap && has_.overlap} {}
+      overlaps_{configuration.overlap && limits_.has.overlap} {}
 
 void device_resources::refuse_child() const {
   throw error{errc::invalid, "the device '" + limits_.name +

@@ -25,7 +25,7 @@ class device_resources {
 
   [[nodiscard]] backend::device& backend() const { return *backend_; }
   [[nodiscard]] const backend::device_limits& limits() const { return limits_; }
-  [[nodiscard]] const jit::capabilities& has() const { return has_; }
+  [[nodiscard]] const jit::capabilities& has() const { return limits_.has; }
   [[nodiscard]] const support::settings& settings() const { return settings_; }
   /// Whether launches are made to overlap.
   [[nodiscard]] bool overlaps() const { return overlaps_; }
@@ -55,7 +55,6 @@ class device_resources {
 
   std::unique_ptr<backend::device> backend_;
   const backend::device_limits& limits_;
-  jit::capabilities has_;
   const support::settings& settings_;
   bool overlaps_;
   unsigned process_ = support::process_generation();

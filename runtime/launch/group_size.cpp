@@ -49,7 +49,7 @@ backend::shape shape_group(const backend::extents& threads, std::uint32_t items,
   items = std::min(items, declared_group_limit(declared, device));
   if (items > warp) items -= items % warp;
   std::uint32_t width = items;
-  if (!device.fixes_local_size) {
+  if (!device.has.fixed_local_size) {
     if (backend::product(threads) < std::uint64_t{items} * device.compute_units) {
       items = std::min(items, smallest_full_group);
     }
@@ -63,7 +63,7 @@ backend::shape shape_group(const backend::extents& threads, std::uint32_t items,
     if (axis == 0) limit = std::min(limit, width);
     if (declared.max_work_group_size[axis] != 0) limit = std::min(limit, declared.max_work_group_size[axis]);
     // Where each shape is a variant, the slowest axis does not follow the range.
-    const bool ignores_range = device.fixes_local_size && axis + 1 == kernel.rank;
+    const bool ignores_range = device.has.fixed_local_size && axis + 1 == kernel.rank;
     shape[axis] = ignores_range ? limit : covering(threads[axis], limit);
     items /= shape[axis];
   }

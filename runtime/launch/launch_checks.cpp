@@ -90,9 +90,10 @@ bool fits_device(const backend::extents& local_size, const backend::device_limit
 
 void check_declarations(const ir::metadata& kernel, const backend::device_limits& device) {
   const std::uint32_t width = kernel.declared.sub_group_size;
-  if (width != 0 && std::ranges::find(device.sub_group_sizes, width) == device.sub_group_sizes.end()) {
+  if (width != 0 &&
+      std::ranges::find(device.has.sub_group_sizes, width) == device.has.sub_group_sizes.end()) {
     refuse(errc::kernel_not_supported, kernel, "it requires sub-groups of {}, but {} supports only {}", width,
-           device.name, fmt::to_string(fmt::join(device.sub_group_sizes, ", ")));
+           device.name, fmt::to_string(fmt::join(device.has.sub_group_sizes, ", ")));
   }
   const backend::shape& required = kernel.declared.work_group_size;
   if (required[0] != 0 && !fits_device({required[0], required[1], required[2]}, device)) {

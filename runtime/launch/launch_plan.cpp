@@ -42,7 +42,7 @@ std::uint32_t hinted(const launch_options& options, std::uint32_t usual, std::ui
 
 jit::launch_facts general_facts(const backend::shape& local_size, const backend::device_limits& device) {
   jit::launch_facts facts;
-  if (device.fixes_local_size) {
+  if (device.has.fixed_local_size) {
     for (std::size_t axis = 0; axis < 3; ++axis)
       facts.local_size[axis] = static_cast<std::uint16_t>(local_size[axis]);
   }

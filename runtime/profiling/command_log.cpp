@@ -46,11 +46,11 @@ description command_log::describe(const fill_command& fill) {
 }
 
 std::string command_log::describe_overlap(const launch_command& launch, const ir::metadata& kernel) const {
-  if (!device_.target.has().item_threads) return "";
+  if (!device_.has.item_threads) return "";
   const auto refusal = [](std::string_view cause) {
     return fmt::format("; not overlapped, because {}", cause);
   };
-  if (!device_.target.has().overlap) return refusal("that needs sm_90");
+  if (!device_.has.overlap) return refusal("that needs sm_90");
   if (!configuration_.overlap) return refusal("KERJIT_OVERLAP is off");
   if (launch.root_sync) return refusal("it has use_root_sync");
   if (!launch.overlaps)
