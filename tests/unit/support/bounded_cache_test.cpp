@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace kerjit::support {
+namespace kerjit::support::KJ_THIS_FILE {
 namespace {
 
 TEST(bounded_cache, evicts_what_has_gone_longest_unused) {
@@ -55,4 +55,4 @@ TEST(bounded_cache, agrees_with_a_plain_list_under_both_limits) {
 }
 
 }  // namespace
-}  // namespace kerjit::support
+}  // namespace kerjit::support::KJ_THIS_FILE

@@ -4,7 +4,7 @@
 
 #include <cfenv>
 
-namespace kerjit::support {
+namespace kerjit::support::KJ_THIS_FILE {
 namespace {
 
 float quotient(float a, float b) {
@@ -28,4 +28,4 @@ TEST(default_arithmetic, rounds_to_nearest_and_leaves_the_callers_modes_and_flag
 }
 
 }  // namespace
-}  // namespace kerjit::support
+}  // namespace kerjit::support::KJ_THIS_FILE
