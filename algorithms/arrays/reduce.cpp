@@ -58,6 +58,8 @@ bool prefers_columns(const iteration_space& arrays, bool lane_items) {
   return across != 0 && across < model->strides[arrays.fastest(inner)];
 }
 
+/// One core runs a whole group. So a group takes up to 32 neighbouring tasks, which makes each row that it
+/// reads a long run, and the rows are split only until there are about 32 groups.
 reduction_plan plan_columns_for_lanes(const chunk_layout& chunk, std::int64_t tasks, std::int64_t length) {
   const std::int64_t groups = divide_up(tasks, warp_size);
   const std::int64_t warps = tasks < 8 ? 1 : round_up(divide_up(tasks, groups), 4);
@@ -70,27 +72,44 @@ reduction_plan plan_columns_for_lanes(const chunk_layout& chunk, std::int64_t ta
           share};
 }
 
+/// What one warp reads in a step. Lanes must touch neighbouring memory, so they lie along whichever of the
+/// two directions is contiguous.
+chunk_layout choose_chunk(const iteration_space& arrays, const monoid& sum, bool lane_items) {
+  const std::int64_t length = arrays.count(inner);
+  const std::int64_t sums = arrays.count(outer);
+  if (prefers_columns(arrays, lane_items)) {
+    // Each lane has a sum of its own, and takes several of its elements at once.
+    chunk_layout column{1, length < 8 ? 2 : 8, 1};
+    if (lane_items) return column;
+    if (length < 8) column.rows = static_cast<int>(std::max<std::int64_t>(length, 1));
+    // With too few sums for a warp, several lanes share each.
+    if (sums <= warp_size / 2)
+      column.lanes = warp_size / static_cast<int>(std::bit_ceil<std::uint64_t>(sums));
+    return column;
+  }
+  // All lanes work on one sum, with 32 bytes in flight each unless the sums are shorter than that.
+  const std::int64_t bytes = std::max(arrays.read_bytes(), sum.element_bytes());
+  const chunk_layout row = chunk_layout::fitting(lane_items ? 1 : longest_run(arrays), bytes, 32);
+  return sums > 1 && length < row.size() ? chunk_layout{1, length <= warp_size ? 1 : 2} : row;
+}
+
+/// Deals the work out so that there are enough groups to fill a device, and no more, since partial sums must
+/// be combined. With many tasks, each warp takes a whole one. With fewer, a group's warps share a task, and
+/// with fewer still, several groups split it. So 10^6 rows of 100 get a warp each, 1,000 rows of 10^5 get a
+/// few groups each, and a single sum gets a thousand groups or more.
+///
 /// It depends on the kind of device, and not on its size, so neither do the result's bits.
 reduction_plan plan_reduction(const iteration_space& arrays, const monoid& sum, bool lane_items) {
   const std::int64_t length = arrays.count(inner);
   const std::int64_t sums = arrays.count(outer);
-  const std::int64_t bytes = std::max(arrays.read_bytes(), sum.element_bytes());
-  reduction_layout layout{chunk_layout::fitting(lane_items ? 1 : longest_run(arrays), bytes, 32),
-                          lane_items ? 1 : 16, 0};
-  if (prefers_columns(arrays, lane_items)) {
-    layout.chunk = {1, length < 8 ? 2 : 8, 1};
-    if (!lane_items && length < 8) layout.chunk.rows = static_cast<int>(std::max<std::int64_t>(length, 1));
-    if (!lane_items && sums <= warp_size / 2)
-      layout.chunk.lanes = warp_size / static_cast<int>(std::bit_ceil<std::uint64_t>(sums));
-  } else if (sums > 1 && length < layout.chunk.size()) {
-    layout.chunk = {1, length <= warp_size ? 1 : 2};
-  }
+  reduction_layout layout{choose_chunk(arrays, sum, lane_items), lane_items ? 1 : 16, 0};
   const std::int64_t tasks = divide_up(sums, layout.sums_per_task());
   if (lane_items && layout.chunk.lanes == 1 && sums >= warp_size)
     return plan_columns_for_lanes(layout.chunk, tasks, length);
   const std::int64_t steps = divide_up(length, layout.chunk.size());
   const std::int64_t enough_groups =
       lane_items ? 256 : std::clamp<std::int64_t>(tasks * steps / 256, 1024, 4096);
+  // Handing a group to another core costs as much as adding some thousands of elements.
   const std::int64_t fewest_steps = lane_items ? (1 << 14) / layout.chunk.size() : 1;
   const bool has_team = sums == 1 || (steps >= layout.warps && tasks < 4 * enough_groups);
   layout.team = has_team ? layout.warps : 1;
@@ -98,6 +117,7 @@ reduction_plan plan_reduction(const iteration_space& arrays, const monoid& sum, 
                                   ? 1
                                   : std::clamp<std::int64_t>(steps / (layout.team * fewest_steps), 1,
                                                              divide_up(enough_groups, tasks));
+  // Whole steps for each warp may leave the last splits with nothing, so they are counted again.
   const std::int64_t steps_each = std::max<std::int64_t>(divide_up(steps, splits * layout.team), 1);
   return {layout, tasks, std::max<std::int64_t>(divide_up(steps, steps_each * layout.team), 1),
           steps_each * layout.chunk.size()};
