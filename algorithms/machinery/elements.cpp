@@ -168,11 +168,4 @@ void elements::store(const position& at, const std::vector<value>& results) cons
   }
 }
 
-value pinned(const value& loaded) {
-  value held = value::zeros(loaded.types());
-  if (loaded.size() == 0) return held;
-  KJ_IF (true) held = loaded;
-  return held;
-}
-
 }  // namespace kerjit::algorithms

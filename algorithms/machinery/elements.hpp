@@ -66,8 +66,4 @@ class elements {
   per_operand<passed_array> arrays_;
 };
 
-/// A copy that keeps its loads where they are. Without it they sink into the arms of `where`, and there they
-/// wait for the condition and are not merged.
-value pinned(const value& loaded);
-
 }  // namespace kerjit::algorithms

@@ -9,7 +9,6 @@
 #include <cstring>
 #include <optional>
 
-#include "algorithms/machinery/elements.hpp"
 #include "algorithms/machinery/kernel_table.hpp"
 #include "dsl/ir/rounding.hpp"
 #include "jit/cache/ir_encoding.hpp"

@@ -99,4 +99,11 @@ void local_values::store(const var<int>& i, const value& x) const {
   }
 }
 
+value pinned(const value& loaded) {
+  value held = value::zeros(loaded.types());
+  if (loaded.size() == 0) return held;
+  KJ_IF (true) held = loaded;
+  return held;
+}
+
 }  // namespace kerjit::algorithms

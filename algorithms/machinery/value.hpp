@@ -99,4 +99,8 @@ class local_values {
   detail::handle count_;
 };
 
+/// A copy that keeps its loads where they are. Without it they sink into the arms of `where`, and there they
+/// wait for the condition and are not merged.
+value pinned(const value& loaded);
+
 }  // namespace kerjit::algorithms

@@ -68,10 +68,11 @@ struct metadata {
   std::uint32_t argument_bytes = sizeof(launch_values);
   declared_properties declared;  ///< A declared shape is 1 on the axes past `rank`.
   used_features uses;
-  std::uint64_t static_local_bytes = 0;  ///< With padding.
-  std::uint64_t private_bytes = 0;       ///< Per item.
-  ir::signals signals;                   ///< Only after lowering.
-  ir::brevity brevity;                   ///< Only after lowering, for a target that overlaps launches.
+  std::uint64_t static_local_bytes = 0;         ///< With padding.
+  std::uint64_t private_bytes = 0;              ///< Per item.
+  ir::signals signals;                          ///< Only after lowering.
+  ir::brevity brevity;                          ///< Only after lowering, for a target that overlaps launches.
+  std::vector<std::uint32_t> items_per_thread;  ///< By axis. Only after lowering, for threads that walk.
 
   friend bool operator==(const metadata&, const metadata&) = default;
 };

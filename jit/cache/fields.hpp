@@ -50,7 +50,7 @@ KJ_FIELDS(ir::signals, sent, received, polled);
 KJ_FIELDS(ir::integer_argument, offset, size_bytes);
 KJ_FIELDS(ir::brevity, limit, arguments);
 KJ_FIELDS(ir::metadata, name, index, rank, parameters, argument_bytes, declared, uses, static_local_bytes,
-          private_bytes, signals, brevity);
+          private_bytes, signals, brevity, items_per_thread);
 KJ_FIELDS(ir::location, file, line);
 KJ_FIELDS(launch_facts, small, disjoint, coarsening, folded_grid, local_size, has_offset, aligned_rows,
           unit_strides, equal_strides);
@@ -70,8 +70,9 @@ KJ_FIELDS(bundle, programs);
 /// is 0 or empty, so a kernel that does not use it keeps the digest under which its tuning results are
 /// stored.
 constexpr bool is_later_field(std::string_view name) {
-  constexpr auto later = std::to_array<std::string_view>(
-      {"min_work_groups_per_unit", "signals", "sent", "received", "polled", "brevity", "limit", "arguments"});
+  constexpr auto later =
+      std::to_array<std::string_view>({"min_work_groups_per_unit", "signals", "sent", "received", "polled",
+                                       "brevity", "limit", "arguments", "items_per_thread"});
   return std::ranges::find(later, name) != later.end();
 }
 
@@ -84,7 +85,7 @@ constexpr auto value_names(ir::index_kind /*unused*/) {
   return std::to_array<std::string_view>({"range", "nd_range"});
 }
 constexpr auto value_names(coarsening /*unused*/) {
-  return std::to_array<std::string_view>({"none", "packed", "spread"});
+  return std::to_array<std::string_view>({"none", "packed", "spread", "rows", "planes"});
 }
 constexpr auto value_names(backend /*unused*/) { return back_end_names; }
 

@@ -109,7 +109,9 @@ void compile_log::log_vectorisation(const request& wanted) const {
   const variant_choices& choices = wanted.kernel->choices;
   std::string news =
       fmt::format("vectorised: each thread takes {} neighbouring items", choices.items_per_thread);
-  if (wanted.variant.facts.coarsening == coarsening::spread) {
+  if (walks(wanted.variant.facts.coarsening)) {
+    news = "each thread may take a box of neighbouring items, which share their loads";
+  } else if (wanted.variant.facts.coarsening == coarsening::spread) {
     news = fmt::format("not vectorised, because {}; each thread takes {} items, a warp's width apart",
                        choices.streams.empty() ? "its accesses are not all of the form a[i]"
                                                : "its arguments are not aligned alike",

@@ -105,9 +105,12 @@ class lowering {
   }
 
   void map_items_to_threads() {
-    if (coarsens() && (choices_.items_per_thread == 1 || !facts_.small))
+    const bool can_coarsen = walks(facts_.coarsening) ? choices_.may_walk : choices_.items_per_thread > 1;
+    if (facts_.coarsening != coarsening::none && !(can_coarsen && facts_.small))
       refuse(f_, errc::invalid, "it has no such coarsened variant");
-    if (coarsens()) {
+    if (coarsens() && walks(facts_.coarsening)) {
+      pass("walk", walk, choices_, facts_);
+    } else if (coarsens()) {
       pass("coarsen", coarsen, choices_, facts_.coarsening, is_enabled("coarsen"));
     } else if (f_.metadata.index == ir::index_kind::range) {
       pass("guard_range", guard_range, facts_.small);
@@ -130,7 +133,10 @@ class lowering {
     optional("merge_accesses", merge_accesses, facts_.disjoint);
   }
 
-  [[nodiscard]] bool coarsens() const { return facts_.coarsening != coarsening::none; }
+  [[nodiscard]] bool coarsens() const {
+    if (!walks(facts_.coarsening)) return facts_.coarsening != coarsening::none;
+    return is_enabled("coarsen") && options_.checks == 0 && !contains(f_, opcode::loop);
+  }
 
   [[nodiscard]] bool is_enabled(std::string_view name) const {
     // It assumes that nothing overflows, and would fold checks away.

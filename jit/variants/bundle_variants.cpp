@@ -41,6 +41,8 @@ std::vector<launch_facts> facts_to_bundle(const request& launched) {
   };
   if (choices.items_per_thread > 1)
     add_typical(choices.streams.empty() ? coarsening::spread : coarsening::packed);
+  if (choices.may_walk)
+    add_typical(launched.kernel->function.metadata.rank == 2 ? coarsening::rows : coarsening::planes);
   // Short rows are not coarsened.
   if (choices.items_per_thread == 1 || launched.kernel->function.metadata.rank > 1)
     add_typical(coarsening::none);

@@ -9,12 +9,18 @@
 
 namespace kerjit::jit {
 
-/// How the threads of a range kernel share its items, along axis 0.
+/// How the threads of a range kernel share its items.
 enum class coarsening : std::uint8_t {
   none,    ///< One item each.
-  packed,  ///< Neighbouring items, moved 16 bytes at a time.
+  packed,  ///< Neighbours along axis 0, moved 16 bytes at a time.
   spread,  ///< Items a warp's width apart: for arguments that are not aligned alike.
+  /// A box of neighbours, which share what they load. The compiler picks it (`metadata::items_per_thread`),
+  /// from boxes that are one item deep along axis 2, or from all.
+  rows,
+  planes,
 };
+
+constexpr bool walks(coarsening layout) { return layout == coarsening::rows || layout == coarsening::planes; }
 
 /// The defaults assume nothing about the arguments. Cheap to compare on every launch.
 struct launch_facts {
@@ -28,7 +34,9 @@ struct launch_facts {
   bool folded_grid = false;
   std::array<std::uint16_t, 3> local_size{};  ///< By axis; zeros for "any". The CPU always fixes it.
   bool has_offset = false;                    ///< Only if `small`.
-  bool aligned_rows = false;                  ///< Every row of every mdspan starts on a multiple of 16 bytes.
+  /// Only for threads that walk. Along axis 0, the range, its offset and where each row of each mdspan starts
+  /// are all multiples of `variant_choices::row_pack` elements.
+  bool aligned_rows = false;
   /// By `mdspan_layout::bit`: those whose last stride is 1, and those that have the strides of their model.
   std::uint8_t unit_strides = 0;
   std::uint8_t equal_strides = 0;

@@ -68,6 +68,28 @@ void plan_coarsening(const ir::function& f, const origins& pointers, variant_cho
   if (can_pack && choices.items_per_thread > 1) choices.streams.assign(streams.begin(), streams.end());
 }
 
+void plan_walking(const ir::function& f, const origins& pointers, variant_choices& choices) {
+  const auto can_be_unrolled_away = [](opcode op) {
+    return op == opcode::loop || op == opcode::private_memory;
+  };
+  choices.may_walk = f.metadata.rank > 1 && !choices.mdspans.empty() &&
+                     std::ranges::none_of(f.instructions, [&](const ir::instruction& in) {
+                       return prevents_coarsening(in.op) && !can_be_unrolled_away(in.op);
+                     });
+  if (!choices.may_walk) return;
+  std::set<std::int32_t> loaded;
+  for (const value v : f.values()) {
+    if (f[v].op == opcode::load)
+      choices.reloads |= !loaded.insert(pointers.of[f.operand(v, 0)].parameter).second;
+  }
+  std::uint32_t widest = 1;
+  for (const mdspan_layout& m : choices.mdspans) {
+    const std::uint32_t bytes = f.metadata.parameters[m.parameter].element_bytes;
+    widest = std::max(widest, std::has_single_bit(bytes) ? bytes : access_bytes);
+  }
+  choices.row_pack = std::max(1U, access_bytes / widest);
+}
+
 /// Whether a load through one parameter can follow a store through another.
 bool loads_after_stores(const ir::function& f, const origins& pointers) {
   const ir::region_map regions{f};
@@ -116,6 +138,7 @@ variant_choices find_choices(const ir::function& f) {
   if (f.metadata.index == ir::index_kind::range) plan_coarsening(f, pointers, choices);
   choices.gains_from_disjoint = loads_after_stores(f, pointers);
   choices.mdspans = find_mdspans(f.metadata);
+  if (f.metadata.index == ir::index_kind::range) plan_walking(f, pointers, choices);
   return choices;
 }
 

@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::uint32_t warp = 32;
 constexpr std::uint32_t smallest_full_group = 4 * warp;  // One warp for each of a compute unit's schedulers.
-constexpr std::uint32_t tile_width = 2 * warp;
+constexpr std::uint32_t many_registers = 64;
 
 /// The power of two that covers the extent, up to `limit`.
 std::uint32_t covering(std::int64_t extent, std::uint32_t limit) {
@@ -31,7 +31,11 @@ std::uint32_t preferred_group_size(const loaded_variant& variant, std::uint32_t 
   const ir::declared_properties& declared = variant.metadata().declared;
   const std::uint32_t limit = std::min(declared_group_limit(declared, device), variant.max_work_group_size);
   std::uint32_t size = limit;
-  if (declared.work_group_size[0] == 0) {
+  if (declared.work_group_size[0] == 0 && !variant.metadata().items_per_thread.empty() &&
+      variant.artifact->usage.registers > many_registers) {
+    // Few large groups would fit, and a compute unit would idle while each one ends.
+    size = std::min(limit, smallest_full_group);
+  } else if (declared.work_group_size[0] == 0) {
     const backend::occupancy best = variant.code->best_occupancy(limit, local_bytes);
     const backend::occupancy usual =
         variant.code->best_occupancy(std::min(limit, device.range_work_group_size), local_bytes);
@@ -42,7 +46,7 @@ std::uint32_t preferred_group_size(const loaded_variant& variant, std::uint32_t 
 }
 
 backend::shape shape_group(const backend::extents& threads, std::uint32_t items, const ir::metadata& kernel,
-                           const backend::device_limits& device) {
+                           const backend::device_limits& device, std::uint32_t row_threads) {
   const ir::declared_properties& declared = kernel.declared;
   if (declared.work_group_size[0] != 0) return declared.work_group_size;
 
@@ -53,8 +57,8 @@ backend::shape shape_group(const backend::extents& threads, std::uint32_t items,
     if (backend::product(threads) < std::uint64_t{items} * device.compute_units) {
       items = std::min(items, smallest_full_group);
     }
-    // A tile shares more of its neighbours' data than a strip, and wastes less at the end of each row.
-    width = std::max(tile_width, items / covering(threads[1] * threads[2], items));
+    // A rectangle shares more of its neighbours' data than a strip, and wastes less at the end of each row.
+    width = std::max(row_threads, items / covering(threads[1] * threads[2], items));
   }
 
   backend::shape shape{1, 1, 1};

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "jit/variants/choose_variant.hpp"
 #include "runtime/backend/backend.hpp"
 #include "runtime/device/loader.hpp"
 
@@ -18,7 +19,9 @@ std::uint32_t preferred_group_size(const loaded_variant& variant, std::uint32_t 
                                    const backend::device_limits& device);
 
 /// A shape of at most `items` that suits the range, within the declarations. It need not divide the range.
+/// Where items are threads, it is `row_threads` wide if it can have several rows.
 backend::shape shape_group(const backend::extents& threads, std::uint32_t items, const ir::metadata& kernel,
-                           const backend::device_limits& device);
+                           const backend::device_limits& device,
+                           std::uint32_t row_threads = jit::usual_row_threads);
 
 }  // namespace kerjit::runtime

@@ -18,6 +18,7 @@
 
 #include "jit/checks/checks.hpp"
 #include "jit/preconditions/barriers.hpp"
+#include "jit/variants/choose_variant.hpp"
 #include "runtime/backend/argument_block.hpp"
 #include "runtime/launch/group_size.hpp"
 #include "runtime/launch/launch_checks.hpp"
@@ -124,8 +125,9 @@ void launch_plan::lay_out_groups(const ir::metadata& metadata) {
   const backend::device_limits& limits = device_->limits();
   backend::extents threads = options_.global_size;
   if (metadata.index == ir::index_kind::range) {
-    threads[0] = jit::threads_needed(kernel_->canonical(), facts_, command_.arguments.values());
-    command_.local_size = shape_group(threads, range_group_size_, metadata, limits);
+    threads = jit::threads_needed(kernel_->canonical(), facts_, metadata, command_.arguments.values());
+    command_.local_size = shape_group(threads, range_group_size_, metadata, limits,
+                                      jit::row_threads(kernel_->canonical(), facts_, metadata));
   } else {
     command_.local_size = backend::narrow(options_.local_size);
   }
@@ -159,9 +161,10 @@ inline bool launch_plan::fit_groups_to(const loaded_variant& variant) {
   return true;
 }
 
-inline bool launch_plan::adopt_coarsening(const jit::launch_facts& compiled) {
-  if (compiled.coarsening == facts_.coarsening) return false;
-  facts_.coarsening = compiled.coarsening;
+inline bool launch_plan::adopt_coarsening(const jit::artifact& compiled) {
+  if (compiled.facts.coarsening == facts_.coarsening) return !compiled.metadata.items_per_thread.empty();
+  facts_.coarsening = compiled.facts.coarsening;
+  facts_.aligned_rows = false;
   command_.arguments.set_skew(0);
   return true;
 }
@@ -171,7 +174,7 @@ backend::launch_command& launch_plan::bind(variant_pointer& variant) {
   const jit::launch_facts asked = facts_;
   bool needs_layout = adopt_declarations(variant->metadata());
   needs_layout |= fit_groups_to(*variant);
-  needs_layout |= adopt_coarsening(variant->artifact->facts);
+  needs_layout |= adopt_coarsening(*variant->artifact);
   if (needs_layout) {
     lay_out_groups(variant->metadata());
     // The variant at hand serves if it is what the new facts would ask for, or was compiled for just them.

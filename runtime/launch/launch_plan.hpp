@@ -34,7 +34,7 @@ class launch_plan {
   void survey_memory(const ir::metadata& metadata, detail::counted* const* owners);
   bool adopt_declarations(const ir::metadata& variant);
   bool fit_groups_to(const loaded_variant& variant);
-  bool adopt_coarsening(const jit::launch_facts& compiled);
+  bool adopt_coarsening(const jit::artifact& compiled);
   void find_signals(const ir::metadata& variant);
   void lay_out_groups(const ir::metadata& metadata);
 

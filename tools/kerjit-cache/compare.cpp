@@ -55,6 +55,9 @@ std::string outline_of(const ir::function& f) {
 
 std::string access_of(jit::coarsening sharing) {
   if (sharing == jit::coarsening::none) return "one item per thread";
+  if (jit::walks(sharing))
+    return sharing == jit::coarsening::rows ? "any, with threads that walk rows"
+                                            : "any, with threads that walk planes";
   return sharing == jit::coarsening::packed ? "aligned alike (packed)" : "not aligned alike (spread)";
 }
 

@@ -1,9 +1,13 @@
+#include "jit/passes/gpu/coarsen.hpp"
+
 #include <algorithm>
+#include <bit>
 #include <cstddef>
+#include <utility>
 
 #include "dsl/ir/builder.hpp"
+#include "jit/analysis/gpu/item_steps.hpp"
 #include "jit/passes/gpu/passes.hpp"
-#include "jit/passes/portable/range_test.hpp"
 #include "jit/variants/item_layout.hpp"
 #include "jit/variants/variant_choices.hpp"
 
@@ -18,47 +22,69 @@ using enum ir::type;
 
 class coarsener {
  public:
-  coarsener(const ir::function& f, const variant_choices& choices, coarsening layout)
-      : f_{f}, choices_{choices}, layout_{layout}, regions_{f}, out_{f} {}
+  coarsener(const ir::function& f, const thread_items& items)
+      : f_{f}, shared_{items}, regions_{f}, steps_{find_item_steps(f, items.count)}, out_{f} {}
 
-  ir::function run(bool interleave) && {
-    const std::int64_t count = choices_.items_per_thread;
-    const value size = out_.cast(i32, out_.emit(opcode::global_size, i64));
-    const value step = out_.number(i32, item_distance(layout_));
-    const value first = first_item(step);
-    for (std::int64_t k = 0; k < count; ++k)
-      items_.push_back(
-          {out_.apply(opcode::add, first, out_.apply_number(opcode::multiply, step, k)), out_.became});
-
-    out_.open_if(is_in_range(out_, 1, true));
-    if (interleave) {
-      out_.open_if(out_.apply(opcode::bit_and, is_below(first, size), is_below(items_.back().id, size)));
-      together(0, f_.size());
-      out_.emit(opcode::else_);
+  ir::function run(item_order order) && {
+    value has_any = out_.number(boolean, 1);
+    value has_all = has_any;
+    const auto require = [&](value& all, value test) { all = out_.apply(opcode::bit_and, all, test); };
+    for (std::uint32_t axis = 0; axis < f_.metadata.rank; ++axis) {
+      size_[axis] = out_.cast(i32, out_.emit(opcode::global_size, i64, {}, axis));
+      first_[axis] = first_item(axis);
+      const bool may_start_early = axis == 0 && !walks(shared_.layout);
+      require(may_start_early ? has_all : has_any, is_below(first_[axis], size_[axis]));
+      if (shared_.count[axis] > 1)
+        require(has_all, is_below(id_of(axis, shared_.count[axis] - 1), size_[axis]));
     }
-    one_by_one(first, step, size);
-    if (interleave) out_.close();
+    out_.open_if(has_any);
+    if (order == item_order::one_by_one) {
+      one_by_one();
+    } else {
+      const value done = out_.emit(opcode::block);
+      lockstep_ = out_.emit(opcode::block);
+      out_.open_if(has_all);
+      list_items();
+      together(0, f_.size());
+      out_.leave(done);
+      out_.close();
+      out_.close();
+      if (order == item_order::together) one_by_one();
+      out_.close();
+    }
     out_.close();
     return std::move(out_.result);
   }
 
  private:
   struct item {
-    value id;
+    std::array<value, 3> id;
+    std::array<std::uint32_t, 3> place;  ///< How far it is from the first item, if they go together.
     std::vector<value> became;
   };
 
-  /// Each `step` neighbouring threads share a stretch of items.
-  value first_item(value step) {
-    const value thread = out_.cast(u32, out_.emit(opcode::global_id, i64));
-    const value place =
-        out_.apply(opcode::bit_and, thread, out_.cast(u32, out_.apply_number(opcode::subtract, step, 1)));
-    const value stretch = out_.apply_number(opcode::multiply, out_.apply(opcode::subtract, thread, place),
-                                            choices_.items_per_thread);
+  /// Each `item_distance` neighbouring threads share a stretch of items.
+  value first_item(std::uint32_t axis) {
+    const value id = out_.emit(opcode::global_id, i64, {}, axis);
+    if (walks(shared_.layout) && axis == 0 && shared_.count[0] == 1) {
+      const value offset = out_.cast(i32, out_.emit(opcode::global_offset, i64));
+      return out_.apply(opcode::subtract, out_.cast(i32, id),
+                        out_.apply_number(opcode::bit_and, offset, row_start_items - 1));
+    }
+    if (walks(shared_.layout) || axis > 0)
+      return out_.apply_number(opcode::multiply, out_.cast(i32, id), shared_.count[axis]);
+    const value thread = out_.cast(u32, id);
+    const value place = out_.apply_number(opcode::bit_and, thread, item_distance(shared_.layout) - 1);
+    const value stretch =
+        out_.apply_number(opcode::multiply, out_.apply(opcode::subtract, thread, place), shared_.count[0]);
     const value first = out_.cast(i32, out_.apply(opcode::add, stretch, place));
-    if (layout_ != coarsening::packed) return first;
+    if (shared_.layout != coarsening::packed) return first;
     return out_.apply(opcode::subtract, first,
                       out_.cast(i32, out_.argument(u16, offsetof(ir::launch_values, skew))));
+  }
+
+  value id_of(std::uint32_t axis, std::uint32_t place) {
+    return out_.apply_number(opcode::add, first_[axis], place * item_distance(shared_.layout));
   }
 
   /// Also false for a negative id.
@@ -66,27 +92,54 @@ class coarsener {
     return out_.apply(opcode::less, out_.cast(u32, id), out_.cast(u32, size));
   }
 
-  /// The threads at the ends of the range, which have only some of their items.
-  void one_by_one(value first, value step, value size) {
+  [[nodiscard]] std::uint32_t item_count() const {
+    return shared_.count[0] * shared_.count[1] * shared_.count[2];
+  }
+
+  void list_items() {
+    for (std::uint32_t n = 0; n < item_count(); ++n) {
+      item next{first_, {}, out_.became};
+      for (std::uint32_t axis = 0, rest = n; axis < f_.metadata.rank; rest /= shared_.count[axis++]) {
+        next.place[axis] = rest % shared_.count[axis];
+        next.id[axis] = id_of(axis, next.place[axis]);
+      }
+      items_.push_back(std::move(next));
+    }
+  }
+
+  void one_by_one() {
     const value counter = out_.variable(out_.number(i32, 0));
     const value loop = out_.emit(opcode::loop, none, {out_.number(i32, 1)});
-    const value k = out_.read(counter);
-    out_.open_if(out_.apply_number(opcode::equal, k, choices_.items_per_thread));
+    const value n = out_.read(counter);
+    out_.open_if(out_.apply_number(opcode::equal, n, item_count()));
     out_.leave(loop);
     out_.close();
-    item current{out_.apply(opcode::add, first, out_.apply(opcode::multiply, k, step)), out_.became};
-    out_.open_if(is_below(current.id, size));
+    item current{first_, {}, out_.became};
+    value is_inside = out_.number(boolean, 1);
+    for (std::uint32_t axis = 0, faster = 1; axis < f_.metadata.rank; faster *= shared_.count[axis++]) {
+      if (shared_.count[axis] == 1) continue;
+      value place = out_.apply_number(opcode::shift_right, n, std::countr_zero(faster));
+      if (faster * shared_.count[axis] < item_count())
+        place = out_.apply_number(opcode::bit_and, place, shared_.count[axis] - 1);
+      current.id[axis] =
+          out_.apply(opcode::add, first_[axis],
+                     out_.apply_number(opcode::multiply, place, item_distance(shared_.layout)));
+      is_inside = out_.apply(opcode::bit_and, is_inside, is_below(current.id[axis], size_[axis]));
+    }
+    out_.open_if(is_inside);
     alone(current, 0, f_.size());
     out_.close();
-    out_.write(counter, out_.apply_number(opcode::add, k, 1));
+    out_.write(counter, out_.apply_number(opcode::add, n, 1));
     out_.close();
   }
 
   void alone(item& one, value begin, value end) {
     std::swap(out_.became, one.became);
     for (value v = begin; v < end; ++v) {
-      const bool is_id = f_[v].op == opcode::global_id && f_[v].immediate == 0;
-      out_.became[v] = is_id ? out_.cast(i64, one.id) : out_.copy(v);
+      out_.location = f_[v].location;
+      const bool is_id = f_[v].op == opcode::global_id && f_[v].immediate < f_.metadata.rank;
+      out_.became[v] = is_id ? out_.cast(i64, one.id[f_[v].immediate]) : out_.copy(v);
+      has_stored_ |= ir::describe(f_[v].op).effect == ir::effect::write;
     }
     std::swap(out_.became, one.became);
   }
@@ -95,10 +148,11 @@ class coarsener {
     for (value v = begin; v < end; ++v) {
       if (f_[v].op == opcode::if_) {
         branch(v);
-      } else if (layout_ == coarsening::packed &&
-                 std::ranges::count(choices_.streams, stream_of(f_, v),
+      } else if (std::ranges::count(shared_.streams, stream_of(f_, v),
                                     [](std::uint32_t p) { return static_cast<std::int32_t>(p); }) != 0) {
         stream_addresses(v);
+      } else if (walks(shared_.layout) && steps_[v].follows_axis) {
+        step_from_first(v);
       } else {
         for (item& each : items_) alone(each, v, (f_[v].op == opcode::block ? regions_.end[v] : v) + 1);
       }
@@ -115,43 +169,78 @@ class coarsener {
       items_[k].became[v] = out_.offset_bytes(first, static_cast<std::int64_t>(k * stride));
   }
 
+  /// With the constant outermost, one item's `y + 1` is seen to be the next one's `y`.
+  void step_from_first(value v) {
+    if (f_[v].op != opcode::add && f_[v].op != opcode::subtract) {
+      for (item& each : items_) alone(each, v, v + 1);
+      return;
+    }
+    alone(items_.front(), v, v + 1);
+    const value first = items_.front().became[v];
+    for (item& each : items_)
+      each.became[v] = out_.apply_number(opcode::add, first, each.place[*steps_[v].follows_axis]);
+  }
+
   /// The items stay together if they all take one arm.
   void branch(value v) {
     const value end = regions_.end[v];
-    const value second_arm = regions_.else_of[v];
-    value all = items_.front().became[f_.operand(v, 0)];
+    const value test = f_.operand(v, 0);
+    const bool is_walking = walks(shared_.layout);
+    // Neighbouring threads would often disagree on whether their items agree, and so run every version.
+    if (is_walking && steps_[test].depends_on_data) {
+      for (item& each : items_) alone(each, v, end + 1);
+      return;
+    }
+    value all = items_.front().became[test];
     value any = all;
     for (const item& each : items_) {
-      all = out_.apply(opcode::bit_and, all, each.became[f_.operand(v, 0)]);
-      any = out_.apply(opcode::bit_or, any, each.became[f_.operand(v, 0)]);
+      all = out_.apply(opcode::bit_and, all, each.became[test]);
+      any = out_.apply(opcode::bit_or, any, each.became[test]);
     }
+    const bool had_stored = has_stored_;
     const bool reports_a_fault = f_[end - 1].op == opcode::return_;
     out_.open_if(reports_a_fault ? out_.number(boolean, 0) : all);
     together(v + 1, regions_.end_of_arm(v));
+    const bool first_arm_stores = std::exchange(has_stored_, had_stored);
     out_.emit(opcode::else_);
     out_.open_if(any);
-    for (item& each : items_) alone(each, v, end + 1);
-    if (second_arm != ir::no_value) {
-      out_.emit(opcode::else_);
-      together(second_arm + 1, end);
+    if (is_walking && !had_stored) {
+      out_.leave(lockstep_);  // Nothing has happened yet, so the items can start again, one by one.
+    } else {
+      for (item& each : items_) alone(each, v, end + 1);
     }
+    if (regions_.else_of[v] != ir::no_value) {
+      out_.emit(opcode::else_);
+      together(regions_.else_of[v] + 1, end);
+    }
+    has_stored_ |= first_arm_stores;
     out_.close();
     out_.close();
   }
 
   const ir::function& f_;
-  const variant_choices& choices_;
-  coarsening layout_;
+  const thread_items& shared_;
   ir::region_map regions_;
+  std::vector<item_step> steps_;
   ir::rewriter out_;
+  std::array<value, 3> first_{};
+  std::array<value, 3> size_{};
   std::vector<item> items_;
+  value lockstep_ = ir::no_value;
+  bool has_stored_ = false;
 };
 
 }  // namespace
 
+ir::function share_thread(const ir::function& f, const thread_items& items, item_order order) {
+  return coarsener{f, items}.run(order);
+}
+
 ir::function coarsen(const ir::function& f, const variant_choices& choices, coarsening layout,
                      bool interleave) {
-  return coarsener{f, choices, layout}.run(interleave);
+  thread_items items{layout, {choices.items_per_thread, 1, 1}};
+  if (layout == coarsening::packed) items.streams = choices.streams;
+  return share_thread(f, items, interleave ? item_order::together : item_order::one_by_one);
 }
 
 }  // namespace kerjit::jit::passes

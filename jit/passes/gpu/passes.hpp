@@ -21,7 +21,8 @@ ir::function batch_iterations(const ir::function& f, const launch_facts& facts);
 
 /// Drops the bounds from addresses, and makes each a constant offset from an address that its neighbours
 /// share. With `truncate`, an index whose bound is below 2^31 is computed in wrapping 32-bit arithmetic,
-/// outside loops.
+/// outside loops. Neighbours in an mdspan share an address too, from which each steps by multiples of the
+/// strides.
 ir::function split_addresses(const ir::function& f, bool small, bool truncate);
 
 /// Rewrites a simplified kernel without loops so that it has no `return_`.
@@ -33,6 +34,12 @@ ir::function remove_returns(const ir::function& f);
 /// only a failed check may have one.
 ir::function coarsen(const ir::function& f, const variant_choices& choices, coarsening layout,
                      bool interleave);
+
+/// In place of `guard_range`: gives each thread a box of neighbouring items, which advance together and so
+/// load once what they share. It tries several boxes, keeps the one that loads least for an item, and records
+/// it in `metadata::items_per_thread`. A kernel that is too large keeps one item. Assumes a
+/// `small` launch, no loop and no `return_`.
+ir::function walk(const ir::function& f, const variant_choices& choices, const launch_facts& facts);
 
 /// Recovers a group's ids from its linear position in a folded grid. `items_per_thread` is along axis 0.
 ir::function unfold_grid(const ir::function& f, coarsening layout, std::uint32_t items_per_thread);

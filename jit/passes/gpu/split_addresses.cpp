@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <optional>
+#include <unordered_map>
 
 #include "dsl/ir/builder.hpp"
 #include "jit/analysis/intervals.hpp"
@@ -16,6 +17,13 @@ namespace {
 struct sum {
   value rest = ir::no_value;
   std::int64_t constant = 0;
+};
+
+/// An element of an mdspan, as far as its indices have been applied.
+struct grid_address {
+  value origin = ir::no_value;
+  value index = ir::no_value;                         ///< In elements: the part that neighbours share.
+  std::vector<std::pair<value, std::int64_t>> steps;  ///< Strides, and how many of each to go on from there.
 };
 
 bool is_modest(std::int64_t n) { return n > -small_margin && n < small_margin; }
@@ -41,6 +49,9 @@ class splitter {
     const ir::region_map regions{f_};
     return out_.rewrite([&](value v) {
       // In a loop, the compiler does better by stepping a 64-bit address.
+      if (f_[v].op == opcode::address && is_subscript_of_mdspan(v) &&
+          regions.outermost_loop[v] == ir::no_value)
+        return grid_element(v);
       if (f_[v].op == opcode::address)
         return address(v, truncate_ && regions.outermost_loop[v] == ir::no_value);
       exact_[v].rest = out_.copy(v);
@@ -114,6 +125,55 @@ class splitter {
     return s.rest == ir::no_value ? constant : out_.apply(opcode::add, out_.cast(t, s.rest), constant);
   }
 
+  /// An mdspan gives each index an address that only carries its bound, and then one that moves.
+  [[nodiscard]] bool is_subscript_of_mdspan(value v) const {
+    const value carrier = f_.operand(v, 0);
+    if (f_[v].operand_count != 2 || f_[carrier].op != opcode::address || f_[carrier].immediate != 0)
+      return false;
+    const value before = f_.operand(carrier, 0);
+    if (const auto earlier = grids_.find(before); earlier != grids_.end())
+      return f_[before].immediate == f_[v].immediate;
+    const ir::parameter* const p =
+        f_[before].op == opcode::argument ? ir::parameter_at(f_.metadata, f_[before].immediate) : nullptr;
+    return f_[before].op == opcode::assume_aligned || (p != nullptr && p->kind == ir::parameter_kind::mdspan);
+  }
+
+  value grid_element(value v) {
+    constexpr ir::type i64 = ir::type::i64;
+    const value carrier = f_.operand(v, 0);
+    const value before = f_.operand(carrier, 0);
+    grid_address at =
+        grids_.contains(before) ? grids_[before] : grid_address{exact_[before].rest, ir::no_value, {}};
+    std::int64_t bytes = exact_[before].constant;
+    const value moved = f_.operand(v, 1);
+    sum index = exact_[moved];
+    if (f_[moved].op == opcode::multiply && f_[moved].type == i64 &&
+        exact_[f_.operand(moved, 0)].rest != ir::no_value) {
+      // The folder puts a constant index second.
+      const bool is_constant = exact_[f_.operand(moved, 1)].rest == ir::no_value;
+      const sum along = exact_[f_.operand(moved, is_constant ? 1 : 0)];
+      const value stride = out_.operand(moved, is_constant ? 0 : 1);
+      index = {is_constant ? ir::no_value : out_.apply(opcode::multiply, out_.cast(i64, along.rest), stride),
+               0};
+      if (along.constant != 0) at.steps.emplace_back(stride, along.constant);
+    }
+    if (index.rest != ir::no_value) {
+      const value own = out_.cast(i64, index.rest);
+      at.index = at.index == ir::no_value ? own : out_.apply(opcode::add, at.index, own);
+    }
+    bytes += index.constant * static_cast<std::int64_t>(f_[v].immediate);
+
+    const auto advanced = [&](value pointer, value elements) {
+      return out_.emit(opcode::address, ir::type::pointer, {pointer, elements}, f_[v].immediate);
+    };
+    value row = at.index == ir::no_value ? at.origin : advanced(at.origin, at.index);
+    for (const auto& [stride, count] : at.steps)
+      row = advanced(row, out_.apply_number(opcode::multiply, stride, count));
+    exact_[v] = {row, bytes};
+    grids_[v] = std::move(at);
+    return out_.offset_bytes(row, bytes);
+  }
+
   value address(value v, bool may_truncate) {
     const std::span<const value> operands = f_.operands(v);
     const bool truncates = may_truncate && operands.size() == 3 && bounds_[operands[2]].high <= small_limit;
@@ -137,6 +197,7 @@ class splitter {
   std::vector<bool> feeds_index_;
   std::vector<sum> exact_;  ///< For a pointer, the constant counts bytes.
   std::vector<sum> low_;
+  std::unordered_map<value, grid_address> grids_;
 };
 
 }  // namespace

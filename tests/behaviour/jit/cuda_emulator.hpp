@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstring>
 #include <deque>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -16,8 +17,8 @@
 #include "jit/engine/engine.hpp"
 #include "jit/passes/gpu/passes.hpp"
 #include "jit/passes/pipeline.hpp"
+#include "jit/variants/choose_variant.hpp"
 #include "support/settings.hpp"
-#include "jit/passes/pipeline.hpp"
 
 namespace kerjit::test {
 
@@ -25,28 +26,35 @@ namespace kerjit::test {
 /// wait.
 class cuda_emulator {
  public:
-  static void launch(const jit::canonical_kernel& kernel, std::int64_t items,
-                     std::span<std::byte> arguments) {
+  /// Returns the metadata of the variant that ran.
+  static ir::metadata launch(const jit::canonical_kernel& kernel, const ir::launch_values& range,
+                             std::span<std::byte> arguments,
+                             const std::function<void(jit::launch_facts&)>& adjust = {}) {
     const jit::target target = jit::target::cuda(90);
-    ir::launch_values values{.global_size{items, 1, 1}, .wait_mask = ~0U};
+    ir::launch_values values{
+        .global_size = range.global_size, .global_offset = range.global_offset, .wait_mask = ~0U};
     std::memcpy(arguments.data(), &values, sizeof values);
-    const auto [facts, skew] = jit::choose_facts(kernel, target, arguments);
+    auto [facts, skew] = jit::choose_facts(kernel, target, arguments);
+    if (adjust) adjust(facts);
     values.skew = skew;
     std::memcpy(arguments.data(), &values, sizeof values);
     // Cut as a long kernel is, but into pieces of a few statements.
     const ir::function f = jit::passes::cut_into_pieces(
         jit::lower(kernel, {facts, {}}, target, jit::read_settings().compile),
-        {.largest_whole = 0, .piece = 1 + static_cast<std::uint64_t>(items * 37 % 200)});
+        {.largest_whole = 0, .piece = 1 + static_cast<std::uint64_t>(values.global_size[0] * 37 % 200)});
     expect_separate_pieces(f);
     cuda_emulator device{f, arguments};
-    const std::uint64_t threads = ir::round_up(jit::threads_needed(kernel, facts, values), group_size);
-    for (std::uint64_t thread = 0; thread < threads && !testing::Test::HasFailure(); ++thread)
-      device.run(thread);
+    std::array<std::int64_t, 3> threads = jit::threads_needed(kernel, facts, f.metadata, values);
+    for (std::size_t axis = 0; axis < f.metadata.rank; ++axis)
+      threads[axis] = ir::round_up(threads[axis], group_size[axis]);
+    for (std::int64_t n = 0; n < threads[0] * threads[1] * threads[2] && !testing::Test::HasFailure(); ++n)
+      device.run({n % threads[0], n / threads[0] % threads[1], n / threads[0] / threads[1]});
+    return f.metadata;
   }
 
  private:
   using opcode = ir::opcode;
-  static constexpr std::uint64_t group_size = 32;
+  static constexpr std::array<std::int64_t, 3> group_size{32, 2, 1};
 
   cuda_emulator(const ir::function& f, std::span<const std::byte> arguments)
       : f_{f}, regions_{f}, arguments_{arguments}, values_(f.size()) {}
@@ -63,7 +71,7 @@ class cuda_emulator {
     }
   }
 
-  void run(std::uint64_t thread) {
+  void run(const std::array<std::int64_t, 3>& thread) {
     thread_ = thread;
     has_waited_ = false;
     private_memory_.clear();
@@ -107,9 +115,9 @@ class cuda_emulator {
       case opcode::store: return move(v, ir::size_of(in.op == opcode::load ? in.type : type_of(1)));
       case opcode::private_memory:
         return reinterpret_cast<std::uint64_t>(private_memory_.emplace_back(x[0]).data());
-      case opcode::local_id: return thread_ % group_size;
-      case opcode::local_size: return group_size;
-      case opcode::group_id: return thread_ / group_size;
+      case opcode::local_id: return thread_[in.immediate] % group_size[in.immediate];
+      case opcode::local_size: return group_size[in.immediate];
+      case opcode::group_id: return thread_[in.immediate] / group_size[in.immediate];
       case opcode::wait_for_predecessor: has_waited_ = true; return 0;
       case opcode::read:
       case opcode::bit_cast:
@@ -122,7 +130,7 @@ class cuda_emulator {
     const auto how = f_[v].as<ir::access>();
     const std::uint64_t address = operand(v, 0);
     if (address % how.alignment != 0 || !may_touch(address, address + (size * how.count))) {
-      ADD_FAILURE() << "thread " << thread_ << " makes a bad access at instruction " << v;
+      ADD_FAILURE() << "thread " << thread_[0] << " makes a bad access at instruction " << v;
       return 0;
     }
     values_[v] = {};
@@ -154,7 +162,7 @@ class cuda_emulator {
   std::span<const std::byte> arguments_;
   std::vector<std::array<std::uint64_t, 4>> values_;
   std::deque<std::vector<char>> private_memory_;
-  std::uint64_t thread_ = 0;
+  std::array<std::int64_t, 3> thread_{};
   bool has_waited_ = false;
 };
 

@@ -309,7 +309,8 @@ class trial {
     detail::argument_block<signature> block;
     std::apply([&](const auto&... each) { block.pack(untyped_kernel{recipe}, each...); },
                arguments({words.data(), words.size()}, {bytes.data(), bytes.size()}));
-    cuda_emulator::launch(jit::canonicalize(detail::trace_kernel(recipe)), items_, block.bytes);
+    cuda_emulator::launch(jit::canonicalize(detail::trace_kernel(recipe)), {.global_size{items_, 1, 1}},
+                          block.bytes);
     check(words, bytes);
   }
 

@@ -1,0 +1,186 @@
+#include "jit/variants/choose_variant.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "dsl/ir/reach.hpp"
+#include "jit/analysis/intervals.hpp"
+#include "jit/variants/item_layout.hpp"
+
+namespace kerjit::jit {
+namespace {
+
+/// A narrower row would leave most threads with only some of their items.
+constexpr std::int64_t min_threads_per_row = 128;
+
+/// With fewer items, threads that walk would leave part of a GPU idle.
+constexpr std::int64_t fewest_walked_items = 1 << 20;
+/// Along a shorter axis, too many threads would have only some of their items. Along a longer one, the grid
+/// may be folded.
+constexpr std::int64_t shortest_walked_axis = 24;
+constexpr std::int64_t longest_walked_axis = 65'535;
+
+template <class T>
+T read(std::span<const std::byte> arguments, std::size_t offset) {
+  T result;
+  std::memcpy(&result, arguments.data() + offset, sizeof result);
+  return result;
+}
+
+bool is_small(const ir::metadata& kernel, const ir::launch_values& launch,
+              std::span<const std::byte> arguments) {
+  // Unsigned, so that a negative offset is large.
+  std::uint64_t largest = 0;
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const auto offset = static_cast<std::uint64_t>(launch.global_offset[axis]);
+    largest = std::max({largest, offset, offset + static_cast<std::uint64_t>(launch.global_size[axis])});
+  }
+  for (const ir::parameter& p : kernel.parameters) {
+    if (p.kind != ir::parameter_kind::span && p.kind != ir::parameter_kind::mdspan) continue;
+    // An mdspan may hold any number of elements, as each index is multiplied by its stride in 64 bits.
+    const std::size_t first =
+        p.kind == ir::parameter_kind::span ? offsetof(ir::span_argument, size) : sizeof(ir::span_argument);
+    for (std::size_t at = first; at < p.size_bytes; at += sizeof(std::int64_t)) {
+      const auto number = read<std::uint64_t>(arguments, p.offset + at);
+      largest = std::max(largest, std::min(number, -number));
+    }
+  }
+  return largest <= small_limit;
+}
+
+void note_strides(std::span<const mdspan_layout> mdspans, std::span<const std::byte> arguments,
+                  launch_facts& facts) {
+  unsigned all = 0;
+  unsigned not_unit = 0;
+  unsigned not_equal = 0;
+  for (const mdspan_layout& m : mdspans) {
+    all |= m.bit;
+    if (read<std::int64_t>(arguments, m.offset_of(m.rank - 1)) != 1) not_unit |= m.bit;
+    if (m.model_offset == 0 || std::memcmp(&arguments[m.strides_offset], &arguments[m.model_offset],
+                                           sizeof(std::int64_t) * m.rank) != 0)
+      not_equal |= m.bit;
+  }
+  facts.unit_strides = static_cast<std::uint8_t>(all & ~not_unit);
+  facts.equal_strides = static_cast<std::uint8_t>(all & ~not_equal);
+}
+
+bool are_disjoint(const ir::metadata& kernel, std::span<const std::byte> arguments) {
+  for (const ir::parameter& written : kernel.parameters) {
+    if (!written.written || written.no_alias) continue;
+    const auto a = ir::reach_of(read<ir::span_argument>(arguments, written.offset), written.element_bytes);
+    for (const ir::parameter& other : kernel.parameters) {
+      if (&other == &written || !(other.read || other.written) || other.no_alias) continue;
+      const auto b = ir::reach_of(read<ir::span_argument>(arguments, other.offset), other.element_bytes);
+      if (!a || !b || a->meets(*b)) return false;
+    }
+  }
+  return true;
+}
+
+coarsening walk_for(const std::array<std::int64_t, 3>& items) {
+  if (items[1] < shortest_walked_axis || std::max(items[1], items[2]) > longest_walked_axis ||
+      items[0] * items[1] * items[2] < fewest_walked_items)
+    return coarsening::none;
+  return items[2] < shortest_walked_axis ? coarsening::rows : coarsening::planes;
+}
+
+bool are_rows_aligned(const canonical_kernel& kernel, const ir::launch_values& launch,
+                      std::span<const std::byte> arguments) {
+  auto starts = static_cast<std::uint64_t>(launch.global_size[0] | launch.global_offset[0]);
+  for (const mdspan_layout& m : kernel.choices.mdspans) {
+    const ir::parameter& p = kernel.function.metadata.parameters[m.parameter];
+    if (read<std::uint64_t>(arguments, p.offset) %
+                (std::uint64_t{kernel.choices.row_pack} * p.element_bytes) !=
+            0 ||
+        read<std::int64_t>(arguments, m.offset_of(m.rank - 1)) != 1)
+      return false;
+    for (std::size_t d = 0; d + 1 < m.rank; ++d) starts |= read<std::uint64_t>(arguments, m.offset_of(d));
+  }
+  return starts % kernel.choices.row_pack == 0;
+}
+
+/// How far past a boundary of the wide accesses item 0 lies, if that is the same in every stream; else -1.
+std::int64_t common_skew(const canonical_kernel& kernel, std::span<const std::byte> arguments) {
+  std::int64_t skew = -1;
+  for (const std::uint32_t stream : kernel.choices.streams) {
+    const ir::parameter& p = kernel.function.metadata.parameters[stream];
+    const auto address = read<std::uint64_t>(arguments, p.offset);
+    const auto own = static_cast<std::int64_t>((address >> std::countr_zero(p.element_bytes)) &
+                                               (kernel.choices.items_per_thread - 1));
+    if ((address & (p.element_bytes - 1)) != 0 || (skew >= 0 && own != skew)) return -1;
+    skew = own;
+  }
+  return skew;
+}
+
+bool has_dense_rows(const variant_choices& choices, const launch_facts& facts) {
+  return std::ranges::all_of(choices.mdspans,
+                             [&](const mdspan_layout& m) { return (facts.unit_strides & m.bit) != 0; });
+}
+
+/// Sets how threads share the items of a `small` launch, and returns its `common_skew`.
+std::int64_t share_threads(const canonical_kernel& kernel, const ir::launch_values& launch,
+                           std::span<const std::byte> arguments, launch_facts& facts) {
+  const variant_choices& choices = kernel.choices;
+  const bool has_long_rows = choices.items_per_thread > 1 &&
+                             (kernel.function.metadata.rank == 1 ||
+                              launch.global_size[0] >= min_threads_per_row * choices.items_per_thread);
+  if (const coarsening walk = choices.may_walk ? walk_for(launch.global_size) : coarsening::none;
+      walks(walk)) {
+    facts.aligned_rows = choices.row_pack > 1 && are_rows_aligned(kernel, launch, arguments);
+    // With no loads to share or to widen, a warp does best on one stretch of a row.
+    const bool only_streams =
+        !choices.reloads && !facts.aligned_rows && has_long_rows && has_dense_rows(choices, facts);
+    facts.coarsening = only_streams ? coarsening::spread : walk;
+    return -1;
+  }
+  if (!has_long_rows) return -1;
+  // A stream may be indexed with the offset or without it.
+  const std::int64_t skew =
+      launch.global_offset[0] % choices.items_per_thread == 0 ? common_skew(kernel, arguments) : -1;
+  facts.coarsening = skew >= 0 ? coarsening::packed : coarsening::spread;
+  return skew;
+}
+
+}  // namespace
+
+chosen_facts choose_facts(const canonical_kernel& kernel, const target& for_target,
+                          std::span<const std::byte> arguments) {
+  const ir::metadata& metadata = kernel.function.metadata;
+  const auto launch = read<ir::launch_values>(arguments, 0);
+  launch_facts facts;
+  facts.small = is_small(metadata, launch, arguments);
+  facts.has_offset = facts.small && launch.global_offset != std::array<std::int64_t, 3>{};
+  note_strides(kernel.choices.mdspans, arguments, facts);
+  facts.disjoint = facts.small && kernel.choices.gains_from_disjoint && are_disjoint(metadata, arguments);
+  std::int64_t skew = -1;
+  if (facts.small && (kernel.choices.items_per_thread > 1 || kernel.choices.may_walk) &&
+      for_target.has().item_threads)
+    skew = share_threads(kernel, launch, arguments, facts);
+  return {facts, static_cast<std::uint16_t>(std::max<std::int64_t>(skew, 0))};
+}
+
+std::array<std::int64_t, 3> threads_needed(const canonical_kernel& kernel, const launch_facts& facts,
+                                           const ir::metadata& variant, const ir::launch_values& values) {
+  std::array<std::int64_t, 3> threads = values.global_size;
+  if (facts.coarsening == coarsening::packed || facts.coarsening == coarsening::spread) {
+    const std::int64_t stretch = item_distance(facts.coarsening) * kernel.choices.items_per_thread;
+    threads[0] = ir::divide_up(threads[0] + values.skew, stretch) * item_distance(facts.coarsening);
+  }
+  if (!variant.items_per_thread.empty() && variant.items_per_thread[0] == 1)
+    threads[0] += values.global_offset[0] % row_start_items;
+  for (std::size_t axis = 0; axis < variant.items_per_thread.size(); ++axis)
+    threads[axis] = ir::divide_up(threads[axis], variant.items_per_thread[axis]);
+  return threads;
+}
+
+std::uint32_t row_threads(const canonical_kernel& kernel, const launch_facts& facts,
+                          const ir::metadata& variant) {
+  if (variant.items_per_thread.empty()) return usual_row_threads;
+  // Walking gives a group its height, so it can afford long rows, which memory likes best. An array that lies
+  // across the rows needs more height still.
+  return has_dense_rows(kernel.choices, facts) && variant.items_per_thread[0] == 1 ? 128 : 32;
+}
+
+}  // namespace kerjit::jit
