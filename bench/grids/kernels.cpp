@@ -213,6 +213,8 @@ void other_cubes(contest& run) {
         },
         field(), field(), field());
   }
+  cube<twenty_five_points>(run, {"25 points in large planes", run.sized(131, 1'499, 1'301), 4},
+                           [](item<3> it, auto v, auto u) { v[it] = star(it, u, 4); });
   cube<channels_last>(
       run, {"4 points, 14 channels last", {run.sized(2'503, 3'001).y, run.sized(2'503, 3'001).x, 14}, 1},
       [](item<3> it, auto v, auto u) {

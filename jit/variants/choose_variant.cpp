@@ -85,6 +85,18 @@ coarsening walk_for(const std::array<std::int64_t, 3>& items) {
   return items[2] < shortest_walked_axis ? coarsening::rows : coarsening::planes;
 }
 
+/// Groups start in order, and a stencil finds its earlier planes in the cache only if those are small. So
+/// large ones are cut into so many bands of rows, each of which is swept through all planes before the next.
+std::int64_t bands_for(const canonical_kernel& kernel, const std::array<std::int64_t, 3>& items) {
+  constexpr std::int64_t most_band_bytes = 1'250'000;
+  constexpr std::int64_t fewest_rows = 32;
+  if (!kernel.choices.reloads) return 1;
+  std::int64_t row_bytes = 0;
+  for (const mdspan_layout& m : kernel.choices.mdspans)
+    row_bytes += items[0] * kernel.function.metadata.parameters[m.parameter].element_bytes;
+  return ir::divide_up(items[1], std::max(fewest_rows, most_band_bytes / row_bytes));
+}
+
 bool are_rows_aligned(const canonical_kernel& kernel, const ir::launch_values& launch,
                       std::span<const std::byte> arguments) {
   auto starts = static_cast<std::uint64_t>(launch.global_size[0] | launch.global_offset[0]);
@@ -172,6 +184,11 @@ std::array<std::int64_t, 3> threads_needed(const canonical_kernel& kernel, const
     threads[0] += values.global_offset[0] % row_start_items;
   for (std::size_t axis = 0; axis < variant.items_per_thread.size(); ++axis)
     threads[axis] = ir::divide_up(threads[axis], variant.items_per_thread[axis]);
+  if (facts.coarsening == coarsening::planes && !variant.items_per_thread.empty()) {
+    const std::int64_t bands =
+        std::min(bands_for(kernel, values.global_size), longest_walked_axis / threads[2]);
+    threads = {threads[0], ir::divide_up(threads[1], bands), threads[2] * bands};
+  }
   return threads;
 }
 

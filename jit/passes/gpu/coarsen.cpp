@@ -26,11 +26,15 @@ class coarsener {
       : f_{f}, shared_{items}, regions_{f}, steps_{find_item_steps(f, items.count)}, out_{f} {}
 
   ir::function run(item_order order) && {
+    for (std::uint32_t axis = 0; axis < f_.metadata.rank; ++axis) {
+      size_[axis] = out_.cast(i32, out_.emit(opcode::global_size, i64, {}, axis));
+      thread_[axis] = out_.cast(i32, out_.emit(opcode::global_id, i64, {}, axis));
+    }
+    if (shared_.layout == coarsening::planes) unstack_bands();
     value has_any = out_.number(boolean, 1);
     value has_all = has_any;
     const auto require = [&](value& all, value test) { all = out_.apply(opcode::bit_and, all, test); };
     for (std::uint32_t axis = 0; axis < f_.metadata.rank; ++axis) {
-      size_[axis] = out_.cast(i32, out_.emit(opcode::global_size, i64, {}, axis));
       first_[axis] = first_item(axis);
       const bool may_start_early = axis == 0 && !walks(shared_.layout);
       require(may_start_early ? has_all : has_any, is_below(first_[axis], size_[axis]));
@@ -63,16 +67,34 @@ class coarsener {
     std::vector<value> became;
   };
 
+  /// A launch may cut its planes into bands of rows, and stack those along axis 2: see `threads_needed`.
+  void unstack_bands() {
+    const value depth =
+        out_.apply_number(opcode::shift_right, out_.apply_number(opcode::add, size_[2], shared_.count[2] - 1),
+                          std::countr_zero(shared_.count[2]));
+    const value band = out_.variable(out_.number(i32, 0));
+    out_.open_if(out_.apply(opcode::less_equal, depth, thread_[2]));
+    out_.write(band,
+               out_.cast(i32, out_.apply(opcode::divide, out_.cast(u32, thread_[2]), out_.cast(u32, depth))));
+    out_.close();
+    const value height =
+        out_.apply(opcode::multiply, out_.cast(i32, out_.emit(opcode::group_count, i64, {}, 1)),
+                   out_.emit(opcode::local_size, i32, {}, 1));
+    thread_[1] = out_.apply(opcode::add, thread_[1], out_.apply(opcode::multiply, out_.read(band), height));
+    thread_[2] =
+        out_.apply(opcode::subtract, thread_[2], out_.apply(opcode::multiply, out_.read(band), depth));
+  }
+
   /// Each `item_distance` neighbouring threads share a stretch of items.
   value first_item(std::uint32_t axis) {
-    const value id = out_.emit(opcode::global_id, i64, {}, axis);
+    const value id = thread_[axis];
     if (walks(shared_.layout) && axis == 0 && shared_.count[0] == 1) {
       const value offset = out_.cast(i32, out_.emit(opcode::global_offset, i64));
-      return out_.apply(opcode::subtract, out_.cast(i32, id),
+      return out_.apply(opcode::subtract, id,
                         out_.apply_number(opcode::bit_and, offset, row_start_items - 1));
     }
     if (walks(shared_.layout) || axis > 0)
-      return out_.apply_number(opcode::multiply, out_.cast(i32, id), shared_.count[axis]);
+      return out_.apply_number(opcode::multiply, id, shared_.count[axis]);
     const value thread = out_.cast(u32, id);
     const value place = out_.apply_number(opcode::bit_and, thread, item_distance(shared_.layout) - 1);
     const value stretch =
@@ -175,10 +197,24 @@ class coarsener {
       for (item& each : items_) alone(each, v, v + 1);
       return;
     }
-    alone(items_.front(), v, v + 1);
-    const value first = items_.front().became[v];
-    for (item& each : items_)
-      each.became[v] = out_.apply_number(opcode::add, first, each.place[*steps_[v].follows_axis]);
+    const value inner = f_.operand(v, 0);
+    const bool hides_constant = f_[inner].op == opcode::add && steps_[inner].follows_axis &&
+                                f_.integer(f_.operand(inner, 1)) && !f_.integer(f_.operand(v, 1));
+    item& first = items_.front();
+    alone(first, v, v + 1);
+    value start = first.became[v];
+    std::int64_t constant = 0;
+    if (hides_constant) {
+      // As in `y + 1 + height`. In another order the sum might overflow, so it wraps.
+      const ir::type wrapping = ir::unsigned_of_size(ir::size_of(f_[v].type));
+      start = out_.apply(f_[v].op, out_.cast(wrapping, first.became[f_.operand(inner, 0)]),
+                         out_.cast(wrapping, first.became[f_.operand(v, 1)]));
+      constant = *f_.integer(f_.operand(inner, 1));
+    }
+    for (item& each : items_) {
+      const value stepped = out_.apply_number(opcode::add, start, each.place[*steps_[v].follows_axis]);
+      each.became[v] = out_.cast(f_[v].type, out_.apply_number(opcode::add, stepped, constant));
+    }
   }
 
   /// The items stay together if they all take one arm.
@@ -223,6 +259,7 @@ class coarsener {
   ir::region_map regions_;
   std::vector<item_step> steps_;
   ir::rewriter out_;
+  std::array<value, 3> thread_{};
   std::array<value, 3> first_{};
   std::array<value, 3> size_{};
   std::vector<item> items_;

@@ -45,8 +45,12 @@ class cuda_emulator {
     expect_separate_pieces(f);
     cuda_emulator device{f, arguments};
     std::array<std::int64_t, 3> threads = jit::threads_needed(kernel, facts, f.metadata, values);
+    // In bands, as large planes are.
+    if (facts.coarsening == jit::coarsening::planes && !f.metadata.items_per_thread.empty())
+      threads = {threads[0], ir::divide_up(threads[1], 2), threads[2] * 2};
     for (std::size_t axis = 0; axis < f.metadata.rank; ++axis)
       threads[axis] = ir::round_up(threads[axis], group_size[axis]);
+    device.threads_ = threads;
     for (std::int64_t n = 0; n < threads[0] * threads[1] * threads[2] && !testing::Test::HasFailure(); ++n)
       device.run({n % threads[0], n / threads[0] % threads[1], n / threads[0] / threads[1]});
     return f.metadata;
@@ -117,6 +121,7 @@ class cuda_emulator {
         return reinterpret_cast<std::uint64_t>(private_memory_.emplace_back(x[0]).data());
       case opcode::local_id: return thread_[in.immediate] % group_size[in.immediate];
       case opcode::local_size: return group_size[in.immediate];
+      case opcode::group_count: return threads_[in.immediate] / group_size[in.immediate];
       case opcode::group_id: return thread_[in.immediate] / group_size[in.immediate];
       case opcode::wait_for_predecessor: has_waited_ = true; return 0;
       case opcode::read:
@@ -162,6 +167,7 @@ class cuda_emulator {
   std::span<const std::byte> arguments_;
   std::vector<std::array<std::uint64_t, 4>> values_;
   std::deque<std::vector<char>> private_memory_;
+  std::array<std::int64_t, 3> threads_{};
   std::array<std::int64_t, 3> thread_{};
   bool has_waited_ = false;
 };

@@ -167,12 +167,12 @@ class sweep {
 TEST(grids, random_stencils_give_what_plain_loops_do) {
   // A GPU's threads walk only in a large launch.
   const bool is_large = shared_queue().get_device().kind() != device_kind::cpu;
-  for (unsigned seed = 0; seed < (is_large ? 12U : 6U); ++seed) {
+  for (unsigned seed = 0; seed < (is_large ? 9U : 6U); ++seed) {
     SCOPED_TRACE(seed);
     std::mt19937 random{seed};
-    const triple extents = !is_large       ? triple{7, 9, 45}
-                           : seed % 3 == 0 ? triple{7, 603, 701}
-                                           : triple{35, 131, 281};
+    // Rows alone; planes; and planes that are cut into bands.
+    constexpr std::array<triple, 3> large{{{7, 603, 601}, {35, 131, 281}, {28, 47, 2601}}};
+    const triple extents = is_large ? large[seed % 3] : triple{7, 9, 45};
     seed % 2 == 0 ? sweep<int>{random, extents}.check_device()
                   : sweep<std::uint8_t>{random, extents}.check_device();
   }
