@@ -22,10 +22,7 @@ void read_value(queue& q, const bytes& from, void* to) {
        runtime::as_allocation(from.owner)->writers()) {
     writer->batch().flush();
     // Its queue may be gone, and with it a stream of the caller's.
-    if (const auto done = writer->mark_unless_captured()) {
-      done->wait();
-      writer->after_wait();
-    }
+    if (const auto done = writer->mark_unless_captured()) writer->wait(*done);
   }
   if (home.device().has().host_memory) {
     q.wait();

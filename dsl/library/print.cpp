@@ -2,11 +2,14 @@
 #include <kerjit/dsl/print.hpp>
 
 #include <algorithm>
+#include <charconv>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "dsl/ir/operation.hpp"
 #include "dsl/ir/print.hpp"
+#include "dsl/ir/print_format.hpp"
 #include "support/words.hpp"
 
 namespace kerjit::detail {
@@ -14,71 +17,102 @@ namespace {
 
 using ir::type;
 
-constexpr std::size_t max_values = 32;  // CUDA's printf takes no more.
+constexpr std::size_t max_fields = 32;
 
-handle promoted(handle value) {
+ir::printed_as kind_of(type held) {
+  using enum ir::printed_as;
+  if (held == type::pointer) return address;
+  if (held == type::boolean) return boolean;
+  if (ir::is_float(held)) return held == type::f64 ? double_real : single_real;
+  return ir::is_signed(held) ? signed_integer : unsigned_integer;
+}
+
+handle widened(handle value) {
   const type held = type_held(value);
   if (held == type::pointer) return emit(ir::opcode::bit_cast, type::u64, {value});
   if (ir::is_float(held)) return convert(type::f64, value);
-  return convert(ir::size_of(held) < 4 ? type::i32 : held, value);
+  return convert(ir::is_signed(held) ? type::i64 : type::u64, value);
 }
 
-/// printf's conversion for what stands between the braces.
-std::string printf_field(std::string_view field, type held, type passed) {
-  const auto bad_field = [&] {
-    refuse(fmt::format("print cannot format a value of type {} as {}", ir::name_of(held),
-                       support::quote(field)));
-  };
-  std::string_view spec = field.substr(1, field.size() - 2);
-  if (!spec.empty() && spec.front() != ':') bad_field();
-  spec.remove_prefix(std::min<std::size_t>(1, spec.size()));
-  if (held == type::pointer && spec.empty()) spec = "#x";
+/// Turns the user's fields, one after another, into the operation's.
+class field_reader {
+ public:
+  field_reader(std::string_view format, std::span<const handle> values) : format_{format}, values_{values} {}
 
-  std::size_t at = std::min(spec.find_first_not_of("-+ #0"), spec.size());
-  const auto skip_number = [&] {
-    const std::size_t end = std::min(spec.find_first_not_of("0123456789", at), spec.size());
-    if (end - at > 3) bad_field();
-    at = end;
-  };
-  skip_number();
-  if (spec.substr(at).starts_with('.')) {
-    ++at;
-    skip_number();
+  /// Takes what stands between the braces.
+  std::string read(std::string_view field) {
+    const std::size_t colon = std::min(field.find(':'), field.size());
+    const handle value = value_named(field.substr(0, colon));
+    const type held = type_held(value);
+    const auto native = ir::print_field(kind_of(held), field.substr(std::min(colon + 1, field.size())));
+    if (!native) {
+      refuse(fmt::format(
+          "print cannot format a value of type {} as {}: after the colon come [[fill]<^>][+- ][#][0][width]"
+          "[.precision][type], with numbers up to 999. The type is one of bBcdoxX for an integer, and one of "
+          "aAeEfFgG for a real number, which alone has a precision",
+          ir::name_of(held), support::quote(fmt::format("{{{}}}", field))));
+    }
+    if (operands_.size() == max_fields) reject(fmt::format("has more than {} fields", max_fields));
+    operands_.push_back(widened(value));
+    return *native;
   }
-  const std::string_view allowed = passed == type::f64 ? "gGfFeEaA" : "dxXo";
-  char letter = at < spec.size() ? spec[at] : allowed.front();
-  if (at + 1 < spec.size() || allowed.find(letter) == std::string_view::npos) bad_field();
-  if (letter == 'd' && !ir::is_signed(passed)) letter = 'u';
-  return fmt::format("%{}{}{}", spec.substr(0, at), passed == type::i64 || passed == type::u64 ? "ll" : "",
-                     letter);
-}
+
+  /// After the last field.
+  const std::vector<handle>& operands() {
+    if (numbered_ == 0 && operands_.size() != values_.size()) reject_count();
+    return operands_;
+  }
+
+  [[noreturn]] void reject(std::string_view flaw) const {
+    refuse(fmt::format("print's format {} {}", support::quote(format_), flaw));
+  }
+
+ private:
+  [[noreturn]] void reject_count() const { reject(fmt::format("does not have {} fields", values_.size())); }
+
+  handle value_named(std::string_view number) {
+    if (numbered_ != (number.empty() ? 0 : operands_.size()))
+      reject("numbers some of its fields, but not all");
+    std::size_t index = operands_.size();
+    if (number.empty() && index == values_.size()) reject_count();
+    if (!number.empty()) {
+      const auto [end, failure] = std::from_chars(number.data(), number.data() + number.size(), index);
+      if (failure != std::errc{} || end != number.data() + number.size() || index >= values_.size()) {
+        reject(fmt::format("names the value {}, but there are {}, numbered from 0", support::quote(number),
+                           values_.size()));
+      }
+      ++numbered_;
+    }
+    return values_[index];
+  }
+
+  std::string_view format_;
+  std::span<const handle> values_;
+  std::vector<handle> operands_;
+  std::size_t numbered_ = 0;
+};
 
 }  // namespace
 
 void print(std::string_view format, std::initializer_list<handle> values) {
-  if (values.size() > max_values) refuse(fmt::format("print takes at most {} values", max_values));
   if (format.find('\0') != std::string_view::npos) refuse("print's format holds a null character");
-  const auto wrong_count = [&] {
-    refuse(fmt::format("print's format {} does not have {} fields", support::quote(format), values.size()));
-  };
+  field_reader fields{format, {values.begin(), values.size()}};
   std::string native;
-  std::vector<handle> passed;
   for (std::size_t at = 0; at < format.size(); ++at) {
     const std::string_view rest = format.substr(at);
     if (rest.starts_with("{{") || rest.starts_with("}}")) {
       native += format[at++];
     } else if (rest.starts_with('{')) {
-      const std::size_t close = rest.find('}');
-      if (close == std::string_view::npos || passed.size() == values.size()) wrong_count();
-      const handle value = std::data(values)[passed.size()];
-      passed.push_back(promoted(value));
-      native += printf_field(rest.substr(0, close + 1), type_held(value), type_held(passed.back()));
+      const std::size_t close = rest.find_first_of("{}", 1);
+      if (close == std::string_view::npos || rest[close] == '{')
+        fields.reject("has a field that is not closed, or that holds another");
+      native += fields.read(rest.substr(1, close - 1));
       at += close;
     } else {
       native.append(format[at] == '%' ? 2 : 1, format[at]);
     }
   }
-  if (passed.size() != values.size()) wrong_count();
+  const std::vector<handle>& passed = fields.operands();
   emit_with_text(ir::opcode::print, type::none, {passed.data(), passed.size()}, native);
 }
 

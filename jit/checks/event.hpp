@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <string_view>
 
 namespace kerjit::jit::checks {
 
@@ -39,6 +40,9 @@ struct event {
   std::uint8_t local_shift : 4 = 0;
   std::uint8_t global_shift : 4 = 0;
 };
+
+/// Stands for any line of the library's algorithms, which would tell the user nothing.
+inline constexpr std::string_view algorithms_line = "the algorithm's own code";
 
 inline constexpr std::uint32_t widest_shift = 3;
 inline constexpr std::uint32_t most_lanes = 64;

@@ -26,6 +26,15 @@ std::string describe(const origin& memory) {
 
 }  // namespace
 
+std::string line_of(const ir::function& f, value v) {
+  constexpr std::string_view self = __FILE__;
+  constexpr std::string_view root = self.substr(0, self.rfind("jit/checks/"));
+  const std::string_view file = f.locations[f[v].location].file;
+  const bool is_ours = (file.starts_with(root) && file.substr(root.size()).starts_with("algorithms/")) ||
+                       file.find("kerjit/algorithms/") != std::string_view::npos;
+  return is_ours ? std::string{algorithms_line} : f.where(v);
+}
+
 instrumenter::instrumenter(const ir::function& f, std::uint32_t kinds)
     : rewriter{f}, pointers{f}, regions{f}, kinds_{kinds} {}
 
@@ -40,7 +49,7 @@ void instrumenter::fail_if(value condition, std::string_view problem,
   std::vector<value> shown = values ? values() : std::vector<value>{};
   for (value& each : shown) each = cast(ir::type::i64, each);
   emit(opcode::fault, ir::type::none, shown,
-       string_index(fmt::format("{}: {}", original->where(at_), problem)));
+       string_index(fmt::format("{}: {}", line_of(*original, at_), problem)));
   close();
   if (original->metadata.uses.root_barrier)
     has_failed_ = has_failed_ == ir::no_value ? condition : either(has_failed_, condition);
@@ -55,7 +64,7 @@ bool instrumenter::is_open_question(fact about, value subject, std::uint64_t det
 }
 
 void instrumenter::notify(event details, std::initializer_list<value> operands) {
-  details.text = string_index(original->where(at_));
+  details.text = string_index(line_of(*original, at_));
   emit(opcode::notify, ir::type::none, operands, ir::encode(details));
 }
 

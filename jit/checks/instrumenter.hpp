@@ -20,6 +20,9 @@ namespace kerjit::jit::checks {
 /// What a check establishes about original values, so that it is made once.
 enum class fact : std::uint8_t { index_below, inside_memory, aligned, not_aliased };
 
+/// The user's "file:line", or `algorithms_line`.
+std::string line_of(const ir::function& f, ir::value v);
+
 class instrumenter : public ir::rewriter {
  public:
   instrumenter(const ir::function& f, std::uint32_t kinds);

@@ -29,8 +29,8 @@ notices::notices(instrumenter& out)
       f_{*out.original},
       sharing_{out},
       // No item of a kernel with a root barrier can give up.
-      spins_{out.wants(groups) && !f_.metadata.uses.root_barrier ? find_spins(f_, out.regions)
-                                                                 : std::vector<bool>(f_.size())},
+      spins_{out.wants(groups | unwritten) && !f_.metadata.uses.root_barrier ? find_spins(f_, out.regions)
+                                                                             : std::vector<bool>(f_.size())},
       watches_memory_{out.wants(races | unwritten | promises) ||
                       (out.wants(groups) && f_.metadata.uses.clusters)} {
   for (const ir::instruction& in : f_.instructions) {

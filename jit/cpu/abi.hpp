@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "dsl/ir/print_format.hpp"
 #include "jit/checks/event.hpp"
 
 namespace kerjit::jit::cpu {
@@ -24,6 +25,7 @@ struct group_context {
   void (*barrier)(const group_context* self, std::int32_t scope) = nullptr;
   checks::listener_function* notify = nullptr;  ///< In the checked mode.
   void* listener = nullptr;
+  decltype(&ir::print_line) print = nullptr;
 };
 
 /// Runs `count` > 0 neighbouring groups along axis 0, one after another. They use the kernel's

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -29,7 +30,7 @@ struct statement {
 class section_encloser : public ir::rewriter {
  public:
   explicit section_encloser(const ir::function& f)
-      : rewriter{f}, f_{f}, regions_{f}, pointers_{f}, last_use_(f.size()), through_(f.size(), no_value) {
+      : rewriter{f}, f_{f}, regions_{f}, pointers_{f}, last_use_(f.size()) {
     for (const value v : f.values()) {
       for (const value operand : f.operands(v)) last_use_[operand] = v;
     }
@@ -42,7 +43,7 @@ class section_encloser : public ir::rewriter {
         enclose(v, section_end);
         v = section_end - 1;
       } else if (became[v] == no_value) {
-        copy_one(v);
+        copy(v);
       }
     }
   }
@@ -63,9 +64,9 @@ class section_encloser : public ir::rewriter {
     return found;
   }
 
-  /// Past the last release of what the loop at `v` polls, if there is one before the lanes must meet.
+  /// Past the last release of what the statement at `v` polls, if there is one before the lanes must meet.
   [[nodiscard]] value end_of_section(value v, value limit) const {
-    if (f_[v].op != opcode::loop) return no_value;
+    if (!ir::opens_region(f_[v].op) || f_[v].op == opcode::else_) return no_value;
     const statement wait = statement_at(v);
     if (wait.converges || wait.polled.empty()) return no_value;
     const auto has_lock = [&](const std::set<value>& roots) {
@@ -85,43 +86,103 @@ class section_encloser : public ir::rewriter {
     return end;
   }
 
-  void copy_one(value v) {
-    const value left = f_[v].op == opcode::leave ? f_.operand(v, 0) : no_value;
-    if (left != no_value && through_[left] != no_value) write(through_[left], number(ir::type::boolean, 1));
-    copy(v);
+  /// Values that are made under a condition of ours, each with the variable that takes it to later code.
+  using results = std::vector<std::pair<value, value>>;
+
+  /// One of the regions from a waiting statement down to its loop.
+  struct step {
+    value region;
+    value arm;  ///< The marker before the code that leads to the next.
+    results kept{};
+  };
+
+  /// The last is the first loop in `wait` that polls.
+  [[nodiscard]] std::vector<step> path_to_loop(value wait) const {
+    value loop = wait;
+    while (f_[loop].op != opcode::loop || statement_at(loop).polled.empty()) ++loop;
+    std::vector<step> path{{loop, loop}};
+    while (path.back().region != wait) {
+      const value arm = regions_.parent[path.back().region];
+      value region = arm;
+      while (f_[region].op == opcode::else_ || (region != arm && regions_.else_of[region] != arm)) --region;
+      path.push_back({region, arm});
+    }
+    std::ranges::reverse(path);
+    return path;
   }
 
-  void enclose(value wait, value end) {
-    const value begin = regions_.end[wait] + 1;
-    // What the section makes for later code has to outlive the loop.
-    std::vector<std::pair<value, value>> results;
+  results declare_results(value begin, value end) {
+    results kept;
     for (value v = begin; v < end; ++v) {
       if (last_use_[v] < end || became[v] != no_value) continue;
       if (f_[v].op == opcode::variable || f_[v].op == opcode::constant) {
         copy(v);
       } else {
-        results.emplace_back(v, emit(opcode::variable, f_[v].type));
+        kept.emplace_back(v, emit(opcode::variable, f_[v].type));
       }
     }
-    const value turns = emit(opcode::loop);
-    through_[wait] = variable(number(ir::type::boolean, 0));
-    became[wait] = emit(opcode::block);
-    copy_range(wait + 1, regions_.end[wait]);
-    close();
-    open_if(read(through_[wait]));
+    return kept;
+  }
+
+  void copy_and_keep(value begin, value end, const results& kept) {
     copy_range(begin, end);
-    for (const auto& [v, kept] : results) write(kept, became[v]);
+    for (const auto& [v, place] : kept) write(place, became[v]);
+  }
+
+  void fetch(const results& kept) {
+    for (const auto& [v, place] : kept) became[v] = read(place);
+  }
+
+  /// Makes one trip of the path's loop, and calls `go_again` in place of a second. What leads to the loop
+  /// runs only if `is_first`.
+  template <class GoAgain>
+  void copy_one_trip(std::span<const step> path, value is_first, GoAgain go_again) {
+    const step& here = path.front();
+    const value end = regions_.end[here.region];
+    if (path.size() == 1) {
+      became[here.region] = emit(opcode::block);
+      copy_range(here.region + 1, end);
+      go_again();
+      return close();
+    }
+    copy(here.region);
+    copy_range(here.region + 1, here.arm + 1);
+    open_if(read(is_first));
+    copy_and_keep(here.arm + 1, path[1].region, here.kept);
+    close();
+    fetch(here.kept);
+    copy_one_trip(path.subspan(1), is_first, go_again);
+    copy_range(regions_.end[path[1].region] + 1, end + 1);
+  }
+
+  void enclose(value wait, value end) {
+    const value begin = regions_.end[wait] + 1;
+    std::vector<step> path = path_to_loop(wait);
+    for (std::size_t n = 0; n + 1 < path.size(); ++n)
+      path[n].kept = declare_results(path[n].arm + 1, path[n + 1].region);
+    const results kept = declare_results(begin, end);
+    const value is_first = variable(number(ir::type::boolean, 1));
+    const value turns = emit(opcode::loop);
+    const value is_through = variable(number(ir::type::boolean, 1));
+    const value turn = emit(opcode::block);
+    copy_one_trip(path, is_first, [&] {
+      write(is_through, number(ir::type::boolean, 0));
+      leave(turn);
+    });
+    close();
+    open_if(read(is_through));
+    copy_and_keep(begin, end, kept);
     leave(turns);
     close();
+    write(is_first, number(ir::type::boolean, 0));
     close();
-    for (const auto& [v, kept] : results) became[v] = read(kept);
+    fetch(kept);
   }
 
   const ir::function& f_;
   ir::region_map regions_;
   origins pointers_;
   std::vector<value> last_use_;
-  std::vector<value> through_;  ///< By loop: the variable that tells whether the item has left it.
 };
 
 }  // namespace

@@ -70,8 +70,15 @@ class cpu_device final : public device {
   std::unique_ptr<module> load(const jit::image& image) override {
     return std::make_unique<object_module>(image, options_.line_info);
   }
-  void* allocate_pinned(std::size_t size_bytes) override { return allocate_memory(size_bytes); }
-  void free_pinned(void* memory) noexcept override { free_memory(memory); }
+  void* allocate_pinned(std::size_t size_bytes) override {
+    void* const memory = allocate_memory(size_bytes);
+    if (options_.checks != 0) traffic_->add_pinned(ir::byte_range::of(memory, size_bytes));
+    return memory;
+  }
+  void free_pinned(void* memory) noexcept override {
+    if (options_.checks != 0) traffic_->remove_pinned(memory);
+    free_memory(memory);
+  }
 
  private:
   support::compile_options options_;

@@ -54,6 +54,7 @@ class launch_run {
     place_.group_count = launch.groups;
     place_.streams = outgrows_caches(launch, code_.artifact.metadata, queue.seats() - 1);
     place_.peer_stride_bytes = static_cast<std::int64_t>(group_bytes_);
+    place_.print = ir::print_line;
     place_.barrier = [](const jit::cpu::group_context* /*self*/, std::int32_t /*scope*/) {};
     for (std::size_t axis = 0; axis < 3; ++axis) {
       cluster_[axis] = place_.cluster_size[axis] =

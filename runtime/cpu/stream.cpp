@@ -154,7 +154,10 @@ class cpu_stream final : public stream {
     queue_->rethrow_failure();
   }
 
-  void report_failure() override { queue_->rethrow_failure(); }
+  void report_failure() override {
+    queue_->rethrow_failure();
+    if (launch_memory_.checks) order().report_changed_source();
+  }
 
  private:
   /// Then work that takes less time than handing it over is done at once, by the caller.

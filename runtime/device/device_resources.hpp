@@ -1,6 +1,7 @@
 // A back end's device, with what all of its streams and allocations share.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 
@@ -49,6 +50,12 @@ class device_resources {
   /// No work may be using the memory.
   void free_now(void* memory, std::size_t size_bytes);
 
+  /// Call it for each failure of the back end that reaches the user.
+  void note_thrown(const error& failure) {
+    if (failure.code() == errc::device_fault) is_loss_known_ = true;
+  }
+  [[nodiscard]] bool is_loss_known() const { return is_loss_known_; }
+
  private:
   [[noreturn]] void refuse_child() const;
   backend::stream& spare_stream();
@@ -58,6 +65,7 @@ class device_resources {
   const support::settings& settings_;
   bool overlaps_;
   unsigned process_ = support::process_generation();
+  std::atomic<bool> is_loss_known_ = false;
   pinned_pool pinned_{*backend_};
   kernel_tokens tokens_;
   printer prints_{*backend_, pinned_, tokens_};

@@ -49,8 +49,10 @@ variant_pointer loader::load(std::shared_ptr<const jit::artifact> artifact) {
       std::max(variant->metadata().static_local_bytes, variant->code->static_local_bytes());
   variant->reports_faults = variant->metadata().uses.faults || device_.has().host_calls;
   if (variant->reports_faults) device_.tokens().add(variant->token, variant->artifact);
-  const bool can_fail = variant->metadata().uses.faults || device_.settings().compile.checks != 0;
-  if (can_fail) streams_.report_faults_at_exit();
+  // Off the host, any kernel can fail by a stray access.
+  const bool may_have_news = variant->metadata().uses.faults || variant->metadata().uses.print ||
+                             !device_.has().host_calls || device_.settings().compile.checks != 0;
+  if (may_have_news) streams_.report_faults_at_exit();
   lock.unlock();
 
   return {variant.release(), [this](const loaded_variant* dropped) {

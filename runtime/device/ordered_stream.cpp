@@ -17,6 +17,17 @@ bool is_claimed(ir::queue_record* record) {
   return record != nullptr && std::atomic_ref{record->fault.claimed}.load(std::memory_order_acquire) != 0;
 }
 
+/// Makes a call of the back end whose failure the user will be told.
+template <class Call>
+void on_users_behalf(device_resources& device, Call call) {
+  try {
+    call();
+  } catch (const error& failure) {
+    device.note_thrown(failure);
+    throw;
+  }
+}
+
 /// Stands for work whose end cannot be seen: that of a lost device, or of a capture that outlived its queue.
 class no_event final : public backend::event {
  public:
@@ -53,7 +64,7 @@ void ordered_stream::launch(backend::launch_command& command, const ir::metadata
                                        : planner_.plan(command, kernel, independent));
   }
   try {
-    stream_->run(command);
+    on_users_behalf(device_, [&] { stream_->run(command); });
   } catch (...) {
     planner_.interrupt();  // It has counted a launch that did not happen.
     throw;
@@ -65,10 +76,11 @@ void ordered_stream::run(std::span<const backend::command> commands, backend::gr
   if (replayable != nullptr) device_.prints().flush();
   const auto lock = interrupt();
   has_new_spinner_ |= may_spin;
-  if (replayable != nullptr && !is_captured()) return stream_->replay(*replayable);
-  for (const backend::command& command : commands) {
-    std::visit([&](const auto& each) { stream_->run(each); }, command);
-  }
+  on_users_behalf(device_, [&] {
+    if (replayable != nullptr && !is_captured()) return stream_->replay(*replayable);
+    for (const backend::command& command : commands)
+      std::visit([&](const auto& each) { stream_->run(each); }, command);
+  });
 }
 
 void* ordered_stream::allocate(std::size_t size_bytes) {
@@ -122,7 +134,12 @@ void ordered_stream::wait_for(std::shared_ptr<const backend::event> other,
 void ordered_stream::wait() {
   if (is_captured()) throw error{errc::invalid, "a queue cannot wait while its stream is being captured"};
   interrupt().unlock();
-  stream_->wait();
+  on_users_behalf(device_, [&] { stream_->wait(); });
+  after_wait();
+}
+
+void ordered_stream::wait(const backend::event& mark) {
+  on_users_behalf(device_, [&] { mark.wait(); });
   after_wait();
 }
 
@@ -224,7 +241,7 @@ void ordered_stream::throw_known_fault() {
   device_.prints().flush();
   stream_->report_failure();
   auto* const record = record_.load(std::memory_order_acquire);
-  if (!is_claimed(record)) return;
+  if (!is_claimed(record)) return report_lost_lines();
   // The kernel that claimed it may still be filling it in.
   std::this_thread::sleep_for(std::chrono::milliseconds{10});
   throw error{errc::device_fault,

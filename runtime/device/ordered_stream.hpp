@@ -49,11 +49,16 @@ class ordered_stream final : public work_source, public std::enable_shared_from_
   void wait_for(std::shared_ptr<const backend::event> other, const device_resources& its_device);
   /// Blocks, writes what kernels have printed, and throws a kernel's fault if there is one.
   void wait();
+  /// The same for the work up to one of its events.
+  void wait(const backend::event& mark);
   /// The second half of `wait`, for a caller that has waited some other way.
   void after_wait();
 
   /// Without waiting, and leaving a kernel's fault for a wait to throw too.
   void throw_known_fault();
+
+  /// Whether some thread is inside a call that others would wait for.
+  [[nodiscard]] bool is_held() { return !std::unique_lock{mutex_, std::try_to_lock}.owns_lock(); }
 
   /// Gives the stream to other code, for good.
   void* share();

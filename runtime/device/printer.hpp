@@ -4,9 +4,6 @@
 #include <atomic>
 #include <cstdint>
 #include <mutex>
-#include <span>
-#include <string>
-#include <string_view>
 
 #include "dsl/ir/print_log.hpp"
 #include "runtime/device/kernel_tokens.hpp"
@@ -38,8 +35,5 @@ class printer {
   std::mutex mutex_;
   std::atomic<ir::print_log*> log_{nullptr};
 };
-
-/// What printf makes of a `print` operation's format, given each operand's bits.
-std::string format_line(std::string_view format, std::span<const std::uint64_t> values);
 
 }  // namespace kerjit::runtime

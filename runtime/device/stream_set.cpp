@@ -37,23 +37,46 @@ struct watched_devices {
   std::vector<stream_set*> devices;
 };
 
+void print_unheard(const std::exception& fault) {
+  const std::string line = fmt::format("kerjit: work failed, and nothing waited for it: {}\n", fault.what());
+  static_cast<void>(std::fputs(line.c_str(), stderr));
+}
+
 void print_fault_of(ordered_stream& stream) noexcept {
   if (stream.device().backend().was_reset()) return;
   try {
     stream.throw_known_fault();
   } catch (const std::exception& fault) {
-    const std::string line =
-        fmt::format("kerjit: work failed, and nothing waited for it: {}\n", fault.what());
-    static_cast<void>(std::fputs(line.c_str(), stderr));
+    print_unheard(fault);
   }
 }
 
-void await(ordered_stream& stream, clock::time_point deadline) noexcept {
+/// A stray access leaves no record, but fails every later call.
+void print_loss_of(device_resources& device) noexcept {
+  if (device.has().host_calls || device.is_loss_known() || device.backend().was_reset()) return;
   try {
-    const auto end = stream.mark_unless_captured();
-    while (end && !end->is_complete() && clock::now() < deadline)
+    device.backend().make_stream()->mark(false);
+  } catch (const error& fault) {
+    if (fault.code() == errc::device_fault) print_unheard(fault);
+  }
+}
+
+/// Returns whether its work has ended.
+bool await(ordered_stream& stream, clock::time_point deadline) noexcept {
+  const auto until = [&](auto has_happened) {
+    while (!has_happened()) {
+      if (clock::now() >= deadline) return false;
       std::this_thread::sleep_for(std::chrono::milliseconds{1});
-  } catch (const error&) {  // NOLINT(bugprone-empty-catch): a lost device has no work left
+    }
+    return true;
+  };
+  try {
+    // A thread may hold it for as long as a kernel runs, as in a read.
+    if (!until([&] { return !stream.is_held(); })) return false;
+    const auto end = stream.mark_unless_captured();
+    return !end || until([&] { return end->is_complete(); });
+  } catch (const error&) {
+    return true;  // A lost device has no work left.
   }
 }
 
@@ -62,12 +85,18 @@ void print_faults_at_exit() {
   if (!watched.is_own()) return;
   const std::scoped_lock lock{watched.mutex};
   const clock::time_point deadline = clock::now() + patience_at_exit;
+  bool has_ended = true;
   for (stream_set* const device : std::exchange(watched.devices, {})) {
     for (const std::shared_ptr<ordered_stream>& stream : device->all()) {
-      await(*stream, deadline);
+      has_ended &= await(*stream, deadline);
       print_fault_of(*stream);
     }
+    print_loss_of(device->device());
   }
+  if (has_ended) return;
+  static_cast<void>(std::fputs(
+      "kerjit: the process is exiting with work unfinished; whatever that prints or reports is lost\n",
+      stderr));
 }
 
 }  // namespace

@@ -28,6 +28,8 @@ class stream_set {
   /// so that exit comes to this before it shuts the driver down.
   void report_faults_at_exit();
 
+  [[nodiscard]] device_resources& device() const { return device_; }
+
  private:
   device_resources& device_;
   std::mutex mutex_;

@@ -39,9 +39,7 @@ void queue::wait_for(const event& other) {
 bool event::is_complete() const { return !state_ || state_->mark()->is_complete(); }
 
 void event::wait() const {
-  if (!state_) return;
-  state_->mark()->wait();
-  state_->stream().after_wait();
+  if (state_) state_->stream().wait(*state_->mark());
 }
 
 double elapsed_seconds(const event& start, const event& end) {

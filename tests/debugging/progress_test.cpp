@@ -3,6 +3,8 @@
 #include <chrono>
 #include <thread>
 
+#include "jit/checks/checks.hpp"
+#include "jit/engine/engine.hpp"
 #include "tests/debugging/checked.hpp"
 
 namespace kerjit::test::KJ_THIS_FILE {
@@ -88,6 +90,14 @@ TEST_F(checked_cpu, a_group_that_returns_before_a_collective_of_its_cluster) {
   }
 }
 
+TEST_F(checked_cpu, a_group_that_only_skips_one_is_not_said_to_have_returned) {
+  const kernel k{"k", [&](nd_item<1> it) {
+                   $if (it.get_group(0) != 1) BUG(group_barrier(it.get_cluster_group()));
+                 }};
+  q.launch(k, nd_range{128, 64}, properties{cluster_size{2}});
+  EXPECT_TRUE(reports("work-group {1} has skipped this collective"));
+}
+
 TEST_F(checked_cpu, a_peer_that_may_finish_while_its_memory_is_read) {
   const kernel k{"k", [&](nd_item<1> it, span<int> out, var<bool> right) {
                    work_group_static<int> slot;
@@ -129,6 +139,28 @@ TEST_F(checked_cpu, a_spin_on_what_a_later_item_writes) {
   EXPECT_TRUE(reports_nothing());
   q.launch(global, nd_range{2000, 1}, zeros(2000), 1);
   EXPECT_TRUE(reports("this spin on index ", "can never end on the CPU"));
+}
+
+TEST_F(checked_cpu, spinners_that_take_and_put_back_an_empty_count) {
+  const kernel k{"k", [&](nd_item<1>, span<int> count) {
+                   BUG($while (atomic_ref{count[0]}.fetch_sub(1) <= 0) atomic_ref{count[0]}.fetch_add(1));
+                 }};
+  q.launch(k, nd_range{16, 4}, zeros(1));
+  EXPECT_TRUE(reports("this spin on index 0", "a group's items take turns only at barriers"));
+}
+
+TEST_F(checked_cpu, a_lock_that_was_never_initialised) {
+  const kernel k{"k", [&](nd_item<1>) {
+                   work_group_static<int[1]> lock;
+                   BUG($while (atomic_ref{lock[0]}.exchange(1) != 0){});
+                 }};
+  support::settings configuration = jit::read_settings();
+  configuration.compile.checks = jit::checks::unwritten;
+  for (const queue& each : {q, queue{open_device(configuration)}}) {
+    q = each;
+    q.launch(k, nd_range{4, 4});
+    EXPECT_TRUE(reports("atomic", "unwritten work-group memory"));
+  }
 }
 
 TEST_F(checked_cpu, a_long_spin_that_can_end_is_left_alone) {

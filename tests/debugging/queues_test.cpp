@@ -1,5 +1,7 @@
 // Races between two queues, each beside the ways to order them.
+#include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <functional>
 #include <thread>
 
@@ -60,7 +62,51 @@ TEST_F(checked_queues, copies_and_fills_race_too) {
   EXPECT_NE(findings().find("a copy"), std::string::npos);
   q.fill(data.subspan(0, 33), 1);
   other.fill(data.subspan(32), 2);
-  EXPECT_NE(findings().find("the write by a fill"), std::string::npos);
+  EXPECT_NE(findings().find("the write by a fill of"), std::string::npos);
+}
+
+TEST_F(checked_queues, a_report_without_lines_names_algorithms_sizes_places_and_queues) {
+  const buffer<int> data = shared(64);
+  q.assign(data.subspan(3), data.subspan(3) + 1);
+  other.copy(buffer<int>{other, 2}, data.subspan(2, 2));
+  const std::string text = findings();
+  for (const char* const part : {"the algorithm \"assign\"", "a copy of 8 bytes", " on queue ",
+                                 "byte 12 of a buffer of 256 bytes", "on another queue, number "})
+    EXPECT_NE(text.find(part), std::string::npos) << text;
+  EXPECT_EQ(text.find(".cpp"), std::string::npos) << text;
+}
+
+TEST_F(checked_queues, the_host_must_wait_before_it_refills_pinned_memory) {
+  const pinned_buffer<int> staged{q, 64};
+  const buffer<int> data = shared(64);
+  const kernel load{"load", [](item<1> i, span<int> to, span<const int> from) { to[i] = from[i]; }};
+  const std::vector<std::function<void()>> readers{
+      [&] { q.copy(staged.subspan(0, 32), data.subspan(0, 32)); },
+      [&] { q.launch(load, 32, data, staged.subspan(0, 32)); }};
+  const std::vector<std::function<void()>> waits{[&] { q.wait(); }, [&] { q.record_event().wait(); },
+                                                 [&] { other.wait_for(q.record_event()), other.wait(); }};
+  std::ranges::fill_n(staged.data(), 64, 0);
+  for (const auto& read : readers) {
+    for (const auto& wait : waits) {
+      read();
+      ++staged[32];
+      wait();
+      ++staged[31];
+      EXPECT_EQ(findings(), "");
+    }
+    read();
+    std::this_thread::sleep_for(std::chrono::milliseconds{50});
+    ++staged[31];
+    EXPECT_NE(findings().find("the host changed that before it had waited"), std::string::npos);
+
+    q.launch(writer, range{32}, staged, 0);
+    read();
+    q.fill(staged, 5);
+    EXPECT_EQ(findings(), "") << "the queue's own writes are in order";
+  }
+  q.launch(load, 32, data, staged);
+  ++staged[32];
+  EXPECT_EQ(findings(), "") << "the kernel reads only the other half";
 }
 
 TEST_F(checked_queues, events_waits_and_flags_order_what_came_before_them_and_no_more) {

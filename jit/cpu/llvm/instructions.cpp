@@ -207,9 +207,18 @@ std::vector<term> instruction_emitter::variable_access(value v) {
 }
 
 void instruction_emitter::print(value v) {
-  std::vector<term> inputs = compact_operands(v);
-  inputs.insert(inputs.begin(), c_.constant_bytes(f_.strings[f_[v].immediate]));
-  for_each_lane(here_.mask, inputs, {}, [this](std::span<const term> lane) { return c_.call_printf(lane); });
+  const auto count = static_cast<std::int64_t>(f_[v].operand_count);
+  const term words = c_.slot(LLVMArrayType2(c_.integer_type(64), count));
+  const term format = c_.constant_bytes(f_.strings[f_[v].immediate]);
+  const term write_line =
+      c_.load(c_.pointer_type(), offset(here_.context, c_.integer(64, offsetof(group_context, print))));
+  for_each_lane(here_.mask, compact_operands(v), {}, [&](std::span<const term> lane) {
+    for (std::int64_t n = 0; n < count; ++n) {
+      const term bits = lane[n].is_float() ? lane[n].as_bits() : lane[n].resized(64, false);
+      c_.store(bits, offset(words, c_.integer(64, 8 * n)));
+    }
+    return c_.call(write_line, std::array{format, words, c_.integer(64, count)});
+  });
 }
 
 }  // namespace kerjit::jit::cpu

@@ -13,9 +13,10 @@
 namespace kerjit::backend::cpu {
 namespace {
 
-/// A promise is checked against what the launch before it touched. Until a stream has seen one, only launches
-/// of up to this many items have the accesses that cannot race recorded for that.
+/// A promise is checked against what the launch before it touched. Until a stream has seen one, the accesses
+/// that cannot race are recorded for that only in small launches, and only until these add up to the second.
 constexpr std::uint64_t small_launch_items = 16384;
+constexpr std::uint64_t items_before_a_promise = std::uint64_t{1} << 21U;
 
 /// The bits of the parameters whose memory is also reached in another way, with a write on either side.
 std::uint32_t aliased_parameters(const ir::metadata& kernel, std::span<const std::byte> arguments) {
@@ -42,6 +43,7 @@ struct checker::state {
   std::vector<group_checker> slots;
   group_numbering numbering;
   bool has_seen_promise = false;
+  std::uint64_t small_items = 0;
   std::atomic<bool> follows_launch = false;
 };
 
@@ -56,8 +58,7 @@ checker::~checker() = default;
 const queue_order& checker::queue() const { return state_->queue; }
 
 std::function<void()> checker::submit(ir::byte_range written, ir::byte_range read) const {
-  std::function<void()> check = state_->queue.submit(written, read);
-  return (state_->launch.kinds & jit::checks::races) != 0 ? check : nullptr;
+  return state_->queue.submit(written, read, (state_->launch.kinds & jit::checks::races) != 0);
 }
 
 void checker::admit(queue_order::ticket submitted) {
@@ -80,8 +81,10 @@ void checker::begin_launch(const launch_command& launch, const jit::artifact& ke
   const bool checks_promises = (shared.kinds & jit::checks::promises) != 0;
   shared.is_promised = checks_promises && launch.independent;
   state_->has_seen_promise |= shared.is_promised;
-  const bool is_small = product(launch.groups) * product(launch.local_size) <= small_launch_items;
-  launch.arguments.set_watched(shared.is_shared || (checks_promises && (state_->has_seen_promise || is_small))
+  const std::uint64_t items = product(launch.groups) * product(launch.local_size);
+  const bool is_cheap = items <= small_launch_items && state_->small_items < items_before_a_promise;
+  if (is_cheap) state_->small_items += items;
+  launch.arguments.set_watched(shared.is_shared || (checks_promises && (state_->has_seen_promise || is_cheap))
                                    ? ~0U
                                    : aliased_parameters(kernel.metadata, launch.arguments));
   shared.findings.begin_launch(launch, kernel, state_->numbering);
@@ -113,11 +116,16 @@ void checker::end_launch() {
   shared.findings.end_launch();
   std::optional<traffic::command> done;
   if (shared.is_shared) {
-    done.emplace().name = "kernel " + support::quote(state_->kernel->metadata.name);
+    done.emplace();
     for (group_checker& each : shared.slots) done->touched.take(each.touched());
     done->touched.sort();
-    for (const std::uint32_t text : done->touched.texts())
-      done->lines[text] = state_->kernel->messages.at(text);
+    for (const std::uint32_t text : done->touched.texts()) {
+      const std::string& line = state_->kernel->messages.at(text);
+      done->is_algorithm |= line == jit::checks::algorithms_line;
+      if (line != jit::checks::algorithms_line) done->lines[text] = line;
+    }
+    done->name =
+        (done->is_algorithm ? "the algorithm " : "kernel ") + support::quote(state_->kernel->metadata.name);
   }
   state_->queue.end(state_->submitted, std::move(done),
                     [&](std::uint64_t address) { return shared.findings.describe({address, false}); });

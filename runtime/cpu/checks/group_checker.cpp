@@ -1,6 +1,7 @@
 #include "runtime/cpu/checks/group_checker.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 #include <new>
@@ -49,7 +50,7 @@ void group_checker::finish() {
 }
 
 void group_checker::end_cluster() {
-  for (const group_checker& each : peers()) each.report_returned_peer();
+  for (const group_checker& each : peers()) each.report_absent_peer();
   for (const group_checker& each : peers()) {
     // With an acquire, it may have waited for its visitors in a way of its own.
     if (each.last_visit_.notice != nullptr && each.visited_after_ >= each.order_.wide_barriers() &&
@@ -61,11 +62,12 @@ void group_checker::end_cluster() {
 }
 
 /// Call it when every peer that has not ended has passed this group's last barrier.
-void group_checker::report_returned_peer() const {
+void group_checker::report_absent_peer() const {
   if (last_wide_barrier_.notice == nullptr) return;
   for (const group_checker& peer : peers()) {
-    if (peer.order_.wide_barriers() < order_.wide_barriers())
-      launch_->findings.returned_peer(last_wide_barrier_, peer.order_.group());
+    if (peer.order_.wide_barriers() >= order_.wide_barriers()) continue;
+    const bool has_returned = std::ranges::none_of(peer.packets_, &packet_state::alive);
+    launch_->findings.absent_peer(last_wide_barrier_, peer.order_.group(), has_returned);
   }
 }
 
@@ -75,7 +77,7 @@ void group_checker::pass_barrier(const checks::notice& notice, const lane_set& i
   if (scope != memory_scope::sub_group && !has_peers_) report_unwritten();
   if (has_peers_ && scope == memory_scope::cluster && (launch_->kinds & checks::groups) != 0 &&
       order_.is_first_to_pass(items)) {
-    report_returned_peer();
+    report_absent_peer();
     last_wide_barrier_ = {&notice, order_.group(), items.position(std::countr_zero(items.lanes))};
   }
   order_.pass_barrier(items, scope);
@@ -83,18 +85,19 @@ void group_checker::pass_barrier(const checks::notice& notice, const lane_set& i
 
 void group_checker::hear_poll(const checks::notice& notice, const lane_set& items,
                               const checks::notice_operands& operands) {
-  std::uint64_t found = items.lanes;
+  std::array<std::int64_t, checks::most_lanes> found;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  std::size_t count = 0;
   for_each_lane(items.lanes, [&](std::uint32_t lane) {
-    found = (found ^ static_cast<std::uint64_t>(operands.second[lane])) * 0x9e3779b97f4a7c15U;
+    if (count == 0 || found[count - 1] != operands.second[lane]) found[count++] = operands.second[lane];
   });
   const auto lane = static_cast<std::uint32_t>(std::countr_zero(items.lanes));
   const std::uint64_t address = operands.first(notice, lane);
   const auto is_exposed = [&](std::uint64_t each) {
     return !is_local(each) && launch_->queue->all()->is_exposed(launch_->queue->id(), each);
   };
-  if (!spins_.poll(leader_->pulse_, notice, address, found) ||
-      std::ranges::any_of(spins_.addresses(), is_exposed))
-    return;
+  if (!spins_.poll(leader_->pulse_, notice, address, std::span{found}.first(count))) return;
+  report_unwritten();  // It is the likely cause, and the group may never end.
+  if ((launch_->kinds & checks::groups) == 0 || std::ranges::any_of(spins_.addresses(), is_exposed)) return;
   pulse::raise(leader_->pulse_.rounds);
   std::vector<stall_watch::reading> all;
   for (const group_checker& each : launch_->slots)

@@ -70,7 +70,7 @@ class alignas(128) group_checker {
   void report_missing(std::uint32_t packet);
   void report_unwritten();
   void pass_barrier(const jit::checks::notice& notice, const lane_set& items);
-  void report_returned_peer() const;
+  void report_absent_peer() const;
   void hear_poll(const jit::checks::notice& notice, const lane_set& items,
                  const jit::checks::notice_operands& operands);
   void record(const jit::checks::notice& notice, const lane_set& items,

@@ -36,17 +36,31 @@ queue_order::ticket queue_order::submit(const launch_command& launch, const ir::
     if (address != 0) all_->submit(id_, std::array{ir::byte_range::of(address, 1)});
   }
   result.is_shared = all_->submit(id_, memory);
+  std::vector<ir::byte_range> written;
+  std::vector<ir::byte_range> read;
+  for (const runtime::memory_access& each : accesses) (each.writes ? written : read).push_back(each);
+  // The host may write what it likes before it sends the signal that later work waits for.
+  if (!result.heard.empty()) written.push_back({0, UINT64_MAX});
+  const traffic::watch watched = all_->watch_pinned(id_, written, read);
+  result.number = watched.number;
+  result.is_shared |= watched.needs_touches;
   return result;
 }
 
-std::function<void()> queue_order::submit(ir::byte_range written, ir::byte_range read) const {
+std::function<void()> queue_order::submit(ir::byte_range written, ir::byte_range read,
+                                          bool checks_races) const {
   const std::array both{written, read};
   const bool is_copy = read.begin != read.end;
-  if (!all_->submit(id_, std::span{both}.first(is_copy ? 2 : 1))) return nullptr;
   ticket submitted;
+  submitted.is_shared = all_->submit(id_, std::span{both}.first(is_copy ? 2 : 1));
+  if (!checks_races) return nullptr;
+  submitted.number =
+      all_->watch_pinned(id_, std::span{both}.first(1), std::span{both}.subspan(1, is_copy ? 1 : 0)).number;
+  if (!submitted.is_shared && submitted.number == 0) return nullptr;
   submitted.host = all_->of_host();
   return [this, submitted, written, read, is_copy] {
-    traffic::command done{is_copy ? "a copy" : "a fill", {}, {}};
+    traffic::command done{
+        fmt::format("a {} of {} bytes", is_copy ? "copy" : "fill", written.end - written.begin), {}, {}};
     done.touched.add({.writes = true}, written);
     if (is_copy) done.touched.add({}, read);
     begin(submitted);
@@ -66,16 +80,34 @@ void queue_order::begin(const ticket& submitted) const {
 
 void queue_order::end(const ticket& submitted, std::optional<traffic::command> done,
                       const std::function<std::string(std::uint64_t)>& describe) const {
-  const traffic::command named = done ? traffic::command{done->name, done->lines, {}} : traffic::command{};
-  const std::optional<traffic::race> race = all_->end(id_, submitted.heard, std::move(done));
+  const traffic::command named =
+      done ? traffic::command{done->name, done->lines, {}, done->is_algorithm} : traffic::command{};
+  const std::optional<traffic::race> race =
+      all_->end(id_, submitted.number, submitted.heard, std::move(done));
   if (!race) return;
   const auto line = named.lines.find(race->at.own.text);
-  throw error{
-      errc::device_fault,
-      fmt::format("{}: {}data race on {}: nothing orders this {} and the {}{} by {}, on another queue",
-                  named.name, line != named.lines.end() ? line->second + ": " : "",
-                  describe(race->at.address), kind_of(race->at.own), kind_of(race->at.other),
-                  race->other_line.empty() ? "" : " at " + race->other_line, race->other_name)};
+  const bool has_line = line != named.lines.end();
+  // An algorithm's arguments are not the user's.
+  std::string place = has_line || !named.is_algorithm ? describe(race->at.address) : "";
+  if (const std::string byte = all_->describe(race->at.address); !byte.empty())
+    place += (place.empty() ? "" : ", which is ") + byte;
+  throw error{errc::device_fault,
+              fmt::format("{} on queue {}: {}data race on {}: nothing orders this {} and the {}{} by {}, on "
+                          "another queue, number {}",
+                          named.name, all_->queue_number(id_), has_line ? line->second + ": " : "",
+                          place.empty() ? fmt::format("address {:#x}", race->at.address) : place,
+                          kind_of(race->at.own), kind_of(race->at.other),
+                          race->other_line.empty() ? "" : " at " + race->other_line, race->other_name,
+                          race->other_queue)};
+}
+
+void queue_order::report_changed_source() const {
+  const std::optional<std::string> reader = all_->take_changed_source(id_);
+  if (!reader) return;
+  throw error{errc::device_fault,
+              fmt::format("{} on queue {}: data race on pinned memory that it reads: the host changed that "
+                          "before it had waited for this work",
+                          *reader, all_->queue_number(id_))};
 }
 
 }  // namespace kerjit::backend::cpu

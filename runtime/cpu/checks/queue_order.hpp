@@ -19,8 +19,10 @@ class queue_order {
     traffic::clock host;
     std::vector<ir::byte_range> signalled;
     std::vector<ir::byte_range> heard;
+    std::uint64_t number = 0;      ///< From `traffic::watch_pinned`.
     bool is_seen_by_host = false;  ///< It writes pinned memory, which shows that all before it has finished.
-    bool is_shared = false;        ///< Another queue may use its memory, so its accesses must be recorded.
+    bool is_shared =
+        false;  ///< Another queue or the host may use its memory, so its accesses must be recorded.
   };
 
   explicit queue_order(std::shared_ptr<traffic> all) : all_{std::move(all)}, id_{all_->open_stream()} {}
@@ -33,12 +35,15 @@ class queue_order {
 
   [[nodiscard]] ticket submit(const launch_command& launch, const ir::metadata& kernel) const;
   /// A copy, or with nothing read a fill. Returns a check to run just before it, unless it needs none.
-  [[nodiscard]] std::function<void()> submit(ir::byte_range written, ir::byte_range read) const;
+  [[nodiscard]] std::function<void()> submit(ir::byte_range written, ir::byte_range read,
+                                             bool checks_races) const;
 
   void begin(const ticket& submitted) const;
-  /// Throws errc::device_fault for a race. `describe` names an address.
+  /// Throws errc::device_fault for a race. `describe` names an address, as the command knows it.
   void end(const ticket& submitted, std::optional<traffic::command> done,
            const std::function<std::string(std::uint64_t)>& describe) const;
+  /// Throws errc::device_fault, once, if the host has changed pinned memory that unfinished work reads.
+  void report_changed_source() const;
 
  private:
   std::shared_ptr<traffic> all_;

@@ -132,9 +132,11 @@ std::string reporter::describe_group(std::uint64_t group) const {
   return "work-group " + runtime::describe(numbering_.id_of(group), kernel_->metadata.rank);
 }
 
-void reporter::returned_peer(const whereabouts& barrier, std::uint64_t peer) {
-  report(barrier,
-         [&] { return describe_group(peer) + " has returned before this collective over its cluster"; });
+void reporter::absent_peer(const whereabouts& barrier, std::uint64_t peer, bool has_returned) {
+  report(barrier, [&] {
+    return describe_group(peer) + (has_returned ? " has returned before" : " has skipped") +
+           " this collective over its cluster";
+  });
 }
 
 void reporter::late_visit(const whereabouts& item, std::uint64_t peer) {
@@ -147,7 +149,10 @@ void reporter::late_visit(const whereabouts& item, std::uint64_t peer) {
 void reporter::endless_spin(const whereabouts& item, memory_place place) {
   report(item, [&] {
     return fmt::format(
-        "this spin on {} can never end on the CPU, as nothing that could change it runs meanwhile",
+        "this spin on {} can never end on the CPU, as nothing that could change it runs meanwhile. Either "
+        "its write is missing, or the writer never gets its turn: a group's items take turns only at "
+        "barriers, "
+        "and at a lock that is released with no barrier, collective or end of a loop since it was taken",
         describe(place));
   });
 }

@@ -40,7 +40,7 @@ class reporter {
   void false_promise(const whereabouts& item, memory_place place, stamp other);
   void unwritten_read(const whereabouts& item);
   void missed_by(const whereabouts& item);
-  void returned_peer(const whereabouts& barrier, std::uint64_t peer);
+  void absent_peer(const whereabouts& barrier, std::uint64_t peer, bool has_returned);
   void late_visit(const whereabouts& item, std::uint64_t peer);
   void endless_spin(const whereabouts& item, memory_place place);
   void give_up(const std::string& cause);

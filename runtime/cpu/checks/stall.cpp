@@ -1,11 +1,13 @@
 #include "runtime/cpu/checks/stall.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace kerjit::backend::cpu {
 namespace {
 
 constexpr std::uint64_t polls_per_round = 1024;
+constexpr std::size_t most_values = 1U << 14U;
 /// In both measures, as a stopped process sees time pass too.
 constexpr std::chrono::milliseconds patience{250};
 constexpr std::uint64_t patience_in_rounds = 256;
@@ -19,12 +21,14 @@ void stall_watch::restart(pulse& own) {
 }
 
 bool stall_watch::poll(pulse& own, const jit::checks::notice& at, std::uint64_t address,
-                       std::uint64_t found) {
+                       std::span<const std::int64_t> found) {
   // Most loops end within a few polls.
   if (++idle_polls_ < polls_per_round / 2) return false;
   sighting& last = last_[&at];
-  if (last.address == address && last.found == found) return idle_polls_ % polls_per_round == 0;
-  last = {address, found};
+  if (std::exchange(last.address, address) != address || last.found.size() > most_values) last.found.clear();
+  const std::size_t known = last.found.size();
+  last.found.insert(found.begin(), found.end());
+  if (last.found.size() == known) return idle_polls_ % polls_per_round == 0;
   idle_polls_ = polls_per_round / 2;
   pulse::raise(own.changes);
   return false;

@@ -5,6 +5,8 @@
 #include <chrono>
 #include <cstdint>
 #include <map>
+#include <span>
+#include <unordered_set>
 #include <vector>
 
 #include "jit/checks/event.hpp"
@@ -34,9 +36,11 @@ class stall_watch {
 
   /// A loop is entered.
   void restart(pulse& own);
-  /// Items have polled this address, among others, and `found` is a hash of what they saw. Returns whether
-  /// that ends a round of polls which all saw what they had seen before.
-  bool poll(pulse& own, const jit::checks::notice& at, std::uint64_t address, std::uint64_t found);
+  /// Items have polled this address, among others, and found these values. Returns whether that ends a round
+  /// of polls which saw nothing new: spinners that take and put back a count show each other a few values in
+  /// turn.
+  bool poll(pulse& own, const jit::checks::notice& at, std::uint64_t address,
+            std::span<const std::int64_t> found);
   /// One for each poll in the loop.
   [[nodiscard]] std::vector<std::uint64_t> addresses() const;
 
@@ -47,7 +51,7 @@ class stall_watch {
  private:
   struct sighting {
     std::uint64_t address;
-    std::uint64_t found;
+    std::unordered_set<std::int64_t> found;
   };
 
   std::map<const jit::checks::notice*, sighting> last_;

@@ -56,6 +56,13 @@ std::optional<touches::clash> touches::clash_with(const touches& other) const {
   return std::nullopt;
 }
 
+bool touches::covers(ir::byte_range bytes) const {
+  return std::ranges::any_of(of_, [&](const auto& each) {
+    const auto first = std::ranges::upper_bound(each.second, bytes.begin, {}, &ir::byte_range::end);
+    return first != each.second.end() && first->begin <= bytes.begin && bytes.end <= first->end;
+  });
+}
+
 void touches::forget(ir::byte_range bytes) {
   for (auto& [from, list] : of_) {
     const auto first = std::ranges::upper_bound(list, bytes.begin, {}, &ir::byte_range::end);

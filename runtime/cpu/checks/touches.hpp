@@ -37,6 +37,8 @@ class touches {
 
   /// A byte that both have touched, not both by reading or both by atomics.
   [[nodiscard]] std::optional<clash> clash_with(const touches& other) const;
+  /// Whether one origin has touched them all.
+  [[nodiscard]] bool covers(ir::byte_range bytes) const;
   /// Drops the ranges that meet these bytes.
   void forget(ir::byte_range bytes);
   [[nodiscard]] std::size_t ranges() const;

@@ -1,5 +1,7 @@
 #include "runtime/cpu/checks/traffic.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <ranges>
 #include <utility>
@@ -34,7 +36,8 @@ traffic::stream_id traffic::open_stream() {
 void traffic::close_stream(stream_id stream) {
   const std::scoped_lock lock{mutex_};
   // Its events are complete from now on, without being asked.
-  join(host_, std::exchange(streams_[stream], {}).now);
+  inform_host(std::exchange(streams_[stream], {}).now);
+  pinned_.take_finding(stream);
   streams_[stream].is_open = false;
 }
 
@@ -53,6 +56,48 @@ void traffic::free(stream_id stream, ir::byte_range memory) {
   }
 }
 
+void traffic::add_pinned(ir::byte_range memory) {
+  const std::scoped_lock lock{mutex_};
+  pinned_.add(memory);
+}
+
+void traffic::remove_pinned(const void* memory) {
+  const std::scoped_lock lock{mutex_};
+  pinned_.remove(reinterpret_cast<std::uintptr_t>(memory));
+}
+
+traffic::watch traffic::watch_pinned(stream_id stream, places written, places read) {
+  const std::scoped_lock lock{mutex_};
+  const auto may_be_pinned = [&](ir::byte_range each) { return pinned_.may_be_pinned(each); };
+  if (std::ranges::none_of(read, may_be_pinned) && std::ranges::none_of(written, may_be_pinned)) return {};
+  const pinned_watch::command by{stream, ++watched_commands_};
+  for (const ir::byte_range& each : written) pinned_.note_write(by, each);
+  for (const ir::byte_range& each : read) pinned_.note_read(by, each);
+  return {by.number, pinned_.watches_reads_of(by.number)};
+}
+
+std::optional<std::string> traffic::take_changed_source(stream_id stream) {
+  const std::scoped_lock lock{mutex_};
+  return pinned_.take_finding(stream);
+}
+
+std::size_t traffic::queue_number(stream_id stream) {
+  const std::scoped_lock lock{mutex_};
+  return streams_[stream].queue_number;
+}
+
+std::string traffic::describe(std::uint64_t address) {
+  const std::scoped_lock lock{mutex_};
+  if (find(ir::byte_range::of(address, 1)) == nullptr) return "";
+  const auto& [begin, whole] = *std::prev(allocations_.upper_bound(address));
+  return fmt::format("byte {} of a buffer of {} bytes", address - begin, whole.end - begin);
+}
+
+void traffic::inform_host(const clock& finished) {
+  join(host_, finished);
+  pinned_.release(host_);
+}
+
 traffic::allocation* traffic::find(ir::byte_range memory) {
   const auto next = allocations_.upper_bound(memory.begin);
   return next != allocations_.begin() && memory.end <= std::prev(next)->second.end ? &std::prev(next)->second
@@ -69,6 +114,7 @@ bool traffic::is_shared(stream_id stream, const allocation* memory) const {
 
 bool traffic::submit(stream_id stream, places memory) {
   const std::scoped_lock lock{mutex_};
+  if (streams_[stream].queue_number == 0) streams_[stream].queue_number = ++queues_;
   bool is_any_shared = false;
   for (const ir::byte_range& each : memory) {
     allocation* const whole = find(each);
@@ -97,7 +143,7 @@ traffic::clock traffic::of(stream_id stream) {
 
 void traffic::tell_host(const clock& finished) {
   const std::scoped_lock lock{mutex_};
-  join(host_, finished);
+  inform_host(finished);
 }
 
 void traffic::tell(stream_id stream, const clock& finished) {
@@ -111,15 +157,21 @@ void traffic::begin(stream_id stream, places signalled) {
   now[stream] = ++time_;
   for (const ir::byte_range& each : signalled) {
     allocation* const whole = find(each);
-    join(whole != nullptr ? whole->signalled : host_, now);
+    whole != nullptr ? join(whole->signalled, now) : inform_host(now);
     if (each.begin == 0) join(signalled_unseen_, now);
     join(signalled_anywhere_, now);
   }
 }
 
-std::optional<traffic::race> traffic::end(stream_id stream, places heard, std::optional<command> done) {
+std::optional<traffic::race> traffic::end(stream_id stream, std::uint64_t number, places heard,
+                                          std::optional<command> done) {
   const std::scoped_lock lock{mutex_};
   stream_state& own = streams_[stream];
+  if (number != 0) {
+    const command unknown;
+    const command& ended = done ? *done : unknown;
+    pinned_.note_end({stream, number}, own.now[stream], ended.name, ended.touched);
+  }
   for (const ir::byte_range& each : heard) {
     const allocation* const whole = find(each);
     join(own.now, whole != nullptr ? whole->signalled : signalled_anywhere_);
@@ -143,7 +195,8 @@ std::optional<traffic::race> traffic::find_race(stream_id stream, const command&
       if (covers(each.time, now, stream)) continue;  // It heard this one's signal, and ended first.
       if (const auto clash = done.touched.clash_with(each.touched)) {
         const auto line = each.lines.find(clash->other.text);
-        return race{*clash, each.name, line != each.lines.end() ? line->second : ""};
+        return race{*clash, each.name, line != each.lines.end() ? line->second : "",
+                    streams_[other].queue_number};
       }
     }
   }

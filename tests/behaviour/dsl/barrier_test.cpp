@@ -253,6 +253,35 @@ TEST_F(group_barriers, items_of_one_sub_group_take_turns_at_spin_locks) {
             (std::vector{60, 60, 120, 3'540'060}));
 }
 
+TEST_F(group_barriers, a_lock_may_be_taken_in_a_function_or_a_branch_that_ends_before_its_release) {
+  const function take{[](span<int> locks, span<int> out) {
+    atomic_ref{out[1]} += 1;
+    var<int> tries = 1;
+    $while (true) {
+      $if (atomic_ref{locks[0]}.exchange(1, memory_order::acquire) == 0) $return_value(tries > 0);
+      ++tries;
+    }
+    return var<bool>{false};
+  }};
+  const kernel locked{"locked", [&](nd_item<1> it, span<int> out, span<int> locks) {
+                        const var<bool> is_odd = it.get_local_id(0) % 2 == 1;
+                        out[0] += take(locks, out);
+                        atomic_ref{locks[0]}.store(0, memory_order::release);
+                        group_barrier(it.get_group());
+                        $if (is_odd) {
+                          atomic_ref{out[2]} += 1;
+                        } else {
+                          const auto ticket = atomic_ref{out[3]}.fetch_add(1);
+                          $while (atomic_ref{locks[1]}.load(memory_order::acquire) != ticket) {
+                          }
+                          out[4] += ticket;
+                        }
+                        $if (!is_odd) atomic_ref{locks[1]}.fetch_add(1, memory_order::release);
+                      }};
+  EXPECT_EQ(run(locked, 3, 40, 5, buffer<int>{q, std::vector<int>(2)}),
+            (std::vector{120, 120, 60, 60, 1770}));
+}
+
 TEST_F(group_barriers, a_group_may_wait_for_the_one_that_started_before_it) {
   const kernel relay{"relay", [](nd_item<1> it, span<int> out) {
                        $if (it.get_group().leader()) {

@@ -224,16 +224,17 @@ TEST_F(guest, random_work_goes_wrong_when_the_waits_are_removed) {
   EXPECT_GT(count_wrong_results(on, submission::recorded, 5000), 0);
 }
 
-[[noreturn]] void fault_and_exit() {
+[[noreturn]] void fault_and_exit(bool waits) {
   queue q;
   const buffer<int> survivor{q, 1};
   q.launch(kernel{"stray", [](item<1>, ptr<int> p) { p[0] = 1; }}, range{1}, reinterpret_cast<int*>(0x1000));
-  const bool is_reported = fails_with(errc::device_fault, {"context is lost"}, [&] { q.wait(); });
+  const bool is_reported = !waits || fails_with(errc::device_fault, {"context is lost"}, [&] { q.wait(); });
   std::exit(is_reported ? 0 : 1);  // NOLINT(concurrency-mt-unsafe)
 }
 
 TEST_F(guest, a_stray_access_is_a_fault_that_does_not_hang_the_exit) {
-  EXPECT_EXIT(fault_and_exit(), testing::ExitedWithCode(0), "");
+  EXPECT_EXIT(fault_and_exit(true), testing::ExitedWithCode(0), "");
+  EXPECT_EXIT(fault_and_exit(false), testing::ExitedWithCode(0), "nothing waited for it: .*context is lost");
 }
 
 }  // namespace

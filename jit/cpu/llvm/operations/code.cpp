@@ -58,10 +58,10 @@ void match_lanes(term& a, term& b) {
   if (b.lanes() < a.lanes()) b = splat(b, a.lanes());
 }
 
-LLVMTypeRef signature_for(LLVMTypeRef result, std::span<const term> arguments, bool variadic = false) {
+LLVMTypeRef signature_for(LLVMTypeRef result, std::span<const term> arguments) {
   std::vector<LLVMTypeRef> types;
   for (const term& argument : arguments) types.push_back(argument.type());
-  return LLVMFunctionType(result, types.data(), types.size(), variadic ? 1 : 0);
+  return LLVMFunctionType(result, types.data(), types.size(), 0);
 }
 
 }  // namespace
@@ -192,11 +192,6 @@ term code::call_pure(LLVMValueRef callee, std::span<const term> arguments) {
 
 term code::call(term callee, std::span<const term> arguments) {
   return call(signature_for(void_type(), arguments), callee.ref, arguments);
-}
-
-term code::call_printf(std::span<const term> arguments) {
-  LLVMTypeRef signature = signature_for(integer_type(32), arguments.first(1), true);
-  return call(signature, declare("printf", signature), arguments);
 }
 
 term code::slot(LLVMTypeRef t) { return wrap(LLVMBuildAlloca(slot_builder_, t, "")); }

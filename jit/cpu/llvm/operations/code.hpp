@@ -86,7 +86,6 @@ class code {
   /// The value itself, through empty inline assembly, so that LLVM knows nothing of it.
   term opaque(term value, std::string_view constraints);
   term call(term callee, std::span<const term> arguments);
-  term call_printf(std::span<const term> arguments);
 
   /// Memory on the stack, for one value of this type.
   term slot(LLVMTypeRef t);

@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 
+#include <cstdlib>
 #include <filesystem>
 #include <functional>
 #include <set>
@@ -157,6 +158,25 @@ TEST_F(failures, a_fault_that_shows_at_any_call_is_reported_and_every_later_call
       KJ_EXPECT_ERROR(device_fault, "the CUDA context is lost", q.wait());
     }
   });
+}
+
+[[noreturn]] void lose_the_context_and_exit(bool waits) {
+  recording_driver driver;
+  {
+    queue q{driver.gpu()};
+    q.launch(make_setter(1), range{64}, buffer<int>{q, 64});
+    driver.calls_until_failure = 1;
+    driver.failure = CUDA_ERROR_ILLEGAL_ADDRESS;
+    driver.stays_failed = true;
+    if (waits) message_of(errc::device_fault, [&] { q.wait(); });
+  }
+  std::exit(0);  // NOLINT(concurrency-mt-unsafe)
+}
+
+TEST(stray_access, that_nobody_waits_for_is_printed_at_exit) {
+  EXPECT_EXIT(lose_the_context_and_exit(false), testing::ExitedWithCode(0),
+              "^kerjit: work failed, and nothing waited for it: [^\n]*context is lost[^\n]*\n$");
+  EXPECT_EXIT(lose_the_context_and_exit(true), testing::ExitedWithCode(0), "^$");
 }
 
 TEST_F(failures, memory_can_run_out_at_any_call_and_the_queue_runs_all_that_it_accepted) {
