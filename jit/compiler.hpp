@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "dsl/ir/function.hpp"
+#include "jit/passes/pass.hpp"
 #include "jit/variants/target.hpp"
 #include "jit/variants/variant.hpp"
 #include "support/settings.hpp"
@@ -26,6 +27,7 @@ struct compile_input {
   std::string symbol;  ///< A C identifier, unique in the program.
   bool line_info = false;
   source_observer show_source = [](std::string_view) {};
+  pass_runner passes{};  ///< For those that the back end has of its own.
 };
 
 struct resource_usage {

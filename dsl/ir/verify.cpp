@@ -192,8 +192,8 @@ class verifier {
       open_.push_back(v);
       is_open_[v] = true;
     }
-    // Passes add a few levels of their own, and the planner may make three of one.
-    return open_.size() <= (is_planned_ ? 8 : 2) * limits::nesting;
+    // Passes add a few levels of their own, and some make two or three of each.
+    return open_.size() <= (is_planned_ ? 16 : 4) * limits::nesting;
   }
 
   const function& f_;

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "dsl/ir/builder.hpp"
-#include "jit/analysis/divergence.hpp"
+#include "jit/analysis/uniformity.hpp"
 #include "jit/checks/checks.hpp"
 
 namespace kerjit::jit::checks {
@@ -21,7 +21,7 @@ namespace {
 class roll_caller {
  public:
   explicit roll_caller(const ir::function& f) : f_{f}, out_{f} {
-    const divergence spreads{f};
+    const uniformity spreads{f};
     std::uint32_t doubtful = 0;
     for (const value v : f.values()) {
       if (!spreads.may_be_missed(v)) continue;

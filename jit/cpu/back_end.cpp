@@ -1,5 +1,6 @@
 // What the rest of the library knows of the CPU back end. This file is part of every build.
 #include "jit/cpu/compiler.hpp"
+#include "jit/cpu/plan.hpp"
 
 namespace kerjit::jit::cpu {
 namespace {
@@ -22,6 +23,12 @@ const back_end_traits traits{
     .least_work_per_program = 250,
     .capabilities_of = capabilities_of,
     .cross_target = [](std::string_view) -> std::optional<target> { return std::nullopt; }};
+
+void add_optional_passes([[maybe_unused]] std::vector<std::string_view>& names) {
+#if KJ_WITH_CPU
+  add_optional_planning_passes(names);
+#endif
+}
 
 std::unique_ptr<compiler> installed_compiler(const support::settings& /*unused*/,
                                              const driver_query& /*unused*/) {

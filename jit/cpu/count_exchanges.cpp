@@ -3,7 +3,8 @@
 #include <vector>
 
 #include "dsl/ir/builder.hpp"
-#include "jit/analysis/dependence.hpp"
+#include "jit/analysis/uniformity.hpp"
+#include "jit/passes/portable/passes.hpp"
 
 namespace kerjit::jit::cpu {
 namespace {
@@ -14,17 +15,12 @@ using enum ir::type;
 
 /// The first exchange in each straight stretch that some lanes may pass by.
 std::vector<bool> find_skippable(const ir::function& f) {
-  const std::vector<dependence> dependences = find_dependences(f);
+  const uniformity spreads{f};
   std::vector<bool> skippable(f.size());
-  std::vector<bool> may_part{false};
   bool is_covered = false;
   for (const value v : f.values()) {
-    const opcode op = f[v].op;
-    if (ir::opens_region(op))
-      may_part.push_back(may_part.back() || op != opcode::if_ || dependences[f.operand(v, 0)].lane);
-    if (op == opcode::end) may_part.pop_back();
-    if (ir::describe(op).effect == ir::effect::control) is_covered = false;
-    skippable[v] = ir::joins_sub_group(f[v]) && may_part.back() && !is_covered;
+    if (ir::describe(f[v].op).effect == ir::effect::control) is_covered = false;
+    skippable[v] = ir::joins_sub_group(f[v]) && spreads.may_be_missed(v) && !is_covered;
     is_covered |= skippable[v];
   }
   return skippable;
@@ -36,8 +32,8 @@ void compare_tallies(ir::builder& out, value tally) {
                                     out.cast(i32, out.emit(opcode::countl_zero, u64, {present})));
   const value own = out.read(tally);
   out.open_if(out.apply(opcode::not_equal, own, out.emit(opcode::shuffle, u32, {own, last_lane})));
-  out.emit(
-      opcode::fault, none, {},
+  passes::report_fault(
+      out,
       out.result.add_string("its sub-group's items did not all reach the same barriers, shuffles and votes"));
   out.close();
 }

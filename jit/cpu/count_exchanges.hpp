@@ -6,7 +6,7 @@
 namespace kerjit::jit::cpu {
 
 /// Each item keeps a tally of the exchanges that it could have skipped, and those that reach the kernel's end
-/// compare theirs: a difference is a `fault`. Where the lanes never part, LLVM finds the tally unused.
+/// compare theirs: a difference is reported as a fault.
 ir::function count_exchanges(const ir::function& f);
 
 }  // namespace kerjit::jit::cpu

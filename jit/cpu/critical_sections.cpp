@@ -188,7 +188,6 @@ class section_encloser : public ir::rewriter {
 }  // namespace
 
 ir::function enclose_critical_sections(const ir::function& f) {
-  if (!f.metadata.uses.atomics) return f;
   section_encloser pass{f};
   pass.copy_range(0, f.size());
   return std::move(pass.result);

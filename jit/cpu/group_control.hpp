@@ -7,7 +7,7 @@
 
 namespace kerjit::jit::cpu {
 
-/// Regions are named by their opening instruction, an `else_` by itself or by its `if_`.
+/// Regions are named by their opening instruction, and a second arm by its `else_`.
 struct group_control {
   explicit group_control(const ir::function& f);
 
@@ -27,6 +27,9 @@ struct group_control {
   std::vector<bool> varies;
   /// By instruction: the innermost parted region around it, or `no_value`.
   std::vector<ir::value> parted_around;
+
+ private:
+  void include(ir::value region, bool group_may_leave, bool items_part);
 };
 
 }  // namespace kerjit::jit::cpu

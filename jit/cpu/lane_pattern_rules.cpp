@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <optional>
 
+#include "jit/analysis/uniformity.hpp"
 #include "jit/cpu/packets.hpp"
 
 namespace kerjit::jit::cpu {
@@ -112,8 +113,8 @@ class rule {
 
   [[nodiscard]] std::optional<lane_pattern> by_operation() const {
     const opcode op = in_.op;
-    if (op == opcode::lane) return lane_pattern{c_.width, 1, most_zero_bits, true, true};
-    if (op == opcode::sub_group_id || op == opcode::group_id || op == opcode::group_count ||
+    if (op == opcode::packet_lane) return lane_pattern{c_.width, 1, most_zero_bits, true, true};
+    if (op == opcode::packet || op == opcode::group_id || op == opcode::group_count ||
         op == opcode::cluster_size) {
       return lane_pattern{c_.width, 0, 0, true, true};
     }
@@ -124,8 +125,8 @@ class rule {
     }
     if (op == opcode::ballot) return uniform();
     if (op == opcode::shuffle) return is_uniform_at(0) || is_uniform_at(1) ? uniform() : varying;
-    if (op == opcode::load || op == opcode::atomic_load) return is_uniform_at(0) ? uniform() : varying;
-    if (ir::is_atomic(op)) return varying;
+    if (ir::reads_memory(op) && !ir::writes_memory(op)) return is_uniform_at(0) ? uniform() : varying;
+    if (own_spread(op).lane) return varying;
     if (op == opcode::less || op == opcode::less_equal) return comparison();
     if (!has_leads(in_.type)) return std::nullopt;
     if (op == opcode::address) {

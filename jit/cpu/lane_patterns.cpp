@@ -5,7 +5,6 @@
 
 #include "jit/analysis/fixed_point.hpp"
 #include "jit/cpu/lane_pattern_rules.hpp"
-#include "jit/cpu/phases.hpp"
 
 namespace kerjit::jit::cpu {
 namespace {
@@ -59,9 +58,9 @@ class lane_pattern_search {
       if (regions_.else_of[v] != no_value) set_diverges(regions_.else_of[v]);
     } else if (op == opcode::leave) {
       if (divergent != no_value && divergent > f_.operand(v, 0)) set_diverges(f_.operand(v, 0));
-    } else if (op == opcode::return_) {
+    } else if (op == opcode::drop_out) {
       if (divergent != no_value) set_diverges(v);
-      lanes_return_ |= divergent != no_value;
+      lanes_drop_out_ |= divergent != no_value;
     } else if (op == opcode::write) {
       visit_write(v);
     } else if (op == opcode::read) {
@@ -69,7 +68,7 @@ class lane_pattern_search {
       if (!is_written_[variable]) found_.of[variable] = {.run = rules_.width, .exact = true};
       is_written_[variable] = true;
       found_.of[v] = found_.of[variable];
-    } else if (op != opcode::variable && f_[v].type != ir::type::none) {
+    } else if (!ir::is_variable(op) && f_[v].type != ir::type::none) {
       found_.of[v] = rules_.result(v);
     }
   }
@@ -87,9 +86,9 @@ class lane_pattern_search {
 
   [[nodiscard]] bool keeps_old_lanes(value write, value variable) const {
     const value region = divergent_around_[write];
-    const auto where = static_cast<storage>(f_[variable].immediate);
-    if (where == storage::group || where == storage::result) return false;
-    if (where == storage::status) return lanes_return_ || region != no_value;
+    const opcode kind = f_[variable].op;
+    if (kind == opcode::group_variable || kind == opcode::kept_result) return false;
+    if (kind == opcode::item_status) return lanes_drop_out_ || region != no_value;
     if (region == no_value || region < variable) return false;
     const value rejoin = regions_.end_of_arm(region);
     return last_read_[variable] > rejoin ||
@@ -103,7 +102,7 @@ class lane_pattern_search {
   std::vector<value> last_read_;
   std::vector<bool> is_written_;
   std::vector<value> divergent_around_;
-  bool lanes_return_ = false;
+  bool lanes_drop_out_ = false;
   bool changed_ = false;
 };
 

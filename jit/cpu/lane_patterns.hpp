@@ -34,9 +34,9 @@ struct lane_pattern {
 
 struct lane_patterns {
   std::vector<lane_pattern> of;  ///< By value and variable.
-  /// By `if_`, `else_`, `loop` and `block`: whether some lanes may wait at its end while others run in it.
-  /// By `write`: whether lanes that are inactive now will read their old value.
-  /// By `return_`: whether other lanes may stay.
+  /// By `if_`, `else_`, `loop`, `block` and `phase`: whether some lanes may wait at its end while others run
+  /// in it. By `write`: whether lanes that are inactive now will read their old value. By `drop_out`: whether
+  /// other lanes may stay.
   std::vector<bool> diverges;
 };
 

@@ -6,7 +6,6 @@
 #include <bit>
 
 #include "dsl/ir/builder.hpp"
-#include "jit/cpu/phases.hpp"
 
 namespace kerjit::jit::cpu {
 namespace {
@@ -30,15 +29,17 @@ class id_lowering : public ir::rewriter {
     const ir::instruction& in = (*original)[v];
     if (in.op == opcode::local_id) return local_id(in.immediate);
     if (in.op == opcode::local_size) return number(type::i32, packets_.local_size.at(in.immediate));
+    if (in.op == opcode::lane) return emit(opcode::packet_lane, type::i32);
+    if (in.op == opcode::sub_group_id) return emit(opcode::packet, type::i32);
     const value copied = copy(v);
-    if (is_phase(in)) retire_idle_lanes();
+    if (in.op == opcode::phase) retire_idle_lanes();
     return copied;
   }
 
  private:
   value position() {
-    const value first = apply_number(opcode::multiply, emit(opcode::sub_group_id, type::i32), packets_.items);
-    return packets_.items == 1 ? first : apply(opcode::add, first, emit(opcode::lane, type::i32));
+    const value first = apply_number(opcode::multiply, emit(opcode::packet, type::i32), packets_.items);
+    return packets_.items == 1 ? first : apply(opcode::add, first, emit(opcode::packet_lane, type::i32));
   }
 
   value column() {
@@ -54,16 +55,16 @@ class id_lowering : public ir::rewriter {
     return apply_number(axis == 1 ? opcode::modulo : opcode::divide, row, packets_.local_size[1]);
   }
 
-  void return_from(std::uint32_t limit, value index) {
+  void drop_out_from(std::uint32_t limit, value index) {
     open_if(apply(opcode::less_equal, number(type::i32, limit), index));
-    emit(opcode::return_);
+    emit(opcode::drop_out);
     close();
   }
 
   void retire_idle_lanes() {
     const std::uint32_t lanes = packets_.row_lanes * packets_.rows();
-    if (lanes % packets_.items != 0) return_from(lanes, position());
-    if (packets_.row_lanes != packets_.local_size[0]) return_from(packets_.local_size[0], column());
+    if (lanes % packets_.items != 0) drop_out_from(lanes, position());
+    if (packets_.row_lanes != packets_.local_size[0]) drop_out_from(packets_.local_size[0], column());
   }
 
   packet_layout packets_;

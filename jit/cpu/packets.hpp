@@ -29,8 +29,8 @@ packet_layout choose_packets(const ir::function& f, const launch_facts& facts, c
 /// A layout in which every value is uniform, so that the code is scalar. Nothing if the kernel can tell.
 std::optional<packet_layout> one_item_per_packet(const ir::function& f, const packet_layout& usual);
 
-/// Takes a function in phases. Computes local ids from packet and lane, and makes idle lanes return at the
-/// start of each phase.
+/// Takes a function in phases. Computes the ids within a group from `packet` and `packet_lane`, and makes
+/// idle lanes drop out at the start of each phase.
 ir::function lower_local_ids(const ir::function& f, const packet_layout& packets);
 
 }  // namespace kerjit::jit::cpu

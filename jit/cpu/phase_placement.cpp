@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "jit/cpu/phases.hpp"
-
 namespace kerjit::jit::cpu {
 namespace {
 

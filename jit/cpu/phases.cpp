@@ -9,6 +9,7 @@
 #include "dsl/ir/builder.hpp"
 #include "jit/cpu/group_control.hpp"
 #include "jit/cpu/phase_placement.hpp"
+#include "jit/passes/portable/passes.hpp"
 
 namespace kerjit::jit::cpu {
 namespace {
@@ -30,7 +31,7 @@ class phase_splitter : public ir::rewriter {
 
   ir::function run() {
     if (std::ranges::any_of(original->values(), [this](value v) { return changes_status(v); })) {
-      status_ = declare(type::i32, storage::status);
+      status_ = emit(opcode::item_status, type::i32);
       phase([this] { set_status(running); });
     }
     for (const value v : original->values()) {
@@ -54,9 +55,6 @@ class phase_splitter : public ir::rewriter {
     return ir::is_exit(op_of(v)) && control_.varies[v] && v < placement_.last_cut;
   }
 
-  value declare(type t, storage where) {
-    return emit(opcode::variable, t, {}, static_cast<std::uint64_t>(where));
-  }
   void set_status(std::int64_t status) { write(status_, number(type::i32, status)); }
   value status_is(opcode comparison, std::int64_t status) {
     return apply(comparison, number(type::i32, status), read(status_));
@@ -71,8 +69,7 @@ class phase_splitter : public ir::rewriter {
 
   template <class Body>
   void phase(Body body, std::optional<value> item_limit = {}) {
-    phase_ = item_limit ? emit(opcode::block, type::none, {*item_limit}, phase_marker)
-                        : emit(opcode::block, type::none, {}, phase_marker);
+    phase_ = item_limit ? emit(opcode::phase, type::none, {*item_limit}) : emit(opcode::phase);
     body();
     close();
   }
@@ -80,7 +77,7 @@ class phase_splitter : public ir::rewriter {
   /// Runs a phase, and gives whether any item called the function that `body` is passed.
   template <class Body>
   value vote(Body body) {
-    const value any = declare(type::boolean, storage::group);
+    const value any = emit(opcode::group_variable, type::boolean);
     write(any, number(type::boolean, 0));
     phase([&] { body([&] { write(any, number(type::boolean, 1)); }); });
     return read(any);
@@ -96,7 +93,7 @@ class phase_splitter : public ir::rewriter {
 
   void copy_for_group(value v) {
     if (op_of(v) == opcode::variable) {
-      became[v] = declare((*original)[v].type, storage::group);
+      became[v] = emit(opcode::group_variable, (*original)[v].type);
     } else {
       copy(v);
     }
@@ -130,8 +127,8 @@ class phase_splitter : public ir::rewriter {
     const value any_missing = vote([&](auto count_item) {
       when(status_is(opcode::less, running), [&] {
         count_item();
-        emit(opcode::fault, type::none, {},
-             result.add_string(line + "skipped a barrier that other items of its work-group reached"));
+        passes::report_fault(
+            *this, result.add_string(line + "skipped a barrier that other items of its work-group reached"));
       });
     });
     when(any_missing, [&] { emit(opcode::return_); });
@@ -142,13 +139,12 @@ class phase_splitter : public ir::rewriter {
     for (const value v : pending_) {
       if (!placement_.is_kept[v]) continue;
       kept_in_[v] =
-          declare((*original)[v].type, op_of(v) == opcode::variable ? storage::item : storage::result);
+          emit(op_of(v) == opcode::variable ? opcode::variable : opcode::kept_result, (*original)[v].type);
     }
     if (std::ranges::any_of(pending_, [this](value v) { return changes_status(v); })) {
       const value any_running = vote([this](auto count_item) {
         copy_pending();
-        const opcode last = result.instructions.back().op;
-        if (last != opcode::leave && last != opcode::return_) count_item();
+        if (!ir::is_exit(result.instructions.back().op)) count_item();
       });
       go_on_if(any_running, pending_.front());
     } else {
@@ -169,9 +165,9 @@ class phase_splitter : public ir::rewriter {
     for (const value v : pending_) copy_for_item(v);
   }
 
-  /// Lanes that never come back need no care, so a return is cheaper than a leave.
+  /// Lanes that never come back need no care, so dropping out is cheaper than leaving.
   void stop_item() {
-    control_.parted_around[pending_.front()] == no_value ? void(emit(opcode::return_)) : leave(phase_);
+    control_.parted_around[pending_.front()] == no_value ? void(emit(opcode::drop_out)) : leave(phase_);
   }
 
   void fetch(value v) {
@@ -188,7 +184,9 @@ class phase_splitter : public ir::rewriter {
   void copy_for_item(value v) {
     if (changes_status(v)) {
       set_status(op_of(v) == opcode::leave ? waiting_at(original->operand(v, 0)) : returned);
-      op_of(v) == opcode::leave ? leave(phase_) : void(emit(opcode::return_));
+      op_of(v) == opcode::leave ? leave(phase_) : void(emit(opcode::drop_out));
+    } else if (op_of(v) == opcode::return_) {
+      emit(opcode::drop_out);
     } else if (op_of(v) == opcode::variable && placement_.is_kept[v]) {
       became[v] = kept_in_[v];
     } else if (op_of(v) != opcode::barrier) {
@@ -237,8 +235,7 @@ class phase_splitter : public ir::rewriter {
 }  // namespace
 
 ir::function split_into_phases(const ir::function& f, const packet_layout& packets) {
-  const ir::function prepared = branches_to_leaves(f);
-  return phase_splitter{prepared, packets}.run();
+  return phase_splitter{f, packets}.run();
 }
 
 }  // namespace kerjit::jit::cpu

@@ -6,7 +6,6 @@
 
 #include "dsl/ir/builder.hpp"
 #include "jit/analysis/origins.hpp"
-#include "jit/cpu/phases.hpp"
 
 namespace kerjit::jit::cpu {
 namespace {
@@ -72,7 +71,8 @@ class placement : public ir::rewriter {
     const bool only_written =
         from.parameter >= 0 && !kernel.parameters[from.parameter].read && !kernel.uses.atomics;
     auto access = (*original)[v].as<ir::access>();
-    access.scope = is_shared ? memory_scope::device : memory_scope::sub_group;
+    const memory_scope one_thread = kernel.uses.clusters ? memory_scope::cluster : memory_scope::work_group;
+    access.scope = is_shared ? memory_scope::device : one_thread;
     access.hint = only_written ? cache_hint::streaming : cache_hint::none;
     return access;
   }
@@ -99,11 +99,11 @@ class placement : public ir::rewriter {
       return emit(opcode::address, type::pointer, {base, emit(index, type::i32)}, stride);
     };
     value start =
-        offset_bytes(emit(opcode::private_memory, type::pointer), static_cast<std::int64_t>(private_bytes_));
-    if (live_packets_ > 1) start = step(start, opcode::sub_group_id, item_bytes * width_);
+        offset_bytes(emit(opcode::private_area, type::pointer), static_cast<std::int64_t>(private_bytes_));
+    if (live_packets_ > 1) start = step(start, opcode::packet, item_bytes * width_);
     private_bytes_ = ir::round_up(private_bytes_ + (item_bytes * width_ * live_packets_), ir::max_alignment);
     return width_ == 1 ? start
-                       : step(start, opcode::lane, is_interleaved(v) ? element_bytes_[v] : item_bytes);
+                       : step(start, opcode::packet_lane, is_interleaved(v) ? element_bytes_[v] : item_bytes);
   }
 
   origins pointers_;

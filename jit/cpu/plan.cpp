@@ -1,5 +1,7 @@
 #include "jit/cpu/plan.hpp"
 
+#include <algorithm>
+#include <array>
 #include <utility>
 
 #include "jit/cpu/count_exchanges.hpp"
@@ -11,28 +13,94 @@
 #include "jit/passes/portable/passes.hpp"
 
 namespace kerjit::jit::cpu {
-
 namespace {
 
-kernel_plan plan_with(const compile_input& input, const packet_layout& packets) {
-  const placed_memory placed =
-      place_memory(twin_counters(count_exchanges(enclose_critical_sections(*input.lowered))), packets);
-  // Splitting may add a fault, for a skipped barrier.
-  const ir::function phased = passes::lower_faults(split_into_phases(placed.function, packets));
-  ir::function planned = lower_local_ids(passes::lower_ids(phased, input.facts), packets);
-  lane_patterns patterns = find_lane_patterns(planned, packets.width, input.facts.small);
-  return {input.symbol,        std::move(planned),        packets,
-          std::move(patterns), placed.static_local_bytes, placed.private_bytes,
-          input.line_info,     input.show_source};
+using enum necessity;
+
+struct planning {
+  static constexpr ir::dialect dialect = ir::dialect::planned;
+
+  const compile_input* input;
+  packet_layout packets;
+  ir::function f;
+  std::uint64_t static_local_bytes = 0;
+  std::uint64_t private_bytes = 0;
+  lane_patterns patterns{};
+};
+
+/// `simplify` takes no planned operation, and LLVM does its work later.
+constexpr pass<planning> step(std::string_view name, necessity need, ir::function (*rewrite)(planning&),
+                              bool (*applies)(const planning&) = nullptr) {
+  return {name, need, rewrite, applies, nullptr, false};
 }
+
+bool has_barrier(const planning& p) { return std::ranges::any_of(p.f.instructions, ir::is_group_barrier); }
+
+ir::function place(planning& p) {
+  placed_memory placed = place_memory(p.f, p.packets);
+  p.static_local_bytes = placed.static_local_bytes;
+  p.private_bytes = placed.private_bytes;
+  return std::move(placed.function);
+}
+
+ir::function note_patterns(planning& p) {
+  p.patterns = find_lane_patterns(p.f, p.packets.width, p.input->facts.small);
+  return std::move(p.f);
+}
+
+/// For one layout of packets.
+constexpr std::array steps{
+    step(
+        "enclose_critical_sections", required, [](planning& p) { return enclose_critical_sections(p.f); },
+        [](const planning& p) { return p.f.metadata.uses.atomics; }),
+    step(
+        "count_exchanges", required, [](planning& p) { return count_exchanges(p.f); },
+        [](const planning& p) { return std::ranges::any_of(p.f.instructions, ir::joins_sub_group); }),
+    step("twin_counters", optional, [](planning& p) { return twin_counters(p.f); }),
+    step("place_memory", required, place),
+    step(
+        "branches_to_leaves", required, [](planning& p) { return branches_to_leaves(p.f); }, has_barrier),
+    step("split_into_phases", required, [](planning& p) { return split_into_phases(p.f, p.packets); }),
+    step(
+        "lower_ids", required, [](planning& p) { return passes::lower_ids(p.f, p.input->facts); },
+        [](const planning& p) { return ir::contains(p.f, ir::opcode::global_id); }),
+    step("lower_local_ids", required, [](planning& p) { return lower_local_ids(p.f, p.packets); }),
+    step("find_lane_patterns", required, note_patterns),
+};
+
+planning planned_with(const compile_input& input, const packet_layout& packets) {
+  planning p{&input, packets, *input.lowered};
+  input.passes.run(steps, p);
+  return p;
+}
+
+bool prefers_single_items(const planning& p) {
+  return one_item_per_packet(*p.input->lowered, p.packets) && !worth_vectorising(p.f, p.patterns);
+}
+
+ir::function plan_single_items(planning& p) {
+  p = planned_with(*p.input, one_item_per_packet(*p.input->lowered, p.packets).value_or(p.packets));
+  return std::move(p.f);
+}
+
+/// Each looks at a finished plan, and may start again with another layout.
+constexpr std::array revisions{
+    step("take_items_singly", optional, plan_single_items, prefers_single_items),
+};
 
 }  // namespace
 
 kernel_plan plan_kernel(const compile_input& input, const isa& set) {
-  kernel_plan plan = plan_with(input, choose_packets(*input.lowered, input.facts, set));
-  const auto scalar = one_item_per_packet(*input.lowered, plan.packets);
-  if (scalar && !worth_vectorising(plan.function, plan.patterns)) return plan_with(input, *scalar);
-  return plan;
+  planning p = planned_with(input, choose_packets(*input.lowered, input.facts, set));
+  input.passes.run(revisions, p);
+  pass_runner::verify("planning", p.f, planning::dialect);
+  return {input.symbol,         std::move(p.f),  p.packets,       std::move(p.patterns),
+          p.static_local_bytes, p.private_bytes, input.line_info, input.show_source};
+}
+
+void add_optional_planning_passes(std::vector<std::string_view>& names) {
+  add_optional_names<planning>(steps, names);
+  add_optional_names<planning>(revisions, names);
 }
 
 }  // namespace kerjit::jit::cpu

@@ -2,20 +2,21 @@
 //
 // One thread runs a whole work-group. The group's items are cut into *packets*, each one vector wide, and
 // its code is cut at barriers into *phases*, each a loop over the packets. In a planned function:
-//  - a `block` whose immediate is `phase_marker` is a phase; its operand, if any, is an i64 number of items
-//    past which the phase has no effect. Code outside the phases runs once per group;
-//  - `return_` in a phase ends that phase for the item; outside, it ends the group;
-//  - `sub_group_id` is the packet's number and `lane` the item's place in it. No `local_id` remains;
-//  - a `variable`'s immediate is its `storage`;
-//  - `private_memory` is the start of the group's private memory, and no `local_memory` remains;
-//  - an access has device scope if other threads may write its memory, and else sub-group scope. Its hint is
-//    `streaming` if the kernel never reads that memory;
+//  - code outside the `phase` regions runs once for the whole group, so a `return_` there ends all its items.
+//    None lies inside one;
+//  - a `variable` that is declared outside the phases is one that each item keeps between them;
+//  - `packet` and `packet_lane` stand for the ids within a group, and addresses from `private_area` and
+//    `dynamic_memory` for the allocations;
+//  - an access has device scope only if other threads may reach its memory, and the hint `streaming` only if
+//    the kernel never reads that memory;
 //  - only cluster and root barriers remain.
 #pragma once
 
 #include <array>
 #include <cstdint>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "jit/compiler.hpp"
 #include "jit/cpu/isa.hpp"
@@ -36,5 +37,8 @@ struct kernel_plan {
 };
 
 kernel_plan plan_kernel(const compile_input& input, const isa& set);
+
+/// The passes of `plan_kernel` that can be switched off.
+void add_optional_planning_passes(std::vector<std::string_view>& names);
 
 }  // namespace kerjit::jit::cpu

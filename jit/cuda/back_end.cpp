@@ -46,6 +46,8 @@ const back_end_traits traits{.title = "CUDA",
                              .capabilities_of = capabilities_of,
                              .cross_target = cross_target};
 
+void add_optional_passes(std::vector<std::string_view>& /*unused*/) {}
+
 std::unique_ptr<compiler> installed_compiler([[maybe_unused]] const support::settings& configuration,
                                              [[maybe_unused]] const driver_query& driver_version) {
 #if KJ_WITH_CUDA

@@ -69,6 +69,7 @@ struct lowered_job {
   const compile_job* job;
   std::string symbol;
   ir::function function;
+  pass_observer observe;
 };
 
 struct program_builder {
@@ -100,8 +101,9 @@ struct program_builder {
           "exit. Launch or precompile it before then");
     }
     std::string symbol = symbol_for(kernel->function.metadata.name, job.key);
-    const pass_observer observe = dump{configuration->dump_directory, symbol}.observer(kernel->function);
-    return {&job, std::move(symbol), lower(*kernel, wanted, for_target, configuration->compile, observe)};
+    pass_observer observe = dump{configuration->dump_directory, symbol}.observer(kernel->function);
+    ir::function lowered = lower(*kernel, wanted, for_target, configuration->compile, observe);
+    return {&job, std::move(symbol), std::move(lowered), std::move(observe)};
   }
 
   /// Halves a program that fails, until the kernel at fault is alone.
@@ -126,8 +128,12 @@ struct program_builder {
     const compiler& back_end = compilers->compiler_for(for_target.backend);
     std::vector<compile_input> inputs;
     for (const lowered_job& k : kernels) {
-      inputs.push_back({&k.function, k.job->wanted.variant.facts, k.symbol, configuration->compile.line_info,
-                        dump{configuration->dump_directory, k.symbol}.source_writer(for_target)});
+      inputs.push_back({&k.function,
+                        k.job->wanted.variant.facts,
+                        k.symbol,
+                        configuration->compile.line_info,
+                        dump{configuration->dump_directory, k.symbol}.source_writer(for_target),
+                        {configuration->compile.disabled_passes, k.observe}});
     }
     const auto start = std::chrono::steady_clock::now();
     compiled_program output = back_end.compile(inputs, for_target);
@@ -142,7 +148,7 @@ struct program_builder {
         .image = std::move(output.image),
         .entries = {}};
     for (std::size_t n = 0; n < kernels.size(); ++n) {
-      const auto& [job, symbol, lowered] = kernels[n];
+      const auto& [job, symbol, lowered, observe] = kernels[n];
       compiled_kernel& code = output.kernels.at(n);
       result.entries.push_back({job->key, cache::encode_ir(job->wanted.kernel->function), job->wanted.variant,
                                 symbol, lowered.metadata, std::move(code), job->replaced_compiler});

@@ -3,186 +3,259 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <span>
+#include <utility>
 
 #include "dsl/ir/print.hpp"
-#include "dsl/ir/verify.hpp"
 #include "jit/analysis/describe.hpp"
 #include "jit/analysis/gpu/brevity.hpp"
 #include "jit/analysis/signals.hpp"
 #include "jit/checks/checks.hpp"
 #include "jit/passes/gpu/passes.hpp"
 #include "jit/passes/portable/passes.hpp"
-#include "jit/passes/simplify/simplify.hpp"
 
 namespace kerjit::jit {
+
+#define KJ_BACK_END(name)                                         \
+  namespace name {                                                \
+  void add_optional_passes(std::vector<std::string_view>& names); \
+  }
+#include "jit/variants/back_ends.def"
+#undef KJ_BACK_END
+
 namespace passes {
 namespace {
 
 using ir::opcode;
+using enum necessity;
 
-constexpr int max_unrolled_depth = 6;
+struct lowering {
+  static constexpr ir::dialect dialect = ir::dialect::portable;
 
-class lowering {
- public:
-  lowering(const canonical_kernel& kernel, const variant& wanted, const target& for_target,
-           const support::compile_options& options, const pass_observer& observe)
-      : f_{kernel.function},
-        choices_{kernel.choices},
-        wanted_{wanted},
-        facts_{wanted.facts},
-        target_{for_target},
-        options_{options},
-        observe_{observe},
-        has_{for_target.has()},
-        checks_{options.checks & (has_.host_calls ? checks::all : checks::on_gpu)} {}
-
-  ir::function run() && {
-    specialize_variant();
-    optimize_item();
-    if (coarsens() && contains(f_, opcode::return_)) {
-      pass("remove_returns", remove_returns);
-      optional("flatten_branches", flatten_branches);
-    }
-    // Late, so that a check's return is hidden from collectives and its report from the unroller.
-    const bool calls_roll = !has_.host_calls && (options_.checks & checks::groups) != 0;
-    if (calls_roll) pass("insert_roll_calls", checks::insert_roll_calls);
-    if (checks_ != 0 || calls_roll)
-      pass("lower_checks", has_.host_calls ? checks::notify_faults : lower_faults);
-    map_items_to_threads();
-    if (has_.item_threads) optimize_memory();
-    const bool tells_sub_groups = f_.metadata.uses.sub_groups;
-    const bool prints = contains(f_, opcode::print);
-    if (!has_.host_calls && prints) pass("lower_prints", lower_prints);
-    describe_body(f_);
-    f_.metadata.uses.sub_groups = tells_sub_groups;
-    f_.metadata.uses.print = prints;
-    f_.metadata.signals = find_signals(f_);
-    if (!has_.inline_ptx && f_.metadata.uses.inline_ptx) {
-      refuse(f_, errc::kernel_not_supported,
-             fmt::format("it has inline PTX without a fallback, which the {} cannot run",
-                         traits_of(target_.backend).title));
-    }
-    if (has_.split_cluster_barriers && f_.metadata.uses.clusters)
-      optional("split_cluster_barriers", split_cluster_barriers);
-    if (has_.overlap) pass("place_waits", place_waits);
-    if (const auto defect = ir::find_defect(f_)) refuse(f_, errc::internal, "after lowering, " + *defect);
-    if (has_.pieces && is_enabled("cut_into_pieces")) {
-      f_ = cut_into_pieces(std::move(f_));
-      if (observe_) observe_("cut_into_pieces", f_);
-    }
-    return std::move(f_);
-  }
-
- private:
-  void specialize_variant() {
-    if (checks_ != 0) pass("insert_checks", checks::insert_checks, checks_, facts_.small);
-    pass("specialize", specialize, wanted_, target_);
-    if (checks_ == 0 && contains(f_, opcode::fault)) pass("lower_faults", lower_faults);
-    pass("fix_launch_shape", fix_launch_shape, facts_);
-    if (!choices_.mdspans.empty()) pass("fix_strides", fix_strides, facts_);
-    if (contains(f_, opcode::may_have_returned)) pass("resolve_returns", resolve_returns);
-  }
-
-  void optimize_item() {
-    optional("flatten_branches", flatten_branches);
-    optional("narrow_integers", narrow_integers, facts_.small);
-    for (int depth = 0; depth < max_unrolled_depth && contains(f_, opcode::loop); ++depth) {
-      const std::vector<ir::instruction> before = f_.instructions;
-      optional("unroll_loops", unroll_loops, has_.unroll_budget, facts_.small);
-      if (std::ranges::equal(before, f_.instructions, {}, &ir::instruction::op, &ir::instruction::op)) break;
-      optional("narrow_integers", narrow_integers, facts_.small);
-    }
-    if (contains(f_, opcode::private_memory)) {
-      optional("promote_private_memory", promote_private_memory);
-      optional("read_arguments_in_place", read_arguments_in_place);
-      pass("roll_copies", roll_copies);
-      optional("flatten_branches", flatten_branches);
-    }
-    pass("lay_out_memory", lay_out_memory);
-    if (has_.overlap) f_.metadata.brevity = find_brevity(f_, facts_.small);
-    if (has_.item_threads && contains(f_, opcode::loop))
-      optional("batch_iterations", batch_iterations, facts_);
-  }
-
-  void map_items_to_threads() {
-    const bool can_coarsen = walks(facts_.coarsening) ? choices_.may_walk : choices_.items_per_thread > 1;
-    if (facts_.coarsening != coarsening::none && !(can_coarsen && facts_.small))
-      refuse(f_, errc::invalid, "it has no such coarsened variant");
-    if (coarsens() && walks(facts_.coarsening)) {
-      pass("walk", walk, choices_, facts_);
-    } else if (coarsens()) {
-      pass("coarsen", coarsen, choices_, facts_.coarsening, is_enabled("coarsen"));
-    } else if (f_.metadata.index == ir::index_kind::range) {
-      pass("guard_range", guard_range, facts_.small);
-    }
-    if (has_.item_threads) optional("split_addresses", split_addresses, facts_.small, checks_ == 0);
-    // These two go together: ids are made of sizes that may be known.
-    pass(
-        "lower_ids",
-        [](const ir::function& f, const launch_facts& facts) {
-          return fix_launch_shape(lower_ids(drop_bounds(f), facts), facts);
-        },
-        facts_);
-    if (facts_.folded_grid) pass("unfold_grid", unfold_grid, facts_.coarsening, choices_.items_per_thread);
-  }
-
-  void optimize_memory() {
-    describe_body(f_);
-    optional("delay_stores", delay_stores, facts_.disjoint);
-    if (has_.overlap) optional("hoist_independent_loads", hoist_independent_loads);
-    optional("merge_accesses", merge_accesses, facts_.disjoint);
-  }
-
-  [[nodiscard]] bool coarsens() const {
-    if (!walks(facts_.coarsening)) return facts_.coarsening != coarsening::none;
-    return is_enabled("coarsen") && options_.checks == 0 && !contains(f_, opcode::loop);
-  }
-
-  [[nodiscard]] bool is_enabled(std::string_view name) const {
-    // It assumes that nothing overflows, and would fold checks away.
-    if (checks_ != 0 && name == "narrow_integers") return false;
-    return std::ranges::count(options_.disabled_passes, name) == 0;
-  }
-
-  template <class Pass, class... Arguments>
-  void pass(std::string_view name, Pass rewrite, const Arguments&... arguments) {
-    f_ = simplify(rewrite(f_, arguments...));
-    if (observe_) observe_(name, f_);
-  }
-
-  template <class Pass, class... Arguments>
-  void optional(std::string_view name, Pass rewrite, const Arguments&... arguments) {
-    if (is_enabled(name)) pass(name, rewrite, arguments...);
-  }
-
-  ir::function f_;
-  const variant_choices& choices_;
-  const variant& wanted_;
-  const launch_facts& facts_;
-  const target& target_;
-  const support::compile_options& options_;
-  const pass_observer& observe_;
-  capabilities has_;
-  std::uint32_t checks_;
+  ir::function f;
+  const variant_choices& choices;
+  const variant& wanted;
+  const launch_facts& facts;
+  const jit::target& target;
+  capabilities has;
+  std::uint32_t checks;  ///< Those that `insert_checks` makes.
+  bool calls_roll;
+  bool is_checked;
+  int unrolled_depth = 0;
+  bool has_just_unrolled = false;
+  bool goes_deeper = false;
+  bool guards_its_range = false;
+  bool has_lowered_prints = false;
 };
+
+using step = pass<lowering>;
+
+template <ir::function (*Pass)(const ir::function&)>
+ir::function plainly(lowering& l) {
+  return Pass(l.f);
+}
+
+template <opcode Op>
+bool holds(const lowering& l) {
+  return contains(l.f, Op);
+}
+
+template <bool capabilities::* Capability>
+bool target_has(const lowering& l) {
+  return l.has.*Capability;
+}
+
+bool coarsens(const lowering& l) {
+  return l.facts.coarsening != coarsening::none && !walks(l.facts.coarsening);
+}
+
+/// Otherwise the variant's threads take one item each.
+bool can_walk(const lowering& l) {
+  return walks(l.facts.coarsening) && !l.is_checked && !holds<opcode::loop>(l);
+}
+
+// It assumes that nothing overflows, and would fold checks away.
+bool may_narrow(const lowering& l) { return l.checks == 0; }
+ir::function narrow(lowering& l) { return narrow_integers(l.f, l.facts.small); }
+
+ir::function unroll(lowering& l) {
+  constexpr int deepest = 6;
+  ir::function unrolled = unroll_loops(l.f, l.has.unroll_budget, l.facts.small);
+  l.has_just_unrolled = !std::ranges::equal(l.f.instructions, unrolled.instructions, {}, &ir::instruction::op,
+                                            &ir::instruction::op);
+  l.goes_deeper = l.has_just_unrolled && ++l.unrolled_depth < deepest;
+  return unrolled;
+}
+
+template <bool Interleave>
+ir::function coarsen_items(lowering& l) {
+  l.guards_its_range = true;
+  return coarsen(l.f, l.choices, l.facts.coarsening, Interleave);
+}
+
+ir::function walk_items(lowering& l) {
+  l.guards_its_range = true;
+  return walk(l.f, l.choices, l.facts);
+}
+
+/// A step that changes only the metadata.
+template <void (*Note)(lowering&)>
+constexpr step noting(std::string_view name, bool (*applies)(const lowering&) = nullptr) {
+  const auto note = [](lowering& l) {
+    Note(l);
+    return std::move(l.f);
+  };
+  return {name, required, note, applies, nullptr, false};
+}
+
+void note_brevity(lowering& l) { l.f.metadata.brevity = find_brevity(l.f, l.facts.small); }
+void note_accesses(lowering& l) { describe_body(l.f); }
+
+void complete_metadata(lowering& l) {
+  ir::used_features& uses = l.f.metadata.uses;
+  // The sub-group size has been folded, but the kernel can still tell it.
+  const bool tells_sub_groups = uses.sub_groups;
+  describe_body(l.f);
+  uses.sub_groups = tells_sub_groups;
+  uses.print |= l.has_lowered_prints;
+  l.f.metadata.signals = find_signals(l.f);
+  if (!l.has.inline_ptx && uses.inline_ptx) {
+    refuse(l.f, errc::kernel_not_supported,
+           fmt::format("it has inline PTX without a fallback, which the {} cannot run",
+                       traits_of(l.target.backend).title));
+  }
+}
+
+ir::function log_prints(lowering& l) {
+  l.has_lowered_prints = true;
+  return lower_prints(l.f);
+}
+
+// clang-format off
+constexpr step flatten{"flatten_branches", optional, plainly<flatten_branches>};
+
+constexpr auto specializing = std::to_array<step>({
+    {"insert_checks", required, [](lowering& l) { return checks::insert_checks(l.f, l.checks, l.facts.small); },
+     [](const lowering& l) { return l.checks != 0; }},
+    {"specialize", required, [](lowering& l) { return specialize(l.f, l.wanted, l.target); }},
+    {"lower_faults", required, plainly<lower_faults>,
+     [](const lowering& l) { return l.checks == 0 && holds<opcode::fault>(l); }},
+    {"fix_launch_shape", required, [](lowering& l) { return fix_launch_shape(l.f, l.facts); }},
+    {"fix_strides", required, [](lowering& l) { return fix_strides(l.f, l.facts); },
+     [](const lowering& l) { return !l.choices.mdspans.empty(); }},
+    {"resolve_returns", required, plainly<resolve_returns>, holds<opcode::may_have_returned>},
+    flatten,
+    {"narrow_integers", optional, narrow, may_narrow},
+});
+
+constexpr auto unrolling = std::to_array<step>({
+    {"unroll_loops", optional, unroll},
+    {"narrow_integers", optional, narrow, [](const lowering& l) { return l.has_just_unrolled && may_narrow(l); }},
+});
+
+constexpr auto freeing_private_memory = std::to_array<step>({
+    {"promote_private_memory", optional, plainly<promote_private_memory>},
+    {"read_arguments_in_place", optional, plainly<read_arguments_in_place>},
+    {"roll_copies", required, plainly<roll_copies>},
+    flatten,
+});
+
+constexpr auto finishing_the_item = std::to_array<step>({
+    {"lay_out_memory", required, plainly<lay_out_memory>},
+    noting<note_brevity>("find_brevity", target_has<&capabilities::overlap>),
+    {"batch_iterations", optional, [](lowering& l) { return batch_iterations(l.f, l.facts); },
+     [](const lowering& l) { return l.has.item_threads && holds<opcode::loop>(l); }},
+});
+
+constexpr auto removing_returns = std::to_array<step>({
+    {"remove_returns", required, plainly<remove_returns>},
+    flatten,
+});
+
+constexpr auto mapping_items = std::to_array<step>({
+    // Late, so that a check's return is hidden from collectives and its report from the unroller.
+    {"insert_roll_calls", required, plainly<checks::insert_roll_calls>,
+     [](const lowering& l) { return l.calls_roll; }},
+    {"lower_checks", required,
+     [](lowering& l) { return l.has.host_calls ? checks::notify_faults(l.f) : lower_faults(l.f); },
+     [](const lowering& l) { return l.checks != 0 || l.calls_roll; }},
+    {"walk", optional, walk_items, can_walk},
+    {"coarsen", optional, coarsen_items<true>, coarsens, coarsen_items<false>},
+    {"guard_range", required, [](lowering& l) { return guard_range(l.f, l.facts.small); },
+     [](const lowering& l) { return !l.guards_its_range && l.f.metadata.index == ir::index_kind::range; }},
+    {"split_addresses", optional, [](lowering& l) { return split_addresses(l.f, l.facts.small, l.checks == 0); },
+     target_has<&capabilities::item_threads>},
+    // These two go together: ids are made of sizes that may be known.
+    {"lower_ids", required,
+     [](lowering& l) { return fix_launch_shape(lower_ids(drop_bounds(l.f), l.facts), l.facts); }},
+    {"unfold_grid", required,
+     [](lowering& l) { return unfold_grid(l.f, l.facts.coarsening, l.choices.items_per_thread); },
+     [](const lowering& l) { return l.facts.folded_grid; }},
+});
+
+constexpr auto ordering_accesses = std::to_array<step>({
+    noting<note_accesses>("describe_accesses"),
+    {"delay_stores", optional, [](lowering& l) { return delay_stores(l.f, l.facts.disjoint); }},
+    {"hoist_independent_loads", optional, plainly<hoist_independent_loads>, target_has<&capabilities::overlap>},
+    {"merge_accesses", optional, [](lowering& l) { return merge_accesses(l.f, l.facts.disjoint); }},
+});
+
+constexpr auto finishing = std::to_array<step>({
+    {"lower_prints", required, log_prints,
+     [](const lowering& l) { return !l.has.host_calls && holds<opcode::print>(l); }},
+    noting<complete_metadata>("complete_metadata"),
+    {"split_cluster_barriers", optional, plainly<split_cluster_barriers>,
+     [](const lowering& l) { return l.has.split_cluster_barriers && l.f.metadata.uses.clusters; }},
+    {"place_waits", required, plainly<place_waits>, target_has<&capabilities::overlap>},
+    {.name = "cut_into_pieces", .need = optional,
+     .rewrite = [](lowering& l) { return cut_into_pieces(std::move(l.f)); },
+     .applies = target_has<&capabilities::pieces>, .simplifies = false},
+});
+// clang-format on
+
+struct stage {
+  std::span<const step> steps;
+  bool (*applies)(const lowering&) = nullptr;
+  bool lowering::* repeats = nullptr;
+};
+
+/// A back end's own passes follow, in its compiler.
+constexpr auto pipeline = std::to_array<stage>({
+    {specializing},
+    {unrolling, holds<opcode::loop>, &lowering::goes_deeper},
+    {freeing_private_memory, holds<opcode::private_memory>},
+    {finishing_the_item},
+    {removing_returns,
+     [](const lowering& l) { return (coarsens(l) || can_walk(l)) && holds<opcode::return_>(l); }},
+    {mapping_items},
+    {ordering_accesses, target_has<&capabilities::item_threads>},
+    {finishing},
+});
+
+ir::function run_pipeline(lowering l, const pass_runner& runner) {
+  for (const stage& each : pipeline) {
+    while (each.applies == nullptr || each.applies(l)) {
+      runner.run(each.steps, l);
+      if (each.repeats == nullptr || !(l.*each.repeats)) break;
+    }
+  }
+  pass_runner::verify("lowering", l.f, lowering::dialect);
+  return std::move(l.f);
+}
 
 }  // namespace
 }  // namespace passes
 
 std::vector<std::string_view> optional_passes() {
-  return {"batch_iterations",
-          "coarsen",
-          "cut_into_pieces",
-          "delay_stores",
-          "flatten_branches",
-          "hoist_independent_loads",
-          "merge_accesses",
-          "narrow_integers",
-          "promote_private_memory",
-          "read_arguments_in_place",
-          "split_addresses",
-          "split_cluster_barriers",
-          "unroll_loops"};
+  std::vector<std::string_view> names;
+  for (const passes::stage& each : passes::pipeline) add_optional_names(each.steps, names);
+#define KJ_BACK_END(name) name::add_optional_passes(names);
+#include "jit/variants/back_ends.def"
+#undef KJ_BACK_END
+  std::ranges::sort(names);
+  names.erase(std::ranges::unique(names).begin(), names.end());
+  return names;
 }
 
 ir::function lower(const canonical_kernel& kernel, const variant& wanted, const target& for_target,
@@ -194,7 +267,16 @@ ir::function lower(const canonical_kernel& kernel, const variant& wanted, const 
                    fmt::format("it requires sub-groups of {}, and {} supports only {}", lanes,
                                traits_of(for_target.backend).title, fmt::join(widths, ", ")));
   }
-  return passes::lowering{kernel, wanted, for_target, options, observe}.run();
+  const coarsening layout = wanted.facts.coarsening;
+  const bool can_coarsen = walks(layout) ? kernel.choices.may_walk : kernel.choices.items_per_thread > 1;
+  if (layout != coarsening::none && !(can_coarsen && wanted.facts.small))
+    passes::refuse(kernel.function, errc::invalid, "it has no such coarsened variant");
+  const capabilities has = for_target.has();
+  return passes::run_pipeline(
+      {kernel.function, kernel.choices, wanted, wanted.facts, for_target, has,
+       options.checks & (has.host_calls ? checks::all : checks::on_gpu),
+       !has.host_calls && (options.checks & checks::groups) != 0, options.checks != 0},
+      {options.disabled_passes, observe});
 }
 
 }  // namespace kerjit::jit

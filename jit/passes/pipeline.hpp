@@ -1,21 +1,17 @@
 // The order of the passes.
 #pragma once
 
-#include <functional>
-#include <string>
 #include <string_view>
 #include <vector>
 
+#include "jit/passes/pass.hpp"
 #include "jit/variants/canonical_kernel.hpp"
 #include "support/compile_options.hpp"
 
 namespace kerjit::jit {
 
-/// The passes that only make code faster.
+/// The passes that only make code faster, the back ends' own included. Sorted.
 std::vector<std::string_view> optional_passes();
-
-/// Sees the IR after each pass.
-using pass_observer = std::function<void(std::string_view pass, const ir::function&)>;
 
 /// The IR of one variant, as a back end takes it. In the result:
 ///  - no KJ_ABSTRACT operation remains, and no `address` has a bound;

@@ -37,7 +37,7 @@ class item_walk {
     for (const value v : f_.values()) {
       const opcode op = f_[v].op;
       if (op == opcode::return_ && open_.back().state != reach::no &&
-          (open_.back().state == reach::yes || kernel_.spreads.of_path(v) != spread::nothing))
+          (open_.back().state == reach::yes || kernel_.spreads.of_path(v).varies_in_group()))
         return std::move(found_);
       if (op == opcode::notify) {
         attend(v);
@@ -121,7 +121,7 @@ class item_walk {
     const value condition = f_.operand(opener, 0);
     const knowledge& test = values_[condition];
     reach state =
-        kernel_.spreads.of_value(condition) != spread::nothing ? reach::maybe : reach::with_the_group;
+        kernel_.spreads.of_value(condition).varies_in_group() ? reach::maybe : reach::with_the_group;
     if (test.bits) state = (*test.bits != 0) == is_first ? reach::yes : reach::no;
     const region& outer = open_.back();
     const auto counted = kernel_.inductions.find(outer.opener);
@@ -137,7 +137,7 @@ class item_walk {
     const auto target = f_[v].op == opcode::leave
                             ? std::ranges::find(open_, f_.operand(v, 0), &region::opener)
                             : open_.begin();
-    reach rest = kernel_.spreads.of_path(v) == spread::nothing ? reach::with_the_group : reach::maybe;
+    reach rest = kernel_.spreads.of_path(v).varies_in_group() ? reach::maybe : reach::with_the_group;
     if (current.state < reach::maybe &&
         std::all_of(target + 1, open_.end(), [](const region& r) { return r.is_certain && !r.may_be_left; }))
       rest = reach::no;

@@ -95,7 +95,7 @@ class witnesses {
 
 bool barrier_check::is_needed_for(const ir::function& kernel) {
   if (!kernel.metadata.uses.group_barrier && !kernel.metadata.uses.sub_groups) return false;
-  const divergence spreads{kernel};
+  const uniformity spreads{kernel};
   return std::ranges::any_of(kernel.values(), [&](ir::value v) { return spreads.may_be_missed(v); });
 }
 

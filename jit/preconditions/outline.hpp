@@ -5,8 +5,8 @@
 #include <map>
 #include <vector>
 
-#include "jit/analysis/divergence.hpp"
 #include "jit/analysis/induction.hpp"
+#include "jit/analysis/uniformity.hpp"
 
 namespace kerjit::jit {
 
@@ -27,7 +27,7 @@ struct outline {
   std::vector<ir::value> collectives;  ///< By number; `no_value` for one that no item can reach.
   ir::function f;
   ir::region_map regions;
-  divergence spreads;
+  uniformity spreads;
   std::map<ir::value, induction> inductions;
 };
 

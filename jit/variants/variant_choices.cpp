@@ -4,8 +4,8 @@
 #include <bit>
 #include <set>
 
-#include "jit/analysis/dependence.hpp"
 #include "jit/analysis/describe.hpp"
+#include "jit/analysis/uniformity.hpp"
 #include "jit/analysis/weight.hpp"
 
 namespace kerjit::jit {
@@ -42,7 +42,7 @@ std::uint64_t weight_per_item(const ir::function& f) {
 }
 
 void plan_coarsening(const ir::function& f, const origins& pointers, variant_choices& choices) {
-  const std::vector<dependence> dependences = find_dependences(f);
+  const uniformity spreads{f};
   std::set<std::uint32_t> streams;
   std::uint32_t widest = 0;
   bool can_pack = f.metadata.rank == 1;
@@ -51,12 +51,12 @@ void plan_coarsening(const ir::function& f, const origins& pointers, variant_cho
     const bool is_member = f[v].op == opcode::address && f[f.operand(v, 1)].op == opcode::constant;
     element_of[v] = is_member ? element_of[f.operand(v, 0)] : v;
     const global_access access = global_access_of(f, pointers, v);
-    if (!(access.reads || access.writes) || !dependences[f.operand(v, 0)].varies()) continue;
+    if (!(access.reads || access.writes) || !spreads.of_value(f.operand(v, 0)).varies()) continue;
     const value address = f.operand(v, 0);
     const std::int32_t stream = stream_of(f, element_of[address]);
     if (stream >= 0) streams.insert(stream);
     // Packing would tear apart what neighbouring threads touch together. A gather has nothing to lose.
-    can_pack &= stream >= 0 || dependences[address].data;
+    can_pack &= stream >= 0 || spreads.of_value(address).data;
     widest = std::max(
         widest, access.parameter < 0 ? access_bytes : f.metadata.parameters[access.parameter].element_bytes);
   }

@@ -6,7 +6,6 @@
 
 #include "jit/cpu/llvm/item_state.hpp"
 #include "jit/cpu/llvm/operations/vectors.hpp"
-#include "jit/cpu/phases.hpp"
 
 namespace kerjit::jit::cpu {
 namespace {
@@ -32,8 +31,9 @@ std::vector<bool> find_leaks(const kernel_plan& plan, const ir::region_map& regi
   for (const value v : f.values()) {
     const value target = f[v].op == opcode::leave ? f.operand(v, 0) : no_value;
     const bool by_lane = target != no_value ? plan.patterns.diverges[target]
-                                            : f[v].op == opcode::return_ && plan.patterns.diverges[v];
-    for (value r = regions.parent[v]; by_lane && r != target && !is_phase(f[r]); r = regions.parent[r])
+                                            : f[v].op == opcode::drop_out && plan.patterns.diverges[v];
+    for (value r = regions.parent[v]; by_lane && r != target && f[r].op != opcode::phase;
+         r = regions.parent[r])
       leaks[r] = true;
   }
   return leaks;
@@ -57,10 +57,8 @@ class control_emitter {
 
   std::uint64_t run() {
     here_.mask = all_lanes_;
-    join done = new_join();
-    on_return_ = &done;
     emit_range(0, f_.size());
-    meet(done);
+    meet(group_end_);
     return state_.end_bytes();
   }
 
@@ -98,7 +96,7 @@ class control_emitter {
       const opcode op = f_[v].op;
       if (op == opcode::if_) {
         plan_.patterns.diverges[v] ? emit_divergent_if(v) : emit_uniform_if(v);
-      } else if (is_phase(f_[v])) {
+      } else if (op == opcode::phase) {
         emit_phase(v);
       } else if (op == opcode::loop || op == opcode::block) {
         emit_region(v);
@@ -146,8 +144,7 @@ class control_emitter {
 
   [[nodiscard]] bool is_harmless_when_empty(value v) const {
     const ir::operation& row = ir::describe(f_[v].op);
-    if (row.op == opcode::write)
-      return static_cast<storage>(f_[f_.operand(v, 0)].immediate) != storage::group;
+    if (row.op == opcode::write) return f_[f_.operand(v, 0)].op != opcode::group_variable;
     if (row.has(ir::flag::routine)) return row.op == opcode::sqrt;
     return row.effect == ir::effect::none || row.has(ir::flag::declares | ir::flag::exits) ||
            row.op == opcode::read;
@@ -175,9 +172,11 @@ class control_emitter {
   }
 
   void emit_exit(value v) {
-    const bool returns = f_[v].op == opcode::return_;
-    join& target = returns ? *on_return_ : *exits_[f_.operand(v, 0)];
-    if (!plan_.patterns.diverges[returns ? v : f_.operand(v, 0)]) {
+    const bool leaves = f_[v].op == opcode::leave;
+    join& target = leaves                         ? *exits_[f_.operand(v, 0)]
+                   : f_[v].op == opcode::drop_out ? *phase_end_
+                                                  : group_end_;
+    if (!plan_.patterns.diverges[leaves ? f_.operand(v, 0) : v]) {
       go_to(target, here_.mask);
       return;
     }
@@ -237,13 +236,11 @@ class control_emitter {
     const auto emit_packet = [&](term packet) {
       join done = new_join();
       here_.packet = packet;
-      join* const outer = std::exchange(on_return_, &done);
-      when_empty_ = exits_[v] = &done;
+      phase_end_ = when_empty_ = exits_[v] = &done;
       state_.restore(v, regions_.end[v]);
       emit_range(v + 1, regions_.end[v]);
       meet(done);
       state_.save(v, regions_.end[v]);
-      on_return_ = outer;
       here_.mask = all_lanes_;
     };
     const term count = packets_in(v);
@@ -259,7 +256,8 @@ class control_emitter {
   item_state state_;
   std::vector<bool> leaks_;
   std::vector<join*> exits_;
-  join* on_return_ = nullptr;
+  join group_end_ = new_join();
+  join* phase_end_ = nullptr;
   join* when_empty_ = nullptr;  ///< The next place at which lanes may be waiting.
   term all_lanes_;
   term no_lanes_;

@@ -50,9 +50,17 @@ std::uint64_t emit_kernel(LLVMModuleRef module, const kernel_plan& plan, const i
   if (plan.line_info) lines = make_line_table(entry, plan);
   std::uint64_t own_bytes = 0;
   c.repeat(get(count), [&](term group) {
-    own_bytes = emit_group(
-        c, plan,
-        {get(arguments), get(context), get(memory), get(dynamic_memory), group, {}, {}, false, lines});
+    own_bytes = emit_group(c, plan,
+                           {get(arguments),
+                            get(context),
+                            get(memory),
+                            get(dynamic_memory),
+                            group,
+                            get(count),
+                            {},
+                            {},
+                            false,
+                            lines});
   });
   LLVMBuildRetVoid(c.builder());
   return own_bytes + plan.static_local_bytes;

@@ -34,35 +34,94 @@ std::vector<term> instruction_emitter::compact_operands(value v) const {
   return terms;
 }
 
+// A new row in the operation table must be given a place here.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic error "-Wswitch"
 std::vector<term> instruction_emitter::compute(value v) {
+  using enum opcode;
   const ir::instruction& in = f_[v];
-  const opcode op = in.op;
-  if (op == opcode::variable || op == opcode::read || op == opcode::write) return variable_access(v);
-  if (op == opcode::load || op == opcode::store) return {access(v)};
-  if (ir::is_atomic(op)) return {atomic(v)};
-  if (op == opcode::shuffle) return {shuffle_lanes(v)};
-  if (op == opcode::ballot) return {mask_bits(here_.mask & operand(v, 0).compact()).resized(64, false)};
-  if (op == opcode::fence) {
-    fence(c_, in.as<ir::access>());
-  } else if (op == opcode::notify) {
-    emit_notify(plan_, v, *this, here_, notice_operands_);
-  } else if (op == opcode::print) {
-    print(v);
-  } else if (op == opcode::barrier) {
-    c_.call(context_field(offsetof(group_context, barrier), c_.pointer_type()),
-            std::array{here_.context, c_.integer(32, static_cast<std::int64_t>(in.immediate))});
-  } else {
-    return in.operand_count == 0 ? std::vector{source(in)} : pure(v);
+  const auto by_axis = [&](std::size_t offset_bytes) {
+    return context_field(offset_bytes, c_.type_of(in.type), in.immediate);
+  };
+  switch (in.op) {
+#define KJ_SCALAR(name, ...) case name:
+#include <kerjit/dsl/operations.def>
+    case cast:
+    case bit_cast:
+    case select:
+    case address:
+    case peer_address: return pure(v);
+    case constant: return {constant_value(in)};
+    case argument: return {argument_value(in)};
+    case variable:
+    case group_variable:
+    case kept_result:
+    case item_status:
+    case read:
+    case write: return variable_access(v);
+
+    case private_area: return {here_.memory};
+    case dynamic_memory: return {here_.dynamic_memory};
+    case argument_memory: return {here_.arguments};
+    case table: return {c_.constant_bytes(f_.strings[in.immediate])};
+    case load:
+    case store: return {access(v)};
+    case atomic_load:
+    case atomic_store:
+    case atomic_exchange:
+    case atomic_add:
+    case atomic_min:
+    case atomic_max:
+    case atomic_and:
+    case atomic_or:
+    case atomic_xor:
+    case atomic_cas: return {atomic(v)};
+    case fence: cpu::fence(c_, in.as<ir::access>()); return {};
+
+    case packet: return {here_.packet};
+    case run_length: return {here_.run_length};
+    case packet_lane: return {c_.integer(64, 0)};
+    case group_count: return {by_axis(offsetof(group_context, group_count))};
+    case cluster_size: return {by_axis(offsetof(group_context, cluster_size))};
+    case group_id: {
+      const term first = by_axis(offsetof(group_context, group_id));
+      return {in.immediate == 0 ? first + here_.group : first};
+    }
+
+    case shuffle: return {shuffle_lanes(v)};
+    case ballot: return {mask_bits(here_.mask & operand(v, 0).compact()).resized(64, false)};
+    case barrier:
+      c_.call(context_field(offsetof(group_context, barrier), c_.pointer_type()),
+              std::array{here_.context, c_.integer(32, static_cast<std::int64_t>(in.immediate))});
+      return {};
+    case notify: emit_notify(plan_, v, *this, here_, notice_operands_); return {};
+    case print:
+      print_lanes(v);
+      return {};
+
+      // clang-format off
+    // Control flow, which is control.cpp's.
+    case if_: case else_: case loop: case block: case phase: case end: case leave: case drop_out: case return_:
+    // What the planner replaces.
+    case assume_aligned: case local_memory: case private_memory:
+    case local_id: case local_size: case lane: case sub_group_id:
+    // What lowering replaces or refuses.
+    case extract: case inline_ptx: case pure_ptx: case wait_for_predecessor: case release_dependents:
+    case specialization: case global_id: case global_size: case global_offset: case sub_group_size:
+    case cuda_arch: case may_have_returned: case require_local_size: case fault: case root_slots:
+      break;
+      // clang-format on
   }
-  return {};
+  throw error{errc::internal, "the CPU back end was given " + std::string{ir::describe(in.op).name}};
 }
+#pragma GCC diagnostic pop
 
 term instruction_emitter::context_field(std::size_t offset_bytes, LLVMTypeRef t, std::uint64_t index) {
   const std::uint64_t bytes = offset_bytes + (index * c_.zero(t).element_bits() / 8);
   return c_.load(t, offset(here_.context, c_.integer(64, static_cast<std::int64_t>(bytes))));
 }
 
-term instruction_emitter::constant(const ir::instruction& in) {
+term instruction_emitter::constant_value(const ir::instruction& in) {
   // LLVM searches its whole pool for each constant, so later ones are built in a register.
   constexpr std::uint32_t most_pooled = 4096;
   const unsigned bits = 8 * size_of(in.type);
@@ -73,29 +132,10 @@ term instruction_emitter::constant(const ir::instruction& in) {
                   in.type);
 }
 
-term instruction_emitter::source(const ir::instruction& in) {
-  const opcode op = in.op;
-  const auto immediate = static_cast<std::int64_t>(in.immediate);
-  if (op == opcode::constant) return constant(in);
-  if (op == opcode::argument) {
-    LLVMTypeRef stored = c_.type_of(in.type == type::boolean ? type::u8 : in.type);
-    return bit_cast(c_.load(stored, offset(here_.arguments, c_.integer(64, immediate)), 1), in.type);
-  }
-  if (op == opcode::lane) return c_.integer(64, 0);
-  if (op == opcode::sub_group_id) return here_.packet;
-  if (op == opcode::private_memory) return here_.memory;
-  if (op == opcode::dynamic_memory) return here_.dynamic_memory;
-  if (op == opcode::argument_memory) return here_.arguments;
-  if (op == opcode::table) return c_.constant_bytes(f_.strings[in.immediate]);
-  if (op == opcode::group_count)
-    return context_field(offsetof(group_context, group_count), c_.type_of(in.type), in.immediate);
-  if (op == opcode::cluster_size)
-    return context_field(offsetof(group_context, cluster_size), c_.type_of(in.type), in.immediate);
-  if (op == opcode::group_id) {
-    const term first = context_field(offsetof(group_context, group_id), c_.type_of(in.type), in.immediate);
-    return in.immediate == 0 ? first + here_.group : first;
-  }
-  throw error{errc::internal, "the CPU back end was given " + std::string{ir::describe(op).name}};
+term instruction_emitter::argument_value(const ir::instruction& in) {
+  LLVMTypeRef stored = c_.type_of(in.type == type::boolean ? type::u8 : in.type);
+  const term place = offset(here_.arguments, c_.integer(64, static_cast<std::int64_t>(in.immediate)));
+  return bit_cast(c_.load(stored, place, 1), in.type);
 }
 
 std::vector<term> instruction_emitter::pure(value v) {
@@ -134,8 +174,6 @@ term instruction_emitter::pure_on(value v, std::span<const term> x) {
     return offset(x[0], ranks.resized(64, true) *
                             context_field(offsetof(group_context, peer_stride_bytes), c_.integer_type(64)));
   }
-  if (!ir::describe(in.op).scalar)
-    throw error{errc::internal, "the CPU back end was given " + std::string{ir::describe(in.op).name}};
   const term result = scalar_operation(in.op, from, x);
   // Only here does an active lane vouch that nothing overflows.
   if (is_signed_linear(in) && values_[v].is_uniform() && !here_.may_be_empty && !result.is_constant())
@@ -186,12 +224,12 @@ term instruction_emitter::shuffle_lanes(value v) {
 }
 
 std::vector<term> instruction_emitter::variable_access(value v) {
-  const packet_value& variable = f_[v].op == opcode::variable ? values_[v] : operand(v, 0);
+  const packet_value& variable = ir::is_variable(f_[v].op) ? values_[v] : operand(v, 0);
   const std::vector<LLVMTypeRef> types = variable.part_types(c_);
   std::vector<term> parts =
       f_[v].op == opcode::write ? operand(v, 1).parts_for(variable.pattern) : std::vector<term>(types.size());
   for (std::size_t n = 0; n < types.size(); ++n) {
-    if (f_[v].op == opcode::variable) {
+    if (ir::is_variable(f_[v].op)) {
       parts[n] = c_.slot(types[n]);
       // Or LLVM would carry the last packet's value into the lanes that a masked write keeps.
       c_.store(c_.zero(types[n]), parts[n]);
@@ -206,7 +244,7 @@ std::vector<term> instruction_emitter::variable_access(value v) {
   return parts;
 }
 
-void instruction_emitter::print(value v) {
+void instruction_emitter::print_lanes(value v) {
   const auto count = static_cast<std::int64_t>(f_[v].operand_count);
   const term words = c_.slot(LLVMArrayType2(c_.integer_type(64), count));
   const term format = c_.constant_bytes(f_.strings[f_[v].immediate]);

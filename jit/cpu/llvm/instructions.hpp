@@ -15,6 +15,7 @@ namespace kerjit::jit::cpu {
 struct surroundings {
   term arguments, context, memory, dynamic_memory;  ///< As in `kernel_entry`.
   term group;                                       ///< Its number in the run.
+  term run_length;
   term packet;
   term mask;                  ///< The active lanes.
   bool may_be_empty = false;  ///< Whether no lane may be active. Only arithmetic is emitted then.
@@ -47,8 +48,8 @@ class instruction_emitter {
   term pure_on(ir::value v, std::span<const term> x);
   term lead_at(ir::value v, std::uint32_t lane);
   term lanes_below(ir::value v);
-  term constant(const ir::instruction& in);
-  term source(const ir::instruction& in);
+  term constant_value(const ir::instruction& in);
+  term argument_value(const ir::instruction& in);
   term context_field(std::size_t offset_bytes, LLVMTypeRef t, std::uint64_t index = 0);
   [[nodiscard]] ir::value index_behind(ir::value pointer) const;
   [[nodiscard]] std::optional<reordering> as_reordered_run(ir::value pointer, ir::type element) const;
@@ -56,7 +57,7 @@ class instruction_emitter {
   term atomic(ir::value v);
   term shuffle_lanes(ir::value v);
   std::vector<term> variable_access(ir::value v);
-  void print(ir::value v);
+  void print_lanes(ir::value v);
 
   code& c_;
   const kernel_plan& plan_;

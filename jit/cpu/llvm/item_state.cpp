@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "jit/cpu/llvm/operations/vectors.hpp"
-#include "jit/cpu/phases.hpp"
 
 namespace kerjit::jit::cpu {
 
@@ -15,8 +14,8 @@ void item_state::move(ir::value begin, ir::value end, bool saving) {
   std::set<ir::value> variables;
   for (ir::value v = begin; v < end; ++v) {
     if (f[v].op != ir::opcode::write && (saving || f[v].op != ir::opcode::read)) continue;
-    if (static_cast<storage>(f[f.operand(v, 0)].immediate) >= storage::item)
-      variables.insert(f.operand(v, 0));
+    const ir::value variable = f.operand(v, 0);
+    if (variable < begin && f[variable].op != ir::opcode::group_variable) variables.insert(variable);
   }
   for (const ir::value variable : variables) move_variable(variable, saving);
 }

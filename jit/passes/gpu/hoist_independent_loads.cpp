@@ -2,8 +2,8 @@
 #include <unordered_set>
 
 #include "dsl/ir/builder.hpp"
-#include "jit/analysis/dependence.hpp"
 #include "jit/analysis/describe.hpp"
+#include "jit/analysis/uniformity.hpp"
 #include "jit/passes/gpu/passes.hpp"
 
 namespace kerjit::jit::passes {
@@ -19,12 +19,7 @@ constexpr std::uint32_t max_hoisted_bytes = 256;
 class hoister {
  public:
   explicit hoister(const ir::function& f)
-      : f_{f},
-        pointers_{f},
-        dependences_{find_dependences(f)},
-        out_{f},
-        is_movable_(f.size()),
-        is_early_(f.size()) {}
+      : f_{f}, pointers_{f}, spreads_{f}, out_{f}, is_movable_(f.size()), is_early_(f.size()) {}
 
   ir::function run() && {
     value begin = 0;
@@ -53,7 +48,7 @@ class hoister {
       const global_access access = global_access_of(f_, pointers_, v);
       if (access.parameter < 0) continue;
       const bool is_own =
-          dependences_[f_.operand(v, 0)].group && !f_.metadata.parameters[access.parameter].written;
+          spreads_.of_value(f_.operand(v, 0)).group && !f_.metadata.parameters[access.parameter].written;
       // A second load of an address takes no register.
       if (is_own && addresses.insert(f_.operand(v, 0)).second) bytes += ir::size_of(f_[v].type);
       // These loads keep their order, as a later one may be what has to wait.
@@ -75,7 +70,7 @@ class hoister {
 
   const ir::function& f_;
   origins pointers_;
-  std::vector<dependence> dependences_;
+  uniformity spreads_;
   ir::rewriter out_;
   std::vector<bool> is_movable_;
   std::vector<bool> is_early_;

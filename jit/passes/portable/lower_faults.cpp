@@ -9,9 +9,7 @@ namespace kerjit::jit::passes {
 using ir::opcode;
 using ir::value;
 
-namespace {
-
-void report(ir::rewriter& out, value fault) {
+void report_fault(ir::builder& out, std::uint64_t message, std::span<const value> shown) {
   using enum ir::type;
   const value record = out.argument(pointer, offsetof(ir::launch_values, fault_record));
   const auto store = [&](std::size_t offset, value x) {
@@ -24,25 +22,22 @@ void report(ir::rewriter& out, value fault) {
   out.open_if(out.apply_number(opcode::equal, claimed, 0));
   store(offsetof(ir::fault_record, kernel_token),
         out.argument(u32, offsetof(ir::launch_values, kernel_token)));
-  store(offsetof(ir::fault_record, message),
-        out.emit(opcode::constant, u64, {}, (*out.original)[fault].immediate));
-  for (std::size_t axis = 0; axis < out.original->metadata.rank; ++axis) {
+  store(offsetof(ir::fault_record, message), out.emit(opcode::constant, u64, {}, message));
+  for (std::size_t axis = 0; axis < out.result.metadata.rank; ++axis) {
     store(offsetof(ir::fault_record, global_id) + (8 * axis),
           out.apply(opcode::add, out.emit(opcode::global_id, i64, {}, axis),
                     out.emit(opcode::global_offset, i64, {}, axis)));
   }
   std::size_t offset = offsetof(ir::fault_record, values);
-  for (const value x : out.operands(fault)) store(std::exchange(offset, offset + 8), x);
+  for (const value x : shown) store(std::exchange(offset, offset + 8), x);
   out.close();
 }
-
-}  // namespace
 
 ir::function lower_faults(const ir::function& f) {
   ir::rewriter out{f};
   return out.rewrite([&](value v) {
     if (f[v].op != opcode::fault) return out.copy(v);
-    report(out, v);
+    report_fault(out, f[v].immediate, out.operands(v));
     // A root barrier would wait for a returned item for ever.
     return f.metadata.uses.root_barrier ? ir::no_value : out.emit(opcode::return_);
   });

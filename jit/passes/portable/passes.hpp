@@ -7,9 +7,10 @@
 #include <kerjit/error.hpp>
 
 #include <cstdint>
+#include <span>
 #include <string_view>
 
-#include "dsl/ir/function.hpp"
+#include "dsl/ir/builder.hpp"
 #include "dsl/ir/print.hpp"
 #include "jit/variants/target.hpp"
 #include "jit/variants/variant.hpp"
@@ -39,6 +40,9 @@ ir::function fix_launch_shape(const ir::function& f, const launch_facts& facts);
 /// Turns each `fault` into a report in the launch's fault record, after which the item returns. Emits
 /// `global_id` and `global_offset`, for `lower_ids`.
 ir::function lower_faults(const ir::function& f);
+
+/// Emits such a report. `message` indexes the function's strings.
+void report_fault(ir::builder& out, std::uint64_t message, std::span<const ir::value> shown = {});
 
 /// Resolves `may_have_returned`: false unless a `return_` that only part of the group takes can come first,
 /// or be what the items that skip a branch around it go on to.

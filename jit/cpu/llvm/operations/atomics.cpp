@@ -71,7 +71,7 @@ term compare_exchange(term pointer, term expected, term desired, LLVMAtomicOrder
   return pointer.owner->wrap(LLVMBuildExtractValue(builder, outcome, 0, ""));
 }
 
-bool needs_lock(const ir::instruction& in) { return in.as<ir::access>().scope != memory_scope::sub_group; }
+bool needs_lock(const ir::instruction& in) { return in.as<ir::access>().scope >= memory_scope::device; }
 
 term one_lane(const ir::instruction& in, std::span<const term> x) {
   if (!needs_lock(in)) return unlocked(in, x);
