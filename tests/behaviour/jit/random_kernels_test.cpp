@@ -2,213 +2,166 @@
 // KERJIT_TEST_KERNELS sets how many; KERJIT_TEST_SEED, the first seed.
 #include <algorithm>
 #include <array>
-#include <cmath>
+#include <concepts>
+#include <deque>
 #include <functional>
+#include <memory>
+#include <optional>
+#include <random>
 #include <string>
 #include <tuple>
+#include <utility>
 
 #include "jit/passes/canonicalize.hpp"
 #include "support/settings.hpp"
 #include "tests/behaviour/jit/cuda_emulator.hpp"
-#include "tests/behaviour/jit/random_program.hpp"
+#include "tests/behaviour/jit/random_expression.hpp"
 #include "tests/support/kernels.hpp"
 
 namespace kerjit::test::random_program::KJ_THIS_FILE {
 namespace {
 
-using u8 = std::uint8_t;
-using u32 = std::uint32_t;
-using u64 = std::uint64_t;
-using i64 = std::int64_t;
-
-template <class Item>
-decltype(auto) word_at(Item& it, place where, u32 number) {
-  const auto chosen = [&] {
-    return number % 3 == 0 ? it.locals.at(0) % 4 : typename Item::template of<u32>(number % 4);
-  };
-  if (where == place::first) return it.first[it.id];
-  if (where == place::second) return it.second[it.id];
-  if (where == place::quad) return it.quads[(4 * it.id) + chosen()];
-  if (where == place::private_element) return it.own[chosen()];
-  return it.locals.at(number % variables);
-}
-
-template <class Item>
-auto read(Item& it, place where, u32 number) {
-  using word = typename Item::template of<u32>;
-  return where == place::byte ? word(it.bytes[it.id]) : word(word_at(it, where, number));
-}
-
-void write(auto& it, const statement& s, const auto& x) {
-  if (s.target == place::byte) {
-    it.bytes[it.id] = x;
-  } else {
-    word_at(it, s.target, s.number) = x;
-  }
-}
-
-/// One text for both sides: `Item::template of<T>` is T or var<T>.
-template <class Item>
-typename Item::template of<u32> evaluate(const expression& e, Item& it) {
-  using word = typename Item::template of<u32>;
-  using whole = typename Item::template of<int>;
-  using wide = typename Item::template of<i64>;
-  using real = typename Item::template of<float>;
-  using enum expression::kind;
-  using std::fma, std::min, std::sqrt;
-  const auto operand = [&](std::size_t n) { return evaluate(e.operands[n], it); };
-  const auto is_odd = [&](std::size_t n) { return (operand(n) & 1) != 0; };
-  switch (e.what) {
-    case constant: return e.number;
-    case id: return it.id;
-    case argument: return it.argument;
-    case stored: return read(it, static_cast<place>(e.number % static_cast<u32>(place::count)), e.number / 7);
-    case input: return it.input[operand(0) % input_size];
-    case affine_input:
-      return it.input[((whole(operand(0) & 63) - 40) * 3) + (wide(it.id % 256) * 2) + 120 + (e.number % 64)];
-    case both: return is_odd(0) && is_odd(1);
-    case either: return is_odd(0) || is_odd(1);
-    case choose: return it.choose(is_odd(2), [&] { return operand(0); }, [&] { return operand(1); });
-    default: break;
-  }
-  const word a = operand(0);
-  const word b = operand(1);
-  switch (e.what) {
-    case add: return a + b;
-    case subtract: return a - b;
-    case multiply: return a * b;
-    case divide: return a / (b | 1U);
-    case modulo: return a % ((e.number % 16) + 1);
-    case shift_left: return a << (b & 31);
-    case shift_right: return whole(a) >> (b & 31);
-    case bit_and: return a & b;
-    case bit_xor: return a ^ b;
-    case least: return min(whole(a), whole(b));
-    case signed_arithmetic:
-      return ((whole(a & 0xfff) - 2000) * (whole(b & 0xff) - 100) / 8) % (whole(it.argument & 15) + 1);
-    case wide_arithmetic:
-      return ((wide(whole(a)) * wide(b & 0xffff) - it.id) / ((e.number % 5) + 1)) >> (e.number % 20);
-    case float_arithmetic: return whole(fma(real(a & 0xffff), 0.37F, -sqrt(real(b))) * 1.7F + 0.1F);
-    case narrow:
-      return typename Item::template of<std::int8_t>(a) + typename Item::template of<std::uint16_t>(b);
-    case less: return a < b;
-    case equal: return (a & 3) == (b & 3);
-    default: return it.select(is_odd(2), a, b);
-  }
-}
-
 struct host_item {
   template <class T>
   using of = T;
   static u32 choose(bool test, auto a, auto b) { return test ? a() : b(); }
-  static u32 select(bool test, u32 a, u32 b) { return test ? a : b; }
+  static auto select(bool test, auto a, auto b) { return test ? a : b; }
 
-  i64 id;
+  const program* whole;
   u32 argument;
   const u32* input;
-  u32 *first, *second, *quads;
+  u32 *first, *second, *quads, *cells;
   u8* bytes;
+  i64 id;
+  int group_id, local_linear_id;
+  std::array<int, 3> local_id;
   std::array<u32, variables> locals{};
   std::array<u32, 4> own{};
-  statement::kind leaving = statement::kind::assign;  ///< Or the jump that it is making.
+  std::array<std::optional<int>, most_names> names{};
+  std::optional<statement::kind> jump{};  ///< The one that it is making,
+  u32 loops_to_pass = 0;                  ///< and how far that still goes.
 };
 
 struct traced_item {
   template <class T>
   using of = var<T>;
   static var<u32> choose(const var<bool>& test, auto a, auto b) { return $cond(test, a(), b()); }
-  static var<u32> select(const var<bool>& test, const var<u32>& a, const var<u32>& b) {
-    return where(test, a, b);
-  }
+  static auto select(const var<bool>& test, const auto& a, const auto& b) { return where(test, a, b); }
 
-  var<i64> id;
+  const program* whole;
   var<u32> argument;
   span<const u32> input;
-  span<u32> first, second, quads;
+  span<u32> first, second, quads, cells;
   span<u8> bytes;
-  var<u32> group;
+  var<i64> id;
+  var<int> group_id, local_linear_id;
+  std::array<var<int>, 3> local_id;
   std::array<var<u32>, variables> locals{};
   private_array<u32, 4> own{};
+  std::array<std::optional<var<int>>, most_names> names{};
+  work_group_static<u32[largest_group]>* tile = nullptr;
 };
+
+/// The sum of what all items add to it lies after their cells.
+decltype(auto) total(auto& it) { return it.cells[it.whole->items * cells_per_item]; }
 
 using team = std::vector<host_item*>;
 
 /// Runs one group, a statement at a time for all its items.
 class reference {
  public:
-  reference(u32 group, int size) : group_{group}, size_{size} {}
+  explicit reference(const program& whole) : lanes_{whole.sub_group_size}, tile_(whole.group_size()) {}
 
-  void run(const std::vector<statement>& block, team items) const {
+  void run(const std::vector<statement>& block, team items) {
     for (const statement& s : block) {
-      std::erase_if(items, [](const host_item* it) { return it->leaving != statement::kind::assign; });
+      std::erase_if(items, [](const host_item* it) { return it->jump.has_value(); });
       if (!items.empty()) run(s, items);
     }
   }
 
  private:
-  void run(const statement& s, const team& items) const {
+  void run(const statement& s, const team& items) {
     using enum statement::kind;
-    std::vector<u32> values(size_);
-    for (host_item* it : items) values[it->id % size_] = evaluate(s.value, *it);
-    const auto those = [&](auto test) {
-      team chosen;
-      std::ranges::copy_if(items, std::back_inserter(chosen),
-                           [&](const host_item* it) { return test(values[it->id % size_]); });
-      return chosen;
-    };
-    const u32 uniform = group_ + items.front()->argument + s.number;
-    if (s.what == branch || s.what == uniform_branch) {
-      const auto taken = [&](u32 x) { return (s.what == branch ? x : uniform) % 3 != 0; };
-      run(s.body, those(taken));
-      run(s.otherwise, those(std::not_fn(taken)));
-    } else if (s.what == loop || s.what == uniform_loop) {
-      const auto trips = [&](u32 x) {
-        return (s.number % 2 == 0 ? s.number / 2 : s.what == loop ? x : uniform) % 5;
-      };
-      for (u32 k = 0; k < 4; ++k) {
-        const team running = those([&](u32 x) { return k < trips(x); });
-        for (host_item* it : running) it->locals[1] += it->leaving == assign ? k : 0;
-        run(s.body, running);
-        for (host_item* it : items) it->leaving = it->leaving == continue_loop ? assign : it->leaving;
+    std::vector<u32> values(tile_.size());
+    for (host_item* it : items) values[it->local_linear_id] = evaluate(s.value, *it);
+    if (s.what == count || s.what == step) return repeat(s, items, values);
+    if (s.what == branch) {
+      std::array<team, 2> arms;
+      for (host_item* it : items) arms.at(values[it->local_linear_id] != 0 ? 0 : 1).push_back(it);
+      run(s.body, arms[0]);
+      return run(s.otherwise, arms[1]);
+    }
+    for (const host_item* it : s.what == exchange ? items : team{})
+      tile_[it->local_linear_id] = values[it->local_linear_id];
+    for (host_item* it : items) {
+      const u32 own = values[it->local_linear_id];
+      if (s.what == name || s.what == rename) {
+        it->names.at(s.number) = static_cast<int>(own);
+      } else if (s.what == break_loop || s.what == continue_loop || s.what == return_item) {
+        it->jump = s.what;
+        it->loops_to_pass = s.number;
+      } else if (s.what == add_to_total) {
+        total(*it) += own;
+      } else {
+        write(*it, s, s.what == assign ? own : collective(s, items, values, *it));
       }
-      for (host_item* it : items) it->leaving = it->leaving == break_loop ? assign : it->leaving;
-    } else if (s.what == break_loop || s.what == continue_loop || s.what == return_item) {
-      for (host_item* it : those([](u32 x) { return x % 4 == 1; })) it->leaving = s.what;
-    } else {
-      for (host_item* it : items)
-        write(*it, s, collective(s, items, values, static_cast<u32>(it->id % size_)));
+    }
+  }
+
+  void repeat(const statement& s, const team& items, const std::vector<u32>& ends) {
+    using enum statement::kind;
+    std::vector<u32> counters(ends.size());
+    for (host_item* it : items) counters[it->local_linear_id] = evaluate(s.start, *it);
+    for (team running = items; !running.empty();) {
+      std::erase_if(running, [&](const host_item* it) {
+        return it->jump || counters[it->local_linear_id] >= ends[it->local_linear_id];
+      });
+      for (host_item* it : running) {
+        u32& counter = counters[it->local_linear_id];
+        it->names.at(s.number) = static_cast<int>(counter);
+        it->locals[1] += std::exchange(counter, counter + s.stride);
+      }
+      run(s.body, running);
+      for (host_item* it : running) {
+        if (it->jump == continue_loop && it->loops_to_pass == 0) it->jump.reset();
+      }
+    }
+    for (host_item* it : items) {
+      if (it->jump && it->jump != return_item && it->loops_to_pass-- == 0) it->jump.reset();
+      if (!it->jump && s.what == step) it->locals[2] += counters[it->local_linear_id];
     }
   }
 
   [[nodiscard]] u32 collective(const statement& s, const team& items, const std::vector<u32>& values,
-                               u32 id) const {
+                               host_item& own) const {
     using enum statement::kind;
-    if (s.what == assign) return values[id];
-    if (s.what == exchange) return values[(id + (s.number % 64)) % size_];
+    const int id = own.local_linear_id;
+    if (s.what == exchange) return tile_[evaluate(s.start, own)];
     if (s.what == shuffle) return values[id ^ (s.number % 8)];
     u32 result = 0;
     for (const host_item* it : items) {
-      const u32 other = it->id % size_;
+      const int other = it->local_linear_id;
+      const bool is_near = other / lanes_ == id / lanes_;
       if (s.what == group_max) result = std::max(result, values[other]);
       if (s.what == scan && other <= id) result += values[other];
-      if (s.what == sub_group_sum && other / 32 == id / 32) result += values[other];
-      if (s.what == ballot && other / 32 == id / 32) result |= (values[other] & 1) << (other % 32);
+      if (s.what == sub_group_sum && is_near) result += values[other];
+      if (s.what == ballot && is_near) result |= static_cast<u32>(u64{values[other] & 1} << (other % lanes_));
     }
     return result;
   }
 
-  u32 group_;
-  int size_;
+  int lanes_;
+  std::vector<u32> tile_;
 };
 
-var<u32> trace_collective(const statement& s, const var<u32>& x) {
+template <int Rank>
+var<u32> trace_collective(const statement& s, const var<u32>& x, traced_item& it) {
   using enum statement::kind;
-  const group<1> all;
+  const group<Rank> all;
   if (s.what == exchange) {
-    work_group_static<u32[128]> tile;
-    tile[all.get_local_id(0)] = x;
+    (*it.tile)[it.local_linear_id] = x;
     group_barrier(all);
-    var<u32> result = tile[(all.get_local_id(0) + s.number % 64) % all.get_local_range(0)];
+    var<u32> result = (*it.tile)[evaluate(s.start, it)];
     group_barrier(all);
     return result;
   }
@@ -216,84 +169,131 @@ var<u32> trace_collective(const statement& s, const var<u32>& x) {
   if (s.what == ballot) return group_ballot(sub_group{}, x & 1);
   if (s.what == sub_group_sum) return reduce_over_group(sub_group{}, x, plus{});
   if (s.what == group_max) return reduce_over_group(all, x, maximum{});
-  return s.what == scan ? inclusive_scan_over_group(all, x, plus{}) : x;
+  return inclusive_scan_over_group(all, x, plus{});
 }
 
-void trace(const std::vector<statement>& block, traced_item& it, const this_loop* around) {
+using loop_nest = std::vector<const this_loop*>;
+
+void trace(const std::vector<statement>& block, traced_item& it, const loop_nest& around);
+
+void trace_trip(const statement& s, traced_item& it, loop_nest around, const var<int>& counter) {
+  const this_loop inner;
+  around.insert(around.begin(), &inner);
+  it.names.at(s.number).emplace(counter);
+  it.locals[1] += counter;
+  trace(s.body, it, around);
+}
+
+void trace(const std::vector<statement>& block, traced_item& it, const loop_nest& around) {
   using enum statement::kind;
   for (const statement& s : block) {
     const var<u32> x = evaluate(s.value, it);
-    const var<u32> uniform = it.group + it.argument + s.number;
-    if (s.what == branch || s.what == uniform_branch) {
-      $if ((s.what == branch ? x : uniform) % 3 != 0)
-        trace(s.body, it, around);
-      else
-        trace(s.otherwise, it, around);
-    } else if (s.what == statement::kind::loop || s.what == uniform_loop) {
-      const var<u32> bound = s.what == uniform_loop ? uniform : x;
-      for (const auto k : kerjit::loop(0U, (s.number % 2 == 0 ? var<u32>{s.number / 2} : bound) % 5)) {
-        const this_loop inner;
-        it.locals[1] += k;
-        trace(s.body, it, &inner);
+    switch (s.what) {
+      case assign: write(it, s, x); break;
+      case name: it.names.at(s.number).emplace(x); break;
+      case rename: it.names.at(s.number) = var<int>{x}; break;
+      case branch: {
+        $if (x != 0)
+          trace(s.body, it, around);
+        else
+          trace(s.otherwise, it, around);
+        break;
       }
-    } else if (s.what == break_loop || s.what == continue_loop || s.what == return_item) {
-      $if (x % 4 == 1) {
-        if (s.what == break_loop) around->break_loop();
-        if (s.what == continue_loop) around->continue_loop();
-        if (s.what == return_item) $exit;
+      case count:
+        for (const auto k : kerjit::loop(0U, x)) trace_trip(s, it, around, var<int>{k});
+        break;
+      case step: {
+        var<int> counter{evaluate(s.start, it)};
+        $while (counter < var<int>{x}) {
+          const var<int> before = counter;
+          counter += s.stride;
+          trace_trip(s, it, around, before);
+        }
+        it.locals[2] += counter;
+        break;
       }
-    } else {
-      write(it, s, trace_collective(s, x));
+      case break_loop: around.at(s.number)->break_loop(); break;
+      case continue_loop: around.at(s.number)->continue_loop(); break;
+      case return_item: $exit; break;
+      case add_to_total: atomic_ref{total(it)}.fetch_add(x); break;
+      default:
+        write(it, s, it.whole->rank() == 1 ? trace_collective<1>(s, x, it) : trace_collective<3>(s, x, it));
     }
   }
 }
 
-void finish(auto& it) {
+/// `ballast` makes a kernel so long that it takes another way through the compilers.
+void finish(auto& it, int ballast) {
+  for (int n = 0; n < ballast; ++n) it.locals[3] = (it.locals[3] * 3) ^ it.argument;
   it.first[it.id] += it.locals[0] + it.locals[1] + it.locals[2] + it.locals[3] + it.own[1];
 }
 
+void trace_with_groups(traced_item& it) {
+  work_group_static<u32[largest_group]> tile;
+  it.tile = std::addressof(tile);
+  // An item that has returned leaves its element for the others.
+  if (it.whole->has_barriers)
+    write(it, {},
+          it.whole->rank() == 1 ? trace_collective<1>({statement::kind::exchange}, 0U, it)
+                                : trace_collective<3>({statement::kind::exchange}, 0U, it));
+  trace(it.whole->statements, it, {});
+}
+
 template <class Index>
-auto body_of(const std::vector<statement>& program) {
+auto body_of(const program& whole) {
   return [&](Index index, var<u32> argument, span<const u32> input, span<u32> first, span<u32> second,
-             span<u32> quads, span<u8> bytes) {
-    traced_item it{{}, argument, input, first, second, quads, bytes, {}};
-    if constexpr (Index::index_kind == ir::index_kind::range) {
+             span<u32> quads, span<u32> cells, span<u8> bytes) {
+    traced_item it{&whole, argument, input, first, second, quads, cells, bytes, {}, {}, {}, {}};
+    if constexpr (std::same_as<Index, item<1>>) {
       it.id = index;
+      it.local_id[0] = it.local_linear_id = it.id;
+      trace(whole.statements, it, {});
     } else {
-      it.id = index.get_global_id(0);
-      it.group = index.get_group(0);
+      const int last = std::same_as<Index, nd_item<1>> ? 0 : 2;
+      for (int axis = 0; axis <= last; ++axis) it.local_id.at(axis) = index.get_local_id(last - axis);
+      it.local_linear_id = index.get_local_linear_id();
+      it.group_id = index.get_group(last);
+      it.id = last == 0 ? index.get_global_id(0)
+                        : index.get_group(last) * whole.group_size() + it.local_linear_id;
+      trace_with_groups(it);
     }
-    trace(program, it, nullptr);
-    finish(it);
+    finish(it, whole.ballast);
   };
 }
 
-/// An even seed gives a range kernel, an odd one a kernel with groups.
 class trial {
  public:
   explicit trial(u32 seed)
       : seed_{seed},
         random_{seed},
-        group_size_{seed % 2 == 0 ? 0 : 8 * (1 + static_cast<int>(random_.below(16)))},
-        items_{group_size_ == 0 ? 1 + static_cast<int>(random_.below(700)) : 3 * group_size_},
-        program_{random_.program(group_size_ != 0)},
-        argument_{random_.below(1000)},
-        words_{tabulate((6 * items_) + input_size + 100, [&](int /*n*/) { return random_.below(~0U); })},
-        bytes_{tabulate(items_ + 32, [&](int /*n*/) { return static_cast<u8>(random_.below(256)); })},
-        device_words_{upload(words_)},
-        device_bytes_{upload(bytes_)} {
+        program_{generate(seed, shared_queue().get_device().sub_group_sizes())},
+        items_{program_.items},
+        argument_{below(1000)},
+        words_{tabulate(((6 + cells_per_item) * items_) + input_size + 100,
+                        [&](int /*n*/) { return below(~0U); })},
+        bytes_{tabulate(items_ + 32, [&](int /*n*/) { return static_cast<u8>(below(256)); })} {
     // The views are mostly aligned alike, as the widest accesses need.
-    const u32 skew = random_.below(4);
-    const auto after = [&](std::size_t end) {
-      return (end / 4 * 4) + 8 + (random_.below(8) == 0 ? random_.below(4) : skew);
-    };
+    const u32 skew = below(4);
+    const auto after = [&](std::size_t end) { return (end / 4 * 4) + 8 + (below(8) == 0 ? below(4) : skew); };
     first_ = after(input_size);
     const std::size_t separate = after(first_ + items_);
-    second_ = random_.below(2) == 0 ? first_ : separate;
+    second_ = below(2) == 0 ? first_ : separate;
     quads_ = after(separate + items_);
+    cells_ = after(quads_ + (4UL * items_));
     first_byte_ = after(0);
-    if (group_size_ == 0) prepare<item<1>>(range{items_});
-    if (group_size_ != 0) prepare<nd_item<1>>(nd_range{items_, group_size_});
+  }
+
+  void prepare_launch() {
+    device_words_ = upload(words_);
+    device_bytes_ = upload(bytes_);
+    const auto [columns, rows, layers] = program_.shape;
+    if (!program_.has_groups()) return prepare<item<1>>(range{items_});
+    if (program_.rank() == 1) return prepare<nd_item<1>>(nd_range{items_, columns});
+    const nd_range<3> shape{range{layers, rows, items_ / rows / layers}, range{layers, rows, columns}};
+    if (program_.sub_group_size == 8) return prepare<nd_item<3>>(shape, sub_group_size<8>);
+    if (program_.sub_group_size == 16) return prepare<nd_item<3>>(shape, sub_group_size<16>);
+    if (program_.sub_group_size == 64) return prepare<nd_item<3>>(shape, sub_group_size<64>);
+    prepare<nd_item<3>>(shape);
   }
 
   void launch() const { launch_(); }
@@ -315,19 +315,32 @@ class trial {
   }
 
  private:
-  using argument_list = std::tuple<u32, view<u32>, view<u32>, view<u32>, view<u32>, view<u8>>;
+  using argument_list = std::tuple<u32, view<u32>, view<u32>, view<u32>, view<u32>, view<u32>, view<u8>>;
+
+  u32 below(u32 n) { return random_() % n; }
 
   void check(const std::vector<u32>& words, const std::vector<u8>& bytes) {
-    const int size = group_size_ != 0 ? group_size_ : items_;
+    const int size = program_.group_size();
+    const int columns = program_.has_groups() ? program_.shape[0] : size;
+    const int rows = std::max(program_.shape[1], 1);
     for (int start = 0; start < items_; start += size) {
       auto items = tabulate(size, [&](int n) {
-        return host_item{start + n,        argument_,       words_.data(),       &words_[first_],
-                         &words_[second_], &words_[quads_], &bytes_[first_byte_]};
+        return host_item{&program_,
+                         argument_,
+                         words_.data(),
+                         &words_[first_],
+                         &words_[second_],
+                         &words_[quads_],
+                         &words_[cells_],
+                         &bytes_[first_byte_],
+                         start + n,
+                         start / size,
+                         n,
+                         {n % columns, n / columns % rows, n / columns / rows}};
       });
-      reference{static_cast<u32>(start / size), size}.run(program_,
-                                                          tabulate(size, [&](int n) { return &items[n]; }));
+      reference{program_}.run(program_.statements, tabulate(size, [&](int n) { return &items[n]; }));
       for (host_item& it : items) {
-        if (it.leaving == statement::kind::assign) finish(it);
+        if (!it.jump) finish(it, program_.ballast);
       }
     }
     EXPECT_TRUE(words == words_ && bytes == bytes_ && !testing::Test::HasFailure())
@@ -340,28 +353,29 @@ class trial {
             words.subspan(first_, items_),
             words.subspan(second_, items_),
             words.subspan(quads_, 4UL * items_),
+            words.subspan(cells_, (std::size_t{cells_per_item} * items_) + 1),
             bytes.subspan(first_byte_, items_)};
   }
 
   template <class Index>
-  void prepare(const auto& shape) {
-    const kernel k{"random " + std::to_string(seed_), properties{no_contraction}, body_of<Index>(program_)};
+  void prepare(const auto& shape, auto... declared) {
+    const kernel k{"random " + std::to_string(seed_), properties{no_contraction, declared...},
+                   body_of<Index>(program_)};
     launch_ = [k, shape, all = arguments(device_words_, device_bytes_)] {
       std::apply([&](const auto&... each) { shared_queue().launch(k, shape, each...); }, all);
     };
   }
 
   u32 seed_;
-  generator random_;
-  int group_size_;  ///< 0 for a range kernel.
+  std::mt19937 random_;
+  program program_;
   int items_;
-  std::vector<statement> program_;
   u32 argument_;
   std::vector<u32> words_;
   std::vector<u8> bytes_;
   buffer<u32> device_words_;
   buffer<u8> device_bytes_;
-  std::size_t first_ = 0, second_ = 0, quads_ = 0, first_byte_ = 0;
+  std::size_t first_ = 0, second_ = 0, quads_ = 0, cells_ = 0, first_byte_ = 0;
   std::function<void()> launch_;
 };
 
@@ -373,10 +387,10 @@ u32 setting(const char* name, u32 otherwise) {
 TEST(random_kernels, give_the_results_of_a_plain_evaluation) {
   constexpr u32 compiled_together = 250;
   const u32 first = setting("KERJIT_TEST_SEED", 0);
-  const u32 end = first + setting("KERJIT_TEST_KERNELS", 60);
+  const u32 end = first + setting("KERJIT_TEST_KERNELS", 80);
   for (u32 seed = first; seed < end && !HasFailure();) {
-    std::vector<trial> trials;
-    while (seed < end && trials.size() < compiled_together) trials.emplace_back(seed++);
+    std::deque<trial> trials;
+    while (seed < end && trials.size() < compiled_together) trials.emplace_back(seed++).prepare_launch();
     const auto launch_all = [&] {
       for (const trial& each : trials) each.launch();
     };
