@@ -6,8 +6,6 @@
 #include <array>
 #include <string>
 
-#include "jit/cpu/compiler.hpp"
-
 namespace kerjit::jit::cpu {
 namespace {
 

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "jit/variants/target.hpp"
+
 namespace kerjit::jit::cpu {
 
 enum class isa_level : std::uint8_t { baseline, avx2, avx512 };
@@ -17,5 +19,10 @@ struct isa {
 
 /// Throws errc::invalid if there is none of that name.
 const isa& isa_named(std::string_view name);
+
+/// The target named "avx512", "avx2" or "baseline"; for an empty name, the best that this processor runs.
+/// Loads nothing. Throws errc::invalid for another name, and errc::feature_not_supported for an instruction
+/// set that the processor lacks.
+target host_target(std::string_view isa_name);
 
 }  // namespace kerjit::jit::cpu

@@ -244,11 +244,6 @@ class rule {
 
 }  // namespace
 
-bool is_signed_linear(const ir::instruction& in) {
-  return is_signed(in.type) && (in.op == opcode::add || in.op == opcode::subtract ||
-                                in.op == opcode::multiply || in.op == opcode::negate);
-}
-
 lane_pattern lane_pattern_rules::result(value v) const { return rule{*this, v}.apply(); }
 
 lane_pattern either(const lane_pattern& a, const lane_pattern& b) {

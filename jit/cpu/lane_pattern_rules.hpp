@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "dsl/ir/function.hpp"
-#include "jit/cpu/lane_patterns.hpp"
+#include "jit/cpu/lane_pattern.hpp"
 
 namespace kerjit::jit::cpu {
 

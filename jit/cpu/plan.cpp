@@ -36,7 +36,7 @@ constexpr pass<planning> step(std::string_view name, necessity need, ir::functio
 
 bool has_barrier(const planning& p) { return std::ranges::any_of(p.f.instructions, ir::is_group_barrier); }
 
-ir::function place(planning& p) {
+ir::function place_all(planning& p) {
   placed_memory placed = place_memory(p.f, p.packets);
   p.static_local_bytes = placed.static_local_bytes;
   p.private_bytes = placed.private_bytes;
@@ -57,7 +57,7 @@ constexpr std::array steps{
         "count_exchanges", required, [](planning& p) { return count_exchanges(p.f); },
         [](const planning& p) { return std::ranges::any_of(p.f.instructions, ir::joins_sub_group); }),
     step("twin_counters", optional, [](planning& p) { return twin_counters(p.f); }),
-    step("place_memory", required, place),
+    step("place_memory", required, place_all),
     step(
         "branches_to_leaves", required, [](planning& p) { return branches_to_leaves(p.f); }, has_barrier),
     step("split_into_phases", required, [](planning& p) { return split_into_phases(p.f, p.packets); }),

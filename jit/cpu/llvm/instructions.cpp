@@ -8,7 +8,6 @@
 #include <string>
 
 #include "jit/cpu/abi.hpp"
-#include "jit/cpu/llvm/notify.hpp"
 #include "jit/cpu/llvm/operations/arithmetic.hpp"
 #include "jit/cpu/llvm/operations/memory.hpp"
 #include "jit/cpu/llvm/operations/vectors.hpp"
@@ -94,7 +93,7 @@ std::vector<term> instruction_emitter::compute(value v) {
       c_.call(context_field(offsetof(group_context, barrier), c_.pointer_type()),
               std::array{here_.context, c_.integer(32, static_cast<std::int64_t>(in.immediate))});
       return {};
-    case notify: emit_notify(plan_, v, *this, here_, notice_operands_); return {};
+    case notify: notify_checker(v); return {};
     case print:
       print_lanes(v);
       return {};

@@ -58,6 +58,7 @@ class instruction_emitter {
   term shuffle_lanes(ir::value v);
   std::vector<term> variable_access(ir::value v);
   void print_lanes(ir::value v);
+  void notify_checker(ir::value v);
 
   code& c_;
   const kernel_plan& plan_;
@@ -65,7 +66,7 @@ class instruction_emitter {
   const surroundings& here_;
   std::vector<std::uint32_t> uses_;
   std::vector<packet_value> values_;
-  term notice_operands_;
+  term notice_operands_;  ///< The function's one `checks::notice_operands`, made for the first notice.
   std::uint32_t constants_ = 0;
 };
 

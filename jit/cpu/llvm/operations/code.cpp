@@ -7,8 +7,6 @@
 #include <array>
 #include <utility>
 
-#include "jit/cpu/llvm/operations/vectors.hpp"
-
 namespace kerjit::jit::cpu {
 namespace {
 
@@ -226,6 +224,19 @@ void code::add_incoming(term phi, term value, LLVMBasicBlockRef from) {
 LLVMAttributeRef attribute(LLVMValueRef near, std::string_view name, std::uint64_t value) {
   return LLVMCreateEnumAttribute(LLVMGetTypeContext(LLVMTypeOf(near)),
                                  LLVMGetEnumAttributeKindForName(name.data(), name.size()), value);
+}
+
+term splat(term value, unsigned lanes) {
+  if (lanes == 0 || value.lanes() != 0) return value;
+  code& c = *value.owner;
+  if (value.is_constant()) {
+    std::vector copies(lanes, value.ref);
+    return c.wrap(LLVMConstVector(copies.data(), lanes));
+  }
+  LLVMValueRef unset = LLVMGetPoison(LLVMVectorType(value.type(), lanes));
+  LLVMValueRef first = LLVMBuildInsertElement(c.builder(), unset, value.ref, c.integer(64, 0).ref, "");
+  LLVMValueRef zeros = LLVMConstNull(LLVMVectorType(c.integer_type(32), lanes));
+  return c.wrap(LLVMBuildShuffleVector(c.builder(), first, unset, zeros, ""));
 }
 
 term binary(std::string_view instruction, term a, term b) {

@@ -158,6 +158,8 @@ class code {
 /// An attribute of a function (`LLVMAttributeFunctionIndex`) or of its parameter `index - 1`.
 LLVMAttributeRef attribute(LLVMValueRef near, std::string_view name, std::uint64_t value = 0);
 
+/// Gives a vector, and a scalar when `lanes` is 0, as it is.
+term splat(term value, unsigned lanes);
 /// Takes LLVM's name for the instruction or the predicate. A scalar operand is repeated to match a vector.
 term binary(std::string_view instruction, term a, term b);
 term compare(std::string_view predicate, term a, term b);

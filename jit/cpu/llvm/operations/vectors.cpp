@@ -45,19 +45,6 @@ term shuffle_registers(term vector, term sources) {
 
 }  // namespace
 
-term splat(term value, unsigned lanes) {
-  if (lanes == 0 || value.lanes() != 0) return value;
-  code& c = *value.owner;
-  if (value.is_constant()) {
-    std::vector copies(lanes, value.ref);
-    return c.wrap(LLVMConstVector(copies.data(), lanes));
-  }
-  LLVMValueRef unset = LLVMGetPoison(LLVMVectorType(value.type(), lanes));
-  LLVMValueRef first = LLVMBuildInsertElement(c.builder(), unset, value.ref, c.integer(64, 0).ref, "");
-  LLVMValueRef zeros = LLVMConstNull(LLVMVectorType(c.integer_type(32), lanes));
-  return c.wrap(LLVMBuildShuffleVector(c.builder(), first, unset, zeros, ""));
-}
-
 term lane_numbers(code& c, unsigned bits, unsigned lanes) {
   std::vector<int> numbers(lanes);
   std::iota(numbers.begin(), numbers.end(), 0);

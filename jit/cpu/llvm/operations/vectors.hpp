@@ -9,8 +9,6 @@
 
 namespace kerjit::jit::cpu {
 
-/// Gives a vector, and a scalar when `lanes` is 0, as it is.
-term splat(term value, unsigned lanes);
 /// 0, 1, 2 and so on.
 term lane_numbers(code& c, unsigned bits, unsigned lanes);
 term element_at(term vector, term index);
