@@ -47,6 +47,9 @@ if(KERJIT_CPU)
   set(run_once large_memory.*:limits.*:random_kernels.keep_their_meaning_when_lowered_for_cuda)
   add_test(NAME behaviour.avx2 COMMAND behaviour_tests --gtest_filter=-${run_once})
   set_tests_properties(behaviour.avx2 PROPERTIES ENVIRONMENT "KERJIT_DEVICE=cpu;KERJIT_CPU_ISA=avx2")
+  add_test(NAME behaviour.baseline COMMAND behaviour_tests --gtest_filter=random_kernels.give_*)
+  set_tests_properties(behaviour.baseline PROPERTIES
+    ENVIRONMENT "KERJIT_DEVICE=cpu;KERJIT_CPU_ISA=baseline;KERJIT_TEST_SEED=1000;KERJIT_TEST_KERNELS=30")
   # No false reports. The operation table overflows and divides by zero on purpose, and the long ones only repeat
   # what shorter tests do.
   set(too_long long_kernel.* float_results.a_long_sum* binning.is_exact_for_awkward_bounds
