@@ -119,7 +119,7 @@ class reference {
       for (host_item* it : running) {
         u32& counter = counters[it->local_linear_id];
         it->names.at(s.number) = static_cast<int>(counter);
-        it->locals[1] += std::exchange(counter, counter + s.stride);
+        it->locals[1] += std::exchange(counter, counter + evaluate(s.stride, *it));
       }
       run(s.body, running);
       for (host_item* it : running) {
@@ -128,7 +128,8 @@ class reference {
     }
     for (host_item* it : items) {
       if (it->jump && it->jump != return_item && it->loops_to_pass-- == 0) it->jump.reset();
-      if (!it->jump && s.what == step) it->locals[2] += counters[it->local_linear_id];
+      if (!it->jump && s.what == step && s.target == place::variable)
+        it->locals[2] += counters[it->local_linear_id];
     }
   }
 
@@ -206,10 +207,10 @@ void trace(const std::vector<statement>& block, traced_item& it, const loop_nest
         var<int> counter{evaluate(s.start, it)};
         $while (counter < var<int>{x}) {
           const var<int> before = counter;
-          counter += s.stride;
+          counter += var<int>{evaluate(s.stride, it)};
           trace_trip(s, it, around, before);
         }
-        it.locals[2] += counter;
+        if (s.target == place::variable) it.locals[2] += counter;
         break;
       }
       case break_loop: around.at(s.number)->break_loop(); break;
@@ -245,8 +246,9 @@ auto body_of(const program& whole) {
              span<u32> quads, span<u32> cells, span<u8> bytes) {
     traced_item it{&whole, argument, input, first, second, quads, cells, bytes, {}, {}, {}, {}};
     if constexpr (std::same_as<Index, item<1>>) {
-      it.id = index;
-      it.local_id[0] = it.local_linear_id = it.id;
+      it.id = index - whole.offset;
+      it.local_linear_id = it.id;
+      it.local_id[0] = index;
       trace(whole.statements, it, {});
     } else {
       const int last = std::same_as<Index, nd_item<1>> ? 0 : 2;
@@ -309,8 +311,8 @@ class trial {
     detail::argument_block<signature> block;
     std::apply([&](const auto&... each) { block.pack(untyped_kernel{recipe}, each...); },
                arguments({words.data(), words.size()}, {bytes.data(), bytes.size()}));
-    cuda_emulator::launch(jit::canonicalize(detail::trace_kernel(recipe)), {.global_size{items_, 1, 1}},
-                          block.bytes);
+    cuda_emulator::launch(jit::canonicalize(detail::trace_kernel(recipe)),
+                          {.global_size{items_, 1, 1}, .global_offset{program_.offset, 0, 0}}, block.bytes);
     check(words, bytes);
   }
 
@@ -336,7 +338,7 @@ class trial {
                          start + n,
                          start / size,
                          n,
-                         {n % columns, n / columns % rows, n / columns / rows}};
+                         {(n % columns) + program_.offset, n / columns % rows, n / columns / rows}};
       });
       reference{program_}.run(program_.statements, tabulate(size, [&](int n) { return &items[n]; }));
       for (host_item& it : items) {
@@ -361,8 +363,15 @@ class trial {
   void prepare(const auto& shape, auto... declared) {
     const kernel k{"random " + std::to_string(seed_), properties{no_contraction, declared...},
                    body_of<Index>(program_)};
-    launch_ = [k, shape, all = arguments(device_words_, device_bytes_)] {
-      std::apply([&](const auto&... each) { shared_queue().launch(k, shape, each...); }, all);
+    launch_ = [k, shape, offset = program_.offset, all = arguments(device_words_, device_bytes_)] {
+      const auto launch = [&](const auto&... each) {
+        if constexpr (std::same_as<Index, item<1>>) {
+          shared_queue().launch(k, shape, properties{global_offset{offset}}, each...);
+        } else {
+          shared_queue().launch(k, shape, each...);
+        }
+      };
+      std::apply(launch, all);
     };
   }
 

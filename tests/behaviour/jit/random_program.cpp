@@ -45,13 +45,15 @@ class generator {
     const bool has_groups = seed_ % 2 != 0;
     // A range kernel is coarsened only without loops, and packed only without cells and indices.
     returns_ = chance(50);
+    private_array_ = chance(60);
     loops_ = has_groups || chance(33);
-    indices_ = chance(has_groups ? 75 : 25);
+    indices_ = chance(has_groups ? 75 : 40);
     if (has_groups) {
       made_.shape = chance(50) ? std::array{8 * (1 + below(largest_group / 8)), 1, 1} : pick(awkward_shapes);
       made_.sub_group_size = chance(50) ? static_cast<int>(pick(sub_group_sizes)) : 32;
     }
     made_.items = has_groups ? 3 * made_.group_size() : 1 + below(700);
+    made_.offset = !has_groups && indices_ ? below(40) : 0;
     made_.swap = random_();
     made_.has_barriers = has_groups && chance(80);
     made_.ballast = seed_ % 40 == 9 ? 6500 : 0;
@@ -85,7 +87,9 @@ class generator {
   Kind any(Kind last) {
     return static_cast<Kind>(below(static_cast<std::size_t>(last) + 1));
   }
-  place any_place() { return indices_ && chance(40) ? place::cell : any(place::private_element); }
+  place any_place() {
+    return indices_ && chance(40) ? place::cell : any(private_array_ ? place::private_element : place::quad);
+  }
 
   expression word(int depth) {
     using enum expression::kind;
@@ -112,7 +116,7 @@ class generator {
     if (!names_.empty() && chance(45)) return {{named, static_cast<u32>(below(names_.size()))}, index_bound};
     const expression::kind what =
         pick({local_id, local_linear_id, local_linear_id, group_id, small_argument});
-    return {{what, static_cast<u32>(below(3))}, std::max(made_.group_size(), 8)};
+    return {{what, static_cast<u32>(below(3))}, std::max(made_.group_size() + made_.offset, 8)};
   }
 
   bounded_index arithmetic(int depth) {
@@ -207,13 +211,15 @@ class generator {
                    .number = static_cast<u32>(names_.size())};
     if (made.what == statement::kind::step && !together && made_.has_groups() && chance(60)) {
       made.start = {expression::kind::local_linear_id};
-      made.stride = made_.group_size();
-      made.value = literal(below(3UL * made.stride)).value;
+      made.stride = literal(made_.group_size()).value;
+      if (chance(60)) made.stride = apply(operation::add, made.stride, {expression::kind::small_argument});
+      made.value = literal(below(3UL * made_.group_size())).value;
     } else if (chance(35)) {
       made.value = literal(below(5)).value;
     } else {
       made.value = together || chance(30) ? uniform() : wrapped(5);
     }
+    made.target = chance(40) ? place::variable : place::first;
     names_.push_back({.is_counter = true, .is_uniform = together});
     made.body = block({together, true, together}, 1 + below(4));
     names_.pop_back();
@@ -252,6 +258,7 @@ class generator {
     std::vector<statement> made;
     while (std::ssize(made) < length) made.push_back(any_statement());
     if (may_jump && chance(45)) add_jump(made);
+    if (made.empty()) made.push_back({.value = word(0)});
     open_.pop_back();
     names_.resize(outer_names);
     return made;
@@ -262,6 +269,7 @@ class generator {
   program made_;
   bool returns_ = false;
   bool loops_ = false;
+  bool private_array_ = false;
   bool indices_ = false;
   std::vector<region> open_;
   std::vector<name> names_;

@@ -103,7 +103,8 @@ struct statement {
     rename,  ///< Gives that name another value.
     branch,
     count,  ///< A `loop(value)`, whose counter has the name `number`.
-    step,   ///< A `$while` from `start` in steps of `stride` up to `value`. Its count is used afterwards.
+    step,   ///< A `$while` from `start` in steps of `stride` up to `value`. Its count is used afterwards if
+            ///< `target` is a variable.
     break_loop,  ///< `number` is how many loops lie between.
     continue_loop,
     return_item,
@@ -122,13 +123,14 @@ struct statement {
   std::uint32_t number = 0;
   expression value{};
   expression start{};  ///< For an `exchange`, the item whose value it takes.
-  int stride = 1;
+  expression stride{.number = 1};
   std::vector<statement> body{}, otherwise{};
 };
 
 struct program {
   std::array<int, 3> shape{};  ///< Of a work-group, fastest axis first; zeros for a range kernel.
   int items = 0;
+  int offset = 0;  ///< Of a range. Its `local_id` includes it, and its `id` does not.
   int sub_group_size = 32;
   bool has_barriers = false;
   int ballast = 0;         ///< Statements that only make it long.
