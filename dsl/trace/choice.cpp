@@ -67,9 +67,11 @@ void snapshot::add(handle value, ir::type type) {
   types.push_back(type);
 }
 
-void note_host_test(site where) {
-  tracer& t = tracer::current();
-  if (t.locate(where)) t.host_test_epoch = t.epoch();
+handle host_test(bool holds, site where) {
+  tracer* const t = tracer::current_or_null();
+  if (t == nullptr) return {.node = holds ? 1U : 0U};
+  if (t->locate(where)) t->host_test_epoch = t->epoch();
+  return literal(holds);
 }
 
 guard::guard(const condition& test) {

@@ -24,6 +24,8 @@ tracer::open_loop& innermost_loop(tracer& t, detail::site where) {
   return t.loops.back();
 }
 
+bool holds_on_host(const detail::condition& test) { return test.value.node != 0; }
+
 void leave_named(detail::handle target, detail::site where) {
   tracer& t = tracer::current();
   t.locate(where);
@@ -34,11 +36,13 @@ void leave_named(detail::handle target, detail::site where) {
 
 namespace detail {
 
-region::region(site where)
-    : where_{where},
-      trace_{tracer::current().serial()},
-      depth_{static_cast<std::uint32_t>(tracer::current().regions.size())},
-      is_users_{tracer::current().locate(where)} {}
+region::region(site where) : where_{where} {
+  tracer* const t = tracer::current_or_null();
+  if (t == nullptr) return;
+  trace_ = t->serial();
+  depth_ = static_cast<std::uint32_t>(t->regions.size());
+  is_users_ = t->locate(where);
+}
 
 region::~region() {
   if (tracer* t = tracer::current_if(trace_); t != nullptr && !finished_) t->abandon(depth_, where_);
@@ -46,6 +50,7 @@ region::~region() {
 
 void region::end_body() {
   is_in_body_ = false;
+  if (is_on_host()) return;
   tracer& t = tracer::current();
   if (t.is_jumping(jump::continue_)) t.land();
   // C++'s `break` would not come here, so something else has caught it.
@@ -54,6 +59,8 @@ void region::end_body() {
 
 void region::catch_break() {
   if (!std::exchange(is_in_body_, false)) return;
+  if (is_on_host())
+    throw error{errc::invalid, "a native break cannot leave a $if or a traced loop, even on the host"};
   tracer& t = tracer::current();
   if (!t.is_jumping(jump::break_)) {
     t.abandon(depth_, where_);
@@ -63,6 +70,10 @@ void region::catch_break() {
 }
 
 branch::branch(const condition& test) : region{test.at} {
+  if (is_on_host()) {
+    arm_ = holds_on_host(test) ? 0 : 1;
+    return;
+  }
   tracer& t = tracer::current();
   const node_id value = t.value(test.value);
   statements_ = t.epoch();
@@ -73,8 +84,12 @@ branch::branch(const condition& test) : region{test.at} {
 }
 
 bool branch::next_arm() {
-  tracer& t = tracer::current();
   catch_break();
+  if (is_on_host()) {
+    ++arm_;
+    return is_in_body_ = !std::exchange(finished_, true);
+  }
+  tracer& t = tracer::current();
   if (arm_ > 0 && is_users_) t.log.leave();
   while (++arm_ <= 2) {
     if (arm_ == 2) t.open(opcode::else_);
@@ -96,6 +111,7 @@ bool branch::next_arm() {
 }
 
 loop_region::loop_region(site where) : region{where} {
+  if (is_on_host()) return;
   tracer& t = tracer::current();
   const std::optional<handle> count = std::exchange(t.next_unroll, std::nullopt);
   finished_ = true;
@@ -108,7 +124,11 @@ loop_region::loop_region(site where) : region{where} {
   finished_ = false;
 }
 
-void loop_region::repeat_while(const condition& test, const char* text) const {
+void loop_region::repeat_while(const condition& test, const char* text) {
+  if (is_on_host()) {
+    finished_ = !holds_on_host(test);
+    return;
+  }
   tracer& t = tracer::current();
   t.locate(where_);
   if (test.is_hosts) {
@@ -123,20 +143,23 @@ void loop_region::repeat_while(const condition& test, const char* text) const {
 }
 
 bool loop_region::open_body() {
+  if (is_on_host()) return is_in_body_ = !finished_;
   tracer& t = tracer::current();
   t.loops.back().body = t.open(opcode::block);
   return is_in_body_ = true;
 }
 
 void loop_region::close_body() {
-  tracer& t = tracer::current();
   catch_break();
+  if (is_on_host()) return;
+  tracer& t = tracer::current();
   t.close();
   t.locate(where_);
   t.overrun();  // After a helper's return, the loop goes on.
 }
 
 void loop_region::close(bool may_repeat) {
+  if (is_on_host()) return;
   tracer& t = tracer::current();
   if (is_users_ && t.log.leave(may_repeat)) {
     t.loops.back().exits.clear();
@@ -179,6 +202,7 @@ void end_item(site where) {
 }
 
 bool return_early(site where) {
+  if (tracer::current_or_null() == nullptr) return true;
   tracer& t = tracer::current();
   t.locate(where);
   if (!t.function_result.empty())

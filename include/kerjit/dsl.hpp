@@ -4,10 +4,12 @@
 #include <kerjit/dsl/array.hpp>
 #include <kerjit/dsl/atomic.hpp>
 #include <kerjit/dsl/bits.hpp>
+#include <kerjit/dsl/complex.hpp>
 #include <kerjit/dsl/control.hpp>
 #include <kerjit/dsl/function.hpp>
 #include <kerjit/dsl/functional.hpp>
 #include <kerjit/dsl/group_algorithms.hpp>
+#include <kerjit/dsl/host_math.hpp>
 #include <kerjit/dsl/item.hpp>
 #include <kerjit/dsl/math.hpp>
 #include <kerjit/dsl/mistakes.hpp>
@@ -18,5 +20,6 @@
 #include <kerjit/dsl/span.hpp>
 #include <kerjit/dsl/standard_names.hpp>
 #include <kerjit/dsl/struct.hpp>
+#include <kerjit/dsl/traits.hpp>
 #include <kerjit/dsl/vec.hpp>
 #include <kerjit/error.hpp>

@@ -18,6 +18,23 @@ KJ_STRUCT(pair, first)
 KJ_STRUCT(pair, second, first)
 #endif
 
+template <class T>
+struct tagged {
+  T value;
+  int tag;
+};
+KJ_STRUCT_TEMPLATE(tagged, value, tag)
+
+struct ratio {
+  ratio(int a, int b) : above{a}, below{b} {}
+  int above, below;
+};
+#if CASE == 32  // KJ_STRUCT must list every member
+KJ_STRUCT(ratio, above)
+#else
+KJ_STRUCT(ratio, above, below)
+#endif
+
 void inside([[maybe_unused]] nd_item<1> it, [[maybe_unused]] span<const float> in,
             [[maybe_unused]] span<int> out) {
 #if CASE == 3  // cannot assign to a temporary or to a const value
@@ -47,6 +64,12 @@ void inside([[maybe_unused]] nd_item<1> it, [[maybe_unused]] span<const float> i
 #elif CASE == 30  // cannot assign to a temporary or to a const value
   auto&& chosen = $cond(in[0] > 0, out[0], out[1]);
   chosen += 1;
+#elif CASE == 33  // for an int, write like_t<T, int>
+  static_assert(described_struct<tagged<float> >);
+#elif CASE == 34  // this constructor is compiled for the host
+  var<ratio> local{out[0], 2};
+#elif CASE == 35  // complex numbers have no such operation
+  $if (polar(in[0], in[1]) < 1) out[0] = 1;
 #endif
 }
 

@@ -29,11 +29,11 @@ combiner combiner_of(const Op& op, bool finds_position = false) {
                   &op,
                   nullptr,
                   nullptr,
-                  std::is_same_v<Op, plus> && floating<lane_t<T>>,
+                  std::is_same_v<Op, plus> && (floating<lane_t<T>> || is_complex<T>),
                   !is_library_function<Op>,
                   finds_position,
                   &serial_of<combiner, T, Op>};
-  if constexpr (builtin_operator<Op> && scalar<lane_t<T>>) {
+  if constexpr (has_identity<T, Op>) {
     erased.identity = [] { return snapshot{neutral_of<T, Op>()}; };
     erased.of_nothing = [] { return snapshot{identity_of<T, Op>()}; };
   }

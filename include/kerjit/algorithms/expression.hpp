@@ -3,6 +3,7 @@
 
 #include <kerjit/algorithms/terms.hpp>
 #include <kerjit/dsl/accumulator.hpp>
+#include <kerjit/dsl/struct_operators.hpp>
 
 #include <boost/hana/basic_tuple.hpp>
 
@@ -32,6 +33,10 @@ struct node {
   static constexpr std::size_t operand_count = (0 + ... + Terms::operand_count);
   static constexpr bool has_user_code = (!is_library_function<Function> || ... || Terms::has_user_code);
 
+  // As an aggregate, it would claim to have Hana's default constructor, which std::tuple would then try.
+  template <class... Vs>
+  explicit node(Function applied, const Vs&... terms) : children(terms...), function(std::move(applied)) {}
+
   void describe(operand* next) const { describe(next, std::index_sequence_for<Terms...>{}); }
   auto evaluate(const snapshot* elements) const {
     return evaluate(elements, std::index_sequence_for<Terms...>{});
@@ -57,17 +62,19 @@ struct node {
 
 template <class Function, class... Vs>
 node<Function, term<Vs>...> node_of(Function function, const Vs&... xs) {
-  return {hana::basic_tuple<term<Vs>...>(term_of(xs)...), std::move(function)};
+  return node<Function, term<Vs>...>(std::move(function), term_of(xs)...);
 }
 
 /// One of the language's operators or functions. Elements that have elements of their own, as a vec has
-/// lanes, apply it in their own way.
+/// lanes, apply it in their own way, and structs by their own operators.
 template <class Function>
 struct lifted {
   template <class... Vs>
   auto operator()(const Vs&... xs) const {
     if constexpr (((has_elements<Vs> && !traced_scalar<Vs>) || ...)) {
       return lift(Function{}, xs...);
+    } else if constexpr ((described_struct<host<Vs>> || ...) && !std::is_same_v<Function, selection>) {
+      return own_operator(Function{}, xs...);
     } else {
       return Function{}(xs...);
     }

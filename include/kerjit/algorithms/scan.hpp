@@ -58,7 +58,8 @@ void queue::inclusive_scan(const view<To>& to, const From& from, Op op) {
 template <class To, class From, class Op, class... First>
 void queue::exclusive_scan(const view<To>& to, const From& from, Op op, const First&... first) {
   using element = detail::value_of<From>;
-  static_assert(sizeof...(First) == 1 || (sizeof...(First) == 0 && builtin_operator<Op>),
+  constexpr bool has_identity = detail::has_identity<element, Op>;
+  static_assert(sizeof...(First) == 1 || (sizeof...(First) == 0 && has_identity),
                 "kerjit: an exclusive scan with your own operator needs a first value");
   if constexpr (sizeof...(First) == 1) {
     static_assert(!(std::is_integral_v<element> && std::is_integral_v<To> && (floating<First> && ...)),
@@ -67,7 +68,7 @@ void queue::exclusive_scan(const view<To>& to, const From& from, Op op, const Fi
         detail::accumulator<element, detail::started<element, Op, std::common_type_t<First...>>, To, Op>;
     const auto start = detail::converted_on_host<sum>(first...);
     detail::scan_term(*this, to, from, op, &start);
-  } else if constexpr (builtin_operator<Op>) {
+  } else if constexpr (has_identity) {
     const auto start = detail::identity_of<detail::accumulator_for<From, To, Op>, Op>();
     detail::scan_term(*this, to, from, op, &start);
   }

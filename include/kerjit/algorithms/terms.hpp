@@ -77,7 +77,7 @@ class device_value : public detail::leaf_term<T, 0> {
 
   /// Waits for the queue that computes it.
   [[nodiscard]] T get() const {
-    T result;
+    T result = detail::placeholder<T>();
     detail::read_value(home_, detail::bytes_of(memory_), &result);
     return result;
   }
@@ -185,7 +185,7 @@ template <class T>
   requires(!array_expression<T>)
 number_term<T> term_of(const T& number) {
   static_assert(!traced<T>, "kerjit: an array expression is built on the host, and cannot hold a var");
-  static_assert(std::is_trivially_copyable_v<T> && !host_range<T>,
+  static_assert(described_struct<T> || (std::is_trivially_copyable_v<T> && !host_range<T>),
                 "kerjit: an array expression reads device memory; copy host data to a buffer first");
   return {{}, number};
 }

@@ -43,6 +43,10 @@ using with_lane = typename lanes_of<T>::template with<Lane>;
 template <class A, class B>
 concept alike = scalar<lane_t<A>> && scalar<lane_t<B>> && lanes_of<A>::count == lanes_of<B>::count;
 
+/// A struct's own `*` need not commute, and has no identity that the library knows.
+template <class T, class Op>
+concept has_identity = builtin_operator<Op> && (scalar<lane_t<T>> || is_complex<T>);
+
 template <class V, class T>
 concept converts_to = alike<host<V>, T> || std::is_convertible_v<const V&, var<T>>;
 
@@ -83,6 +87,12 @@ template <class A, class B>
   requires alike<A, B>
 struct joint_type<A, B> {
   using type = with_lane<A, typename either_of<lane_t<A>, lane_t<B>>::type>;
+};
+
+template <class A, class B>
+  requires(is_complex<B> && (scalar<A> || is_complex<A>))
+struct joint_type<A, B> {
+  using type = host<complex_for<A, B>>;
 };
 
 /// What `op` makes of a `First` and any number of T.
@@ -131,7 +141,10 @@ auto widened_for() {
 
 template <class Element, class Result, class To, class Op>
 struct accumulator_type {
-  using type = Result;
+  // The library stores a result scalar by scalar, so it must have as many as its destination.
+  using type =
+      std::conditional_t<described_struct<To> && converts_to<var<Result>, To>, To,
+                         std::conditional_t<is_complex<To>, typename joint_type<Result, To>::type, Result>>;
 };
 template <class Element, class Result, class To, builtin_operator Op>
   requires alike<Result, To>
@@ -148,7 +161,7 @@ using accumulator = typename accumulator_type<Element, Result, To, Op>::type;
 /// `x` as a T: in each lane, if that is a vec.
 template <class T>
 T in_each_lane(lane_t<T> x) {
-  if constexpr (scalar<T>) {
+  if constexpr (lanes_of<T>::count == 0) {
     return x;
   } else {
     T all;
@@ -166,7 +179,9 @@ T identity_of() {
 /// The value that changes no other. An identity of +0 would change -0, and one of infinity would replace NaN.
 template <class T, class Op>
 T neutral_of() {
-  if constexpr (floating<lane_t<T>> && std::is_same_v<Op, plus>) {
+  if constexpr (is_complex<T> && std::is_same_v<Op, plus>) {
+    return -T{};
+  } else if constexpr (floating<lane_t<T>> && std::is_same_v<Op, plus>) {
     return in_each_lane<T>(static_cast<lane_t<T>>(-0.0F));
   } else if constexpr (floating<lane_t<T>> && one_of<Op, minimum_number, maximum_number>) {
     return in_each_lane<T>(static_cast<lane_t<T>>(std::numeric_limits<float>::quiet_NaN()));

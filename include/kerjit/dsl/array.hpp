@@ -65,6 +65,17 @@ class array_storage {
   std::size_t element_alignment_;
 };
 
+/// For a plain `for` over an array, which repeats its body while tracing.
+template <class Array>
+struct array_cursor {
+  auto& operator*() const { return (*array)[position]; }
+  void operator++() { ++position; }
+  bool operator==(const array_cursor&) const = default;
+
+  Array* array;
+  std::size_t position;
+};
+
 }  // namespace detail
 
 /// An array is a value: a copy has its own elements. It lives in registers if every index is known when the
@@ -96,6 +107,10 @@ class var<T[N]> : public detail::array_storage<T> {
   }
 
   [[nodiscard]] static constexpr std::size_t size() { return N; }
+  detail::array_cursor<var> begin() { return {this, 0}; }
+  detail::array_cursor<var> end() { return {this, N}; }
+  [[nodiscard]] detail::array_cursor<const var> begin() const { return {this, 0}; }
+  [[nodiscard]] detail::array_cursor<const var> end() const { return {this, N}; }
   ptr<T[N]> operator&() & { return reinterpret<T[N]>(this->data()); }
   ptr<const T[N]> operator&() const& { return reinterpret<T[N]>(this->data()); }
 

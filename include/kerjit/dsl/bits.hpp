@@ -4,6 +4,8 @@
 #include <kerjit/dsl/array.hpp>
 #include <kerjit/dsl/vec.hpp>
 
+#include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <type_traits>
 
@@ -77,6 +79,42 @@ template <class A, class B>
   requires operands<A, B>
 auto mul_hi(A a, B b) {
   return lift(detail::integer_arithmetic<ir::opcode::mul_hi>{}, a, b);
+}
+
+// The same, for host numbers. Each takes a pack, so that one of <bit>'s is preferred.
+
+template <class To, class... V>
+  requires(sizeof...(V) == 1 && (!detail::in_kernel<V> && ...))
+constexpr To bit_cast(const V&... x) {
+  return (__builtin_bit_cast(To, x), ...);
+}
+
+#define KJ_ON_HOST(name, ...)                                             \
+  template <std::integral... V>                                           \
+    requires(sizeof...(V) == 1)                                           \
+  constexpr int name(V... x) {                                            \
+    [[maybe_unused]] constexpr int width = 8 * (sizeof(V) + ...);         \
+    const std::uint64_t bits(static_cast<std::make_unsigned_t<V>>(x)...); \
+    return __VA_ARGS__;                                                   \
+  }
+KJ_ON_HOST(popcount, __builtin_popcountll(bits))
+KJ_ON_HOST(countl_zero, bits == 0 ? width : __builtin_clzll(bits) - (64 - width))
+KJ_ON_HOST(countr_zero, bits == 0 ? width : __builtin_ctzll(bits))
+#undef KJ_ON_HOST
+
+template <std::integral V>
+  requires(sizeof(V) >= 4)
+constexpr V reverse_bits(V x) {
+  std::make_unsigned_t<V> reversed = 0;
+  for (std::size_t n = 0; n < 8 * sizeof(V); ++n) reversed = reversed << 1 | ((x >> n) & 1);
+  return static_cast<V>(reversed);
+}
+
+template <std::integral A, std::integral B>
+constexpr auto mul_hi(A a, B b) {
+  using result = detail::common<A, B>;
+  using wide = std::conditional_t<std::is_signed_v<result>, __int128_t, __uint128_t>;
+  return static_cast<result>(wide{static_cast<result>(a)} * static_cast<result>(b) >> (8 * sizeof(result)));
 }
 
 /// Byte n of the result is the byte of {low, high} that the low three bits of the selector's nth nibble name.

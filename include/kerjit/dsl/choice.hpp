@@ -11,21 +11,22 @@
 namespace kerjit {
 namespace detail {
 
-/// A host value is being tested, alone or beside traced ones.
-void note_host_test(site where);
+/// A host value is being tested, alone or beside traced ones. Outside a kernel, the handle only holds it.
+handle host_test(bool holds, site where);
 
 /// Anything that C++ would take in an `if`.
 struct condition {
   template <class V>
-    requires(std::is_base_of_v<leaf, V> || scalar<V>)
+    requires std::is_base_of_v<leaf, V>
   condition(const V& x, site where = KJ_HERE)
-      : value{(locate(where), convert(ir::type::boolean, handle_of(x)))}, at{where}, is_hosts{scalar<V>} {
-    if constexpr (scalar<V>) note_host_test(where);
-  }
+      : value{(locate(where), convert(ir::type::boolean, x.node))}, at{where} {}
+  template <scalar V>
+  condition(const V& x, site where = KJ_HERE)
+      : value{host_test(static_cast<bool>(x), where)}, at{where}, is_hosts{true} {}
 
   handle value;
   site at;
-  bool is_hosts;
+  bool is_hosts = false;
 };
 
 /// The two arms of a conditional expression while they are traced. What an arm traces runs only if it is
@@ -94,6 +95,12 @@ struct either_of<std::nullptr_t, B> {
 template <class A, class B>
 using either = var<typename either_of<A, B>::type>;
 
+/// A static_cast to a reference would take a mirror for the var that derives from it.
+template <class V>
+const V& implicitly(const std::type_identity_t<V>& x) {
+  return x;  // NOLINT(bugprone-return-const-ref-from-parameter): no caller keeps it past its argument.
+}
+
 /// What an object's parts hold now. A long array is the address of a copy.
 struct snapshot {
   snapshot() = default;
@@ -104,7 +111,7 @@ struct snapshot {
     } else if constexpr (traced<V>) {
       add_parts<true>(x);
     } else {
-      *this = snapshot{var<V>{x}};
+      *this = snapshot{var<host<V>>(x)};
     }
   }
 
@@ -194,14 +201,13 @@ class first_arm {
   template <class Second, class B = std::remove_const_t<Second>>
   std::conditional_t<std::is_const_v<First> || std::is_const_v<Second>, either<A, B>, const either<A, B>>
   otherwise(Second* b) && {
-    snapshot result =
-        b != nullptr ? snapshot{static_cast<const either<A, B>&>(*b)} : snapshot{either<A, B>{}};
+    snapshot result = b != nullptr ? snapshot{implicitly<either<A, B>>(*b)} : snapshot{either<A, B>{}};
     arms_.end_second(result.values());
     return result.as<either<A, B>>();
   }
 
  private:
-  using host_or_traced = std::conditional_t<traced<A>, var<host<A>>, A>;
+  using host_or_traced = std::conditional_t<std::is_class_v<A>, var<host<A>>, A>;
 
   guard arms_;
 };
@@ -209,8 +215,8 @@ class first_arm {
 struct selection {
   template <class C, class A, class B>
   either<A, B> operator()(const C& test, const A& a, const B& b, site where = KJ_HERE) const {
-    const snapshot if_true{static_cast<const either<A, B>&>(a)};
-    snapshot result{static_cast<const either<A, B>&>(b)};
+    const snapshot if_true{implicitly<either<A, B>>(a)};
+    snapshot result{implicitly<either<A, B>>(b)};
     choose(condition{test}.value, if_true.values(), result.values(), where);
     return result.as<either<A, B>>();
   }
@@ -220,9 +226,9 @@ struct selection {
   either<A, B> operator()(const C& test, const A& a, const B& b, site where = KJ_HERE) const {
     auto result = unset<either<A, B>>();
     const guard arms{condition{test, where}};
-    copy_parts(result, static_cast<const either<A, B>&>(a));
+    copy_parts(result, implicitly<either<A, B>>(a));
     arms.end_first({});
-    copy_parts(result, static_cast<const either<A, B>&>(b));
+    copy_parts(result, implicitly<either<A, B>>(b));
     arms.end_second({});
     return result;
   }
@@ -234,17 +240,24 @@ concept chooses_arrays = (holds_array<A> || holds_array<B>) && std::is_construct
 template <class C, class A, class B>
 concept chooses_copies = !chooses_arrays<C, A, B>;
 
+template <class V>
+concept host_value = !in_kernel<V> && !has_elements<V>;
+
 }  // namespace detail
 
 var<bool> operator&&(detail::short_circuit<true> a, const detail::condition& b);
 var<bool> operator||(detail::short_circuit<false> a, const detail::condition& b);
 
 /// `test ? a : b`, for values of any type, or for each element when `test` has elements. Memory is read only
-/// for the arm that is taken, or the kernel is refused; but a helper in either argument always runs.
+/// for the arm that is taken, or the kernel is refused; but a helper in either argument always runs. Of three
+/// host values it gives a host value.
 template <class C, class A, class B>
   requires detail::chooses_copies<C, A, B>
-auto where(C test, A a, B b, detail::site at = KJ_HERE) {
-  if constexpr (std::is_constructible_v<detail::condition, C>) {
+auto where(C test, A a, B b, [[maybe_unused]] detail::site at = KJ_HERE) {
+  if constexpr (scalar<C> && detail::host_value<A> && detail::host_value<B>) {
+    using result = typename detail::either_of<A, B>::type;
+    return static_cast<bool>(test) ? result(a) : result(b);
+  } else if constexpr (std::is_constructible_v<detail::condition, C>) {
     return detail::selection{}(test, a, b, at);
   } else {
     return lift(detail::selection{}, test, a, b);

@@ -30,10 +30,13 @@ class region {
   /// If a `break` left the body, refuses it unless it was a `$break`'s.
   void catch_break();
 
+  /// Outside a kernel a region is C++'s own branch or loop, so that one template serves both.
+  [[nodiscard]] bool is_on_host() const { return trace_ == 0; }
+
   site where_;
-  std::uint32_t trace_;
-  std::uint32_t depth_;
-  bool is_users_;  ///< Only the user's regions are skipped and repeated in the search for host state.
+  std::uint32_t trace_ = 0;
+  std::uint32_t depth_ = 0;
+  bool is_users_ = false;  ///< Only the user's regions are skipped and repeated in the search for host state.
   bool is_in_body_ = false;
   bool finished_ = false;
 };
@@ -47,7 +50,7 @@ class branch : public region {
   [[nodiscard]] bool is_in_first_arm() const { return arm_ == 1; }
 
  private:
-  std::uint32_t statements_;
+  std::uint32_t statements_ = 0;
   int arm_ = 0;
 };
 
@@ -58,7 +61,7 @@ class loop_region : public region {
 
   [[nodiscard]] bool is_open() const { return !finished_; }
   /// `text` is the test as the user wrote it.
-  void repeat_while(const condition& test, const char* text = "") const;
+  void repeat_while(const condition& test, const char* text = "");
   bool open_body();
   void close_body();
   /// The loop stays open if it is to have another pass.

@@ -1,7 +1,7 @@
 // The built-in operators of reductions and scans.
 #pragma once
 
-#include <kerjit/dsl/math.hpp>
+#include <kerjit/dsl/host_math.hpp>
 
 #include <limits>
 #include <type_traits>
@@ -28,7 +28,9 @@ template <bool IsMaximum>
 struct extremum {
   template <class A, class B>
   auto operator()(const A& a, const B& b) const {
-    if constexpr (floating<common<A, B>>) {
+    if constexpr (floating<common<A, B>> && scalar<A> && scalar<B>) {
+      return isnan(a) || isnan(b) ? a + b : host_extremum(IsMaximum, common<A, B>(a), common<A, B>(b));
+    } else if constexpr (floating<common<A, B>>) {
       return arithmetic<(IsMaximum ? ir::opcode::maximum : ir::opcode::minimum)>{}(a, b);
     } else {
       return IsMaximum ? max(a, b) : min(a, b);

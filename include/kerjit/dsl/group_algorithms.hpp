@@ -93,7 +93,7 @@ auto exclusive_scan_over_group(G g, const V& x, const First& first, Op op, detai
 
 template <any_group G, class V, class Op>
 auto exclusive_scan_over_group(G g, const V& x, Op op, detail::site where = KJ_HERE) {
-  constexpr bool has_identity = builtin_operator<Op> && scalar<detail::lane_t<detail::host<V>>>;
+  constexpr bool has_identity = detail::has_identity<detail::host<V>, Op>;
   static_assert(has_identity, "kerjit: an exclusive scan with your own operator needs a first value");
   if constexpr (has_identity)
     return exclusive_scan_over_group(g, x, detail::identity_of<detail::host<V>, Op>(), op, where);

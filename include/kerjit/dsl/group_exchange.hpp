@@ -176,7 +176,7 @@ var<T> broadcast(root_group<Rank> g, const var<T>& x, const var<int>& linear_id)
 
 template <std::size_t Rank, class T, class Op>
 var<T> reduce(root_group<Rank> g, const var<T>& x, Op& op) {
-  static_assert(Rank == 1 || builtin_operator<Op>,
+  static_assert(Rank == 1 || has_identity<T, Op> || std::is_same_v<Op, plus>,
                 "kerjit: over a root group of several dimensions, reduce with a built-in operator");
   const group<Rank> own;
   return combine_peers(g, reduce(own, x, op), op, own.get_group_linear_range()).sum;

@@ -46,7 +46,16 @@ class float16 {
 using half = float16<5>;
 using bfloat16 = float16<8>;
 
+template <class T>
+concept half_precision = std::is_same_v<T, half> || std::is_same_v<T, bfloat16>;
+
 namespace detail {
+
+/// On the host, that includes long double.
+template <class T>
+concept any_float = std::is_floating_point_v<T> || half_precision<T>;
+template <class T>
+concept host_number = std::is_integral_v<T> || any_float<T>;
 
 /// For a constant between 2^-14 and 2^15 that is no tie.
 template <int ExponentBits>

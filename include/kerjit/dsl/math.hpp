@@ -10,7 +10,7 @@ namespace kerjit {
 namespace detail {
 
 template <class... Vs>
-using real_for = common<std::conditional_t<floating<host<Vs>>, host<Vs>, double>...>;
+using real_for = common<std::conditional_t<any_float<host<Vs>>, host<Vs>, double>...>;
 
 template <ir::opcode Op, std::uint64_t Immediate = 0>
 struct real_function {
@@ -121,10 +121,24 @@ auto fma(A a, B b, C c) {
   }
 }
 
+template <class A, class B, class C>
+  requires operands<A, B, C>
+auto hypot(A a, B b, C c) {
+  if constexpr (operands<A, B>) {
+    return hypot(hypot(a, b), c);
+  } else {
+    return hypot(a, hypot(b, c));
+  }
+}
+
 template <class V, class Low, class High>
   requires operands<V, Low, High>
 auto clamp(V x, Low low, High high) {
-  return min(max(x, low), high);
+  if constexpr (operands<V, Low>) {
+    return min(max(x, low), high);
+  } else {
+    return max(min(x, high), low);
+  }
 }
 
 // A closer match than the standard library's, for code that says `using std::min`.

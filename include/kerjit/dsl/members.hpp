@@ -1,31 +1,23 @@
 // What KJ_STRUCT records of a struct's members, which also makes it a Boost.Hana Struct.
 #pragma once
 
+#include <kerjit/dsl/parts.hpp>
+#include <kerjit/dsl/struct_tag.hpp>
 #include <kerjit/dsl/var.hpp>
 
 #include <boost/hana/accessors.hpp>
 #include <boost/hana/basic_tuple.hpp>
+#include <boost/hana/for_each.hpp>
 #include <boost/hana/pair.hpp>
 #include <boost/hana/string.hpp>
 #include <boost/hana/transform.hpp>
+#include <boost/hana/unpack.hpp>
 
 #include <cstddef>
-#include <initializer_list>
 #include <type_traits>
 #include <utility>
 
-/// In the global namespace, so that argument-dependent look-up finds a KJ_STRUCT there as well as in the
-/// struct's own namespace.
-template <class T>
-struct kj_struct_tag {};
-
-namespace kerjit {
-
-/// A struct that KJ_STRUCT has described.
-template <class T>
-concept described_struct = std::is_class_v<T> && requires { kj_describe_struct(kj_struct_tag<T>{}); };
-
-namespace detail {
+namespace kerjit::detail {
 
 template <std::size_t Size>
 struct member_name {
@@ -77,17 +69,55 @@ using mirror = typename description_of<T>::mirror;
 template <class T>
 inline constexpr typename description_of<T>::members members_of{};
 
-constexpr bool ascending(std::initializer_list<std::size_t> offsets) {
-  std::size_t least = 0;
-  for (const std::size_t offset : offsets) {
-    if (offset < least) return false;
-    least = offset + 1;
+/// Whether T's mirror is the user's own code over traced values, and so has T's methods.
+template <class T>
+concept keeps_methods = in_kernel<mirror<T>>;
+
+template <class Array>
+using element_of_array = std::remove_reference_t<decltype(std::declval<Array&>()[0])>;
+
+template <class T, class Visit, class... Mirrors>
+void for_each_member(const Visit& visit, std::size_t offset, Mirrors&... mirrors);
+
+/// Calls `visit(offset, values...)` on the matching traced values in what stands for a `Host` in several
+/// mirrors. In a template's mirror, that may be an array of var or another mirror.
+template <class Host, class Visit, class V, class... Others>
+void for_each_traced(const Visit& visit, std::size_t offset, V& first, Others&... others) {
+  if constexpr (traced<V>) {
+    visit(offset, first, others...);
+  } else if constexpr (described_struct<Host>) {
+    for_each_member<Host>(visit, offset, first, others...);
+  } else {
+    using each = element_of_array<Host>;
+    for (std::size_t n = 0; n < sizeof(Host) / sizeof(each); ++n)
+      for_each_traced<each>(visit, offset + (n * sizeof(each)), first[n], others[n]...);
   }
-  return true;
 }
 
-}  // namespace detail
-}  // namespace kerjit
+template <class T, class Visit, class... Mirrors>
+void for_each_member(const Visit& visit, std::size_t offset, Mirrors&... mirrors) {
+  hana::for_each(members_of<T>, [&]<class Member>(Member member) {
+    for_each_traced<typename Member::type>(visit, offset + Member::offset, member(mirrors)...);
+  });
+}
+
+/// The `longest_array` among the same values.
+template <class Host, class V>
+constexpr std::size_t longest_array_in() {
+  if constexpr (traced<V>) {
+    return longest_array<V>;
+  } else if constexpr (described_struct<Host>) {
+    return hana::unpack(members_of<Host>, []<class... Members>(Members... /*each*/) {
+      return largest({longest_array_in<typename Members::type, typename Members::traced_type>()...});
+    });
+  } else if constexpr (requires { typename element_of_array<V>; }) {
+    return longest_array_in<element_of_array<Host>, element_of_array<V>>();
+  } else {
+    return 0;
+  }
+}
+
+}  // namespace kerjit::detail
 
 /// Both a described struct and its var are Hana Structs, unless the user has made it one already.
 template <class S>

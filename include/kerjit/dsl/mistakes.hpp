@@ -7,12 +7,6 @@
 #include <type_traits>
 
 namespace kerjit {
-namespace detail {
-
-template <class T>
-concept host_number = std::is_arithmetic_v<T> || half_precision<T>;
-
-}  // namespace detail
 
 #define KJ_HOST_ASSIGNMENT(symbol)                                                                         \
   template <detail::host_number A, traced_scalar B>                                                        \

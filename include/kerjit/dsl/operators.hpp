@@ -3,6 +3,7 @@
 
 #include <kerjit/dsl/var.hpp>
 
+#include <limits>
 #include <type_traits>
 
 namespace kerjit {
@@ -13,9 +14,14 @@ inline constexpr bool has_elements = traced_scalar<V>;
 
 /// Operands for which an operator or a math function is kerjit's to define.
 template <class... Vs>
-concept operands = (has_elements<Vs> || ...) && ((has_elements<Vs> || scalar<Vs>) && ...);
+concept operands =
+    (has_elements<Vs> || ...) && ((has_elements<Vs> || scalar<Vs> || detail::is_complex<Vs>) && ...);
 
 namespace detail {
+
+/// Whether `a += b` is `a = a + b`. A type with methods has its own.
+template <class V>
+concept plainly_assigned = traced<V> && !requires { requires V::kj_has_methods; };
 
 /// Applies a function of numbers. Overloads for vec and for arrays apply it to each element.
 template <class Function, scalar_operand... Vs>
@@ -86,7 +92,7 @@ struct promotion {
 
 #define KJ_ASSIGNING_OPERATOR(symbol, ...)                    \
   KJ_BINARY_OPERATOR(symbol, __VA_ARGS__)                     \
-  template <traced A, class B>                                \
+  template <detail::plainly_assigned A, class B>              \
   A& operator symbol##=(A & a, B b) {                         \
     a = static_cast<const var<detail::host<A>>&>(a) symbol b; \
     return a;                                                 \
@@ -132,35 +138,63 @@ auto operator!(V x) {
   return lift(detail::comparison<ir::opcode::equal>{}, x, 0);
 }
 
-template <traced V>
+template <detail::plainly_assigned V>
 V& operator++(V& x) {
   return x += 1;
 }
 
-template <traced V>
+template <detail::plainly_assigned V>
 V& operator--(V& x) {
   return x -= 1;
 }
 
-template <traced V>
+template <detail::plainly_assigned V>
 var<detail::host<V>> operator++(V& x, int) {
   var<detail::host<V>> before = x;
   ++x;
   return before;
 }
 
-template <traced V>
+template <detail::plainly_assigned V>
 var<detail::host<V>> operator--(V& x, int) {
   var<detail::host<V>> before = x;
   --x;
   return before;
 }
 
+namespace detail {
+
+/// The built-in type that computes for a T on the host.
+template <class T>
+using host_working = std::conditional_t<half_precision<T>, float, T>;
+
+}  // namespace detail
+
 /// static_cast, of each element. A float that an integer type cannot hold saturates, and NaN gives 0.
 template <scalar To, class V>
-  requires(has_elements<V> || scalar<V>)
+  requires has_elements<V>
 auto cast(V x) {
   return lift(detail::conversion<To>{}, x);
+}
+
+/// For a template whose T may be a var.
+template <traced_scalar To, scalar_operand V>
+var<detail::host<To>> cast(V x) {
+  return x;
+}
+
+/// On the host.
+template <scalar To, scalar From>
+constexpr To cast(From x) {
+  using target = detail::number<To>;
+  const auto wide = static_cast<detail::host_working<detail::number<From>>>(x);
+  if constexpr (floating<From> && std::is_integral_v<target> && !std::is_same_v<target, bool>) {
+    using limits = std::numeric_limits<target>;
+    if (__builtin_isnan(wide)) return To{};
+    if (wide <= static_cast<decltype(wide)>(limits::min())) return static_cast<To>(limits::min());
+    if (wide >= static_cast<decltype(wide)>(limits::max())) return static_cast<To>(limits::max());
+  }
+  return static_cast<To>(static_cast<target>(wide));
 }
 
 }  // namespace kerjit

@@ -7,10 +7,19 @@
 #include <cstdint>
 #include <type_traits>
 
-namespace kerjit {
+// Declared, so that a program without complex numbers does not pay for their header.
+#ifdef __GLIBCXX__
+namespace std {
+_GLIBCXX_BEGIN_NAMESPACE_VERSION
+template <class>
+class complex;  // NOLINT(cert-dcl58-cpp)
+_GLIBCXX_END_NAMESPACE_VERSION
+}  // namespace std
+#else
+#include <complex>
+#endif
 
-template <class T>
-concept half_precision = std::is_same_v<T, half> || std::is_same_v<T, bfloat16>;
+namespace kerjit {
 
 template <class T>
 concept floating = std::is_same_v<T, float> || std::is_same_v<T, double> || half_precision<T>;
@@ -20,6 +29,14 @@ template <class T>
 concept scalar = ((std::is_integral_v<T> || std::is_enum_v<T>) && sizeof(T) <= 8) || floating<T>;
 
 namespace detail {
+
+template <class T>
+concept complex_part = std::is_same_v<T, float> || std::is_same_v<T, double>;
+
+template <class T>
+inline constexpr bool is_complex = false;
+template <complex_part T>
+inline constexpr bool is_complex<std::complex<T>> = true;
 
 template <class...>
 inline constexpr bool never = false;

@@ -2,6 +2,7 @@
 // `std::numbers::pi_v`.
 #pragma once
 
+#include <kerjit/dsl/complex.hpp>
 #include <kerjit/dsl/math.hpp>
 
 #include <initializer_list>
@@ -52,7 +53,9 @@ namespace std {
 KJ_EACH_CMATH_FUNCTION(KJ_STANDARD_FUNCTION)
 #undef KJ_STANDARD_FUNCTION
 using ::kerjit::abs, ::kerjit::frexp, ::kerjit::ldexp, ::kerjit::scalbn, ::kerjit::isnan, ::kerjit::isinf,
-    ::kerjit::isfinite, ::kerjit::isnormal, ::kerjit::signbit;
+    ::kerjit::isfinite, ::kerjit::isnormal, ::kerjit::signbit, ::kerjit::modf;
+using ::kerjit::real, ::kerjit::imag, ::kerjit::arg, ::kerjit::norm, ::kerjit::conj, ::kerjit::proj,
+    ::kerjit::polar;
 
 // These choose by `<`, as the standard's do, so they differ from kerjit's for NaN. Each is less specialised
 // than kerjit's, which an unqualified call therefore still finds.
@@ -108,5 +111,3 @@ KJ_CONSTANT(inv_sqrt3_v) KJ_CONSTANT(egamma_v) KJ_CONSTANT(phi_v)
 }  // namespace numbers
 }  // namespace std
 // NOLINTEND(cert-dcl58-cpp,bugprone-macro-parentheses)
-
-#undef KJ_EACH_CMATH_FUNCTION

@@ -5,8 +5,8 @@
 // exist, or has returned, gets its own.
 #pragma once
 
+#include <kerjit/dsl/accumulator.hpp>
 #include <kerjit/dsl/bits.hpp>
-#include <kerjit/dsl/functional.hpp>
 #include <kerjit/dsl/item.hpp>
 
 #include <cstdint>
@@ -142,7 +142,7 @@ var<T> reduce(sub_group g, var<T> x, Op& op, const segment_width& width = {}) {
     for_each_distance(
         [&](int distance) {
           const var<T> other = shuffled(x, lane ^ distance);
-          if constexpr (builtin_operator<Op>) {
+          if constexpr (builtin_operator<Op> && scalar<lane_t<T>>) {
             x = op(x, other);
           } else {
             // Both lanes of a pair put the lower one's value first, so they agree whatever the operator.

@@ -6,6 +6,7 @@
 
 #include <kerjit/dsl/scalar.hpp>
 #include <kerjit/dsl/signature.hpp>
+#include <kerjit/dsl/struct_tag.hpp>
 #include <kerjit/error.hpp>
 
 #include <cstddef>
@@ -64,9 +65,17 @@ struct host_of<V> {
   using type = typename V::kj_host_type;
 };
 
-/// T for var<T> and for T.
+template <class V>
+  requires(std::is_class_v<V> && !traced<V> && requires { kj_host_of(kj_struct_tag<V>{}); })
+struct host_of<V> : decltype(kj_host_of(kj_struct_tag<V>{})){};
+
+/// T for var<T>, for a mirror of T with its methods, and for T.
 template <class V>
 using host = typename host_of<V>::type;
+
+/// A var, or a mirror such as `vec3<var<float>>`.
+template <class V>
+concept in_kernel = !std::is_same_v<host<V>, V>;
 
 template <class V>
 concept integer_operand = scalar_operand<V> && std::is_integral_v<number<host<V>>>;

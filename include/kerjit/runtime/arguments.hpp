@@ -41,9 +41,9 @@ struct argument_slot {
   template <class T>
   void set(T value) const {
 #if __has_builtin(__builtin_clear_padding)
-    __builtin_clear_padding(&value);
+    if constexpr (std::is_trivially_copyable_v<T>) __builtin_clear_padding(&value);
 #endif
-    __builtin_memcpy(bytes, &value, sizeof value);
+    __builtin_memcpy(bytes, static_cast<const void*>(&value), sizeof value);
   }
 
   template <class T>
@@ -52,9 +52,6 @@ struct argument_slot {
     return {reinterpret_cast<std::uintptr_t>(memory.data()), static_cast<std::int64_t>(memory.size())};
   }
 };
-
-template <class T>
-concept any_float = std::is_floating_point_v<T> || std::is_same_v<T, half> || std::is_same_v<T, bfloat16>;
 
 template <class V, class T>
 concept view_of = device_range<V> && same_or_adds_const<typename V::element_type, T>;

@@ -116,7 +116,11 @@ class queue {
       if (prepare_read(detail::bytes_of(from), static_cast<void*>(elements.data()))) {
         elements.insert(elements.end(), from.data(), from.data() + from.size());
       } else {
-        elements.resize(from.size());
+        if constexpr (std::is_default_constructible_v<std::remove_const_t<T>>) {
+          elements.resize(from.size());
+        } else {
+          elements.resize(from.size(), detail::placeholder<std::remove_const_t<T>>());
+        }
         copy(from, elements);
       }
       return elements;

@@ -1,6 +1,7 @@
 // Memory as the host names it: what is passed for a span, a ptr or an mdspan.
 #pragma once
 
+#include <kerjit/dsl/struct_tag.hpp>
 #include <kerjit/error.hpp>
 #include <kerjit/runtime/range.hpp>
 #include <kerjit/runtime/shared.hpp>
@@ -28,13 +29,23 @@ void dense_strides(const std::int64_t* extents, std::int64_t* strides, std::size
 template <class From, class To>
 concept same_or_adds_const = std::is_same_v<From, To> || std::is_same_v<const From, To>;
 
+/// A T to be overwritten, even if it has no default constructor.
+template <class T>
+T placeholder() {
+  if constexpr (std::is_default_constructible_v<T>) {
+    return T();
+  } else {
+    return __builtin_bit_cast(T, std::array<std::byte, sizeof(T)>{});
+  }
+}
+
 }  // namespace detail
 
 /// Contiguous elements that kernels can reach. Copies name the same memory, and each keeps it alive.
 /// As with std::span, it is `view<const T>` that forbids writing, not `const view<T>`.
 template <class T>
 class view {
-  static_assert(std::is_trivially_copyable_v<T>, "kerjit: only trivially copyable types can be on a device");
+  static_assert(device_copyable<T>, "kerjit: only trivially copyable types can be on a device");
 
  public:
   using element_type = T;

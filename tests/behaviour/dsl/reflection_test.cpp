@@ -24,7 +24,7 @@ KJ_STRUCT(interval, low, high)
 
 }  // namespace reflected
 
-namespace kerjit::test {
+namespace kerjit::test::KJ_THIS_FILE {
 namespace {
 
 using reflected::cell;
@@ -57,7 +57,8 @@ TEST(described_structs, take_std_array_members) {
       [](item<1> i, span<cell> out, var<cell> model, var<std::array<float, 3>> shift) {
         var<cell> changed = model;
         changed.position[i] += shift[i] + shift.back();
-        changed.corners[i % 2].fill(-1);
+        changed.corners[i % 2].fill(1);
+        for (auto& corner : changed.corners[i % 2]) corner = -corner;
         out[i] = where(i < 2, changed, model);
         $if (i == 2) out[i].position = std::array<float, 3>{9, 8, 7};
       },
@@ -83,4 +84,4 @@ TEST(property_lists, are_maps_by_key) {
 }
 
 }  // namespace
-}  // namespace kerjit::test
+}  // namespace kerjit::test::KJ_THIS_FILE
