@@ -28,7 +28,7 @@ struct by_hand {
   decltype(auto) operator()(const Index&... indices) const {
     var<int> place = 0;
     std::size_t d = 0;
-    for (const var<int>& i : {cast<int>(indices)...}) {
+    for (const var<int>& i : {cast<var<int>>(indices)...}) {
       place += d == unit ? i : i * strides[static_cast<int>(d)];
       ++d;
     }

@@ -3,6 +3,8 @@
 
 #include <kerjit/kerjit.hpp>
 
+#include <cmath>
+#include <complex>
 #include <cstddef>
 #include <cstdio>
 #include <tuple>
