@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
 
 namespace kerjit::support {
 
@@ -44,6 +45,30 @@ std::string quote(std::string_view text) {
     }
   }
   return literal + '"';
+}
+
+std::optional<std::string> unquote(std::string_view literal) {
+  if (literal.size() < 2 || literal.front() != '"' || literal.back() != '"') return std::nullopt;
+  std::string text;
+  for (std::string_view rest = literal.substr(1, literal.size() - 2); !rest.empty();) {
+    const std::string_view escape = rest.substr(1, 3);
+    const char* const end = escape.data() + escape.size();
+    unsigned char octal = 0;
+    if (rest.front() != '\\') {
+      if (rest.front() == '"') return std::nullopt;
+      text += rest.front();
+      rest.remove_prefix(1);
+    } else if (escape.find_first_of("n\"\\?") == 0) {
+      text += escape.front() == 'n' ? '\n' : escape.front();
+      rest.remove_prefix(2);
+    } else {
+      const auto [stop, failure] = std::from_chars(escape.data(), end, octal, 8);
+      if (escape.size() != 3 || stop != end || failure != std::errc{}) return std::nullopt;
+      text += static_cast<char>(octal);
+      rest.remove_prefix(4);
+    }
+  }
+  return text;
 }
 
 }  // namespace kerjit::support

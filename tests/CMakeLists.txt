@@ -18,7 +18,9 @@ function(kerjit_test_program target)
   target_link_libraries(${target} PRIVATE kerjit_test_support)
 endfunction()
 
-kerjit_test_program(unit_tests unit/support unit/jit/analysis unit/jit/passes unit/runtime)
+kerjit_test_program(unit_tests unit/support unit/dsl/ir unit/jit/analysis unit/jit/passes unit/runtime)
+set_property(SOURCE unit/dsl/ir/text_test.cpp unit/jit/passes/before_and_after_test.cpp
+             PROPERTY COMPILE_DEFINITIONS KJ_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
 if(KERJIT_CUDA)
   kerjit_add_sources(unit_tests unit/jit/cuda unit/runtime/cuda unit/algorithms/cuda)
   target_link_libraries(unit_tests PRIVATE kerjit_cuda_headers ${CMAKE_DL_LIBS})

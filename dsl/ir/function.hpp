@@ -13,6 +13,7 @@
 #include <string>
 #include <vector>
 
+#include "dsl/ir/extension.hpp"
 #include "dsl/ir/metadata.hpp"
 #include "dsl/ir/operation.hpp"
 
@@ -34,8 +35,10 @@ struct access {
 /// The immediate of `inline_ptx` and `pure_ptx`. The first `outputs` operands are the outputs' values on
 /// entry; `extract` gives their values afterwards. The text names operands %0, %1 and so on.
 struct assembly {
-  std::uint32_t text;
-  std::uint32_t outputs;
+  std::uint32_t text = 0;
+  std::uint16_t outputs = 0;
+  ptx_memory touches = ptx_memory::inferred;
+  std::uint8_t reserved = 0;
 };
 
 /// The immediate of `local_memory` and `private_memory`. Lowering leaves only the alignment.

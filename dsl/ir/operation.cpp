@@ -1,5 +1,6 @@
 #include "dsl/ir/operation.hpp"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 
@@ -42,6 +43,10 @@ bool scalar_operation::accepts(type operand) const {
 }
 
 std::string_view name_of(type t) { return types.at(static_cast<std::size_t>(t)).name; }
+std::optional<type> type_named(std::string_view name) {
+  const auto* const row = std::ranges::find(types, name, &type_row::name);
+  return row != types.end() ? std::optional{static_cast<type>(row - types.begin())} : std::nullopt;
+}
 std::uint32_t size_of(type t) { return types.at(static_cast<std::size_t>(t)).size_bytes; }
 
 type unsigned_of_size(std::uint32_t bytes) {

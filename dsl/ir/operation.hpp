@@ -49,6 +49,7 @@ enum class immediate_kind : std::uint8_t {
   allocation,  ///< An `ir::allocation`.
   access,      ///< An `ir::access`.
   assembly,    ///< An `ir::assembly`.
+  extension,   ///< An `ir::extension`.
   event,       ///< A `jit::checks::event`.
 };
 
@@ -152,6 +153,7 @@ constexpr bool has_text(opcode op) {
 }
 
 std::string_view name_of(type t);
+std::optional<type> type_named(std::string_view name);
 std::uint32_t size_of(type t);
 constexpr bool is_integer(type t) { return t >= type::i8 && t <= type::u64; }
 constexpr bool is_float(type t) { return t >= type::f16 && t <= type::f64; }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "dsl/ir/fields.hpp"
 #include "dsl/ir/limits.hpp"
 
 namespace kerjit::ir {
@@ -39,7 +40,7 @@ class verifier {
   }
 
   /// What is wrong with the instruction, or null. All before it have passed.
-  const char* defect(value v) {
+  const char* problem(value v) {
     const instruction& in = f_[v];
     if (static_cast<std::size_t>(in.op) >= operations().size() || in.type > type::pointer)
       return "has an unknown operation or type";
@@ -126,6 +127,7 @@ class verifier {
     if (in.op == opcode::write) return operand_type(v, 0) == operand_type(v, 1);
     if (in.op == opcode::store) return all_from(1, [&](type t) { return t == operand_type(v, 1); });
     if (in.op == opcode::shuffle || in.op == opcode::atomic_add) return is_word(in.type);
+    if (in.op == opcode::subword) return in.type == type::u32;
     if (in.op == opcode::print) return all_from(0, [](type t) { return is_word(t) && t != type::f32; });
     if (in.op == opcode::inline_ptx || in.op == opcode::pure_ptx)
       return all_from(0, [](type t) { return size_of(t) > 1; });
@@ -173,7 +175,12 @@ class verifier {
       case immediate_kind::allocation: return is_alignment(in.as<allocation>().alignment);
       case immediate_kind::access: return has_valid_access(v);
       case immediate_kind::assembly:
-        return in.as<assembly>().text < f_.strings.size() && in.as<assembly>().outputs <= in.operand_count;
+        return in.as<assembly>().text < f_.strings.size() && in.as<assembly>().outputs <= in.operand_count &&
+               in.as<assembly>().touches <= ptx_memory::anything;
+      case immediate_kind::extension:
+        return in.immediate < value_names(extension{}).size() &&
+               (in.op != opcode::subword ||
+                in.operand_count == subword_arity(static_cast<extension>(in.immediate)));
       case immediate_kind::bytes:
       case immediate_kind::event: break;
     }
@@ -205,14 +212,21 @@ class verifier {
 
 }  // namespace
 
-std::optional<std::string> find_defect(const function& f, dialect allowed) {
-  if (!is_valid(f.metadata)) return "the parameters or the rank are impossible";
+std::optional<defect> first_defect(const function& f, dialect allowed) {
+  if (!is_valid(f.metadata)) return defect{no_value, "the parameters or the rank are impossible"};
   verifier check{f, allowed};
   for (const value v : f.values()) {
-    if (const char* defect = check.defect(v)) return fmt::format("instruction {} {}", v, defect);
+    if (const char* problem = check.problem(v)) return defect{v, problem};
   }
-  if (!check.is_balanced()) return "a region has no end";
+  if (!check.is_balanced()) return defect{no_value, "a region has no end"};
   return std::nullopt;
+}
+
+std::optional<std::string> find_defect(const function& f, dialect allowed) {
+  const std::optional<defect> found = first_defect(f, allowed);
+  if (!found) return std::nullopt;
+  return found->at == no_value ? std::string{found->problem}
+                               : fmt::format("instruction {} {}", found->at, found->problem);
 }
 
 }  // namespace kerjit::ir

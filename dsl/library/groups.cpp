@@ -1,10 +1,10 @@
 // The parts of the group algorithms that do not depend on the values' type.
 #include <kerjit/dsl/atomic.hpp>
 #include <kerjit/dsl/group_algorithms.hpp>
-#include <kerjit/dsl/ptx.hpp>
 
 #include "dsl/ir/limits.hpp"
 #include "dsl/ir/operation.hpp"
+#include "dsl/library/extensions.hpp"
 
 namespace kerjit {
 namespace detail {
@@ -39,17 +39,10 @@ handle shuffle(handle x, const var<int>& source_lane) {
 
 lane_mask match(handle x) {
   const handle bits = widened(x, type_held(x));
-  const bool is_wide = type_held(bits) == ir::type::u64;
   const var<std::uint64_t> own{convert(ir::type::u64, bits)};
   lane_mask same;
-  KJ_IF (cuda_arch() > 0) {
-    var<std::uint32_t> lanes;
-    if (is_wide) {
-      ptx("match.any.sync.b64 %0, %1, -1;", outputs{lanes}, inputs{own});
-    } else {
-      ptx("match.any.sync.b32 %0, %1, -1;", outputs{lanes}, inputs{cast<std::uint32_t>(own)});
-    }
-    same = lanes;
+  KJ_IF (target_has(ir::extension::match)) {
+    same = lane_mask{emit(opcode::match, ir::type::u64, {bits})};
   } else {
     for (const auto lane : loop(0, sub_group{}.get_max_local_range()))
       same |= lane_mask{shuffled(own, lane) == own} << lane;

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "dsl/library/ptx.hpp"
+#include "dsl/library/extensions.hpp"
 #include "dsl/trace/tracer.hpp"
 
 namespace kerjit::detail {

@@ -1,5 +1,10 @@
 #include "jit/analysis/describe.hpp"
 
+#include <algorithm>
+
+#include "jit/analysis/inline_ptx.hpp"
+#include "jit/analysis/ptx_memory.hpp"
+
 namespace kerjit::jit {
 namespace {
 
@@ -13,11 +18,46 @@ void note_features(const ir::function& f, ir::value v, ir::used_features& uses) 
   uses.clusters |= ir::describe(in.op).has(ir::flag::of_cluster) || ir::is_barrier(in, memory_scope::cluster);
   uses.root_barrier |= ir::is_barrier(in, memory_scope::device);
   uses.atomics |= ir::is_atomic(in.op);
-  uses.inline_ptx |= in.op == opcode::inline_ptx || in.op == opcode::pure_ptx;
+  uses.inline_ptx |= is_inline_ptx(in) || in.op == opcode::shared_address;
   uses.print |= in.op == opcode::print;
   uses.faults |= in.op == opcode::fault || is_fault_record(f, v);
   uses.placed_wait |= in.op == opcode::wait_for_predecessor;
   uses.placed_release |= in.op == opcode::release_dependents;
+}
+
+bool may_be_global(const ir::function& f, const origin& from) {
+  return (from.space == memory_space::global || from.space == memory_space::unknown) &&
+         !is_fault_record(f, from.root);
+}
+
+global_accesses accesses_of_ptx(const ir::function& f, const origins& pointers, ir::value v) {
+  const auto statement = f[v].as<ir::assembly>();
+  const std::vector<ptx_access> written = find_ptx_accesses(f.strings[statement.text]);
+  const bool synchronises = std::ranges::any_of(written, &ptx_access::synchronises);
+  global_accesses found;
+  switch (statement.touches) {
+    case ptx_memory::none: break;
+    case ptx_memory::anything: found.push_back({-1, true, true, synchronises}); break;
+    case ptx_memory::operands:
+      for (const ir::value operand : f.operands(v)) {
+        const origin& from = pointers.of[operand];
+        const bool is_const = from.parameter >= 0 && f.metadata.parameters[from.parameter].is_const;
+        if (may_be_global(f, from)) found.push_back({from.parameter, true, !is_const, synchronises});
+      }
+      break;
+    case ptx_memory::inferred:
+      for (const ptx_access& access : written) {
+        // The text may have changed an output by the time that it is used as an address.
+        const std::uint32_t n = access.operand.value_or(f[v].operand_count);
+        const bool is_followed =
+            n >= statement.outputs && n < f[v].operand_count && f[f.operand(v, n)].type == ir::type::pointer;
+        const origin from = is_followed ? pointers.of[f.operand(v, n)] : origin{memory_space::unknown};
+        if (may_be_global(f, from))
+          found.push_back({from.parameter, access.reads, access.writes, access.synchronises});
+      }
+      break;
+  }
+  return found;
 }
 
 }  // namespace
@@ -29,19 +69,15 @@ bool is_fault_record(const ir::function& f, ir::value v) {
 
 global_access global_access_of(const ir::function& f, const origins& pointers, ir::value v) {
   const opcode op = f[v].op;
-  if (op == opcode::inline_ptx) {
-    const std::string_view text = f.strings[f[v].as<ir::assembly>().text];
-    const std::size_t first_address = text.find('[');
-    const bool only_prefetches = text.starts_with("prefetch") && first_address == text.rfind('[');
-    const bool touches_memory = first_address != std::string::npos && !only_prefetches;
-    return {-1, touches_memory, touches_memory};
-  }
-  if (!ir::accesses_memory(op)) return {};
-  const origin& from = pointers.of[f.operand(v, 0)];
-  if ((from.space != memory_space::global && from.space != memory_space::unknown) ||
-      is_fault_record(f, from.root))
-    return {};
-  return {from.parameter, ir::reads_memory(op), ir::writes_memory(op)};
+  if (!ir::accesses_memory(op) || !may_be_global(f, pointers.of[f.operand(v, 0)])) return {};
+  return {pointers.of[f.operand(v, 0)].parameter, ir::reads_memory(op), ir::writes_memory(op),
+          ir::is_atomic(op) && f[v].as<ir::access>().scope >= memory_scope::device};
+}
+
+global_accesses global_accesses_of(const ir::function& f, const origins& pointers, ir::value v) {
+  if (f[v].op == opcode::inline_ptx) return accesses_of_ptx(f, pointers, v);
+  const global_access only = global_access_of(f, pointers, v);
+  return only.reads || only.writes ? global_accesses{only} : global_accesses{};
 }
 
 void describe_body(ir::function& f) {
@@ -50,11 +86,12 @@ void describe_body(ir::function& f) {
   for (ir::parameter& p : f.metadata.parameters) p.read = p.written = false;
   for (const ir::value v : f.values()) {
     note_features(f, v, uses);
-    const global_access access = global_access_of(f, pointers, v);
-    (access.parameter < 0 ? uses.reads_unknown : f.metadata.parameters[access.parameter].read) |=
-        access.reads;
-    (access.parameter < 0 ? uses.writes_unknown : f.metadata.parameters[access.parameter].written) |=
-        access.writes;
+    for (const global_access& access : global_accesses_of(f, pointers, v)) {
+      (access.parameter < 0 ? uses.reads_unknown : f.metadata.parameters[access.parameter].read) |=
+          access.reads;
+      (access.parameter < 0 ? uses.writes_unknown : f.metadata.parameters[access.parameter].written) |=
+          access.writes;
+    }
   }
   f.metadata.uses = uses;
 }

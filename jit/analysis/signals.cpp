@@ -31,15 +31,19 @@ ir::signals find_signals(const ir::function& f) {
       if (f[v].op != opcode::fence || f[v].as<ir::access>().order != memory_order::release)
         found.received |= ir::unknown_memory_wait_bit;
     }
-    if (!ir::is_atomic(f[v].op) || !reaches_other_launches(f[v])) continue;
-    const global_access access = global_access_of(f, pointers, v);
-    const std::uint32_t bit =
-        access.parameter < 0 ? ir::unknown_memory_wait_bit : ir::wait_bit(access.parameter);
-    if (access.writes) found.sent |= bit;
-    if (!access.reads || uses[v] == 0) continue;
-    found.received |= bit;
-    const bool takes_ticket = f[v].op == opcode::atomic_add && f.integer(f.operand(v, 1)) != 0;
-    if (regions.loop_around[v] != ir::no_value && !takes_ticket) found.polled |= bit;
+    for (const global_access& access : global_accesses_of(f, pointers, v)) {
+      if (!access.signals) continue;
+      const std::uint32_t bit =
+          access.parameter < 0 ? ir::unknown_memory_wait_bit : ir::wait_bit(access.parameter);
+      if (access.writes) found.sent |= bit;
+      // Inline PTX may act on what it reads by itself, in a loop of its own.
+      const bool branches = f[v].op == opcode::inline_ptx &&
+                            f.strings[f[v].as<ir::assembly>().text].find("bra") != std::string::npos;
+      if (!access.reads || (uses[v] == 0 && !branches)) continue;
+      found.received |= bit;
+      const bool takes_ticket = f[v].op == opcode::atomic_add && f.integer(f.operand(v, 1)) != 0;
+      if (branches || (regions.loop_around[v] != ir::no_value && !takes_ticket)) found.polled |= bit;
+    }
   }
   return found;
 }

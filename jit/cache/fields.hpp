@@ -1,57 +1,25 @@
-// The stored fields of each record, by name. Files, keys and the cache tool all walk this one list.
+// The stored fields of each record, by name. Files, keys and the cache tool all walk this list,
+// and that of the IR's own records in dsl/ir/fields.hpp.
 //
-// List members in their order of declaration: a struct that gains one stops compiling here. A reader skips
-// names that it does not know and leaves absent fields at their defaults, so adding a field keeps old
-// bundles readable. Renaming one, or renumbering an enumeration, does not.
+// A reader skips names that it does not know and leaves absent fields at their defaults, so adding a field
+// keeps old bundles readable. Renaming one, or renumbering an enumeration, does not.
 #pragma once
 
 #include <algorithm>
 #include <array>
 #include <string_view>
 
-#include "jit/cache/program.hpp"
+#include "dsl/ir/fields.hpp"
+#include "jit/cache/records.hpp"
 
 namespace kerjit::jit::cache {
 
 template <class Record>
-struct fields;
+struct fields : ir::fields<Record> {};
 
 template <class T>
 concept record = requires { fields<T>::field_names; };
 
-/// Calls `visit(name, member)` for each member, given their names joined by ", ".
-template <class Visit, class... Members>
-void visit_named(std::string_view names, const Visit& visit, Members&... members) {
-  const auto next_name = [&names] {
-    const std::string_view name = names.substr(0, names.find(','));
-    names.remove_prefix(std::min(names.size(), name.size() + 2));
-    return name;
-  };
-  (visit(next_name(), members), ...);
-}
-
-#define KJ_FIELDS(type, ...)                                      \
-  template <>                                                     \
-  struct fields<type> {                                           \
-    static constexpr std::string_view field_names = #__VA_ARGS__; \
-    static void for_each(auto& whole, const auto& visit) {        \
-      auto& [__VA_ARGS__] = whole;                                \
-      visit_named(field_names, visit, __VA_ARGS__);               \
-    }                                                             \
-  }
-
-KJ_FIELDS(ir::parameter, kind, offset, size_bytes, element_bytes, element_alignment, is_const, no_alias, read,
-          written);
-KJ_FIELDS(ir::declared_properties, sub_group_size, work_group_size, max_work_group_size,
-          max_linear_work_group_size, fast_math, contraction, min_work_groups_per_unit);
-KJ_FIELDS(ir::used_features, scratch, sub_groups, group_barrier, clusters, root_barrier, atomics, inline_ptx,
-          print, faults, placed_wait, placed_release, reads_unknown, writes_unknown);
-KJ_FIELDS(ir::signals, sent, received, polled);
-KJ_FIELDS(ir::integer_argument, offset, size_bytes);
-KJ_FIELDS(ir::brevity, limit, arguments);
-KJ_FIELDS(ir::metadata, name, index, rank, parameters, argument_bytes, declared, uses, static_local_bytes,
-          private_bytes, signals, brevity, items_per_thread);
-KJ_FIELDS(ir::location, file, line);
 KJ_FIELDS(launch_facts, small, disjoint, coarsening, folded_grid, local_size, has_offset, aligned_rows,
           unit_strides, equal_strides);
 KJ_FIELDS(variant, facts, constants);
@@ -77,13 +45,7 @@ constexpr bool is_later_field(std::string_view name) {
 }
 
 /// The names of each stored enumeration's values, in order.
-constexpr auto value_names(ir::parameter_kind /*unused*/) {
-  return std::to_array<std::string_view>(
-      {"value", "constant", "span", "pointer", "mdspan", "local_span", "root_slots"});
-}
-constexpr auto value_names(ir::index_kind /*unused*/) {
-  return std::to_array<std::string_view>({"range", "nd_range"});
-}
+using ir::value_names;
 constexpr auto value_names(coarsening /*unused*/) {
   return std::to_array<std::string_view>({"none", "packed", "spread", "rows", "planes"});
 }

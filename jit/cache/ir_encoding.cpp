@@ -22,8 +22,6 @@ KJ_FIELDS(stored_function, metadata, names, instructions, strings, locations, lo
 
 namespace {
 
-constexpr std::size_t type_count = static_cast<std::size_t>(ir::type::pointer) + 1;
-
 stored_function without_locations(const ir::function& f) {
   stored_function stored;
   stored.metadata = f.metadata;
@@ -59,9 +57,7 @@ ir::opcode opcode_named(std::string_view name) {
 }
 
 ir::type type_named(std::string_view name) {
-  for (std::size_t n = 0; n < type_count; ++n) {
-    if (ir::name_of(static_cast<ir::type>(n)) == name) return static_cast<ir::type>(n);
-  }
+  if (const std::optional<ir::type> known = ir::type_named(name)) return *known;
   reader::malformed("its IR has the unknown type " + support::quote(name));
 }
 

@@ -8,6 +8,17 @@
 namespace kerjit::jit::cuda {
 namespace {
 
+std::uint32_t extensions_of(int arch) {
+  using enum ir::extension;
+  std::uint32_t set = 0;
+  for (const auto each : {permute_bytes, dot_u8_u8, dot_u8_i8, dot_i8_u8, dot_i8_i8, add_f16, subtract_f16,
+                          multiply_f16, fma_f16, match, prefetch})
+    set |= bit_of(each);
+  if (arch >= 80) set |= bit_of(fma_bf16);
+  if (arch >= 90) set |= bit_of(add_bf16) | bit_of(subtract_bf16) | bit_of(multiply_bf16);
+  return set;
+}
+
 capabilities capabilities_of(const target& gpu) {
   static constexpr std::array warp{32U};
   const bool is_from_hopper_on = gpu.cuda_arch >= 90;
@@ -22,6 +33,7 @@ capabilities capabilities_of(const target& gpu) {
           .inline_ptx = true,
           .register_counts = true,
           .pieces = true,
+          .extensions = extensions_of(gpu.cuda_arch),
           .unroll_budget = 768};
 }
 

@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "jit/analysis/gpu/pieces.hpp"
-#include "jit/cuda/emit.hpp"
 #include "jit/cuda/expressions.hpp"
 #include "jit/cuda/memory.hpp"
 #include "jit/cuda/miscompiles.hpp"
@@ -164,6 +163,10 @@ class body_writer {
       case opcode::barrier: return line(barrier_statement(static_cast<memory_scope>(in.immediate), arch_));
       case opcode::shuffle: return define(v, shuffle(v));
       case opcode::ballot: return define(v, fmt::format("__ballot_sync(~0U, {})", x[0]));
+      case opcode::subword: return subword(v);
+      case opcode::match: return define(v, fmt::format("__match_any_sync(~0U, {})", x[0]));
+      case opcode::prefetch: return line(R"(asm volatile("prefetch.L2 [%0];" :: "l"({}) : "memory");)", x[0]);
+      case opcode::shared_address: return define(v, fmt::format("__cvta_generic_to_shared({})", x[0]));
       case opcode::inline_ptx:
       case opcode::pure_ptx: return inline_ptx(v);
       case opcode::wait_for_predecessor: return line(R"(asm volatile("griddepcontrol.wait;" ::: "memory");)");
@@ -276,13 +279,20 @@ class body_writer {
     return fmt::format("__shfl_sync(~0U, {}, {})", operands_[0], operands_[1]);
   }
 
+  void subword(value v) {
+    line("u32 {};", name(v));
+    line(R"(asm("{} %0, %1, %2{};" : "=r"({}) : "r"({}));)",
+         mnemonic_of(static_cast<ir::extension>(f_[v].immediate)), operands_.size() == 3 ? ", %3" : "",
+         name(v), fmt::to_string(fmt::join(operands_, R"(), "r"()")));
+  }
+
   void inline_ptx(value v) {
-    const auto [text, output_count] = f_[v].as<ir::assembly>();
+    const auto statement = f_[v].as<ir::assembly>();
     std::vector<std::string> outputs;
     std::vector<std::string> inputs;
     for (std::uint32_t n = 0; n < operands_.size(); ++n) {
       const ir::type t = f_[f_.operand(v, n)].type;
-      if (n < output_count) {
+      if (n < statement.outputs) {
         line("{} v{}_{} = {};", ir::name_of(t), v, n, operands_[n]);
         outputs.push_back(fmt::format(R"("+{}"(v{}_{}))", register_class(t), v, n));
       } else {
@@ -290,7 +300,7 @@ class body_writer {
       }
     }
     const bool is_pure = f_[v].op == opcode::pure_ptx;
-    line("asm{}({} : {} : {}{});", is_pure ? "" : " volatile", support::quote(f_.strings[text]),
+    line("asm{}({} : {} : {}{});", is_pure ? "" : " volatile", support::quote(f_.strings[statement.text]),
          fmt::join(outputs, ", "), fmt::join(inputs, ", "), is_pure ? "" : R"( : "memory")");
   }
 
@@ -313,6 +323,12 @@ class body_writer {
 };
 
 }  // namespace
+
+std::uint64_t launcher_bytes(const ir::metadata& metadata) {
+  constexpr std::uint64_t max_static_shared_bytes = 48UL << 10;
+  const std::uint64_t padded = ir::round_up(metadata.static_local_bytes, ir::max_alignment);
+  return padded > max_static_shared_bytes ? padded : 0;
+}
 
 std::string argument_name(const ir::metadata& kernel, std::uint64_t offset) {
   using values = ir::launch_values;

@@ -23,4 +23,7 @@ struct kernel_body {
 
 kernel_body emit_body(const ir::function& f, std::string_view symbol, int arch, bool line_info);
 
+/// The dynamic shared memory that the kernel takes for itself, ahead of scratch.
+std::uint64_t launcher_bytes(const ir::metadata& metadata);
+
 }  // namespace kerjit::jit::cuda

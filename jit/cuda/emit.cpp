@@ -13,8 +13,6 @@
 namespace kerjit::jit::cuda {
 namespace {
 
-constexpr std::uint64_t max_static_shared_bytes = 48UL << 10;
-
 /// The argument block, with a member for each value that the kernel reads.
 std::string argument_struct(const ir::function& f, std::string_view symbol) {
   std::map<std::uint64_t, ir::type> members;
@@ -57,11 +55,6 @@ std::string launch_bounds(const ir::declared_properties& declared) {
 }
 
 }  // namespace
-
-std::uint64_t launcher_bytes(const ir::metadata& metadata) {
-  const std::uint64_t padded = ir::round_up(metadata.static_local_bytes, ir::max_alignment);
-  return padded > max_static_shared_bytes ? padded : 0;
-}
 
 std::string emit(std::span<const compile_input> inputs, const target& for_target) {
   std::string kernels;

@@ -121,4 +121,26 @@ std::string scalar_expression(const ir::function& f, ir::value v, std::span<cons
                      fmt::arg("ll", ir::size_of(t) == 8 ? "ll" : ""));
 }
 
+std::string_view mnemonic_of(ir::extension which) {
+  using enum ir::extension;
+  switch (which) {
+    case permute_bytes: return "prmt.b32";
+    case dot_u8_u8: return "dp4a.u32.u32";
+    case dot_u8_i8: return "dp4a.u32.s32";
+    case dot_i8_u8: return "dp4a.s32.u32";
+    case dot_i8_i8: return "dp4a.s32.s32";
+    case add_f16: return "add.rn.f16x2";
+    case subtract_f16: return "sub.rn.f16x2";
+    case multiply_f16: return "mul.rn.f16x2";
+    case fma_f16: return "fma.rn.f16x2";
+    case add_bf16: return "add.rn.bf16x2";
+    case subtract_bf16: return "sub.rn.bf16x2";
+    case multiply_bf16: return "mul.rn.bf16x2";
+    case fma_bf16: return "fma.rn.bf16x2";
+    case match:
+    case prefetch: break;
+  }
+  return "";
+}
+
 }  // namespace kerjit::jit::cuda

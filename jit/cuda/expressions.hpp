@@ -3,6 +3,7 @@
 
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "dsl/ir/function.hpp"
 
@@ -15,5 +16,8 @@ std::string literal(ir::type t, std::uint64_t bits);
 std::string conversion(ir::type from, ir::type to, const std::string& x);
 std::string reinterpretation(ir::type from, ir::type to, const std::string& x);
 std::string scalar_expression(const ir::function& f, ir::value v, std::span<const std::string> operands);
+
+/// The PTX instruction of a `subword`.
+std::string_view mnemonic_of(ir::extension which);
 
 }  // namespace kerjit::jit::cuda

@@ -101,7 +101,9 @@ struct program_builder {
           "exit. Launch or precompile it before then");
     }
     std::string symbol = symbol_for(kernel->function.metadata.name, job.key);
-    pass_observer observe = dump{configuration->dump_directory, symbol}.observer(kernel->function);
+    const auto lines =
+        configuration->compile.shows_lines() ? ir::source_lines::shown : ir::source_lines::hidden;
+    pass_observer observe = dump{configuration->dump_directory, symbol}.observer(kernel->function, lines);
     ir::function lowered = lower(*kernel, wanted, for_target, configuration->compile, observe);
     return {&job, std::move(symbol), std::move(lowered), std::move(observe)};
   }

@@ -5,7 +5,6 @@
 
 #include <kerjit/error.hpp>
 
-#include "dsl/ir/print.hpp"
 #include "jit/cache/file.hpp"
 
 namespace kerjit::jit {
@@ -13,17 +12,17 @@ namespace kerjit::jit {
 dump::dump(const std::filesystem::path& root, std::string_view symbol)
     : folder_{root.empty() ? root : root / symbol} {}
 
-pass_observer dump::observer(const ir::function& canonical) const {
+pass_observer dump::observer(const ir::function& canonical, ir::source_lines lines) const {
   if (folder_.empty()) return {};
-  std::string first = ir::print(canonical);
+  std::string first = ir::print(canonical, lines);
   write("00-canonical.ir", first);
-  return
-      [*this, previous = std::move(first), step = 0](std::string_view pass, const ir::function& f) mutable {
-        ++step;
-        std::string text = ir::print(f);
-        if (text != previous) write(fmt::format("{:02}-{}.ir", step, pass), text);
-        previous = std::move(text);
-      };
+  return [*this, lines, previous = std::move(first), step = 0](std::string_view pass,
+                                                               const ir::function& f) mutable {
+    ++step;
+    std::string text = ir::print(f, lines);
+    if (text != previous) write(fmt::format("{:02}-{}.ir", step, pass), text);
+    previous = std::move(text);
+  };
 }
 
 source_observer dump::source_writer(const target& for_target) const {

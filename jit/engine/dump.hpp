@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "dsl/ir/print.hpp"
 #include "jit/compiler.hpp"
 #include "jit/passes/pipeline.hpp"
 
@@ -16,7 +17,7 @@ class dump {
   dump(const std::filesystem::path& root, std::string_view symbol);
 
   /// Writes `canonical` now. The observer writes the IR after each pass that changes it.
-  [[nodiscard]] pass_observer observer(const ir::function& canonical) const;
+  [[nodiscard]] pass_observer observer(const ir::function& canonical, ir::source_lines lines) const;
   [[nodiscard]] source_observer source_writer(const target& for_target) const;
 
  private:

@@ -15,6 +15,14 @@ enum class cache_hint : std::uint8_t {
   global,     ///< Keep it in the cache that all groups share, and out of the group's own.
 };
 
+/// The global memory that inline PTX may touch. Work-group and private memory need no mention.
+enum class ptx_memory : std::uint8_t {
+  inferred,  ///< What its text shows, and anything where that is not certain.
+  none,
+  operands,  ///< The arguments that its pointer operands point into. It writes those that are not const.
+  anything,
+};
+
 namespace ir {
 
 enum class opcode : std::uint8_t {

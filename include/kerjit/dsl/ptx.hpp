@@ -47,6 +47,7 @@ class inputs {
 struct ptx_options {
   int min_arch = 1;   ///< Below this, such as 80 for sm_80, the fallback runs instead.
   bool pure = false;  ///< The outputs depend on this item's operands alone, and nothing else happens.
+  ptx_memory touches = ptx_memory::inferred;
 };
 
 /// 90 on sm_90, and 0 on the CPU. A branch on it is resolved when the kernel is compiled.

@@ -73,9 +73,9 @@ class stopwatch {
     std::vector<trip> open{{ir::no_value}};
     for (const value v : f_.values()) {
       if (may_linger(f_, v)) return endless;
-      const global_access access = global_access_of(f_, pointers_, v);
-      if (access.reads) open.back().latency = memory_latency;
-      open.back().time += access.reads || access.writes ? access_time : weight_of(f_[v]);
+      const global_accesses accesses = global_accesses_of(f_, pointers_, v);
+      if (std::ranges::any_of(accesses, &global_access::reads)) open.back().latency = memory_latency;
+      open.back().time += !accesses.empty() ? access_time : weight_of(f_[v]);
       if (f_[v].op == opcode::loop) open.push_back({v});
       if (open.size() == 1 || regions_.end[open.back().loop] != v) continue;
       const trip inner = open.back();

@@ -106,6 +106,7 @@ std::vector<term> instruction_emitter::compute(value v) {
     case local_id: case local_size: case lane: case sub_group_id:
     // What lowering replaces or refuses.
     case extract: case inline_ptx: case pure_ptx: case wait_for_predecessor: case release_dependents:
+    case subword: case match: case prefetch: case shared_address: case has_extension:
     case specialization: case global_id: case global_size: case global_offset: case sub_group_size:
     case cuda_arch: case may_have_returned: case require_local_size: case fault: case root_slots:
       break;

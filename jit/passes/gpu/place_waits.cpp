@@ -14,9 +14,10 @@ namespace {
 
 /// The bits of the wait mask that must have been honoured before `v`.
 std::uint32_t needs(const ir::function& f, const origins& pointers, value v) {
-  const global_access access = global_access_of(f, pointers, v);
-  if (access.parameter >= 0) return ir::wait_bit(access.parameter);
-  return access.reads || access.writes || is_wide_fence(f, v) ? ~0U : 0U;
+  std::uint32_t bits = is_wide_fence(f, v) ? ~0U : 0U;
+  for (const global_access& access : global_accesses_of(f, pointers, v))
+    bits |= access.parameter >= 0 ? ir::wait_bit(access.parameter) : ~0U;
+  return bits;
 }
 
 void release_if(ir::rewriter& out, ir::early_release moment) {

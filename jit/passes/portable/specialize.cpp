@@ -25,6 +25,8 @@ ir::function specialize(const ir::function& f, const variant& wanted, const targ
   return out.rewrite([&](value v) {
     const ir::instruction& in = f[v];
     if (in.op == opcode::cuda_arch) return out.number(in.type, for_target.cuda_arch);
+    if (in.op == opcode::has_extension)
+      return out.number(in.type, for_target.has().extensions >> in.immediate & 1U);
     if (in.op == opcode::specialization) {
       const ir::parameter* p = ir::parameter_around(f.metadata, in.immediate);
       const std::size_t start = starts.contains(p) ? starts[p] + (in.immediate - p->offset) : total;

@@ -8,16 +8,19 @@
 #include "dsl/ir/print.hpp"
 #include "jit/cache/encoding.hpp"
 #include "jit/cache/ir_encoding.hpp"
+#include "jit/cache/program.hpp"
+#include "tests/cache/fuzz/exercise_text.hpp"
 
 namespace kerjit::cache_test {
 
-/// IR that the reader accepts can be printed, and is the same after being stored again.
+/// IR that the reader accepts is the same after being stored again, or printed and parsed.
 inline void exercise_ir(const jit::cache::program& stored) {
   for (const jit::cache::entry& e : stored.entries) {
     const ir::function f = jit::cache::decode_ir(e.canonical_ir);
     if (ir::print(f) != ir::print(jit::cache::decode_ir(jit::cache::encode_ir(f)))) {
       throw std::logic_error{"the IR changed when it was stored again"};
     }
+    exercise_text(f);
   }
 }
 

@@ -7,8 +7,10 @@
 #include "jit/cuda/emit.hpp"
 #include "jit/cuda/nvrtc.hpp"
 #include "jit/cuda/prelude.hpp"
+#include "jit/passes/gpu/passes.hpp"
 #include "jit/passes/pipeline.hpp"
 #include "jit/passes/portable/passes.hpp"
+#include "tests/cache/fuzz/exercise_text.hpp"
 #include "tests/support/testing.hpp"
 #include "tests/unit/jit/cuda/lowering.hpp"
 
@@ -90,6 +92,9 @@ void use_groups(nd_item<2> it, span<std::uint64_t> memory) {
     memory[5] = 1;
   else
     memory[6] = 2;
+  prefetch(&memory[shared_address(&shared)]);
+  ptx("mov.u64 %0, %%clock64;", outputs{memory[7]}, inputs{});
+  ptx("not.b64 %0, %0;", outputs{memory[8]}, inputs{}, {.pure = true});
   wait_for_predecessor();
   release_dependents();
   $if (memory[it.get_group_linear_id()] == 0) $return;
@@ -117,6 +122,11 @@ TEST_F(architectures, are_tried_with_every_operation_and_helper) {
   const std::string source = emitted(lowered, jit::target::cuda(90));
   for (const std::string& helper : jit::cuda::helper_names())
     EXPECT_NE(source.find(helper), std::string::npos) << helper;
+}
+
+TEST_F(architectures, every_operation_survives_as_text) {
+  cache_test::exercise_text(everything.function);
+  cache_test::exercise_text(jit::lower(everything, {}, jit::target::cuda(90)));
 }
 
 TEST_F(architectures, from_sm_75_up_assemble_them) {

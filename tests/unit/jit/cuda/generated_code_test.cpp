@@ -227,6 +227,34 @@ TEST(generated_code, a_bundle_holds_the_variants_that_plain_launches_choose) {
             (list{{}, {.folded_grid = true}, spread, small}));
 }
 
+TEST(generated_code, canonical_ir_holds_no_ptx_of_the_library) {
+  const jit::canonical_kernel kernel = source_of([](nd_item<1> it, span<unsigned> a, span<half2> b) {
+    prefetch(&a[9]);
+    a[0] = dp4a(a[1], a[2], byte_permute(a[3], a[4], a[5])) + group_match(it.get_sub_group(), a[6]);
+    b[0] *= b[1];
+  });
+  EXPECT_TRUE(kernel.function.strings.empty());
+  EXPECT_FALSE(kernel.function.metadata.uses.inline_ptx);
+  const std::string ptx = ptx_of(kernel, {});
+  for (const char* instruction :
+       {"prefetch.L2", "dp4a.u32.u32", "prmt.b32", "match.any.sync.b32", "mul.rn.f16x2"})
+    EXPECT_EQ(count(ptx, instruction), 1) << instruction;
+}
+
+TEST(generated_code, inline_ptx_touches_what_it_shows_or_states) {
+  const auto writes_unknown = [](ptx_options options) {
+    return source_of([=](item<1>, span<int> a) {
+             ptx("{ .reg .u64 p; add.u64 p, %0, 4; st.u32 [p], 0; }", outputs{}, inputs{a.data()}, options);
+           })
+        .function.metadata.uses.writes_unknown;
+  };
+  EXPECT_TRUE(writes_unknown({}));
+  EXPECT_FALSE(writes_unknown({.touches = ptx_memory::operands}));
+  KJ_EXPECT_ERROR(invalid, "none of them is a pointer", source_of([](item<1> i) {
+                    ptx("st.u32 [%0], 0;", outputs{}, inputs{i[0]}, {.touches = ptx_memory::operands});
+                  }));
+}
+
 TEST(generated_code, a_prefetch_is_no_hazard) {
   const jit::canonical_kernel kernel = source_of([](item<1> i, span<const float> in) { prefetch(&in[i]); });
   EXPECT_FALSE(kernel.function.metadata.uses.reads_unknown || kernel.function.metadata.uses.writes_unknown);
