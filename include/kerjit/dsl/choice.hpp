@@ -253,6 +253,7 @@ var<bool> operator||(detail::short_circuit<false> a, const detail::condition& b)
 /// host values it gives a host value.
 template <class C, class A, class B>
   requires detail::chooses_copies<C, A, B>
+// NOLINTNEXTLINE(performance-unnecessary-value-param): making the copies reads them.
 auto where(C test, A a, B b, [[maybe_unused]] detail::site at = KJ_HERE) {
   if constexpr (scalar<C> && detail::host_value<A> && detail::host_value<B>) {
     using result = typename detail::either_of<A, B>::type;

@@ -16,9 +16,11 @@ concept complex_operand = is_complex<host<V>>;
 
 }  // namespace kerjit::detail
 
+// The standard provides for the specialisation, and the macros take names and symbols.
+// NOLINTBEGIN(cert-dcl58-cpp,bugprone-macro-parentheses)
+
 /// What a template over `std::complex<T>` gets for a traced T, and the base of `var<std::complex<T>>`.
 template <kerjit::detail::complex_part T>
-// NOLINTNEXTLINE(cert-dcl58-cpp): the standard provides for it.
 class std::complex<kerjit::var<T>> {
   using site = kerjit::detail::site;
 
@@ -280,7 +282,7 @@ auto cast(V x) {
     static constexpr bool takes_complex = true;  \
     template <class V>                           \
     auto operator()(const V& x) const {          \
-      const complex_for<V> z = x;                \
+      const complex_for<V>& z = x;               \
       return __VA_ARGS__;                        \
     }                                            \
   };                                             \
@@ -325,3 +327,4 @@ auto polar(const var<T>& radius, const var<T>& angle = {}) {
 }
 
 }  // namespace kerjit
+// NOLINTEND(cert-dcl58-cpp,bugprone-macro-parentheses)

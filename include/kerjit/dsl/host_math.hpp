@@ -203,3 +203,6 @@ constexpr To cast(V x) {
 }
 
 }  // namespace kerjit
+
+#undef KJ_EACH_COMPLEX_FUNCTION
+#undef KJ_EACH_CMATH_FUNCTION

@@ -189,14 +189,17 @@ template <template <class...> class Metafunction, class Lambda>
 using from_parameters =
     typename decltype(hana::unpack(parameters_of<Lambda>(), hana::metafunction<Metafunction>))::type;
 
-template <class First = void, class... Ps>
-struct signature_for {
-  using index = std::remove_cvref_t<First>;
-  static_assert(index_parameter<index>,
+// A function, as clang++ would follow a failed assertion in a class with two more errors.
+template <class Index = void, class... Ps>
+auto checked_signature() {
+  static_assert(index_parameter<Index>,
                 "kerjit: a kernel's first parameter must be an item<N> or an nd_item<N>");
-  using type = std::conditional_t<index_parameter<index>, signature<index, std::remove_cvref_t<Ps>...>,
-                                  signature<refused_index>>;
-};
+  return hana::type_c<
+      std::conditional_t<index_parameter<Index>, signature<Index, Ps...>, signature<refused_index>>>;
+}
+
+template <class... Ps>
+struct signature_for : decltype(checked_signature<std::remove_cvref_t<Ps>...>()) {};
 
 template <class Lambda>
 using signature_of = from_parameters<signature_for, Lambda>;

@@ -50,8 +50,10 @@ KJ_STRUCT_TEMPLATE(matrix, at)
 template <class T>
 struct dual {
   dual(T x = 0, T dx = 0) : value(x), slope(dx) {}
-  friend dual operator+(dual a, dual b) { return {a.value + b.value, a.slope + b.slope}; }
-  friend dual operator*(dual a, dual b) { return {a.value * b.value, a.slope * b.value + a.value * b.slope}; }
+  friend dual operator+(const dual& a, const dual& b) { return {a.value + b.value, a.slope + b.slope}; }
+  friend dual operator*(const dual& a, const dual& b) {
+    return {a.value * b.value, a.slope * b.value + a.value * b.slope};
+  }
   dual& operator*=(const dual& other) { return *this = *this * other; }
 
   T value, slope;

@@ -32,8 +32,9 @@ using reflected::interval;
 namespace hana = boost::hana;
 
 TEST(described_structs, are_hana_structs) {
-  static_assert(hana::Struct<cell>::value && hana::Struct<var<cell>>::value &&
-                !hana::Struct<range<1>>::value);
+  static_assert(hana::Struct<cell>::value);
+  static_assert(hana::Struct<var<cell>>::value);
+  static_assert(!hana::Struct<range<1>>::value);
   interval x{1, 2};
   std::string text;
   hana::for_each(x, [&](auto member) {
