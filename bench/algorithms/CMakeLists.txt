@@ -1,4 +1,5 @@
 kerjit_add_benchmark(algorithms_tuning tuning.cpp)
+kerjit_add_benchmark(algorithms_reducers reducers.cpp)
 
 if(KERJIT_CUDA)
   kerjit_add_benchmark(algorithms_gpu gpu.cpp cub_peer.cu)

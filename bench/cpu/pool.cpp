@@ -1,6 +1,6 @@
 // The CPU device's pool beside oneTBB. Both run the same function on ranges of groups, so only the scheduling
-// differs. oneTBB is called from the waiting thread, with no queue in between, and gets the best of its three
-// partitioners for each case.
+// differs. oneTBB is called from the waiting thread, with no queue in between, through each of its
+// partitioners.
 #include <fmt/core.h>
 #include <oneapi/tbb/blocked_range.h>
 #include <oneapi/tbb/parallel_for.h>
@@ -105,9 +105,10 @@ void compare(report& results, cpu::work_queue& queue, const chain& work) {
     trials.push_back(after_a_rest(timed(side)));
   }
   const std::vector<double> seconds = least_seconds(trials, rounds);
-  const auto best = std::min_element(seconds.begin() + 1, seconds.end());
-  results.add({work.name, fmt::format("oneTBB, {}_partitioner", names.at(best - seconds.begin())),
-               seconds[0] / work.steps, *best / work.steps});
+  for (std::size_t n = 1; n < sides.size(); ++n) {
+    results.add({work.name, fmt::format("oneTBB, {}_partitioner", names.at(n)), seconds[0] / work.steps,
+                 seconds[n] / work.steps});
+  }
 }
 
 void measure(report& results) {

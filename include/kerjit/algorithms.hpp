@@ -4,5 +4,6 @@
 #include <kerjit/algorithms/assign.hpp>
 #include <kerjit/algorithms/histogram.hpp>
 #include <kerjit/algorithms/reduce.hpp>
+#include <kerjit/algorithms/reducing_launch.hpp>
 #include <kerjit/algorithms/scan.hpp>
 #include <kerjit/algorithms/tuner.hpp>

@@ -17,6 +17,7 @@
 #include <kerjit/dsl/properties.hpp>
 #include <kerjit/dsl/ptx.hpp>
 #include <kerjit/dsl/random.hpp>
+#include <kerjit/dsl/reducer.hpp>
 #include <kerjit/dsl/span.hpp>
 #include <kerjit/dsl/standard_names.hpp>
 #include <kerjit/dsl/struct.hpp>

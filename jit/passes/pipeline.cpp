@@ -184,6 +184,8 @@ constexpr auto mapping_items = std::to_array<step>({
     {"coarsen", optional, coarsen_items<true>, coarsens, coarsen_items<false>},
     {"guard_range", required, [](lowering& l) { return guard_range(l.f, l.facts.small); },
      [](const lowering& l) { return !l.guards_its_range && l.f.metadata.index == ir::index_kind::range; }},
+    {"lower_reducers", required, [](lowering& l) { return lower_reducers(l.f, l.has.item_threads); },
+     [](const lowering& l) { return holds<opcode::combine>(l) || holds<opcode::partial_index>(l); }},
     {"split_addresses", optional, [](lowering& l) { return split_addresses(l.f, l.facts.small, l.checks == 0); },
      target_has<&capabilities::item_threads>},
     // These two go together: ids are made of sizes that may be known.

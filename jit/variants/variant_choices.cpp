@@ -114,7 +114,7 @@ bool loads_after_stores(const ir::function& f, const origins& pointers) {
 
 bool prevents_coarsening(opcode op) {
   const ir::effect effect = ir::describe(op).effect;
-  const bool is_plain = op == opcode::store || op == opcode::variable ||
+  const bool is_plain = op == opcode::store || op == opcode::combine || op == opcode::variable ||
                         (effect != ir::effect::write && effect != ir::effect::allocate);
   // A thread has one of these for all its items. `coarsen` gives each only its own global id.
   const bool is_threads_own = ir::describe(op).varies != ir::variation::as_operands &&

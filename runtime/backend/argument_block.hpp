@@ -52,6 +52,9 @@ class argument_block {
 
   /// For a parameter whose memory does not come from the user.
   void supply(const ir::parameter& parameter, ir::span_argument memory) const { write(parameter, memory); }
+  void supply_partials(const ir::parameter& reducer, const ir::reducer_argument& partials) const {
+    write(reducer, partials);
+  }
 
   /// Puts each local_span, whose count is not negative, after the scratch. Returns where the last ends.
   [[nodiscard]] wide_size place_local_spans(std::span<const ir::parameter> parameters,

@@ -42,6 +42,7 @@ struct launch_command {
   bool concurrent = false;
   bool any_group_order = false;  ///< As in `launch_options`.
   bool is_brief = false;         ///< Likewise.
+  std::uint8_t run_bits = 0;     ///< Likewise.
   bool independent = false;      ///< The user's promise about the launch before, for the checked mode.
   /// The wait bits of what may synchronise with the host or another queue. That comes after all earlier work.
   std::uint32_t signal_mask = 0;

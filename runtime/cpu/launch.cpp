@@ -72,10 +72,10 @@ class launch_run {
       run_together();
     } else if ((uses.clusters && product(cluster_) > 1) || frame_bytes() > largest_shared_frame_bytes) {
       reserve(queue_.seats() * product(cluster_), true);
-      queue_.parallel_for(product(clusters_), order,
-                          [this](std::uint64_t begin, std::uint64_t end, std::uint32_t seat) {
-                            for (std::uint64_t n = begin; n < end; ++n) advance(seat, n, true);
-                          });
+      share_out(product(clusters_), order,
+                [this](std::uint64_t begin, std::uint64_t end, std::uint32_t seat) {
+                  for (std::uint64_t n = begin; n < end; ++n) advance(seat, n, true);
+                });
     } else {
       reserve(queue_.seats(), false);
       const auto run_some = [this](auto... batch) {
@@ -84,7 +84,7 @@ class launch_run {
       if (is_brief(launch_)) {
         run_some(0, product(place_.group_count), 0);
       } else {
-        queue_.parallel_for(product(place_.group_count), order, run_some);
+        share_out(product(place_.group_count), order, run_some);
       }
     }
     space_.memory.release_if_large();
@@ -93,6 +93,17 @@ class launch_run {
 
  private:
   [[nodiscard]] std::size_t frame_bytes() const { return code_.artifact.usage.stack_bytes; }
+
+  /// Keeps each of the launch's runs of groups on one thread.
+  template <class Body>
+  void share_out(std::uint64_t count, loop_order order, const Body& body) {
+    const unsigned bits = launch_.run_bits;
+    if (bits == 0) return queue_.parallel_for(count, order, body);
+    queue_.parallel_for(((count - 1) >> bits) + 1, order,
+                        [&](std::uint64_t begin, std::uint64_t end, std::uint32_t seat) {
+                          body(begin << bits, std::min(end << bits, count), seat);
+                        });
+  }
 
   void reserve(std::size_t groups, bool with_stacks) {
     space_.memory.reserve(groups * group_bytes_);

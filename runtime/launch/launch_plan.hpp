@@ -23,6 +23,8 @@ class launch_plan {
   [[nodiscard]] kernel_state& kernel() const { return *kernel_; }
   [[nodiscard]] variant_query query() const { return {*device_, facts_, command_.arguments}; }
   [[nodiscard]] const argument_block& arguments() const { return command_.arguments; }
+  /// Until `bind`, its groups are a guess.
+  [[nodiscard]] const backend::launch_command& command() const { return command_; }
   void move_arguments_to(argument_block copy) { command_.arguments = copy; }
 
   /// Makes the checks that need the variant which `query` named. In the rare case that they call for another,

@@ -57,6 +57,18 @@ struct local_span_argument {
   std::int64_t size;
 };
 
+/// A reducer is a `pointer` parameter with a longer argument. The kernel leaves partial results there, which
+/// a second launch combines. If the compiled kernel reads them, there is one for each item of a group, and
+/// they start as the identity. If it only writes them, there is one for each sub-group of the launch.
+struct reducer_argument {
+  span_argument partials;
+  /// 2^run_bits groups in a row run on one thread, one after another, and share their items' partials.
+  std::int64_t run_bits;
+};
+
+/// The operators that the compiler can apply by itself. Stored kernels hold these numbers.
+enum class reduction : std::uint8_t { add, multiply, min, max, minimum, maximum, bit_and, bit_or, bit_xor };
+
 /// No element of work-group memory or of a constant table is aligned more strictly.
 inline constexpr std::size_t max_alignment = 128;
 

@@ -45,6 +45,9 @@ template <class P>
 concept kernel_parameter = requires { parameter_traits<P>::kind; };
 
 template <class P>
+concept reducer_parameter = std::is_same_v<typename parameter_traits<P>::argument, ir::reducer_argument>;
+
+template <class P>
 constexpr ir::parameter describe_parameter(std::uint32_t& next_offset) {
   using traits = parameter_traits<P>;
   using element = typename traits::element;
@@ -95,9 +98,9 @@ struct refused_index {
 
 template <class Index, class... Ps>
 struct signature {
-  static_assert(
-      (kernel_parameter<Ps> && ...),
-      "kerjit: after the index, a kernel takes only var, constant, span, ptr, mdspan and local_span");
+  static_assert((kernel_parameter<Ps> && ...),
+                "kerjit: after the index, a kernel takes only var, constant, span, ptr, mdspan, local_span "
+                "and reducer");
 
   using prototype = void(Index, Ps...);
 

@@ -25,6 +25,7 @@ struct launch_options {
   bool independent = false;      ///< `opportunistic_queue_serialize`
   bool any_group_order = false;  ///< No group waits for another, although they share atomics.
   bool is_brief = false;         ///< It takes microseconds on one core, although it has loops.
+  std::uint8_t run_bits = 0;     ///< As in `ir::reducer_argument`; only where a thread runs whole groups.
 };
 
 struct work_group_scratch_size_key {};

@@ -65,9 +65,13 @@ class queue {
       options.local_size = shape.local.by_axis();
     }
     if constexpr (are_launch_properties) list.apply(options);
-    detail::argument_block<detail::signature<Index, Ps...>> block;
-    block.pack(k, arguments...);
-    launch_untyped(k, options, block.bytes.data(), block.owners.data());
+    if constexpr ((detail::reducer_parameter<Ps> || ...) && sizeof...(As) == sizeof...(Ps)) {
+      launch_reducing(k, options, arguments...);
+    } else {
+      detail::argument_block<detail::signature<Index, Ps...>> block;
+      block.pack(k, arguments...);
+      launch_untyped(k, options, block.bytes.data(), block.owners.data());
+    }
   }
 
   template <class Index, class... Ps, class Shape, class... As>
@@ -76,7 +80,7 @@ class queue {
   }
 
   /// `block` is the kernel's whole argument block, aligned to 8, and is overwritten. `owners` has each
-  /// parameter's allocation, or null.
+  /// parameter's allocation, or null. A kernel with a reducer needs `launch`.
   void launch_untyped(const untyped_kernel& k, const launch_options& options, std::byte* block,
                       detail::counted* const* owners);
 
@@ -198,6 +202,10 @@ class queue {
 
  private:
   friend detail::access;
+  /// Defined in <kerjit/algorithms.hpp>.
+  template <class Index, class... Ps, class... As>
+  void launch_reducing(const kernel<void(Index, Ps...)>& k, const launch_options& options,
+                       const As&... arguments);
   void fill_bytes(const detail::bytes& to, const void* pattern, std::size_t pattern_bytes);
   void copy_bytes(const detail::bytes& from, const detail::bytes& to);
   /// Readies new memory for a copy. Returns true, having waited, if the host can read the source itself.

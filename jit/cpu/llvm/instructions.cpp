@@ -109,6 +109,7 @@ std::vector<term> instruction_emitter::compute(value v) {
     case subword: case match: case prefetch: case shared_address: case has_extension:
     case specialization: case global_id: case global_size: case global_offset: case sub_group_size:
     case cuda_arch: case may_have_returned: case require_local_size: case fault: case root_slots:
+    case partial_index: case combine:
       break;
       // clang-format on
   }

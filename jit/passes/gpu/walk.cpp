@@ -24,6 +24,8 @@ constexpr std::uint64_t most_loaded_words = 128;
 constexpr std::uint32_t most_rows = 8;
 /// What a thread costs besides its accesses, in accesses.
 constexpr double thread_cost = 4;
+/// More, if it ends by combining its reducers' values with its sub-group's.
+constexpr double reducers_cost = 12;
 /// A larger box must cost at most this share of the best smaller one.
 constexpr double worthwhile = 0.9;
 
@@ -63,7 +65,7 @@ double cost_of(const ir::function& f, const thread_items& items, bool disjoint) 
   std::set<std::pair<opcode, value>> accesses;
   std::uint64_t weight = 0;
   std::uint64_t words = 0;
-  double passes = thread_cost;
+  double passes = thread_cost + (ir::contains(f, opcode::combine) ? reducers_cost : 0);
   for (const value v : thread.values()) {
     weight += weight_of(thread[v]);
     if (!ir::accesses_memory(thread[v].op) || !accesses.emplace(thread[v].op, thread.operand(v, 0)).second)

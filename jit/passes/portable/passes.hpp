@@ -76,6 +76,11 @@ ir::function lay_out_memory(const ir::function& f);
 /// Makes the items of a range kernel that lie past its range do nothing.
 ir::function guard_range(const ir::function& f, bool small);
 
+/// Replaces each `combine` and `partial_index` by accesses to a reducer's partial results, which
+/// `ir::reducer_argument` describes. With `item_threads`, a sub-group leaves one, unless an item may return
+/// before others meet. Assumes that items have been mapped to threads, and faults lowered.
+ir::function lower_reducers(const ir::function& f, bool item_threads);
+
 /// Replaces global ids, sizes and offsets by arguments and by the ids of groups and of items within them.
 ir::function lower_ids(const ir::function& f, const launch_facts& facts);
 
