@@ -53,7 +53,7 @@ void compare(queue& q, report& results, std::string_view what,
   q.fill(a.elements().subspan(0, count / extents[0]), 1);
   q.launch(reducing, inner, b, a, residual);
   // Only the layer beside the hot side has changed.
-  const double layer = std::is_same_v<Op, plus> ? static_cast<double>(inner.size() / (extents[0] - 2)) : 1;
+  const double layer = std::is_same_v<Op, plus> ? std::pow(extents[0] - 2, Rank - 1) : 1;
   require(std::abs((q.read(residual)[0] / (layer * (Rank == 2 ? 0.2 : 0.125))) - 1) < 1e-5, name);
 
   // Subnormal numbers, which a spreading front would leave, are slow on the CPU.

@@ -47,7 +47,7 @@ TEST_F(reducers, of_each_built_in_kind_share_a_sweep) {
                                  reducer<double> sum, reducer<float, maximum> largest,
                                  reducer<std::int8_t, minimum> least, reducer<bool, logical_or> any,
                                  reducer<unsigned, bit_xor> parity, reducer<float, multiplies> product) {
-                       const var<float> x = from[it];
+                       const auto& x = from[it];
                        to[it] = x + 1;
                        sum.combine(x);
                        largest.combine(x);

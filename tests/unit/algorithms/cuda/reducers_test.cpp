@@ -16,9 +16,8 @@ TEST(reducers_on_cuda, keep_the_kernels_groups_and_add_one_overlapped_launch_and
   const buffer<float> sum{q, 1};
   const kernel alone{"alone", [](item<1> i, span<float> y, span<const float> x) { y[i] = x[i]; }};
   const kernel reducing{"reducing", [](item<1> i, span<float> y, span<const float> x, reducer<float> total) {
-                          const var<float> own = x[i];
-                          y[i] = own;
-                          total.combine(own);
+                          y[i] = x[i];
+                          total.combine(x[i]);
                         }};
   q.launch(reducing, range{n}, to, from, sum);
   driver.launches.clear();
