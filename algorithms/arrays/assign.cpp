@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
 
 #include "algorithms/arrays/long_values.hpp"
 #include "algorithms/arrays/register_transposition.hpp"
@@ -54,8 +55,9 @@ void assign_directly(queue& q, const iteration_space& arrays, const formula& fro
 /// The dimension along which the array is contiguous, if that is not the last; else the rank.
 std::size_t crossing_dimension(const iteration_space& arrays, const array& one, bool lane_items) {
   const std::size_t last = arrays.rank() - 1;
-  if (!one.is_memory() || one.is_written || one.strides[last] <= 1) return arrays.rank();
-  const auto d = static_cast<std::size_t>(std::ranges::find(one.strides, 1) - one.strides.begin());
+  if (!one.is_memory() || one.is_written || std::abs(one.strides[last]) <= 1) return arrays.rank();
+  const auto is_unit = [](std::int64_t stride) { return std::abs(stride) == 1; };
+  const auto d = static_cast<std::size_t>(std::ranges::find_if(one.strides, is_unit) - one.strides.begin());
   if (d >= last) return arrays.rank();
   const auto [shorter, longer] = std::minmax(arrays.extents[d], arrays.extents[last]);
   const bool pays =

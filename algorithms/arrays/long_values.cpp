@@ -21,7 +21,8 @@ operand as_words(const operand& one, const detail::element_type& word, sizes& sh
     strides.push_back(words * (one.strides == nullptr ? 1 : one.strides[d]));
   shape.push_back(words);
   strides.push_back(1);
-  return {one.kind, &word, one.owner, one.data, one.size * words, shape.size(), shape.data(), strides.data()};
+  return {one.kind,     &word,        one.owner,      one.data,         one.size * words,
+          shape.size(), shape.data(), strides.data(), one.first * words};
 }
 
 /// Rows of values in new memory, which the operator combines in place, column by column.
@@ -74,7 +75,7 @@ class table {
 }  // namespace
 
 bool copy_as_words(queue& q, const operand& to, const operand& from) {
-  if (!to.type->is_long || from.kind != operand_kind::memory ||
+  if (!to.type->is_long || from.kind != operand_kind::memory || from.beneath != nullptr ||
       std::max(to.rank, from.rank) == detail::max_array_rank)
     return false;
   const detail::element_type& word = to.type->alignment >= 4 ? detail::element_type_of<std::uint32_t>

@@ -54,8 +54,8 @@ bool prefers_columns(const iteration_space& arrays, bool lane_items) {
   if (arrays.count(inner) < warp_size / 2) return true;
   const array* const model = arrays.largest();
   if (model == nullptr) return false;
-  const std::int64_t across = model->strides[arrays.fastest(outer)];
-  return across != 0 && across < model->strides[arrays.fastest(inner)];
+  const std::int64_t across = std::abs(model->strides[arrays.fastest(outer)]);
+  return across != 0 && across < std::abs(model->strides[arrays.fastest(inner)]);
 }
 
 /// One core runs a whole group. So a group takes up to 32 neighbouring tasks, which makes each row that it

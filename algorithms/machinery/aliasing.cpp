@@ -5,6 +5,7 @@
 #include <kerjit/runtime/buffer.hpp>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "dsl/ir/byte_range.hpp"
 
@@ -22,7 +23,7 @@ bool ranges_meet(const operand& a, const operand& b) {
 std::int64_t reach_within(const array& one, const sizes& extents, std::int64_t period_bytes) {
   std::int64_t reach_bytes = one.element_bytes();
   for (std::size_t d = 0; d < extents.size(); ++d) {
-    const std::int64_t step_bytes = one.strides[d] * one.element_bytes();
+    const std::int64_t step_bytes = std::abs(one.strides[d]) * one.element_bytes();
     if (step_bytes % period_bytes != 0) reach_bytes += (extents[d] - 1) * step_bytes;
   }
   return reach_bytes;
@@ -31,10 +32,12 @@ std::int64_t reach_within(const array& one, const sizes& extents, std::int64_t p
 /// Tells apart arrays that interleave, such as a matrix's left and right halves, or its odd and even rows.
 bool may_overlap(const array& a, const array& b, const sizes& extents) {
   if (!ranges_meet(a.given, b.given)) return false;
-  const auto distance = static_cast<std::int64_t>(b.address() - a.address());
+  if (!a.is_direct() || !b.is_direct()) return true;
+  const std::int64_t distance =
+      static_cast<const std::byte*>(b.given.data) - static_cast<const std::byte*>(a.given.data);
   for (const array* const either : {&a, &b}) {
     for (const std::int64_t stride : either->strides) {
-      const std::int64_t period = stride * either->element_bytes();
+      const std::int64_t period = std::abs(stride) * either->element_bytes();
       if (period == 0) continue;
       const std::int64_t phase = ((distance % period) + period) % period;
       if (reach_within(a, extents, period) <= phase && phase + reach_within(b, extents, period) <= period)
@@ -46,13 +49,13 @@ bool may_overlap(const array& a, const array& b, const sizes& extents) {
 
 /// Whether each stride steps over all that the smaller ones reach.
 bool has_distinct_elements(const array& one, const sizes& extents) {
+  const auto step = [&](std::size_t d) { return std::abs(one.strides[d]); };
   for (std::size_t d = 0; d < extents.size(); ++d) {
     std::int64_t reach = 1;
     for (std::size_t other = 0; other < extents.size(); ++other) {
-      if (other != d && one.strides[other] <= one.strides[d])
-        reach += (extents[other] - 1) * one.strides[other];
+      if (other != d && step(other) <= step(d)) reach += (extents[other] - 1) * step(other);
     }
-    if (extents[d] > 1 && one.strides[d] < reach) return false;
+    if (extents[d] > 1 && step(d) < reach) return false;
   }
   return true;
 }
@@ -65,8 +68,7 @@ void replace_by_copy(queue& q, array& original, const sizes& extents) {
   from.extents = shape.data();
   from.strides = original.strides.data();
 
-  operand copy = from;
-  copy.size = product(shape);
+  operand copy{from.kind, from.type, nullptr, nullptr, product(shape), 1, nullptr, nullptr};
   copy.data = detail::allocate(q, detail::memory_kind::device, static_cast<std::size_t>(copy.size),
                                copy.type->size_bytes, original.copy);
   copy.owner = original.copy.erased();
@@ -74,7 +76,7 @@ void replace_by_copy(queue& q, array& original, const sizes& extents) {
   const operand to = reshaped(copy, shape, strides);
   copy_array(q, to, from);
 
-  original.given = {copy.kind, copy.type, copy.owner, copy.data, copy.size, 1, nullptr, nullptr};
+  original.given = copy;
   for (std::size_t d = 0; d < shape.size(); ++d) original.strides[d] = shape[d] == 1 ? 0 : strides[d];
 }
 

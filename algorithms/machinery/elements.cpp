@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <ranges>
 
 namespace kerjit::algorithms {
 namespace {
@@ -17,6 +18,9 @@ bool starts_part(const iteration_space& arrays, std::size_t d) {
          arrays.parts.begin() + d;
 }
 
+/// Whether positions fit in 31 bits, even those of items that run a little past the end.
+bool has_few_elements(const sizes& shape) { return product(shape) <= std::int64_t{1} << 30; }
+
 }  // namespace
 
 int longest_run(const iteration_space& arrays) {
@@ -25,7 +29,8 @@ int longest_run(const iteration_space& arrays) {
   std::int64_t widest = 1;
   for (const array& each : arrays.arrays) {
     if (each.strides[d] == 0) continue;
-    if (each.strides[d] != 1 || !std::has_single_bit(each.given.type->size_bytes)) return 1;
+    if (each.strides[d] != 1 || !each.is_direct() || !std::has_single_bit(each.given.type->size_bytes))
+      return 1;
     widest = std::max(widest, each.element_bytes());
   }
   std::int64_t run = std::max<std::int64_t>(access_bytes / widest, 1);
@@ -60,43 +65,80 @@ elements::elements(launcher& call, const iteration_space& arrays, const formula&
       arrays_[n].parameter = call.pass_value(*each.given.type, each.given.data).parameter;
       continue;
     }
-    std::uint64_t layout = arrays_[n].is_aligned ? 1 : 0;
+    // A digit for each stride, after these three flags.
+    std::uint64_t layout =
+        (arrays_[n].is_aligned ? 1 : 0) + (each.given.first != 0 ? 2 : 0) + (each.is_direct() ? 0 : 4);
+    if (each.given.first != 0) arrays_[n].first = call.pass_number(each.given.first);
     for (const std::int64_t stride : each.strides) {
-      layout = (16 * layout) + static_cast<std::uint64_t>(std::min(stride, longest_fixed_stride_ + 1));
-      arrays_[n].strides.push_back(stride > longest_fixed_stride_ ? call.pass_number(stride)
-                                                                  : number_argument{});
+      layout = (16 * layout) + static_cast<std::uint64_t>(is_fixed(stride) ? stride + 2 : 0);
+      arrays_[n].strides.push_back(is_fixed(stride) ? number_argument{} : call.pass_number(stride));
     }
     call.specialize(layout);
+    if (!each.is_direct()) pass_layouts_beneath(call, n);
   }
+  // Worth a kernel of its own where there are many divisions.
+  const bool narrow = !beneath_.empty() && has_few_elements(arrays.extents);
+  if (!beneath_.empty()) call.specialize(narrow);
   for (std::size_t d = 0; d < arrays.rank(); ++d) {
     call.specialize(arrays.parts[d]);
-    divisor& by = divisors_.emplace_back();
-    if (starts_part(arrays, d)) continue;
-    // Exact for dividends below 2^63. An extent below 2 is 0, and then nothing is divided.
-    const auto extent = static_cast<std::uint64_t>(std::max<std::int64_t>(arrays.extents[d], 2));
-    const auto bits = static_cast<int>(std::bit_width(extent - 1));
-    __extension__ const auto multiplier = (static_cast<unsigned __int128>(1) << (63 + bits)) / extent + 1;
-    by = {call.pass_number(arrays.extents[d]), call.pass_number(static_cast<std::int64_t>(multiplier)),
-          call.pass_number(bits - 1)};
+    divisors_.push_back(starts_part(arrays, d) ? divisor{}
+                                               : divisor::passed(call, arrays.extents[d], narrow));
   }
+}
+
+elements::divisor elements::divisor::passed(launcher& call, std::int64_t by, bool narrow) {
+  // Exact for dividends below 2^31, or 2^63. An extent below 2 is 0, and then nothing is divided.
+  const auto extent = static_cast<std::uint64_t>(std::max<std::int64_t>(by, 2));
+  const auto bits = static_cast<int>(std::bit_width(extent - 1));
+  __extension__ const auto multiplier =
+      (static_cast<unsigned __int128>(1) << ((narrow ? 31 : 63) + bits)) / extent + 1;
+  return {call.pass_number(by), call.pass_number(static_cast<std::int64_t>(multiplier)),
+          call.pass_number(bits - 1), narrow};
+}
+
+index elements::divisor::take_remainder(index& dividend) const {
+  const index whole = dividend;
+  if (is_narrow) {
+    using word = std::uint32_t;
+    const var<word> quotient =
+        mul_hi(cast<word>(whole), cast<word>(*multiplier)) >> (cast<word>(*shift) & 31U);
+    dividend = quotient;
+    return index{cast<word>(whole) - (quotient * cast<word>(*extent))};
+  }
+  dividend = mul_hi(cast<std::uint64_t>(whole), cast<std::uint64_t>(*multiplier)) >> (*shift & 63);
+  return whole - (dividend * *extent);
+}
+
+void elements::pass_layouts_beneath(launcher& call, std::size_t n) {
+  for (const detail::layout& each : std::views::reverse(*space_.arrays[n].given.beneath)) {
+    passed_layout& passed = beneath_.emplace_back(passed_layout{n, call.pass_number(each.first), {}, {}});
+    const bool narrow = has_few_elements({each.extents.begin(), each.extents.begin() + each.rank});
+    call.specialize(static_cast<std::uint8_t>((2 * each.rank) + (narrow ? 1 : 0)));
+    for (std::size_t d = 0; d < each.rank; ++d) {
+      passed.divisors.push_back(d == 0 ? divisor{} : divisor::passed(call, each.extents.at(d), narrow));
+      passed.strides.push_back(call.pass_number(each.strides.at(d)));
+    }
+  }
+  call.specialize(std::uint8_t{0});
 }
 
 index elements::offset(std::size_t n, const position& at) const {
   position rest = at;
-  index sum = 0;
+  index sum = space_.arrays[n].given.first != 0 ? *arrays_[n].first : index{0};
   for (std::size_t d = space_.rank(); d-- > 0;) {
     index& left = rest[space_.parts[d]];
-    index coordinate = left;
-    if (!starts_part(space_, d)) {
-      const divisor& by = divisors_[d];
-      left = mul_hi(cast<std::uint64_t>(left), cast<std::uint64_t>(*by.multiplier)) >> (*by.shift & 63);
-      coordinate -= left * *by.extent;
-    }
+    const index coordinate = starts_part(space_, d) ? left : divisors_[d].take_remainder(left);
     const std::int64_t stride = space_.arrays[n].strides[d];
     if (stride != 0)
-      sum += stride == 1
-                 ? coordinate
-                 : coordinate * (stride > longest_fixed_stride_ ? *arrays_[n].strides[d] : index{stride});
+      sum +=
+          stride == 1 ? coordinate : coordinate * (is_fixed(stride) ? index{stride} : *arrays_[n].strides[d]);
+  }
+  for (const passed_layout& each : beneath_) {
+    if (each.array != n) continue;
+    index left = sum;
+    sum = *each.first;
+    for (std::size_t d = each.strides.size(); d-- > 0;)
+      sum += (d == 0 ? left : each.divisors[d].take_remainder(left)) * *each.strides[d];
   }
   return sum;
 }

@@ -43,16 +43,36 @@ class elements {
  private:
   /// Divides by a multiplication and a shift.
   struct divisor {
+    static divisor passed(launcher& call, std::int64_t by, bool narrow);
+    /// Leaves the quotient in `dividend`.
+    index take_remainder(index& dividend) const;
+
     number_argument extent, multiplier, shift;
+    bool is_narrow;  ///< It works in 32 bits.
+  };
+
+  /// One of the layouts beneath an array's strides.
+  struct passed_layout {
+    std::size_t array;
+    number_argument first;
+    per_dimension<divisor> divisors;
+    per_dimension<number_argument> strides;
   };
 
   struct passed_array {
     passed_array(std::size_t passed, bool aligned) : parameter{passed}, is_aligned{aligned} {}
 
     std::size_t parameter;  ///< Of its memory or its number.
+    number_argument first{};
     per_dimension<number_argument> strides;
     bool is_aligned;
   };
+
+  /// Whether it is compiled in. The others are arguments.
+  [[nodiscard]] bool is_fixed(std::int64_t stride) const {
+    return stride >= -1 && stride <= longest_fixed_stride_;
+  }
+  void pass_layouts_beneath(launcher& call, std::size_t n);
 
   [[nodiscard]] index offset(std::size_t n, const position& at) const;
   [[nodiscard]] typed_memory memory(std::size_t n) const;
@@ -61,9 +81,10 @@ class elements {
 
   const iteration_space& space_;
   const formula& formula_;
-  std::int64_t longest_fixed_stride_;  ///< Longer ones are arguments.
+  std::int64_t longest_fixed_stride_;
   per_dimension<divisor> divisors_;
   per_operand<passed_array> arrays_;
+  std::vector<passed_layout> beneath_;  ///< In the order in which they apply.
 };
 
 }  // namespace kerjit::algorithms

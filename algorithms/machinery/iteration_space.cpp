@@ -25,27 +25,17 @@ bool are_compatible(const operand& a, const operand& b) {
   return true;
 }
 
-[[noreturn]] void refuse_shapes(const formula& whole, const operand& later) {
-  const operand* earlier = whole.operands.begin();
+[[noreturn]] void refuse_shapes(detail::list<const operand> whole, const operand& later) {
+  const operand* earlier = whole.begin();
   while (are_compatible(*earlier, later)) ++earlier;
   throw error{errc::invalid,
               fmt::format("an expression has arrays of shapes {} and {}, which do not broadcast",
                           describe(shape_of(*earlier)), describe(shape_of(later)))};
 }
 
-/// Builds it in place: on a warm call, copying an array costs as much as all else that is done with it.
-array& add_array(per_operand<array>& arrays, const operand& one, std::size_t rank) {
-  array& added = arrays.emplace_back(one, rank);
-  for (std::size_t back = 1; back <= std::min(one.rank, rank); ++back) {
-    const std::size_t d = one.rank - back;
-    if (extent_of(one, d) != 1) added.strides[rank - back] = one.strides == nullptr ? 1 : one.strides[d];
-  }
-  return added;
-}
-
 bool are_same(const array& a, const array& b) {
-  return a.given.data == b.given.data && a.is_memory() && b.is_memory() && a.given.type == b.given.type &&
-         a.strides == b.strides;
+  return a.address() == b.address() && a.is_memory() && b.is_memory() && a.given.type == b.given.type &&
+         a.strides == b.strides && a.is_direct() && b.is_direct();
 }
 
 }  // namespace
@@ -58,9 +48,9 @@ sizes shape_of(const operand& one) {
   return shape;
 }
 
-sizes shape_of(const formula& whole) {
+sizes shape_of(detail::list<const operand> whole) {
   sizes shape;
-  for (const operand& one : whole.operands) {
+  for (const operand& one : whole) {
     if (one.rank == 0) continue;
     const sizes own = shape_of(one);
     if (one.rank > shape.size()) shape.insert(shape.begin(), one.rank - shape.size(), 1);
@@ -95,11 +85,21 @@ operand reshaped(operand flat, const sizes& shape, sizes& strides) {
   return flat;
 }
 
+array::array(const operand& one, std::size_t rank) : given{one} {
+  // Sizing it would call memset, which takes longer.
+  for (std::size_t d = 0; d < rank; ++d) strides.push_back(0);
+  for (std::size_t back = 1; back <= std::min(one.rank, rank); ++back) {
+    const std::size_t d = one.rank - back;
+    if (extent_of(one, d) != 1) strides[rank - back] = one.strides == nullptr ? 1 : one.strides[d];
+  }
+}
+
 iteration_space::iteration_space(const sizes& shape, const formula& from, detail::list<const operand> to)
     : extents{shape}, parts(shape.size(), inner) {
-  for (const operand& one : to) add_array(arrays, one, rank()).is_written = true;
+  // In place: on a warm call, copying an array costs as much as all else that is done with it.
+  for (const operand& one : to) arrays.emplace_back(one, rank()).is_written = true;
   for (const operand& one : from.operands) {
-    const array& next = add_array(arrays, one, rank());
+    const array& next = arrays.emplace_back(one, rank());
     const auto known = std::ranges::find_if(
         arrays, [&](const array& each) { return &each == &next || are_same(each, next); });
     inputs.push_back(static_cast<std::uint8_t>(known - arrays.begin()));
@@ -136,6 +136,13 @@ const array* iteration_space::largest() const {
 }
 
 void iteration_space::follow(const array& model) {
+  for (std::size_t d = 0; d < rank(); ++d) {
+    if (model.strides[d] >= 0 || extents[d] == 0) continue;
+    for (array& each : arrays) {
+      each.given.first += (extents[d] - 1) * each.strides[d];
+      each.strides[d] = -each.strides[d];
+    }
+  }
   // A dimension that the model repeats along goes outside.
   const auto weight = [&](std::size_t d) { return static_cast<std::uint64_t>(model.strides[d]) - 1; };
   for (std::size_t next = 1; next < rank(); ++next) {

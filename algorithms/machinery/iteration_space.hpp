@@ -28,7 +28,8 @@ using sizes = per_dimension<std::int64_t>;
 
 sizes shape_of(const operand& one);
 /// By NumPy's rules. Throws errc::invalid, naming two shapes that do not fit.
-sizes shape_of(const formula& whole);
+sizes shape_of(detail::list<const operand> whole);
+inline sizes shape_of(const formula& whole) { return shape_of(whole.operands); }
 std::int64_t product(const sizes& shape);
 /// Such as "(3, 4)".
 std::string describe(const sizes& shape);
@@ -38,10 +39,8 @@ operand reshaped(operand flat, const sizes& shape, sizes& strides);
 
 /// An operand, with a stride for each of the iteration space's dimensions.
 struct array {
-  array(const operand& one, std::size_t rank) : given{one} {
-    // Sizing it would call memset, which takes longer.
-    for (std::size_t d = 0; d < rank; ++d) strides.push_back(0);
-  }
+  /// A stride is 0 where the operand is broadcast.
+  array(const operand& one, std::size_t rank);
 
   operand given;
   sizes strides;
@@ -50,7 +49,13 @@ struct array {
   detail::allocation_handle copy;  ///< Set if `given` now names a copy.
 
   [[nodiscard]] bool is_memory() const { return given.kind == operand_kind::memory; }
-  [[nodiscard]] std::uintptr_t address() const { return reinterpret_cast<std::uintptr_t>(given.data); }
+  /// Whether its strides count elements of its memory, and not positions in a layout beneath.
+  [[nodiscard]] bool is_direct() const { return given.beneath == nullptr; }
+  /// Of element zero, if it is direct.
+  [[nodiscard]] std::uintptr_t address() const {
+    return reinterpret_cast<std::uintptr_t>(given.data) +
+           static_cast<std::uintptr_t>(given.first * element_bytes());
+  }
   [[nodiscard]] std::int64_t element_bytes() const { return given.type->size_bytes; }
 };
 
@@ -70,7 +75,7 @@ struct iteration_space {
   /// The memory that has the most elements, or null.
   [[nodiscard]] const array* largest() const;
 
-  /// Orders the dimensions as this array's memory does. That changes the order of the elements.
+  /// Orders and directs the dimensions as this array's memory does. That changes the order of the elements.
   void follow(const array& model);
   /// Drops the dimensions of extent 1, and joins neighbours in one part that no array tells apart.
   void merge();

@@ -4,6 +4,8 @@
 //   0 or more   The view is the whole allocation.
 //   0b10...     Two fields count the allocation's elements before the address, and from the address on.
 //   0b11...     The allocation is not known. The complement counts the view's elements; 0 for a raw address.
+//
+// An mdspan with a negative stride also reaches below its address, and its size has the two fields likewise.
 #pragma once
 
 #include <kerjit/dsl/parameter.hpp>

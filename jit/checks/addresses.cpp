@@ -176,11 +176,13 @@ void address_checks::check_no_alias(value access) {
     if (other == own || !promised.no_alias || !(promised.read || promised.written) ||
         !(promised.written || parameters[own].written) || !out_.is_open_question(fact::not_aliased, v, other))
       continue;
-    const value distance = out_.apply(opcode::subtract, out_.bit_cast(u64, out_.became[v]),
-                                      out_.bit_cast(u64, out_.argument(pointer, promised.offset)));
-    const value size = extents_.view_bytes(promised);
+    const extent view = extents_.view_of(promised);
+    const value start =
+        out_.apply(opcode::subtract, out_.bit_cast(u64, out_.argument(pointer, promised.offset)),
+                   out_.cast(u64, view.offset_bytes));
+    const value distance = out_.apply(opcode::subtract, out_.bit_cast(u64, out_.became[v]), start);
     out_.fail_if(
-        out_.apply(opcode::less, distance, out_.cast(u64, size)),
+        out_.apply(opcode::less, distance, out_.cast(u64, view.size_bytes)),
         fmt::format("false assume_no_alias: this {} reaches index \v of argument {}",
                     out_.describe_access(access), other + 1),
         [&] { return std::vector{out_.apply_number(opcode::divide, distance, promised.element_bytes)}; });

@@ -42,7 +42,7 @@ value extents::stated_size(const ir::parameter& memory) {
 extent extents::reach_of(const ir::parameter& memory) {
   value before = out_.number(i64, 0);
   value size = stated_size(memory);
-  if (memory.kind == ir::parameter_kind::pointer) {
+  if (memory.kind == ir::parameter_kind::pointer || memory.kind == ir::parameter_kind::mdspan) {
     const value is_inner = out_.apply_number(opcode::less, size, ir::least_unknown_reach);
     const auto field = [&](int shift) {
       return out_.apply_number(opcode::bit_and, out_.apply_number(opcode::shift_right, size, shift),
@@ -55,7 +55,11 @@ extent extents::reach_of(const ir::parameter& memory) {
           out_.apply_number(opcode::multiply, size, memory.element_bytes)};
 }
 
-value extents::view_bytes(const ir::parameter& memory) {
+extent extents::view_of(const ir::parameter& memory) {
+  if (memory.kind == ir::parameter_kind::mdspan) {
+    const extent reached = reach_of(memory);
+    return {reached.offset_bytes, out_.apply_number(opcode::max, reached.size_bytes, 0)};
+  }
   value size = stated_size(memory);
   if (memory.kind == ir::parameter_kind::pointer) {
     const value one = out_.number(i64, 1);
@@ -65,7 +69,7 @@ value extents::view_bytes(const ir::parameter& memory) {
                      {out_.apply_number(opcode::less, size, 0),
                       out_.emit(opcode::select, i64, {is_inner, one, unowned}), size});
   }
-  return out_.apply_number(opcode::multiply, size, memory.element_bytes);
+  return {out_.number(i64, 0), out_.apply_number(opcode::multiply, size, memory.element_bytes)};
 }
 
 extent extents::derive(value v) {

@@ -30,7 +30,7 @@ class extents {
   /// The span, ptr, mdspan or local_span parameter whose first element a source pointer is, or null.
   [[nodiscard]] const ir::parameter* parameter_of(ir::value v) const;
   /// Of the view that it was given; one element for a raw address, or for a ptr to part of an allocation.
-  ir::value view_bytes(const ir::parameter& memory);
+  extent view_of(const ir::parameter& memory);
 
  private:
   ir::value stated_size(const ir::parameter& memory);

@@ -109,13 +109,17 @@ bytes import_managed(queue& q, Managed* tensor, tensor_type type, allocation_han
   }
 
   const std::size_t size_bytes = count * type.element_bytes;
+  const std::size_t before_bytes = elements_before(extents, strides, type.rank) * type.element_bytes;
+  if (before_bytes != 0 && before_bytes >= first)
+    refuse("its negative strides reach below the start of memory");
   access::state(q)->make_room(size_bytes);
   device.garbage().collect_some();
   owner = runtime::allocation::borrowed(device, kind_of(given.device) == kDLCUDAHost, size_bytes, [tensor] {
     if (tensor->deleter != nullptr) tensor->deleter(tensor);
   });
   owner->set_home(access::state(q)->stream());
-  return {owner.erased(), count > 0 ? static_cast<std::byte*>(given.data) + given.byte_offset : nullptr,
+  return {owner.erased(),
+          count > 0 ? static_cast<std::byte*>(given.data) + given.byte_offset - before_bytes : nullptr,
           size_bytes, false};
 }
 
@@ -148,13 +152,16 @@ Managed* export_managed(queue& q, const exported_array& array) {
                                 allocation_handle{array.memory.owner},
                                 {array.extents, array.extents + rank},
                                 {array.strides, array.strides + rank}};
-  held->tensor.dl_tensor = {array.memory.size > 0 ? array.memory.data : nullptr,
-                            where,
-                            static_cast<int>(rank),
-                            data_type(array.type),
-                            held->extents.data(),
-                            held->strides.data(),
-                            0};
+  const std::size_t before_bytes =
+      elements_before(array.extents, array.strides, rank) * array.type.element_bytes;
+  held->tensor.dl_tensor = {
+      array.memory.size > 0 ? static_cast<std::byte*>(array.memory.data) + before_bytes : nullptr,
+      where,
+      static_cast<int>(rank),
+      data_type(array.type),
+      held->extents.data(),
+      held->strides.data(),
+      0};
   held->tensor.manager_ctx = held;
   held->tensor.deleter = [](Managed* self) { delete static_cast<holder*>(self->manager_ctx); };
   return &held->tensor;

@@ -8,7 +8,7 @@
 
 #include "tests/support/testing.hpp"
 
-namespace kerjit::jit {
+namespace kerjit::support {
 struct settings;
 }
 

@@ -27,6 +27,15 @@ struct tupling {
 template <>
 inline constexpr bool is_library_function<tupling> = true;
 
+template <class To>
+decltype(auto) as_destination(const To& to) {
+  if constexpr (maybe_strided<To>) {
+    return to.strided();
+  } else {
+    return to;
+  }
+}
+
 template <class Term, class... To>
 void assign_term(queue& q, const Term& from, const To&... to) {
   static_assert((destination<To> && ...),
@@ -45,10 +54,25 @@ void queue::assign(const To& to, const From& from) {
   if constexpr (detail::is_tuple<From>) {
     assign(to, std::apply([](const auto&... each) { return elementwise(detail::tupling{}, each...); }, from));
   } else if constexpr (detail::is_tuple<To>) {
-    std::apply([&](const auto&... each) { detail::assign_term(*this, detail::term_of(from), each...); }, to);
+    std::apply(
+        [&](const auto&... each) {
+          detail::assign_term(*this, detail::term_of(from), detail::as_destination(each)...);
+        },
+        to);
   } else {
-    detail::assign_term(*this, detail::term_of(from), to);
+    detail::assign_term(*this, detail::term_of(from), detail::as_destination(to));
   }
+}
+
+template <class From>
+  requires requires { typename From::kj_array; }
+auto queue::read(const From& from) {
+  const auto operands = detail::operands_of(from);
+  std::array<std::int64_t, From::rank> extents{};
+  detail::broadcast_extents({operands.data(), operands.size()}, extents.data());
+  const ndarray<detail::value_of<From>, From::rank> result{*this, extents};
+  assign(result, from);
+  return read(result.elements());
 }
 
 }  // namespace kerjit

@@ -1,7 +1,7 @@
 // Array expressions: what the language's operators and functions give when an operand is an array.
 #pragma once
 
-#include <kerjit/algorithms/terms.hpp>
+#include <kerjit/algorithms/rearranged.hpp>
 #include <kerjit/dsl/accumulator.hpp>
 #include <kerjit/dsl/struct_operators.hpp>
 
@@ -40,6 +40,12 @@ struct node {
   void describe(operand* next) const { describe(next, std::index_sequence_for<Terms...>{}); }
   auto evaluate(const snapshot* elements) const {
     return evaluate(elements, std::index_sequence_for<Terms...>{});
+  }
+
+  /// See `strided_view::slice`.
+  template <class... Selectors>
+  [[nodiscard]] auto slice(const Selectors&... chosen) const {
+    return sliced(*this, chosen...);
   }
 
   hana::basic_tuple<Terms...> children;

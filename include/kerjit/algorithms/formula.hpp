@@ -4,8 +4,10 @@
 #include <kerjit/dsl/choice.hpp>
 #include <kerjit/runtime/view.hpp>
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 namespace kerjit {
 
@@ -63,16 +65,34 @@ enum class operand_kind : std::uint8_t {
   number,    ///< On the host, at `data`.
 };
 
+/// The element at some indices is number `first`, plus each index times its stride.
+struct layout {
+  std::size_t rank = 0;
+  std::int64_t first = 0;
+  std::array<std::int64_t, max_array_rank> extents{};
+  std::array<std::int64_t, max_array_rank> strides{};
+};
+
+/// Where a leaf's elements are after slicing, transposing and reshaping.
+struct placement {
+  layout own;
+  /// For each reshaping that strides could not express, the layout before it, the latest last. The number
+  /// that one layout gives is then a row-major position in the one before.
+  std::vector<layout> beneath;
+};
+
 /// A leaf of an expression, or a destination. It borrows from what it describes.
 struct operand {
   operand_kind kind;
   const element_type* type;
   counted* owner;
   const void* data;
-  std::int64_t size;  ///< From the first element to the last one that the strides reach.
+  std::int64_t size;  ///< From `data`, which is the lowest element that the strides reach, to the highest.
   std::size_t rank;
   const std::int64_t* extents;  ///< Both are null for `size` contiguous elements.
   const std::int64_t* strides;
+  std::int64_t first = 0;                        ///< As in a `layout`.
+  const std::vector<layout>* beneath = nullptr;  ///< As in a `placement`; null if there are none.
 };
 
 struct formula {

@@ -43,13 +43,23 @@ operand operand_of(const view<T>& memory, std::size_t rank = 1, const std::int64
 
 template <class T, std::size_t Rank>
 operand operand_of(const strided_view<T, Rank>& memory) {
-  return operand_of(memory.elements(), Rank, memory.extents().data(), memory.strides().data());
+  operand one = operand_of(memory.elements(), Rank, memory.extents().data(), memory.strides().data());
+  one.first = memory.data() - memory.elements().data();
+  return one;
 }
 
 /// `Memory` is a view or a strided_view.
 template <class T, std::size_t Rank, class Memory>
 struct memory_term : leaf_term<T, Rank> {
   void describe(operand* next) const { *next = operand_of(memory); }
+  [[nodiscard]] const view<T>& underlying() const {
+    if constexpr (is_strided<Memory>) {
+      return memory.elements();
+    } else {
+      return memory;
+    }
+  }
+
   Memory memory;
 };
 
@@ -63,6 +73,10 @@ struct number_term : leaf_term<T, 0> {
 
 /// Counts from the end if negative. Throws errc::invalid if there is no such axis.
 std::size_t axis_index(std::int64_t axis, std::size_t rank);
+
+/// Defined in rearranged.hpp.
+template <class Term, class... Selectors>
+auto sliced(const Term& whole, const Selectors&... chosen);
 
 void read_value(queue& q, const bytes& from, void* to);
 
@@ -115,38 +129,24 @@ class iota : public detail::leaf_term<std::int64_t, 1> {
              nullptr};
   }
 
+  /// See `strided_view::slice`.
+  template <class... Selectors>
+  [[nodiscard]] auto slice(const Selectors&... chosen) const {
+    return detail::sliced(*this, chosen...);
+  }
+
  private:
   std::int64_t count_;
 };
 
-/// The same elements with two axes exchanged; by default the last two. Throws errc::invalid for an axis that
-/// the view does not have.
-template <class T, std::size_t Rank>
-strided_view<T, Rank> transposed(const strided_view<T, Rank>& array, std::int64_t first = -2,
-                                 std::int64_t second = -1) {
-  auto extents = array.extents();
-  auto strides = array.strides();
-  const std::size_t a = detail::axis_index(first, Rank);
-  const std::size_t b = detail::axis_index(second, Rank);
-  std::swap(extents[a], extents[b]);
-  std::swap(strides[a], strides[b]);
-  return {array.elements(), extents, strides};
-}
-
 namespace detail {
-
-template <class V>
-inline constexpr bool is_strided = false;
-template <class T, std::size_t Rank>
-inline constexpr bool is_strided<strided_view<T, Rank>> = true;
 
 template <class V>
 concept array_term = requires { typename V::kj_array; };
 
 /// Memory that an algorithm can write.
 template <class V>
-concept destination = (device_range<V> && !std::is_const_v<typename V::element_type>) ||
-                      (is_strided<V> && !std::is_const_v<element_of<decltype(std::declval<V>().elements())>>);
+concept destination = (device_range<V> || is_strided<V>) && !std::is_const_v<typename V::element_type>;
 
 /// Room for one value, cut from a block that the queue's results share.
 void* allocate_value(queue& q, std::size_t size_bytes, std::size_t alignment, allocation_handle& owner);
@@ -160,7 +160,7 @@ device_value<T> new_value(queue& q) {
 
 }  // namespace detail
 
-/// A buffer, a view, a strided_view, a device_value, an iota, or an expression over them.
+/// A buffer, a view, a strided_view, an ndarray, a device_value, an iota, or an expression over them.
 template <class V>
 concept array_expression = detail::array_term<V> || detail::is_strided<V> || detail::device_range<V>;
 

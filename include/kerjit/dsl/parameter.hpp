@@ -47,9 +47,9 @@ struct span_argument {
 
 template <std::size_t Rank>
 struct mdspan_argument {
-  span_argument elements;  ///< From element zero to the last one that the strides reach.
+  span_argument elements;  ///< Element zero, and the memory that the strides reach: see dsl/ir/reach.hpp.
   std::array<std::int64_t, Rank> extents;
-  std::array<std::int64_t, Rank> strides;  ///< None is negative.
+  std::array<std::int64_t, Rank> strides;
 };
 
 struct local_span_argument {

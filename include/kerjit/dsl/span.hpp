@@ -2,6 +2,7 @@
 #pragma once
 
 #include <kerjit/dsl/pointer.hpp>
+#include <kerjit/dsl/slice.hpp>
 
 #include <array>
 #include <cstddef>
@@ -21,6 +22,10 @@ var<std::int64_t> global_id(const Item& it, std::size_t dimension) {
     return it.get_global_id(dimension);
   }
 }
+
+/// Sets one dimension's extent and stride to those of the chosen part, and returns where that starts.
+handle narrow_dimension(handle base, const between<index, index, index>& chosen, var<std::int64_t>& extent,
+                        var<std::int64_t>& stride, std::size_t element_bytes);
 
 }  // namespace detail
 
@@ -135,6 +140,36 @@ class mdspan {
   [[nodiscard]] var<std::int64_t> stride(std::size_t dimension) const { return strides_.at(dimension); }
   [[nodiscard]] const sizes& extents() const { return extents_; }
   [[nodiscard]] const sizes& strides() const { return strides_; }
+
+  /// Some of the same elements. Each dimension takes `all`, `between{first, end[, step]}`, or an index, which
+  /// drops it. As with a subscript, only the checked mode tests that they lie inside.
+  template <class... Selectors>
+  [[nodiscard]] auto slice(const Selectors&... chosen) const {
+    constexpr std::size_t kept = detail::sliced_rank<Rank, Selectors...>();
+    static_assert(kept > 0, "kerjit: a slice of an mdspan keeps a dimension; one element is m(row, column)");
+    std::array<var<std::int64_t>, kept> new_extents;
+    std::array<var<std::int64_t>, kept> new_strides;
+    detail::handle address = data_.node;
+    std::size_t d = 0;
+    std::size_t n = 0;
+    const auto take = [&]<class Selector>(const Selector& one) {
+      if constexpr (detail::is_between<Selector> || std::is_same_v<Selector, whole_dimension>) {
+        new_extents[n] = extents_[d];
+        new_strides[n] = strides_[d];
+        if constexpr (detail::is_between<Selector>) {
+          address = detail::narrow_dimension(address, {one.first, one.end, one.step}, new_extents[n],
+                                             new_strides[n], sizeof(T));
+        }
+        ++n;
+      } else {
+        address = detail::strided_address(address, detail::index{one}.value, strides_[d].node,
+                                          extents_[d].node, sizeof(T));
+      }
+      ++d;
+    };
+    (take(chosen), ...);
+    return mdspan<T, kept>{ptr<T>{address}, new_extents, new_strides};
+  }
 
   template <class Visit, class... Views>
   static void kj_zip(Visit visit, Views&... views) {

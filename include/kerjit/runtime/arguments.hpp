@@ -91,16 +91,26 @@ void pack_pointer(const argument_slot& slot, const A& argument) {
   }
 }
 
-template <class T, class Packed, class A>
-void pack_mdspan(const argument_slot& /*slot*/, Packed* /*type*/, const A& /*argument*/) {
-  static_assert(sizeof(A) == 0, "kerjit: an mdspan<T, N> parameter takes a strided_view<T, N>");
-}
+/// The argument for the same memory, whose address is so many elements further on.
+ir::span_argument starting_at(ir::span_argument memory, std::int64_t first, std::uint32_t element_bytes);
 
 template <class T, same_or_adds_const<T> U, std::size_t Rank>
-void pack_mdspan(const argument_slot& slot, ir::mdspan_argument<Rank>* /*type*/,
-                 const strided_view<U, Rank>& argument) {
-  slot.set(
-      ir::mdspan_argument<Rank>{slot.refer_to(argument.elements()), argument.extents(), argument.strides()});
+void pack_strided(const argument_slot& slot, const strided_view<U, Rank>& argument) {
+  ir::span_argument memory = slot.refer_to(argument.elements());
+  if (const std::int64_t first = argument.data() - argument.elements().data(); first != 0)
+    memory = starting_at(memory, first, sizeof(T));
+  slot.set(ir::mdspan_argument<Rank>{memory, argument.extents(), argument.strides()});
+}
+
+template <class T, std::size_t Rank, class A>
+void pack_mdspan(const argument_slot& slot, ir::mdspan_argument<Rank>* type, const A& argument) {
+  if constexpr (maybe_strided<A>) {
+    pack_mdspan<T>(slot, type, argument.strided());
+  } else if constexpr (std::is_convertible_v<A, strided_view<T, Rank>>) {
+    pack_strided<T>(slot, argument);
+  } else {
+    static_assert(sizeof(A) == 0, "kerjit: an mdspan<T, N> parameter takes a strided_view<T, N>");
+  }
 }
 
 template <class P, class A>

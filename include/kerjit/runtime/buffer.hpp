@@ -4,8 +4,10 @@
 #include <kerjit/runtime/queue.hpp>
 #include <kerjit/runtime/view.hpp>
 
+#include <array>
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <initializer_list>
 #include <type_traits>
 #include <utility>
@@ -18,6 +20,9 @@ enum class memory_kind : bool { device, pinned };
 /// Sets `owner` and returns the address. Throws errc::memory_allocation.
 void* allocate(queue& q, memory_kind kind, std::size_t count, std::size_t element_bytes,
                allocation_handle& owner);
+
+/// Throws errc::invalid unless an array with these extents has so many elements.
+void check_element_count(const std::int64_t* extents, std::size_t rank, std::size_t given);
 
 template <class T>
 view<T> allocate(queue& q, memory_kind kind, std::size_t count) {
@@ -52,6 +57,39 @@ class buffer : public view<T> {
 
 template <detail::host_range Range>
 buffer(queue&, const Range&) -> buffer<std::remove_const_t<detail::element_of<const Range>>>;
+
+/// Dense device memory with extents, which is freed as a buffer's is: `ndarray<float, 2>{q, {rows,
+/// columns}}`. Constructors throw errc::memory_allocation, or errc::invalid for extents that do not fit.
+template <class T, std::size_t Rank>
+class ndarray : public strided_view<T, Rank> {
+  using numbers = typename strided_view<T, Rank>::numbers;
+
+ public:
+  /// Empty.
+  ndarray() : strided_view<T, Rank>{view<T>{}, std::array<std::int64_t, Rank>{}} {}
+
+  /// The elements are not initialised.
+  ndarray(queue& q, numbers sizes)
+      : strided_view<T, Rank>{buffer<T>{q, detail::element_count(sizes.data(), Rank)}, sizes} {}
+
+  /// Copies the elements, in row-major order, as a buffer does.
+  template <detail::host_range Range>
+  ndarray(queue& q, numbers sizes, const Range& elements)
+      : strided_view<T, Rank>{filled(q, sizes, elements), sizes} {}
+  ndarray(queue& q, numbers sizes, std::initializer_list<T> elements)
+      : strided_view<T, Rank>{filled(q, sizes, elements), sizes} {}
+
+ private:
+  template <class Range>
+  static buffer<T> filled(queue& q, const numbers& sizes, const Range& elements) {
+    detail::check_element_count(sizes.data(), Rank, std::size(elements));
+    return buffer<T>(q, elements);
+  }
+};
+
+template <std::size_t Rank, detail::host_range Range>
+ndarray(queue&, const detail::any_integer (&)[Rank], const Range&)
+    -> ndarray<std::remove_const_t<detail::element_of<const Range>>, Rank>;
 
 /// Page-locked host memory. Copies to and from it do not block, and kernels can use it in place; wait for
 /// them before touching it.

@@ -108,7 +108,7 @@ view<T> from_dlpack(queue& q, detail::any_tensor tensor) {
   return detail::import_view<T>(q, tensor, 0, nullptr, nullptr);
 }
 
-/// Likewise for a tensor of this rank, with any strides; but one is not negative unless its extent is 1.
+/// Likewise for a tensor of this rank, with any strides, negative ones too.
 template <class T, std::size_t Rank>
 strided_view<T, Rank> from_dlpack(queue& q, detail::any_tensor tensor) {
   std::array<std::int64_t, Rank> extents{};

@@ -96,15 +96,33 @@ class queue {
   void fill(const view<float16<ExponentBits>>& to, Number value) {
     fill(to, float16<ExponentBits>{value});
   }
+  /// Throws errc::invalid if several of its elements may be in one place.
+  template <class T, std::size_t Rank, class Value = T>
+  void fill(const strided_view<T, Rank>& to, const Value& value) {
+    static_assert(!std::is_const_v<T>, "kerjit: a view of const elements cannot be written");
+    if constexpr (std::is_arithmetic_v<Value> && !std::is_convertible_v<Value, T>) {
+      fill(to, T{value});
+    } else {
+      const T element = value;
+      fill_strided(detail::strided_bytes_of(to), &element);
+    }
+  }
 
   /// Each side is a buffer, a view or a contiguous host range. They must be of one size and must not
   /// overlap, or this throws errc::invalid. A host source is consumed, and a host destination is written,
   /// before this returns; so the latter waits, and so does a source of more than 1 MiB.
+  ///
+  /// A side may also be a strided_view. The elements then go in row-major order, whatever the two shapes, and
+  /// as if they were all read first.
   template <class From, class To>
   void copy(const From& from, To&& to) {
     static_assert(std::is_same_v<std::remove_const_t<detail::element_of<const From>>, detail::element_of<To>>,
                   "kerjit: a copy needs one element type on both sides, and a destination that is not const");
-    copy_bytes(detail::bytes_of(from), detail::bytes_of(to));
+    if constexpr (detail::is_strided<From> || detail::is_strided<std::remove_cvref_t<To>>) {
+      copy_strided(detail::strided_bytes_of(from), detail::strided_bytes_of(to));
+    } else {
+      copy_bytes(detail::bytes_of(from), detail::bytes_of(to));
+    }
   }
 
   /// Waits, and throws as `wait` does.
@@ -127,6 +145,21 @@ class queue {
         }
         copy(from, elements);
       }
+      return elements;
+    }
+  }
+  /// In row-major order.
+  template <class T, std::size_t Rank>
+  std::vector<std::remove_const_t<T>> read(const strided_view<T, Rank>& from) {
+    const detail::strided_bytes source = detail::strided_bytes_of(from);
+    if (source.is_dense()) return read(from.elements());
+    constexpr bool is_bool = std::is_same_v<const T, const bool>;
+    using element = std::conditional_t<is_bool, char, std::remove_const_t<T>>;
+    std::vector<element> elements(source.count, detail::placeholder<element>());
+    copy_strided(source, detail::strided_bytes_of(elements));
+    if constexpr (is_bool) {
+      return {elements.begin(), elements.end()};
+    } else {
       return elements;
     }
   }
@@ -158,6 +191,11 @@ class queue {
 
   // The rest is defined in <kerjit/algorithms.hpp>. `from` is an array or an expression over arrays. It is
   // read as if before `to` were written. Shapes that do not fit throw errc::invalid.
+
+  /// Computes an expression, and gives its elements in row-major order. Waits.
+  template <class From>
+    requires requires { typename From::kj_array; }
+  auto read(const From& from);
 
   /// One kernel. `from` is broadcast to `to`; both may be a std::tuple, for several results.
   template <class To, class From>
@@ -208,6 +246,9 @@ class queue {
                        const As&... arguments);
   void fill_bytes(const detail::bytes& to, const void* pattern, std::size_t pattern_bytes);
   void copy_bytes(const detail::bytes& from, const detail::bytes& to);
+  /// These two are kernels, and so are defined with the algorithms.
+  void fill_strided(const detail::strided_bytes& to, const void* pattern);
+  void copy_strided(const detail::strided_bytes& from, const detail::strided_bytes& to);
   /// Readies new memory for a copy. Returns true, having waited, if the host can read the source itself.
   bool prepare_read(const detail::bytes& from, void* to);
 

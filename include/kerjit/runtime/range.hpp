@@ -12,7 +12,9 @@ namespace detail {
 /// Lets a deduction guide count a list of integers whose types differ, such as `{v.size(), 64}`.
 struct any_integer {
   template <std::integral Integer>
-  constexpr any_integer(Integer /*unused*/) {}
+  constexpr any_integer(Integer n) : value{static_cast<std::int64_t>(n)} {}
+
+  std::int64_t value;
 };
 
 /// Throws errc::nd_range.

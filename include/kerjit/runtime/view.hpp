@@ -1,6 +1,7 @@
 // Memory as the host names it: what is passed for a span, a ptr or an mdspan.
 #pragma once
 
+#include <kerjit/dsl/slice.hpp>
 #include <kerjit/dsl/struct_tag.hpp>
 #include <kerjit/error.hpp>
 #include <kerjit/runtime/range.hpp>
@@ -26,6 +27,35 @@ std::size_t strided_reach(const std::int64_t* extents, const std::int64_t* strid
 /// Fills in the strides of a dense array whose last dimension varies fastest.
 void dense_strides(const std::int64_t* extents, std::int64_t* strides, std::size_t rank);
 
+/// How many of the elements that the strides reach lie before element zero. They have passed `strided_reach`.
+std::int64_t elements_before(const std::int64_t* extents, const std::int64_t* strides, std::size_t rank);
+
+/// An argument of `slice`.
+struct selector {
+  enum : std::uint8_t { whole, part, index } kind;
+  std::int64_t first = 0;
+  std::int64_t end = 0;
+  std::int64_t step = 1;
+};
+
+template <class Selector>
+selector selector_of(const Selector& chosen) {
+  if constexpr (std::is_same_v<Selector, whole_dimension>) {
+    return {selector::whole};
+  } else if constexpr (is_between<Selector>) {
+    return {selector::part, any_integer{chosen.first}.value, any_integer{chosen.end}.value,
+            any_integer{chosen.step}.value};
+  } else {
+    static_assert(std::integral<Selector>, "kerjit: slice takes all, between{first, end} or an integer");
+    return {selector::index, static_cast<std::int64_t>(chosen)};
+  }
+}
+
+/// Fills in the dimensions that are kept, and returns how far element zero moves. Throws errc::invalid for an
+/// index outside its dimension, or a step of 0.
+std::int64_t slice_layout(const std::int64_t* extents, const std::int64_t* strides, std::size_t rank,
+                          const selector* chosen, std::int64_t* new_extents, std::int64_t* new_strides);
+
 template <class From, class To>
 concept same_or_adds_const = std::is_same_v<From, To> || std::is_same_v<const From, To>;
 
@@ -40,6 +70,9 @@ T placeholder() {
 }
 
 }  // namespace detail
+
+template <class T, std::size_t Rank>
+class strided_view;
 
 /// Contiguous elements that kernels can reach. Copies name the same memory, and each keeps it alive.
 /// As with std::span, it is `view<const T>` that forbids writing, not `const view<T>`.
@@ -93,6 +126,12 @@ class view {
     return subspan(offset, offset < size_ ? size_ - offset : 0);
   }
 
+  /// See `strided_view::slice`.
+  template <class Selector>
+  [[nodiscard]] auto slice(const Selector& chosen) const {
+    return strided_view<T, 1>{*this, size_}.slice(chosen);
+  }
+
  private:
   friend detail::access;
   view(detail::allocation_handle owner, T* first, std::size_t count)
@@ -107,6 +146,9 @@ class view {
 template <class T, std::size_t Rank>
 class strided_view {
  public:
+  using element_type = T;
+  using value_type = std::remove_const_t<T>;
+
   /// One number for each dimension, of any integer types.
   struct numbers : std::array<std::int64_t, Rank> {
     template <std::integral... Ns>
@@ -115,14 +157,21 @@ class strided_view {
     numbers(const std::array<std::int64_t, Rank>& all) : std::array<std::int64_t, Rank>{all} {}
   };
 
-  /// Strides count elements. Throws errc::invalid for a negative number, or if they reach past the view.
+  /// Strides count elements. The lowest address that they reach is the start of `memory`, so a dimension with
+  /// a negative stride ends there. Throws errc::invalid for a negative extent, or if they reach past
+  /// `memory`.
   strided_view(const view<T>& memory, numbers sizes, numbers steps)
       : elements_{memory.subspan(0, detail::strided_reach(sizes.data(), steps.data(), Rank, memory.size()))},
         extents_{sizes},
-        strides_{steps} {}
+        strides_{steps},
+        first_{detail::elements_before(sizes.data(), steps.data(), Rank)} {}
 
   /// Dense, with the last dimension varying fastest.
   strided_view(const view<T>& memory, numbers sizes) : strided_view{memory, sizes, dense(sizes)} {}
+
+  template <detail::same_or_adds_const<T> U>
+  strided_view(const strided_view<U, Rank>& other)
+      : strided_view{other.elements(), other.extents(), other.strides()} {}
 
   strided_view(const strided_view&) = default;
   strided_view& operator=(const strided_view&) = default;
@@ -132,14 +181,32 @@ class strided_view {
     elements_ = std::move(other.elements_);
     extents_ = std::exchange(other.extents_, {});
     strides_ = other.strides_;
+    first_ = std::exchange(other.first_, 0);
     return *this;
   }
   ~strided_view() = default;
 
-  /// From the first element to the last one that the strides reach.
+  /// The memory from the lowest address that the strides reach to the highest.
   [[nodiscard]] const view<T>& elements() const { return elements_; }
   [[nodiscard]] const std::array<std::int64_t, Rank>& extents() const { return extents_; }
   [[nodiscard]] const std::array<std::int64_t, Rank>& strides() const { return strides_; }
+  /// The device's address of the element whose indices are all 0.
+  [[nodiscard]] T* data() const { return elements_.data() + first_; }
+
+  /// Some of the same elements. Each dimension takes `all`, `between{first, end[, step]}`, or an index, which
+  /// drops it. Throws errc::invalid for an index that the dimension does not have, or a step of 0.
+  template <class... Selectors>
+  [[nodiscard]] auto slice(const Selectors&... chosen) const {
+    constexpr std::size_t kept = detail::sliced_rank<Rank, Selectors...>();
+    const std::array<detail::selector, Rank> selectors{detail::selector_of(chosen)...};
+    std::array<std::int64_t, kept> sizes{};
+    std::array<std::int64_t, kept> steps{};
+    const std::int64_t first = first_ + detail::slice_layout(extents_.data(), strides_.data(), Rank,
+                                                             selectors.data(), sizes.data(), steps.data());
+    const auto lowest =
+        static_cast<std::size_t>(first - detail::elements_before(sizes.data(), steps.data(), kept));
+    return strided_view<T, kept>{elements_.subspan(lowest), sizes, steps};
+  }
 
  private:
   static numbers dense(const numbers& sizes) {
@@ -151,6 +218,7 @@ class strided_view {
   view<T> elements_;
   std::array<std::int64_t, Rank> extents_{};
   std::array<std::int64_t, Rank> strides_{};
+  std::int64_t first_ = 0;
 };
 
 template <class T, std::size_t Rank>
@@ -158,8 +226,24 @@ strided_view(const view<T>&, const detail::any_integer (&)[Rank]) -> strided_vie
 template <class T, std::size_t Rank>
 strided_view(const view<T>&, const detail::any_integer (&)[Rank], const detail::any_integer (&)[Rank])
     -> strided_view<T, Rank>;
+template <class T, std::size_t Rank>
+strided_view(const view<T>&, const std::array<std::int64_t, Rank>&) -> strided_view<T, Rank>;
+template <class T, std::size_t Rank>
+strided_view(const view<T>&, const std::array<std::int64_t, Rank>&, const std::array<std::int64_t, Rank>&)
+    -> strided_view<T, Rank>;
 
 namespace detail {
+
+template <class T, std::size_t Rank>
+void takes_strided(const strided_view<T, Rank>& memory);
+
+/// A strided_view or an ndarray.
+template <class V>
+concept is_strided = requires(const V& memory) { detail::takes_strided(memory); };
+
+/// A view that has been reshaped, which may or may not have strides.
+template <class V>
+concept maybe_strided = requires(const V& memory) { memory.strided(); };
 
 template <class T>
 void takes_view(const view<T>& memory);
@@ -193,6 +277,34 @@ bytes bytes_of(const R& elements) {
   if constexpr (device_range<R>)
     erased.owner = access::state<view<typename R::element_type>>(elements).erased();
   return erased;
+}
+
+/// Either kind of range, or a strided_view, without its type. It borrows the extents and the strides.
+struct strided_bytes {
+  bytes memory;
+  std::size_t element_bytes;
+  std::size_t count;
+  std::size_t rank = 0;
+  const std::int64_t* extents = nullptr;  ///< Both are null for a range.
+  const std::int64_t* strides = nullptr;
+
+  /// Whether `memory` is its elements in row-major order.
+  [[nodiscard]] bool is_dense() const;
+};
+
+/// Throws errc::invalid for a negative extent, or more elements than any memory could hold.
+std::size_t element_count(const std::int64_t* extents, std::size_t rank);
+
+template <class R>
+strided_bytes strided_bytes_of(const R& array) {
+  if constexpr (is_strided<R>) {
+    const std::size_t rank = array.extents().size();
+    return {
+        bytes_of(array.elements()), sizeof(*array.data()), element_count(array.extents().data(), rank), rank,
+        array.extents().data(),     array.strides().data()};
+  } else {
+    return {bytes_of(array), sizeof(*std::data(array)), std::size(array)};
+  }
 }
 
 }  // namespace detail

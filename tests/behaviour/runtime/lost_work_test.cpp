@@ -327,7 +327,7 @@ TEST_F(dlpack, strides_that_are_never_used_may_be_anything_and_errors_use_words)
   KJ_EXPECT_ERROR(invalid, "it is misaligned", from_dlpack<int>(q, &tensor));
   extents = {2, 0, 1};
   EXPECT_TRUE(from_dlpack<int>(q, &tensor).empty());
-  extents = {2, 1, 1};
+  extents = {-2, 1, 1};
   KJ_EXPECT_ERROR(invalid, "must not be negative", from_dlpack<int, 3>(q, &tensor));
 
   KJ_EXPECT_ERROR(invalid, "are int32, but the view's are bfloat16", from_dlpack<bfloat16>(q, &tensor));

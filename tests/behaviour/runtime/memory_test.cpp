@@ -53,7 +53,7 @@ TEST_F(memory, views_refuse_to_reach_past_their_end) {
   KJ_EXPECT_ERROR(invalid, "reaches past", static_cast<void>(b.subspan(1, SIZE_MAX)));
   KJ_EXPECT_ERROR(invalid, "reaches past", static_cast<void>(b.subspan(13)));
   KJ_EXPECT_ERROR(invalid, "{3, 4} and strides {5, 1} reach past the 12", strided_view(b, {3, 4}, {5, 1}));
-  KJ_EXPECT_ERROR(invalid, "must not be negative", strided_view(b, {3, 4}, {-4, 1}));
+  KJ_EXPECT_ERROR(invalid, "must not be negative", strided_view(b, {-3, 4}, {4, 1}));
   KJ_EXPECT_ERROR(invalid, "reach past", strided_view(b, {INT64_MAX, INT64_MAX, INT64_MAX}));
   EXPECT_EQ(strided_view(b, {2, 3}, {5, 2}).elements().size(), 10U);
   EXPECT_EQ(strided_view(b, {3, 0}).elements().size(), 0U);

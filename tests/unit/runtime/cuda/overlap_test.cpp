@@ -72,6 +72,16 @@ TEST_F(cuda_overlap, a_launch_with_pinned_memory_is_a_full_ordering_point) {
   EXPECT_FALSE(last().overlaps);
 }
 
+TEST_F(cuda_overlap, a_reversed_view_has_the_hazards_of_the_memory_below_its_first_element) {
+  const kernel clear{"clear", [](item<1> i, mdspan<int, 1> m) { m[i] = 0; }};
+  for (const int earlier : {7, 8, 15, 16}) {
+    q.wait();
+    q.launch(plain, range{1}, memory.subspan(earlier, 1));
+    q.launch(clear, range{8}, memory.slice(between{15, 7, -1}));
+    EXPECT_EQ(last().values.wait_mask != 0, earlier == 8 || earlier == 15) << earlier;
+  }
+}
+
 TEST_F(cuda_overlap, a_fence_comes_after_a_wait) {
   const jit::target sm_90 = jit::target::cuda(90);
   const ir::function f = jit::lower(source_of([](item<1>) { atomic_fence(); }), {}, sm_90, {});
