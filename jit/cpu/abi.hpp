@@ -21,6 +21,7 @@ struct group_context {
   std::int64_t peer_stride_bytes = 0;  ///< From one group's memory to that of the next in its cluster.
   /// Whether the launch writes more than the caches hold, so that stores should bypass them.
   bool streams = false;
+  std::int64_t most_cached_items = INT64_MAX;  ///< The stores of a grid-stride loop over more do so too.
   /// Called once per group at a cluster or root barrier.
   void (*barrier)(const group_context* self, std::int32_t scope) = nullptr;
   checks::listener_function* notify = nullptr;  ///< In the checked mode.

@@ -14,6 +14,8 @@ namespace kerjit::jit::cpu {
 /// Fewer neighbouring lanes than this are not worth one memory access of their own.
 inline constexpr std::uint32_t shortest_run = 4;
 
+inline constexpr std::uint32_t cache_line_bytes = 64;
+
 struct packet_layout {
   std::array<std::uint32_t, 3> local_size{1, 1, 1};
   std::uint32_t width = 0;      ///< Lanes in a packet: a power of two, and the sub-group size if it shows.

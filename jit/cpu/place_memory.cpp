@@ -15,7 +15,6 @@ using ir::type;
 using ir::value;
 
 constexpr std::uint32_t not_interleaved = ~0U;
-constexpr std::uint64_t cache_line_bytes = 64;
 
 /// By root: the size of all accesses to it, 0 if there are none, or `not_interleaved`.
 std::vector<std::uint32_t> element_sizes(const ir::function& f, const origins& pointers) {
@@ -73,7 +72,8 @@ class placement : public ir::rewriter {
     auto access = (*original)[v].as<ir::access>();
     const memory_scope one_thread = kernel.uses.clusters ? memory_scope::cluster : memory_scope::work_group;
     access.scope = is_shared ? memory_scope::device : one_thread;
-    access.hint = only_written ? cache_hint::streaming : cache_hint::none;
+    if (access.hint != cache_hint::global)
+      access.hint = only_written ? cache_hint::streaming : cache_hint::none;
     return access;
   }
 
@@ -86,8 +86,8 @@ class placement : public ir::rewriter {
   }
 
   value place_local(value v) {
-    local_bytes_ =
-        ir::round_up(local_bytes_ + bytes_of(v), std::max((*original)[v].immediate, cache_line_bytes));
+    local_bytes_ = ir::round_up(local_bytes_ + bytes_of(v),
+                                std::max<std::uint64_t>((*original)[v].immediate, cache_line_bytes));
     return offset_bytes(emit(opcode::dynamic_memory, type::pointer),
                         -static_cast<std::int64_t>(local_bytes_));
   }

@@ -6,8 +6,10 @@
 
 #include "jit/cpu/count_exchanges.hpp"
 #include "jit/cpu/critical_sections.hpp"
+#include "jit/cpu/interleave_trips.hpp"
 #include "jit/cpu/phases.hpp"
 #include "jit/cpu/place_memory.hpp"
+#include "jit/cpu/sweep_rows.hpp"
 #include "jit/cpu/twin_counters.hpp"
 #include "jit/cpu/worth_vectorising.hpp"
 #include "jit/passes/portable/passes.hpp"
@@ -36,6 +38,21 @@ constexpr pass<planning> step(std::string_view name, necessity need, ir::functio
 
 bool has_barrier(const planning& p) { return std::ranges::any_of(p.f.instructions, ir::is_group_barrier); }
 
+bool can_sweep(const planning& p) { return packet_for_sweeping(p.f, p.input->facts, p.packets).has_value(); }
+
+ir::function sweep(planning& p) {
+  const std::uint32_t group_items = p.packets.local_size[0];
+  p.packets = packet_for_sweeping(p.f, p.input->facts, p.packets).value_or(p.packets);
+  return sweep_rows(p.f, group_items, p.packets.width);
+}
+
+/// Barriers would multiply private memory by the packets, and the checker would take them for the user's.
+bool may_interleave(const planning& p) {
+  return p.f.metadata.index == ir::index_kind::nd_range && p.packets.count > 1 &&
+         p.f.metadata.private_bytes == 0 && ir::contains(p.f, ir::opcode::loop) &&
+         !ir::contains(p.f, ir::opcode::notify);
+}
+
 ir::function place_all(planning& p) {
   placed_memory placed = place_memory(p.f, p.packets);
   p.static_local_bytes = placed.static_local_bytes;
@@ -50,6 +67,10 @@ ir::function note_patterns(planning& p) {
 
 /// For one layout of packets.
 constexpr std::array steps{
+    step("sweep_rows", optional, sweep, can_sweep),
+    step(
+        "interleave_trips", optional, [](planning& p) { return interleave_trips(p.f, p.input->facts.small); },
+        may_interleave),
     step(
         "enclose_critical_sections", required, [](planning& p) { return enclose_critical_sections(p.f); },
         [](const planning& p) { return p.f.metadata.uses.atomics; }),

@@ -25,14 +25,13 @@ extents position_in(const extents& sizes, std::uint64_t index) {
 }
 
 /// Supposes that each item touches one element of each array.
-bool outgrows_caches(const launch_command& launch, const ir::metadata& kernel, std::uint32_t cores) {
+std::int64_t most_cached_items(const ir::metadata& kernel, std::uint32_t cores) {
   // More than these cores have on most processors. What the system reports is often the whole socket's.
-  const double cache_bytes = (32.0 + (8.0 * cores)) * (1 << 20);
-  double bytes_per_item = 0;
+  const std::int64_t cache_bytes = (32 + (std::int64_t{8} * cores)) << 20;
+  std::int64_t bytes_per_item = 0;
   for (const ir::parameter& each : kernel.parameters)
     bytes_per_item += each.read || each.written ? each.element_bytes : 0;
-  return bytes_per_item * static_cast<double>(product(launch.groups) * product(launch.local_size)) >
-         cache_bytes;
+  return cache_bytes / std::max<std::int64_t>(bytes_per_item, 1);
 }
 
 /// Groups can signal each other only by atomics, on memory that is both read and written.
@@ -52,7 +51,10 @@ class launch_run {
         space_{space},
         group_bytes_{code_.group_bytes(launch.local_bytes)} {
     place_.group_count = launch.groups;
-    place_.streams = outgrows_caches(launch, code_.artifact.metadata, queue.seats() - 1);
+    place_.most_cached_items = most_cached_items(code_.artifact.metadata, queue.seats() - 1);
+    place_.streams =
+        static_cast<double>(product(launch.groups)) * static_cast<double>(product(launch.local_size)) >
+        static_cast<double>(place_.most_cached_items);
     place_.peer_stride_bytes = static_cast<std::int64_t>(group_bytes_);
     place_.print = ir::print_line;
     place_.barrier = [](const jit::cpu::group_context* /*self*/, std::int32_t /*scope*/) {};

@@ -1,4 +1,5 @@
 // The memory instructions, and the forms of index that they look for.
+#include <algorithm>
 #include <cstddef>
 
 #include "jit/cpu/abi.hpp"
@@ -46,14 +47,73 @@ std::optional<instruction_emitter::reordering> instruction_emitter::as_reordered
   return reordering{run, order};
 }
 
+/// Whether it grows by the same amount from each lane to the next, as in a column, if all lanes are active.
+bool instruction_emitter::is_evenly_spaced(value v, int depth) const {
+  const packet_value& own = values_[v];
+  if (!own.pattern.is_varying())
+    return own.is_uniform() || (own.pattern.run == own.width && own.pattern.exact);
+  const opcode op = f_[v].op;
+  const bool widens = op == opcode::cast && f_[v].type == type::i64 && operand(v, 0).type == type::i32;
+  const bool scales = op == opcode::multiply && (operand(v, 0).is_uniform() || operand(v, 1).is_uniform());
+  const bool is_linear =
+      widens || op == opcode::address || (is_signed(f_[v].type) && (scales || op == opcode::add));
+  return depth > 0 && is_linear &&
+         std::ranges::all_of(f_.operands(v), [&](value x) { return is_evenly_spaced(x, depth - 1); });
+}
+
+/// One lane of such a value, in the form of a lead.
+term instruction_emitter::spaced_at(value v, std::uint32_t lane) {
+  if (!values_[v].pattern.is_varying()) return values_[v].wide_at(lane);
+  const term a = spaced_at(f_.operand(v, 0), lane);
+  if (f_[v].op == opcode::cast) return a;
+  const term b = spaced_at(f_.operand(v, 1), lane);
+  if (f_[v].op == opcode::address) return offset(a, b, f_[v].immediate);
+  return f_[v].op == opcode::add ? a + b : a * b;
+}
+
+/// How far ahead the access is to prefetch, if at all.
+term instruction_emitter::prefetch_distance(value v, const packet_value& pointers) {
+  constexpr std::int64_t packets_ahead = 3;
+  const ir::type element = ir::moved_type(f_, v);
+  const std::int64_t stride = pointers.pattern.stride;
+  if (const term step = here_.stride.step; step && is_bulk(f_[v], pointers, element))
+    return step * step.like(stride);
+  if (rows_.empty()) {
+    // The next packet will want what follows, but only once this one has run its loops or waited for its
+    // gathers.
+    return f_[v].op == opcode::load && is_bulk(f_[v], pointers, element)
+               ? c_.integer(64, stride * pointers.width)
+               : term{};
+  }
+  const bool follows_row = f_[v].as<ir::access>().scope == memory_scope::device && pointers.has_runs() &&
+                           stride > 0 && stride <= widest_step * size_of(element);
+  const bool is_first_in_row = follows_row && prefetched_rows_.insert(rows_[f_.operand(v, 0)]).second;
+  return is_first_in_row ? c_.integer(64, packets_ahead * std::max<std::int64_t>(stride * pointers.width,
+                                                                                 cache_line_bytes))
+                         : term{};
+}
+
 term instruction_emitter::access(value v) {
   const bool loads = f_[v].op == opcode::load;
   const type element = ir::moved_type(f_, v);
+  constexpr int longest_subscript = 8;
+  // Without AVX-512 a gather takes its addresses out of a vector one by one.
+  if (const value pointer = f_.operand(v, 0); loads && values_[pointer].pattern.is_varying() &&
+                                              here_.mask.is_all_ones() && !c_.has(isa_level::avx512) &&
+                                              is_evenly_spaced(pointer, longest_subscript))
+    return load_evenly_spaced(f_[v], spaced_at(pointer, 0), spaced_at(pointer, 1), plan_.packets.width);
   const auto transfer = [&](const packet_value& pointers, term values, term mask) {
+    const term ahead_bytes = prefetch_distance(v, pointers);
+    if (loads && ahead_bytes) prefetch_packet(pointers, ahead_bytes);
     if (loads) return load_lanes(f_[v], pointers, mask);
-    const term streams =
-        context_field(offsetof(group_context, streams), c_.integer_type(8)).resized(1, false);
-    store_lanes(f_[v], element, pointers, values, mask, streams);
+    term streams = context_field(offsetof(group_context, streams), c_.integer_type(8)).resized(1, false);
+    if (here_.stride.step) {
+      streams = streams |
+                compare("slt", context_field(offsetof(group_context, most_cached_items), c_.integer_type(64)),
+                        here_.stride.end);
+    }
+    store_lanes(f_[v], element, pointers, values, mask,
+                {streams, ahead_bytes, f_.metadata.index == ir::index_kind::range && f_.metadata.rank > 1});
     return term{};
   };
   const term values = loads ? term{} : operand(v, 1).compact();

@@ -1,9 +1,11 @@
 #include "jit/cpu/llvm/control.hpp"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 #include <vector>
 
+#include "jit/analysis/induction.hpp"
 #include "jit/cpu/llvm/item_state.hpp"
 #include "jit/cpu/llvm/operations/vectors.hpp"
 
@@ -46,6 +48,7 @@ class control_emitter {
         plan_{plan},
         f_{plan.function},
         regions_{f_},
+        inductions_{find_inductions(f_, regions_)},
         here_{here},
         values_{c, plan, here},
         state_{plan, values_, here},
@@ -59,6 +62,8 @@ class control_emitter {
     here_.mask = all_lanes_;
     emit_range(0, f_.size());
     meet(group_end_);
+    // The launcher does not know that such a loop's stores may have bypassed the caches.
+    if (has_grid_stride_) c_.intrinsic("llvm.x86.sse.sfence", {}, std::span<const term>{});
     return state_.end_bytes();
   }
 
@@ -206,6 +211,20 @@ class control_emitter {
     }
   }
 
+  grid_stride stride_of(value loop) {
+    const auto counted = inductions_.find(loop);
+    if (counted == inductions_.end()) return {};
+    const auto [exit, counter, first, update, step] = counted->second;
+    const value test = f_.operand(exit, 0);
+    if (f_[counter].op != opcode::group_variable || f_[counter].type != ir::type::i64 ||
+        f_[update].op != opcode::add || step > loop || f_.integer(step) ||
+        f_[test].op != opcode::less_equal || f_.operand(test, 0) > loop ||
+        !is_integer(f_[f_.operand(test, 0)].type))
+      return {};
+    has_grid_stride_ = true;
+    return {values_[step].wide_at(0), values_[f_.operand(test, 0)].wide_at(0)};
+  }
+
   void emit_loop_body(value v, bool lanes_change) {
     LLVMBasicBlockRef before = c_.block();
     LLVMBasicBlockRef head = c_.new_block();
@@ -214,7 +233,9 @@ class control_emitter {
     const term active = lanes_change ? c_.phi(all_lanes_.type()) : here_.mask;
     if (lanes_change) code::add_incoming(active, here_.mask, before);
     here_.mask = active;
+    const grid_stride outer = std::exchange(here_.stride, stride_of(v));
     emit_range(v + 1, regions_.end[v]);
+    here_.stride = outer;
     if (lanes_change) code::add_incoming(active, here_.mask, c_.block());
     c_.jump(head);
     c_.move_to(c_.new_block());
@@ -251,6 +272,7 @@ class control_emitter {
   const kernel_plan& plan_;
   const ir::function& f_;
   ir::region_map regions_;
+  std::map<value, induction> inductions_;
   surroundings& here_;
   instruction_emitter values_;
   item_state state_;
@@ -259,6 +281,7 @@ class control_emitter {
   join group_end_ = new_join();
   join* phase_end_ = nullptr;
   join* when_empty_ = nullptr;  ///< The next place at which lanes may be waiting.
+  bool has_grid_stride_ = false;
   term all_lanes_;
   term no_lanes_;
 };

@@ -49,7 +49,7 @@ std::uint64_t emit_kernel(LLVMModuleRef module, const kernel_plan& plan, const i
   std::vector<LLVMMetadataRef> lines;
   if (plan.line_info) lines = make_line_table(entry, plan);
   std::uint64_t own_bytes = 0;
-  c.repeat(get(count), [&](term group) {
+  const auto run_group = [&](term group) {
     own_bytes = emit_group(c, plan,
                            {get(arguments),
                             get(context),
@@ -61,7 +61,12 @@ std::uint64_t emit_kernel(LLVMModuleRef module, const kernel_plan& plan, const i
                             {},
                             false,
                             lines});
-  });
+  };
+  if (ir::contains(plan.function, ir::opcode::run_length)) {
+    run_group(get(count).like(0));
+  } else {
+    c.repeat(get(count), run_group);
+  }
   LLVMBuildRetVoid(c.builder());
   return own_bytes + plan.static_local_bytes;
 }

@@ -11,6 +11,7 @@
 #include "jit/cpu/llvm/operations/arithmetic.hpp"
 #include "jit/cpu/llvm/operations/memory.hpp"
 #include "jit/cpu/llvm/operations/vectors.hpp"
+#include "jit/cpu/row_steps.hpp"
 
 namespace kerjit::jit::cpu {
 
@@ -19,7 +20,9 @@ using ir::type;
 using ir::value;
 
 instruction_emitter::instruction_emitter(code& c, const kernel_plan& plan, const surroundings& here)
-    : c_{c}, plan_{plan}, f_{plan.function}, here_{here}, uses_{ir::count_uses(f_)}, values_(f_.size()) {}
+    : c_{c}, plan_{plan}, f_{plan.function}, here_{here}, uses_{ir::count_uses(f_)}, values_(f_.size()) {
+  if (ir::contains(f_, opcode::run_length)) rows_ = name_rows(f_);
+}
 
 void instruction_emitter::emit(value v) {
   if (!here_.lines.empty()) LLVMSetCurrentDebugLocation2(c_.builder(), here_.lines[f_[v].location]);
@@ -175,7 +178,7 @@ term instruction_emitter::pure_on(value v, std::span<const term> x) {
     return offset(x[0], ranks.resized(64, true) *
                             context_field(offsetof(group_context, peer_stride_bytes), c_.integer_type(64)));
   }
-  const term result = scalar_operation(in.op, from, x);
+  const term result = scalar_operation(in.op, from, x, in.immediate == ir::fast_math_allowed);
   // Only here does an active lane vouch that nothing overflows.
   if (is_signed_linear(in) && values_[v].is_uniform() && !here_.may_be_empty && !result.is_constant())
     LLVMSetNSW(result.ref, 1);

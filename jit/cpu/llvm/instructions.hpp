@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "jit/cpu/llvm/operations/code.hpp"
@@ -10,6 +11,11 @@
 #include "jit/cpu/plan.hpp"
 
 namespace kerjit::jit::cpu {
+
+/// A loop in which the whole group moves on by a number of items that is no constant. Both are i64.
+struct grid_stride {
+  term step, end;
+};
 
 /// What the code at the point of emission can see.
 struct surroundings {
@@ -20,6 +26,7 @@ struct surroundings {
   term mask;                  ///< The active lanes.
   bool may_be_empty = false;  ///< Whether no lane may be active. Only arithmetic is emitted then.
   std::span<const LLVMMetadataRef> lines{};  ///< By location; empty without line information.
+  grid_stride stride{};                      ///< Of the innermost loop; empty unless it is one.
 };
 
 class instruction_emitter {
@@ -53,6 +60,9 @@ class instruction_emitter {
   term context_field(std::size_t offset_bytes, LLVMTypeRef t, std::uint64_t index = 0);
   [[nodiscard]] ir::value index_behind(ir::value pointer) const;
   [[nodiscard]] std::optional<reordering> as_reordered_run(ir::value pointer, ir::type element) const;
+  [[nodiscard]] bool is_evenly_spaced(ir::value v, int depth) const;
+  term spaced_at(ir::value v, std::uint32_t lane);
+  term prefetch_distance(ir::value v, const packet_value& pointers);
   term access(ir::value v);
   term atomic(ir::value v);
   term shuffle_lanes(ir::value v);
@@ -68,6 +78,8 @@ class instruction_emitter {
   std::vector<packet_value> values_;
   term notice_operands_;  ///< The function's one `checks::notice_operands`, made for the first notice.
   std::uint32_t constants_ = 0;
+  std::vector<std::uint64_t> rows_;  ///< From `name_rows`, if the kernel sweeps them.
+  std::set<std::uint64_t> prefetched_rows_;
 };
 
 }  // namespace kerjit::jit::cpu

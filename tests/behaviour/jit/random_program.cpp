@@ -258,7 +258,9 @@ class generator {
     std::vector<statement> made;
     while (std::ssize(made) < length) made.push_back(any_statement());
     if (may_jump && chance(45)) add_jump(made);
-    if (made.empty()) made.push_back({.value = word(0)});
+    // The tracer refuses a branch that does nothing.
+    const auto only_names = [](const statement& s) { return s.what == statement::kind::name; };
+    if (std::ranges::all_of(made, only_names)) made.push_back({.value = word(0)});
     open_.pop_back();
     names_.resize(outer_names);
     return made;

@@ -114,11 +114,15 @@ term float_routine(std::string_view name, std::span<const term> x) {
 
 }  // namespace
 
-term scalar_operation(ir::opcode op, ir::type operand_type, std::span<const term> operands) {
+term scalar_operation(ir::opcode op, ir::type operand_type, std::span<const term> operands,
+                      bool may_approximate) {
   const ir::scalar_operation& row = *ir::describe(op).scalar;
   std::string_view name = is_float(operand_type) ? row.cpu_float : row.cpu_integer;
   if (const std::size_t bar = name.find('|'); bar != std::string_view::npos) {
     name = is_signed(operand_type) ? name.substr(0, bar) : name.substr(bar + 1);
+  }
+  if (may_approximate && operand_type == ir::type::f32) {
+    if (const term fast = fast_function(name, operands)) return fast;
   }
   if (row.rule == ir::scalar_rule::compare) return compare(name, operands[0], operands[1]);
   if (name.starts_with("llvm.")) return operands[0].owner->intrinsic(name, {operands[0].type()}, operands);

@@ -10,7 +10,8 @@
 namespace kerjit::jit::cpu {
 
 /// Spelled by the table's `cpu_*` columns. The operands have one type.
-term scalar_operation(ir::opcode op, ir::type operand_type, std::span<const term> operands);
+term scalar_operation(ir::opcode op, ir::type operand_type, std::span<const term> operands,
+                      bool may_approximate = false);
 
 term cast(term value, ir::type from, ir::type to);
 term bit_cast(term value, ir::type to);

@@ -22,6 +22,8 @@ constexpr std::array exp_series{1.0, 0.49999994, 0.166665211, 0.0416682661, 0.00
 /// (2^r - 1) / r, for |r| <= 1/2.
 constexpr std::array exp2_series{0.693147182,   0.240226477,   0.0555035993,
                                  0.00961850584, 0.00133908063, 0.000153264613};
+/// The same for 0 <= r < 1, within 1e-7.
+constexpr std::array fast_exp2_series{0.693151312, 0.240164442, 0.05579994, 0.00901699368, 0.00186714708};
 /// (log(1 + f) - f) / f^2, for -1/4 <= f <= 1/2.
 constexpr std::array log_series{-0.500000596, 0.333335489, -0.249934942, 0.199771062,
                                 -0.168220922, 0.149830267, -0.120699339, 0.0541722924};
@@ -119,15 +121,21 @@ term tanh(term x) {
   return apply("llvm.copysign", {select(compare("olt", size, x.like_real(0.6)), near_zero, far), x});
 }
 
+/// The processor's estimate of "rsqrt" or "rcp": 12 bits, or 14 with AVX-512.
+term estimate(const std::string& name, term x) {
+  return by_register({&x, 1}, [&](std::span<const term> part) {
+    code& c = *x.owner;
+    if (!c.has(isa_level::avx512)) return c.intrinsic("llvm.x86.avx." + name + ".ps.256", {}, part);
+    return c.intrinsic("llvm.x86.avx512." + name + "14.ps.512", {}, {part[0], part[0], c.integer(16, -1)});
+  });
+}
+
 term exact_rsqrt(term x) { return x.like_real(1) / apply("llvm.sqrt", {x}); }
 
 /// One Newton step from 14 bits. It would turn the answers for 0 and infinity into NaN.
 term rsqrt(term x) {
   if (!x.owner->has(isa_level::avx512)) return exact_rsqrt(x);
-  const term guess = by_register({&x, 1}, [](std::span<const term> part) {
-    code& c = *part[0].owner;
-    return c.intrinsic("llvm.x86.avx512.rsqrt14.ps.512", {}, {part[0], part[0], c.integer(16, -1)});
-  });
+  const term guess = estimate("rsqrt", x);
   const term residue = multiply_add(-(x * guess), guess, x.like_real(1));
   // Halving the exponent's way leaves the multipliers free.
   const term half = (guess.as_bits() - guess.as_bits().like(1 << 23)).as_float();
@@ -157,6 +165,62 @@ term sine(term x, double turns, std::string_view name) {
 term sin(term x) { return sine(x, 0, "sin"); }
 term cos(term x) { return sine(x, 0.5, "cos"); }
 
+/// A Newton step turns the answers for 0 and infinity into NaN.
+term refined_or(term refined, term otherwise) {
+  return select(compare("uno", refined, refined), otherwise, refined);
+}
+
+term fast_rsqrt(term x) {
+  const term guess = estimate("rsqrt", x);
+  const term residue = multiply_add(-(x * guess), guess, x.like_real(1));
+  return refined_or(multiply_add(guess * x.like_real(0.5), residue, guess), guess);
+}
+
+term fast_sqrt(term x) {
+  const term guess = estimate("rsqrt", x);
+  const term root = x * guess;
+  const term refined = multiply_add(multiply_add(-root, root, x), guess * x.like_real(0.5), root);
+  return select(compare("olt", x, x.like_real(0)), refined, refined_or(refined, x));
+}
+
+term fast_divide(term a, term b) {
+  const term inverse = estimate("rcp", b);
+  const term quotient = a * inverse;
+  return refined_or(multiply_add(multiply_add(-b, quotient, a), inverse, quotient), quotient);
+}
+
+/// Gives 0 for what would be subnormal.
+term fast_exp2(term x) {
+  if (x.owner->has(isa_level::avx512)) return exp2(x);
+  x = clamp(x, -127, 128);
+  // Rounding down keeps the power finite for as long as the result is.
+  const term whole = apply("llvm.floor", {x});
+  const term power = ((whole + x.like_real(rounder + 127)).as_bits() << 23).as_float();
+  const term r = x - whole;
+  return multiply_add(polynomial(r, fast_exp2_series), r, x.like_real(1)) * power;
+}
+
+term scaled_by(term x, double factor) { return x * x.like_real(factor); }
+
+term fast_tanh(term x) {
+  const term size = apply("llvm.fabs", {x});
+  const term square = x * x;
+  const term near_zero = multiply_add(polynomial(square, tanh_series), square * size, size);
+  const term far = x.like_real(1) -
+                   (x.like_real(2) / (fast_exp2(scaled_by(size, 2 * std::numbers::log2e)) + x.like_real(1)));
+  return apply("llvm.copysign", {select(compare("olt", size, x.like_real(0.6)), near_zero, far), x});
+}
+
+/// Only a finite power of a positive, finite number is approximated.
+term fast_pow(std::span<const term> x) {
+  const term exponent = x[1] * log2(x[0]);
+  const term result = fast_exp2(exponent);
+  const term is_usual = compare("olt", apply("llvm.fabs", {exponent}), exponent.like_real(infinity));
+  return result.owner->choose(
+      all_of(is_usual), [&] { return result; },
+      [&] { return select(is_usual, result, library_function("pow", x)); });
+}
+
 struct inline_function {
   std::string_view name;
   term (*emit)(term);
@@ -179,6 +243,24 @@ term math_function(std::string_view name, std::span<const term> operands) {
     return found->emit(operands[0]);
   }
   return name == "rsqrt" ? exact_rsqrt(operands[0]) : library_function(name, operands);
+}
+
+term fast_function(std::string_view name, std::span<const term> operands) {
+  const term x = operands[0];
+  if (!x.owner->has(isa_level::avx2)) return {};
+  // On narrower registers the divider is as fast as an estimate and its Newton step.
+  const bool divides_slowly = x.owner->has(isa_level::avx512);
+  if (name == "fdiv" && divides_slowly) return fast_divide(x, operands[1]);
+  if (name == "llvm.sqrt" && divides_slowly) return fast_sqrt(x);
+  if (name == "rsqrt") return fast_rsqrt(x);
+  if (name == "exp2") return fast_exp2(x);
+  if (name == "exp") return fast_exp2(scaled_by(x, std::numbers::log2e));
+  if (name == "exp10") return fast_exp2(scaled_by(x, std::numbers::ln10 * std::numbers::log2e));
+  if (name == "log10") return scaled_by(log2(x), std::numbers::ln2 * std::numbers::log10e);
+  if (name == "pow") return fast_pow(operands);
+  if (name == "tan") return sin(x) / cos(x);
+  if (name == "tanh") return fast_tanh(x);
+  return {};
 }
 
 term avx512_call(std::string_view instruction, std::initializer_list<term> operands,

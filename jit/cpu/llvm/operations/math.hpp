@@ -16,6 +16,10 @@ namespace kerjit::jit::cpu {
 /// `name` is as in <cmath>.
 term math_function(std::string_view name, std::span<const term> operands);
 
+/// For `fast_math`, on f32: good to about 20 bits, and careless of subnormal numbers. `name` is the table's
+/// `cpu_float`. Empty if the exact form is as fast.
+term fast_function(std::string_view name, std::span<const term> operands);
+
 /// Always by a call.
 term library_function(std::string_view name, std::span<const term> operands);
 

@@ -9,20 +9,22 @@
 
 #include "jit/cpu/llvm/operations/arithmetic.hpp"
 #include "jit/cpu/llvm/operations/vectors.hpp"
+#include "jit/cpu/packets.hpp"
 
 namespace kerjit::jit::cpu {
 namespace {
 
-constexpr std::uint32_t cache_line_bytes = 64;
+constexpr std::int64_t page_bytes = 4096;
 
 /// One load or store. With `values` it stores them and gives nothing; without, it gives what it loaded.
 class transfer {
  public:
-  transfer(code& c, ir::type t, unsigned alignment)
+  transfer(code& c, ir::type t, unsigned alignment, bool meets_edges = false)
       : c_{c},
         element_{c.type_of(t == ir::type::boolean ? ir::type::u8 : t)},
         bytes_{size_of(t)},
-        alignment_{alignment} {}
+        alignment_{alignment},
+        meets_edges_{meets_edges} {}
 
   [[nodiscard]] term run(const packet_value& pointers, term values, term mask) const {
     if (pointers.is_uniform())
@@ -99,17 +101,47 @@ class transfer {
         [&] { return one_by_one(pointers, values, mask); });
   }
 
+  /// Whether a whole vector lies in the page of an active lane, so that reading it cannot fault.
+  [[nodiscard]] term is_readable(term first, term mask) const {
+    const term start = first.as_bits() & c_.integer(64, page_bytes - 1);
+    return any_of(mask) & compare("ule", start, start.like(page_bytes - (bytes_ * mask.lanes())));
+  }
+
   [[nodiscard]] term contiguous(term first, term values, term mask) const {
     if (mask.is_all_ones()) return plain(first, values, mask.lanes());
     // Some processors with AVX2 are very slow at masked stores.
     if (values ? c_.has(isa_level::avx512) : can_mask()) return masked(first, values, mask);
     return c_.choose(
-        all_of(mask), [&] { return plain(first, values, mask.lanes()); },
+        values ? all_of(mask) : is_readable(first, mask), [&] { return plain(first, values, mask.lanes()); },
         [&] {
-          return can_mask()
-                     ? masked(first, values, mask)
-                     : one_by_one(offset(first, lane_numbers(c_, 64, mask.lanes()), bytes_), values, mask);
+          return values && meets_edges_ ? store_edge(first, values, mask) : partial(first, values, mask);
         });
+  }
+
+  [[nodiscard]] term partial(term first, term values, term mask) const {
+    return can_mask() ? masked(first, values, mask)
+                      : one_by_one(offset(first, lane_numbers(c_, 64, mask.lanes()), bytes_), values, mask);
+  }
+
+  /// The end of a row leaves the first lanes active. They take one plain store for each bit of their number.
+  [[nodiscard]] term store_edge(term first, term values, term mask) const {
+    const term bits = mask_bits(mask).resized(64, false);
+    const auto by_halves = [&] {
+      const term count = apply("llvm.cttz", {~bits, c_.integer(1, 0)});
+      const term copy = c_.slot(values.type());
+      c_.store(values, copy);
+      for (std::int64_t lanes = mask.lanes() / 2; lanes > 0; lanes /= 2) {
+        const auto store = [&] {
+          const term done = count & count.like(-2 * lanes);
+          const term part = c_.load(LLVMVectorType(element_, lanes), offset(copy, done, bytes_), 1);
+          return plain(offset(first, done, bytes_), part, 0);
+        };
+        c_.choose(compare("ne", count & count.like(lanes), count.like(0)), store, [] { return term{}; });
+      }
+      return term{};
+    };
+    return c_.choose(compare("eq", bits & (bits + bits.like(1)), bits.like(0)), by_halves,
+                     [&] { return partial(first, values, mask); });
   }
 
   [[nodiscard]] term backwards(term first, term values, term mask) const {
@@ -168,31 +200,12 @@ class transfer {
   LLVMTypeRef element_;
   std::int64_t bytes_;
   unsigned alignment_;
+  bool meets_edges_;
 };
 
 /// A stronger promise would hold only for the active lanes.
 unsigned alignment_of(const ir::instruction& in, ir::type t) {
   return std::min<unsigned>(in.as<ir::access>().alignment, size_of(t));
-}
-
-/// Whether the lanes cover whole cache lines' worth of global memory, in one piece.
-bool is_bulk(const ir::instruction& in, const packet_value& pointers, ir::type t) {
-  return in.as<ir::access>().scope == memory_scope::device && pointers.has_runs() &&
-         pointers.parts.size() == 1 && pointers.pattern.stride == size_of(t) &&
-         pointers.width * size_of(t) >= cache_line_bytes;
-}
-
-/// The next packet will want what follows, but only once this one has run its loops or waited for its
-/// gathers.
-void prefetch_next_packet(const packet_value& pointers) {
-  code& c = *pointers.parts[0].owner;
-  const std::int64_t bytes = pointers.pattern.stride * pointers.width;
-  for (std::int64_t line = bytes; line < 2 * bytes; line += cache_line_bytes) {
-    const term address = offset(pointers.parts[0], c.integer(64, line));
-    // For reading, into the nearest cache, as data.
-    c.intrinsic("llvm.prefetch", {address.type()},
-                {address, c.integer(32, 0), c.integer(32, 3), c.integer(32, 1)});
-  }
 }
 
 /// Saves reading each line before it is overwritten.
@@ -209,16 +222,46 @@ term store_past_caches(term values, term first) {
 
 }  // namespace
 
+bool is_bulk(const ir::instruction& in, const packet_value& pointers, ir::type t) {
+  return in.as<ir::access>().scope == memory_scope::device && pointers.has_runs() &&
+         pointers.parts.size() == 1 && pointers.pattern.stride == size_of(t) &&
+         pointers.width * size_of(t) >= cache_line_bytes;
+}
+
+void prefetch_packet(const packet_value& pointers, term ahead_bytes) {
+  code& c = *ahead_bytes.owner;
+  for (std::int64_t line = 0; line < pointers.pattern.stride * pointers.width; line += cache_line_bytes) {
+    const term address = offset(pointers.parts[0], ahead_bytes + ahead_bytes.like(line));
+    // For reading, into the nearest cache, as data.
+    c.intrinsic("llvm.prefetch", {address.type()},
+                {address, c.integer(32, 0), c.integer(32, 3), c.integer(32, 1)});
+  }
+}
+
 term load_lanes(const ir::instruction& in, const packet_value& pointers, term mask) {
-  if (is_bulk(in, pointers, in.type)) prefetch_next_packet(pointers);
   return bit_cast(transfer{*mask.owner, in.type, alignment_of(in, in.type)}.run(pointers, {}, mask), in.type);
 }
 
+term load_evenly_spaced(const ir::instruction& in, term first, term second, unsigned lanes) {
+  code& c = *first.owner;
+  LLVMTypeRef element = c.type_of(in.type == ir::type::boolean ? ir::type::u8 : in.type);
+  const term stride = second.as_bits() - first.as_bits();
+  term all = c.zero(LLVMVectorType(element, lanes));
+  for (unsigned lane = 0; lane < lanes; ++lane, first = offset(first, stride)) {
+    const term one = c.load(element, first, alignment_of(in, in.type));
+    all = c.wrap(LLVMBuildInsertElement(c.builder(), all.ref, one.ref, c.integer(64, lane).ref, ""));
+  }
+  return bit_cast(all, in.type);
+}
+
 void store_lanes(const ir::instruction& in, ir::type t, const packet_value& pointers, term values, term mask,
-                 term streams) {
+                 const store_choices& how) {
   code& c = *mask.owner;
   const term stored = t == ir::type::boolean ? values.resized(8, false) : values;
-  const auto store = [&] { return transfer{c, t, alignment_of(in, t)}.run(pointers, stored, mask); };
+  const auto store = [&] {
+    if (how.ahead_bytes) prefetch_packet(pointers, how.ahead_bytes);
+    return transfer{c, t, alignment_of(in, t), how.meets_edges}.run(pointers, stored, mask);
+  };
   if (in.as<ir::access>().hint != cache_hint::streaming || !is_bulk(in, pointers, t)) {
     store();
     return;
@@ -226,7 +269,7 @@ void store_lanes(const ir::instruction& in, ir::type t, const packet_value& poin
   const term first = pointers.parts[0];
   const term is_aligned =
       compare("eq", first.as_bits() & c.integer(64, cache_line_bytes - 1), c.integer(64, 0));
-  c.choose(~(streams & is_aligned & all_of(mask)), store,
+  c.choose(~(how.streams & is_aligned & all_of(mask)), store,
            [&] { return store_past_caches(splat(stored, pointers.width), first); });
 }
 

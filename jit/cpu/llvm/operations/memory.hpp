@@ -1,4 +1,4 @@
-// Loads, stores and atomics by the lanes of a packet. An inactive lane touches no memory.
+// Loads, stores and atomics by the lanes of a packet. An inactive lane writes nothing, and cannot fault.
 //
 // At least one lane of the mask is active. A result is a scalar if the pattern analysis finds it uniform.
 #pragma once
@@ -10,10 +10,23 @@
 
 namespace kerjit::jit::cpu {
 
+/// Whether the lanes cover whole cache lines' worth of global memory, in one piece.
+bool is_bulk(const ir::instruction& in, const packet_value& pointers, ir::type t);
+/// Asks for as much memory as the lanes cover, so far past it. They are one ascending run.
+void prefetch_packet(const packet_value& pointers, term ahead_bytes);
+
 term load_lanes(const ir::instruction& in, const packet_value& pointers, term mask);
-/// `streams` is `group_context::streams`.
+/// For all lanes, given the addresses of the first two.
+term load_evenly_spaced(const ir::instruction& in, term first, term second, unsigned lanes);
+
+struct store_choices {
+  term streams;      ///< `group_context::streams`.
+  term ahead_bytes;  ///< How far to prefetch, if at all, when the store does not bypass the caches.
+  bool meets_edges;  ///< Whether rows end so often that a partial packet is worth more code.
+};
+
 void store_lanes(const ir::instruction& in, ir::type t, const packet_value& pointers, term values, term mask,
-                 term streams);
+                 const store_choices& how);
 
 /// Lets lanes be taken one by one from a vector of indices, which is half the size of their pointers.
 struct indexing {

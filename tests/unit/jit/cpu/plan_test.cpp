@@ -73,6 +73,26 @@ TEST_F(cpu_plan, has_operations_of_its_own_that_no_stored_kernel_may_hold) {
   EXPECT_TRUE(ir::find_defect(planned).value_or("").ends_with("belongs in a planned function"));
 }
 
+TEST_F(cpu_plan, a_clamped_index_steps_evenly_within_a_swept_row) {
+  result = {};
+  result.metadata.rank = 2;
+  const ir::value x =
+      apply(opcode::add, apply_number(opcode::multiply, cast(i32, emit(opcode::group_id, i64)), 64),
+            emit(opcode::local_id, i32));
+  emit(opcode::store, none,
+       {emit(opcode::address, pointer, {argument(pointer, 8), apply(opcode::min, x, argument(i32, 16))}, 4),
+        x},
+       ir::encode(ir::access{.alignment = 4}));
+  const auto has_even_store = [](const jit::cpu::kernel_plan& made) {
+    return std::ranges::any_of(made.function.values(), [&](ir::value v) {
+      return made.function[v].op == opcode::store &&
+             !made.patterns.of[made.function.operand(v, 0)].is_varying();
+    });
+  };
+  EXPECT_TRUE(has_even_store(plan()));
+  EXPECT_FALSE(has_even_store(plan({"sweep_rows"})));
+}
+
 TEST_F(cpu_plan, a_defect_names_the_pass_after_which_it_is_found) {
   emit(opcode::add, f32, {number(i32, 1), number(i32, 2)});
   try {
