@@ -1,7 +1,8 @@
 # Tests of the project's shape and of its installation.
+find_package(Python3 REQUIRED)
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 
-add_test(NAME project.layers COMMAND ${here}/layers.sh ${PROJECT_SOURCE_DIR})
+add_test(NAME project.layers COMMAND Python3::Interpreter ${here}/layers.py ${PROJECT_SOURCE_DIR})
 add_test(NAME project.layers_finds_violations COMMAND ${here}/layers_test.sh)
 add_test(NAME project.headers_compile_alone
          COMMAND ${here}/headers.sh ${PROJECT_SOURCE_DIR}/include ${CMAKE_CXX_COMPILER} -idirafter ${Boost_INCLUDE_DIRS})
@@ -15,5 +16,5 @@ endif()
 if(KERJIT_CPU AND KERJIT_OTHER_COMPILER AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   add_test(NAME project.host_compilers_agree
            COMMAND ${here}/host_compilers.sh ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR} ${KERJIT_OTHER_COMPILER})
-  set_tests_properties(project.host_compilers_agree PROPERTIES FIXTURES_REQUIRED behaviour_caches PROCESSORS 2)
+  set_tests_properties(project.host_compilers_agree PROPERTIES FIXTURES_REQUIRED behaviour_caches)
 endif()
