@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -83,53 +84,78 @@ std::optional<std::string> path_without_wait(const ir::function& f) {
   return std::nullopt;
 }
 
-/// By instruction: the innermost loop around it in which memory is written or ordered, or `no_value`.
-std::vector<value> innermost_writing_loops(const ir::function& f) {
-  const ir::region_map regions{f};
-  std::vector<bool> writes(f.size());
-  for (const value v : std::views::reverse(f.values())) {
-    if (regions.loop_around[v] != ir::no_value &&
-        (writes[v] || ir::describe(f[v].op).effect == ir::effect::write))
-      writes[regions.loop_around[v]] = true;
+/// Where in a function memory, and each variable, is written.
+class writes {
+ public:
+  explicit writes(const ir::function& f) : f_{f}, regions_{f} {
+    for (const value v : f.values()) {
+      if (f[v].op == opcode::write) places_[f.operand(v, 0)].push_back(v);
+      if (ir::describe(f[v].op).effect == ir::effect::write) places_[memory].push_back(v);
+    }
   }
-  std::vector<value> found(f.size(), ir::no_value);
-  for (const value v : f.values()) {
-    if (const value loop = regions.loop_around[v]; loop != ir::no_value)
-      found[v] = writes[loop] ? loop : found[loop];
+
+  /// For a load or a variable's read: a position just inside the innermost loop that may change what it
+  /// gives, or 0.
+  [[nodiscard]] value last_change_of(value v) {
+    const std::vector<value>& places = places_[f_[v].op == opcode::read ? f_.operand(v, 0) : memory];
+    for (value loop = regions_.loop_around[v]; loop != ir::no_value; loop = regions_.loop_around[loop]) {
+      const auto next = std::ranges::upper_bound(places, loop);
+      if (next != places.end() && *next < regions_.end[loop]) return loop + 1;
+    }
+    return 0;
   }
-  return found;
-}
+
+ private:
+  static constexpr value memory = ir::no_value;
+
+  const ir::function& f_;
+  ir::region_map regions_;
+  std::unordered_map<value, std::vector<value>> places_;
+};
 
 /// A loop whose exits all test what cannot change inside it ends at once or never. The usual causes are a
-/// counter that is a host variable, and a flag that is polled with a plain load.
-std::optional<std::string> loop_without_progress(const ir::function& f) {
+/// counter that is a host variable, and a flag that is polled with a plain load. With `only_polls`, each of
+/// those tests must depend on a load.
+std::optional<std::string> stuck_loop(const ir::function& f, bool only_polls) {
+  struct inputs {
+    value last_change = 0;  ///< The latest instruction with an effect that it depends on.
+    bool loads = false;
+
+    void add(const inputs& other) {
+      *this = {std::max(last_change, other.last_change), loads || other.loads};
+    }
+  };
   struct region {
     value opener;
-    value last_change;  ///< The latest instruction with an effect that decides whether it is entered.
+    inputs test;  ///< What decides whether it is entered.
     bool can_end = false;
+    bool has_exit = false;
   };
-  const std::vector<value> writing_loop = innermost_writing_loops(f);
-  std::vector<value> last_change(f.size());
+  if (!ir::contains(f, opcode::loop)) return std::nullopt;
+  writes written{f};
+  std::vector<inputs> of(f.size());
   std::vector<region> open;
   for (const value v : f.values()) {
     const opcode op = f[v].op;
-    if (op == opcode::load) {
-      last_change[v] = writing_loop[v] == ir::no_value ? 0 : writing_loop[v] + 1;
+    if (op == opcode::load || op == opcode::read) {
+      of[v] = {written.last_change_of(v), op == opcode::load};
     } else if (ir::describe(op).effect != ir::effect::none && op != opcode::if_) {
-      last_change[v] = v;
+      of[v].last_change = v;
     }
-    for (const value operand : f.operands(v)) last_change[v] = std::max(last_change[v], last_change[operand]);
-    if (ir::opens_region(op)) open.push_back({v, last_change[v]});
+    for (const value operand : f.operands(v)) of[v].add(of[operand]);
+    if (ir::opens_region(op)) open.push_back({v, of[v]});
     if (ir::is_exit(op)) {
-      value decided_at = 0;
+      inputs decided_by;
       for (region& around : std::views::reverse(open)) {
-        around.can_end |= decided_at > around.opener;
+        around.can_end |= decided_by.last_change > around.opener || (only_polls && !decided_by.loads);
+        around.has_exit = true;
         if (op == opcode::leave && around.opener == f.operand(v, 0)) break;
-        decided_at = std::max(decided_at, around.last_change);
+        decided_by.add(around.test);
       }
     }
     if (op != opcode::end) continue;
-    if (f[open.back().opener].op == opcode::loop && !open.back().can_end) {
+    if (f[open.back().opener].op == opcode::loop && !open.back().can_end &&
+        (open.back().has_exit || !only_polls)) {
       return fmt::format(
           "nothing in the loop at {} can end it; a counter must be a var, not a plain int, and what others "
           "write must be read through an atomic_ref",
@@ -140,7 +166,11 @@ std::optional<std::string> loop_without_progress(const ir::function& f) {
   return std::nullopt;
 }
 
+std::optional<std::string> loop_without_progress(const ir::function& f) { return stuck_loop(f, false); }
+
 }  // namespace
+
+std::optional<std::string> find_plain_poll(const ir::function& f) { return stuck_loop(f, true); }
 
 std::optional<std::string> find_broken_rule(const ir::function& f) {
   for (const auto check :

@@ -12,4 +12,8 @@ namespace kerjit::jit {
 /// it.
 std::optional<std::string> find_broken_rule(const ir::function& f);
 
+/// Likewise for a loop that waits for memory to change, but reads it with plain loads. Ask before `simplify`,
+/// which drops such a loop, as it does nothing.
+std::optional<std::string> find_plain_poll(const ir::function& f);
+
 }  // namespace kerjit::jit

@@ -16,6 +16,7 @@ namespace kerjit::jit {
 canonical_kernel canonicalize(const ir::function& traced) {
   if (const auto defect = ir::find_defect(traced))
     passes::refuse(traced, errc::internal, "as traced, " + *defect);
+  if (const auto poll = find_plain_poll(traced)) passes::refuse(traced, errc::invalid, *poll);
   const support::default_arithmetic folding;
   ir::function canonical = passes::simplify(passes::apply_properties(traced));
   canonical.metadata.uses.sub_groups = ir::contains(traced, ir::opcode::sub_group_size);
