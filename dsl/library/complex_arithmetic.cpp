@@ -7,17 +7,10 @@
 #include <limits>
 #include <utility>
 
-#include "dsl/trace/tracer.hpp"
-
 namespace kerjit::detail {
 namespace {
 
 /// Under `fast_math`, as under a C++ compiler's option of that name, the textbook's formulas serve.
-bool has_fast_math() {
-  const auto& kernel = trace::tracer::current().kernel;
-  return kernel && kernel->declared.fast_math;
-}
-
 template <class T>
 struct formulas {
   using part = var<T>;

@@ -18,6 +18,10 @@ using operand_list = boost::container::small_vector<node_id, 4>;
 
 void locate(site where) { tracer::current().locate(where); }
 void refuse(std::string_view problem) { tracer::current().refuse(problem); }
+bool has_fast_math() {
+  const auto& kernel = tracer::current().kernel;
+  return kernel && kernel->declared.fast_math;
+}
 void* trace_storage(std::size_t size_bytes, std::size_t alignment) {
   return tracer::current().allocate(size_bytes, alignment);
 }

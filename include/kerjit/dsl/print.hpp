@@ -14,8 +14,7 @@ void assert_that(const condition& test, std::string_view source_text);
 }  // namespace detail
 
 /// Writes to standard output by the time the queue is next waited for. Each `{}` takes one of up to 32
-/// numbers or pointers; `{:8.3f}` and `{:#x}` give printf's flags, width, precision and conversion; `{{` is a
-/// brace.
+/// numbers or pointers, and is written as std::format would: `{:8.3f}`, `{:#x}`, and `{{` for a brace.
 template <class... Vs>
 void print(std::string_view format, const Vs&... values) {
   static_assert(((scalar<Vs> || std::is_base_of_v<detail::leaf, Vs>) && ...),

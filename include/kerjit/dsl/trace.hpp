@@ -120,4 +120,7 @@ bool may_repeat();
 
 [[noreturn]] void refuse(std::string_view problem);
 
+/// Whether what is being traced is a kernel with that property.
+bool has_fast_math();
+
 }  // namespace kerjit::detail
