@@ -107,7 +107,7 @@ bool is_in_reach(queue& q, const detail::bytes& memory) {
 }  // namespace kerjit::algorithms
 
 void kerjit::queue::copy_strided(const detail::strided_bytes& from, const detail::strided_bytes& to) {
-  using namespace algorithms;
+  using algorithms::copy_words, algorithms::dense_twin, algorithms::is_in_reach;
   if (from.count != to.count) {
     throw error{errc::invalid, fmt::format("a copy has a source of {} elements, and a destination of {}",
                                            from.count, to.count)};
@@ -132,14 +132,15 @@ void kerjit::queue::copy_strided(const detail::strided_bytes& from, const detail
 }
 
 void kerjit::queue::fill_strided(const detail::strided_bytes& to, const void* pattern) {
-  using namespace algorithms;
+  using algorithms::dense_twin, algorithms::word_array;
   if (to.is_dense()) return fill_bytes(to.memory, pattern, to.element_bytes);
-  const detail::element_type& word = word_for(to, to);
+  const detail::element_type& word = algorithms::word_for(to, to);
   const word_array target{to, word};
   if (word.size_bytes == to.element_bytes)
-    return copy_array(*this, target.described(),
-                      {operand_kind::number, &word, nullptr, pattern, 1, 0, nullptr, nullptr});
+    return algorithms::copy_array(
+        *this, target.described(),
+        {detail::operand_kind::number, &word, nullptr, pattern, 1, 0, nullptr, nullptr});
   const dense_twin one{*this, to, 1};
   fill_bytes(one.elements.memory, pattern, to.element_bytes);
-  copy_array(*this, target.described(), word_array{one.elements, word}.described());
+  algorithms::copy_array(*this, target.described(), word_array{one.elements, word}.described());
 }

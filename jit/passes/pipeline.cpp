@@ -277,7 +277,7 @@ ir::function lower(const canonical_kernel& kernel, const variant& wanted, const 
   return passes::run_pipeline(
       {kernel.function, kernel.choices, wanted, wanted.facts, for_target, has,
        options.checks & (has.host_calls ? checks::all : checks::on_gpu),
-       !has.host_calls && (options.checks & checks::groups) != 0, options.checks != 0},
+       !has.host_calls && has.inline_ptx && (options.checks & checks::groups) != 0, options.checks != 0},
       {options.disabled_passes, observe});
 }
 

@@ -79,11 +79,13 @@ std::string with_results(const std::string& text, std::set<std::string>& shown) 
     if (line.starts_with("=>")) {
       const std::string result = result_of(kernel, line);
       if (result.find("  ") != std::string::npos) shown.insert(support::split(line, " ").at(1));
-      updated += line + '\n' + result;
+      updated.append(line).append("\n").append(result);
       is_in_result = true;
     } else if (!is_in_result) {
       updated += line + '\n';
-      kernel = line.starts_with("kernel ") ? line + std::string{prologue} : kernel + line + '\n';
+      const bool begins = line.starts_with("kernel ");
+      if (begins) kernel.clear();
+      kernel.append(line).append(begins ? prologue : "\n");
     }
   }
   return updated;

@@ -13,7 +13,7 @@
 namespace kerjit::test {
 namespace {
 
-using namespace jit::passes;
+namespace passes = jit::passes;
 using function = const ir::function&;
 using facts = const stated_facts&;
 
@@ -54,13 +54,13 @@ auto for_launch(ir::function (*pass)(function, const jit::launch_facts&)) {
 ir::function run_specialize(function f, facts stated) {
   jit::variant wanted{launch_facts_of(stated), {}};
   if (const std::uint32_t byte = stated.number("constant")) wanted.constants = {static_cast<std::byte>(byte)};
-  return specialize(f, wanted, target_of(stated));
+  return passes::specialize(f, wanted, target_of(stated));
 }
 
 ir::function run_coarsen(function f, facts stated) {
   jit::variant_choices choices = jit::find_choices(f);
   choices.items_per_thread = 2;
-  return coarsen(f, choices, launch_facts_of(stated).coarsening, true);
+  return passes::coarsen(f, choices, launch_facts_of(stated).coarsening, true);
 }
 
 #if KJ_WITH_CPU
@@ -97,47 +97,49 @@ std::uint32_t stated_facts::number(const std::string& name, std::uint32_t otherw
 
 const std::map<std::string, named_pass>& named_passes() {
   static const std::map<std::string, named_pass> table{
-      {"simplify", {plain(simplify), false, false}},
-      {"remove_dead_code", {plain(remove_dead_code), false, false}},
-      {"apply_properties", {plain(apply_properties)}},
-      {"flatten_branches", {plain(flatten_branches)}},
+      {"simplify", {plain(passes::simplify), false, false}},
+      {"remove_dead_code", {plain(passes::remove_dead_code), false, false}},
+      {"apply_properties", {plain(passes::apply_properties)}},
+      {"flatten_branches", {plain(passes::flatten_branches)}},
       {"specialize", {run_specialize}},
-      {"fix_launch_shape", {for_launch(fix_launch_shape)}},
-      {"fix_strides", {for_launch(fix_strides)}},
-      {"lower_faults", {plain(lower_faults)}},
-      {"resolve_returns", {plain(resolve_returns)}},
+      {"fix_launch_shape", {for_launch(passes::fix_launch_shape)}},
+      {"fix_strides", {for_launch(passes::fix_strides)}},
+      {"lower_faults", {plain(passes::lower_faults)}},
+      {"resolve_returns", {plain(passes::resolve_returns)}},
       {"unroll_loops",
-       {[](function f, facts stated) { return unroll_loops(f, stated.number("budget"), true); }}},
-      {"narrow_integers", {given("small", narrow_integers)}},
-      {"drop_bounds", {plain(drop_bounds)}},
-      {"promote_private_memory", {plain(promote_private_memory)}},
-      {"read_arguments_in_place", {plain(read_arguments_in_place)}},
-      {"roll_copies",
-       {[](function f, facts) { return roll_copies(simplify(unroll_loops(f, 10000, true))); }}},
-      {"lay_out_memory", {plain(lay_out_memory)}},
-      {"guard_range", {given("small", guard_range)}},
-      {"lower_ids", {for_launch(lower_ids)}},
+       {[](function f, facts stated) { return passes::unroll_loops(f, stated.number("budget"), true); }}},
+      {"narrow_integers", {given("small", passes::narrow_integers)}},
+      {"drop_bounds", {plain(passes::drop_bounds)}},
+      {"promote_private_memory", {plain(passes::promote_private_memory)}},
+      {"read_arguments_in_place", {plain(passes::read_arguments_in_place)}},
+      {"roll_copies", {[](function f, facts) {
+         return passes::roll_copies(passes::simplify(passes::unroll_loops(f, 10000, true)));
+       }}},
+      {"lay_out_memory", {plain(passes::lay_out_memory)}},
+      {"guard_range", {given("small", passes::guard_range)}},
+      {"lower_ids", {for_launch(passes::lower_ids)}},
       {"insert_checks",
        {[](function f, facts stated) { return jit::checks::insert_checks(f, checks_of(stated), true); }}},
       {"insert_roll_calls", {plain(jit::checks::insert_roll_calls)}},
       {"notify_faults", {plain(jit::checks::notify_faults)}},
-      {"lower_prints", {plain(lower_prints)}},
-      {"batch_iterations", {for_launch(batch_iterations)}},
+      {"lower_prints", {plain(passes::lower_prints)}},
+      {"batch_iterations", {for_launch(passes::batch_iterations)}},
       {"split_addresses",
-       {[](function f, facts stated) { return split_addresses(f, stated.has("small"), true); }}},
-      {"remove_returns", {plain(remove_returns)}},
+       {[](function f, facts stated) { return passes::split_addresses(f, stated.has("small"), true); }}},
+      {"remove_returns", {plain(passes::remove_returns)}},
       {"coarsen", {run_coarsen}},
-      {"walk",
-       {[](function f, facts stated) { return walk(f, jit::find_choices(f), launch_facts_of(stated)); }}},
-      {"unfold_grid", {[](function f, facts) { return unfold_grid(f, jit::coarsening::none, 1); }}},
-      {"delay_stores", {given("disjoint", delay_stores)}},
-      {"hoist_independent_loads", {plain(hoist_independent_loads)}},
-      {"merge_accesses", {given("disjoint", merge_accesses)}},
-      {"split_cluster_barriers", {plain(split_cluster_barriers)}},
-      {"place_waits", {plain(place_waits)}},
+      {"walk", {[](function f, facts stated) {
+         return passes::walk(f, jit::find_choices(f), launch_facts_of(stated));
+       }}},
+      {"unfold_grid", {[](function f, facts) { return passes::unfold_grid(f, jit::coarsening::none, 1); }}},
+      {"delay_stores", {given("disjoint", passes::delay_stores)}},
+      {"hoist_independent_loads", {plain(passes::hoist_independent_loads)}},
+      {"merge_accesses", {given("disjoint", passes::merge_accesses)}},
+      {"split_cluster_barriers", {plain(passes::split_cluster_barriers)}},
+      {"place_waits", {plain(passes::place_waits)}},
       {"cut_into_pieces",
        {[](function f, facts stated) {
-          return cut_into_pieces(f, {stated.number("whole"), stated.number("piece")});
+          return passes::cut_into_pieces(f, {stated.number("whole"), stated.number("piece")});
         },
         true, false}},
 #if KJ_WITH_CPU
