@@ -49,14 +49,14 @@ class switches : public testing::Test {
     return kernel{name, [&](item<1> i, span<float> a, constant<float> by) { BUG(a[i] *= by); }};
   }
 
-  static const jit::canonical_kernel& source_of(const untyped_kernel& k) {
-    return detail::access::state(k)->source();
+  static const jit::canonical_kernel& canonical_of(const untyped_kernel& k) {
+    return detail::access::state(k)->canonical();
   }
 
   /// For a GPU that need not exist.
   void compile_for_gpu(const untyped_kernel& k, const jit::variant& wanted) const {
     jit::engine{configuration}.get(
-        {std::make_shared<jit::canonical_kernel>(source_of(k)), wanted, jit::target::cuda(90)});
+        {std::make_shared<jit::canonical_kernel>(canonical_of(k)), wanted, jit::target::cuda(90)});
   }
 
   support::settings configuration = jit::read_settings();
@@ -66,11 +66,11 @@ class switches : public testing::Test {
 };
 
 TEST_F(switches, are_read_as_people_type_them) {
-  using namespace jit::checks;  // NOLINT(google-build-using-namespace)
-  EXPECT_EQ(settings_with("KERJIT_CHECK", "1").compile.checks, all);
+  EXPECT_EQ(settings_with("KERJIT_CHECK", "1").compile.checks, jit::checks::all);
   EXPECT_EQ(settings_with("KERJIT_CHECK", "Off").compile.checks, 0U);
-  EXPECT_EQ(settings_with("KERJIT_CHECK", "Bounds, races").compile.checks, bounds | races);
-  EXPECT_EQ(settings_with("KERJIT_CHECK", "no-races").compile.checks, all & ~races);
+  EXPECT_EQ(settings_with("KERJIT_CHECK", "Bounds, races").compile.checks,
+            jit::checks::bounds | jit::checks::races);
+  EXPECT_EQ(settings_with("KERJIT_CHECK", "no-races").compile.checks, jit::checks::all & ~jit::checks::races);
   KJ_EXPECT_ERROR(invalid, "KERJIT_CHECK: \"race\" is not on, off or one of these checks: bounds,",
                   settings_with("KERJIT_CHECK", "race"));
   EXPECT_TRUE(settings_with("KERJIT_LOG", "1").log_file.empty());
@@ -83,7 +83,7 @@ TEST_F(switches, are_read_as_people_type_them) {
 }
 
 TEST_F(switches, a_key_covers_lines_only_if_they_are_shown) {
-  const ir::function here = source_of(make_scale()).function;
+  const ir::function here = canonical_of(make_scale()).function;
   ir::function moved = here;
   ++moved.locations.back().line;
   const auto differ = [&](const support::compile_options& options) {
@@ -189,7 +189,7 @@ TEST_F(switches, a_cubin_names_the_users_file_only_on_request) {
   const kernel k{"k", [&](item<1> i, span<float> a) { BUG(a[i] = 1); }};
   const auto names_file = [&] {
     const auto compiled = jit::engine{configuration}.get(
-        {std::make_shared<jit::canonical_kernel>(source_of(k)), {}, jit::target::cuda(90)});
+        {std::make_shared<jit::canonical_kernel>(canonical_of(k)), {}, jit::target::cuda(90)});
     const std::vector<std::byte>& cubin = compiled->image->bytes;
     return std::string_view{reinterpret_cast<const char*>(cubin.data()), cubin.size()}.find(
                "switches_test.cpp") != std::string_view::npos;
