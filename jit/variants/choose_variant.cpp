@@ -88,7 +88,7 @@ coarsening walk_for(const std::array<std::int64_t, 3>& items) {
 /// Groups start in order, and a stencil finds its earlier planes in the cache only if those are small. So
 /// large ones are cut into so many bands of rows, each of which is swept through all planes before the next.
 std::int64_t bands_for(const canonical_kernel& kernel, const std::array<std::int64_t, 3>& items) {
-  constexpr std::int64_t most_band_bytes = 1'250'000;
+  constexpr std::int64_t most_band_bytes = 3'200'000;
   constexpr std::int64_t fewest_rows = 32;
   if (!kernel.choices.reloads) return 1;
   std::int64_t row_bytes = 0;

@@ -72,17 +72,18 @@ class coarsener {
     const value depth =
         out_.apply_number(opcode::shift_right, out_.apply_number(opcode::add, size_[2], shared_.count[2] - 1),
                           std::countr_zero(shared_.count[2]));
-    const value band = out_.variable(out_.number(i32, 0));
+    const value row = out_.variable(thread_[1]);
+    const value plane = out_.variable(thread_[2]);
     out_.open_if(out_.apply(opcode::less_equal, depth, thread_[2]));
-    out_.write(band,
-               out_.cast(i32, out_.apply(opcode::divide, out_.cast(u32, thread_[2]), out_.cast(u32, depth))));
-    out_.close();
+    const value band =
+        out_.cast(i32, out_.apply(opcode::divide, out_.cast(u32, thread_[2]), out_.cast(u32, depth)));
     const value height =
         out_.apply(opcode::multiply, out_.cast(i32, out_.emit(opcode::group_count, i64, {}, 1)),
                    out_.emit(opcode::local_size, i32, {}, 1));
-    thread_[1] = out_.apply(opcode::add, thread_[1], out_.apply(opcode::multiply, out_.read(band), height));
-    thread_[2] =
-        out_.apply(opcode::subtract, thread_[2], out_.apply(opcode::multiply, out_.read(band), depth));
+    out_.write(row, out_.apply(opcode::add, thread_[1], out_.apply(opcode::multiply, band, height)));
+    out_.write(plane, out_.apply(opcode::subtract, thread_[2], out_.apply(opcode::multiply, band, depth)));
+    out_.close();
+    thread_ = {thread_[0], out_.read(row), out_.read(plane)};
   }
 
   /// Each `item_distance` neighbouring threads share a stretch of items.

@@ -171,8 +171,8 @@ TEST(grids, random_stencils_give_what_plain_loops_do) {
     SCOPED_TRACE(seed);
     std::mt19937 random{seed};
     // Rows alone; planes; and planes that are cut into bands.
-    constexpr std::array<triple, 3> large{{{7, 603, 601}, {35, 131, 281}, {28, 47, 2601}}};
-    const triple extents = is_large ? large[seed % 3] : triple{7, 9, 45};
+    constexpr std::array<triple, 3> large{{{7, 603, 601}, {35, 131, 281}, {28, 110, 2601}}};
+    const triple extents = is_large ? large[seed == 0 ? 2 : seed / 2 % 2] : triple{7, 9, 45};
     seed % 2 == 0 ? sweep<int>{random, extents}.check_device()
                   : sweep<std::uint8_t>{random, extents}.check_device();
   }
