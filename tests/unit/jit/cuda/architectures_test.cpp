@@ -105,7 +105,7 @@ class architectures : public testing::Test {
  protected:
   nvrtc compiler{jit::cuda::find_nvrtc("")};
   jit::canonical_kernel everything =
-      source_of([](nd_item<2> it, span<std::uint64_t> memory, span<record> records, var<record> given) {
+      canonical_of([](nd_item<2> it, span<std::uint64_t> memory, span<record> records, var<record> given) {
         use_numbers(memory);
         use_memory(memory, records, given);
         use_groups(it, memory);

@@ -66,7 +66,7 @@ std::string memory_order_of(std::string_view ptx) {
 
 template <class T>
 jit::canonical_kernel triad() {
-  return source_of([](item<1> i, span<T> a, span<const T> b, span<const T> c) { a[i] = b[i] + 3 * c[i]; });
+  return canonical_of([](item<1> i, span<T> a, span<const T> b, span<const T> c) { a[i] = b[i] + 3 * c[i]; });
 }
 
 TEST(generated_code, a_range_kernel_moves_16_bytes_at_a_time_whatever_its_elements) {
@@ -83,7 +83,7 @@ TEST(generated_code, a_range_kernel_moves_16_bytes_at_a_time_whatever_its_elemen
 
 TEST(generated_code, guards_and_returns_keep_the_wide_accesses) {
   const jit::canonical_kernel kernel =
-      source_of([](item<1> i, span<float> y, span<const float> x, var<int> n) {
+      canonical_of([](item<1> i, span<float> y, span<const float> x, var<int> n) {
         $if (i >= n) $return;
         y[i] = where(x[i] > 0, x[i], 0);
       });
@@ -91,7 +91,7 @@ TEST(generated_code, guards_and_returns_keep_the_wide_accesses) {
 }
 
 TEST(generated_code, only_plain_streaming_kernels_are_coarsened) {
-  const auto items = [](const auto& lambda) { return source_of(lambda).choices.items_per_thread; };
+  const auto items = [](const auto& lambda) { return canonical_of(lambda).choices.items_per_thread; };
   EXPECT_EQ(items([](item<1> i, span<int> a) { atomic_ref{a[i]} += 1; }), 1);
   EXPECT_EQ(items([](item<1> i, span<int> a) { ptx("mov.u32 %0, %%clock;", outputs{a[i]}, inputs{}); }), 1);
   EXPECT_EQ(items([](item<1> i, span<int> a) {
@@ -99,13 +99,13 @@ TEST(generated_code, only_plain_streaming_kernels_are_coarsened) {
             }),
             1);
   const jit::canonical_kernel shifted =
-      source_of([](item<1> i, span<int> a, span<const int> b) { a[i] = b[i + 1]; });
+      canonical_of([](item<1> i, span<int> a, span<const int> b) { a[i] = b[i + 1]; });
   EXPECT_TRUE(shifted.choices.items_per_thread == 4 && shifted.choices.streams.empty());
 }
 
 TEST(generated_code, a_small_launch_indexes_in_32_bits) {
   const jit::canonical_kernel kernel =
-      source_of([](item<2> it, span<int> out, span<const int> in, var<int> width) {
+      canonical_of([](item<2> it, span<int> out, span<const int> in, var<int> width) {
         out[it[0] * width + it[1]] = in[(it[1] + 977) % in.size()];
       });
   const auto wide_operations = [](const std::string& ptx) {
@@ -118,7 +118,7 @@ TEST(generated_code, a_small_launch_indexes_in_32_bits) {
 
 TEST(generated_code, a_vec_moves_in_one_instruction_and_half_pairs_compute_in_one) {
   const jit::canonical_kernel kernel =
-      source_of([](nd_item<1> it, span<vec<half, 8>> a, span<const vec<half, 4>> b, span<const half2> c) {
+      canonical_of([](nd_item<1> it, span<vec<half, 8>> a, span<const vec<half, 4>> b, span<const half2> c) {
         const auto i = it.get_global_id(0);
         const auto four = b[i];
         const auto two = c[i];
@@ -130,21 +130,21 @@ TEST(generated_code, a_vec_moves_in_one_instruction_and_half_pairs_compute_in_on
 }
 
 TEST(generated_code, a_load_passes_a_store_only_when_they_are_disjoint) {
-  const jit::canonical_kernel straight = source_of([](nd_item<1> it, span<int> out, span<const int> in) {
+  const jit::canonical_kernel straight = canonical_of([](nd_item<1> it, span<int> out, span<const int> in) {
     for (int k = 0; k < 3; ++k) out[it.get_global_id(0) + 64 * k] = in[it.get_global_id(0) + 64 * k];
   });
   EXPECT_TRUE(straight.choices.gains_from_disjoint);
   EXPECT_FALSE(triad<int>().choices.gains_from_disjoint);
   EXPECT_EQ(memory_order_of(ptx_of(straight, small, 80)), "LSLSLS");
   EXPECT_EQ(memory_order_of(ptx_of(straight, disjoint, 80)), "LLLSSS");
-  const jit::canonical_kernel looping = source_of([](nd_item<1> it, span<int> out, span<const int> in) {
+  const jit::canonical_kernel looping = canonical_of([](nd_item<1> it, span<int> out, span<const int> in) {
     for (const auto i : loop(it.get_global_id(0), in.size(), it.get_global_range(0))) out[i] = in[i];
   });
   EXPECT_EQ(memory_order_of(ptx_of(looping, disjoint, 80)), "LLLLSSSSLS");
 }
 
 TEST(generated_code, memory_has_no_type) {
-  const jit::canonical_kernel kernel = source_of([](nd_item<1> /*it*/, span<int> out, span<float> same) {
+  const jit::canonical_kernel kernel = canonical_of([](nd_item<1> /*it*/, span<int> out, span<float> same) {
     out[0] = 1;
     same[0] = 1;
     out[5] = out[0];
@@ -153,7 +153,7 @@ TEST(generated_code, memory_has_no_type) {
 }
 
 TEST(generated_code, a_groups_own_weights_are_loaded_before_the_wait_for_the_shared_vector) {
-  const jit::canonical_kernel kernel = source_of(
+  const jit::canonical_kernel kernel = canonical_of(
       [](nd_item<1> it, span<float> y, span<const float> w, span<const float> x) {
         var<float> sum = 0;
         for (const auto c : loop(it.get_local_id(0), 128, 32)) sum += x[c] * w[it.get_group(0) * 128 + c];
@@ -165,17 +165,17 @@ TEST(generated_code, a_groups_own_weights_are_loaded_before_the_wait_for_the_sha
 }
 
 TEST(generated_code, a_hand_placed_wait_must_be_on_every_path) {
-  KJ_EXPECT_ERROR(invalid, "some path through it skips", source_of([](item<1> i) {
+  KJ_EXPECT_ERROR(invalid, "some path through it skips", canonical_of([](item<1> i) {
                     $if (i == 0) wait_for_predecessor();
                   }));
-  KJ_EXPECT_ERROR(invalid, "some path through it skips", source_of([](item<1> i) {
+  KJ_EXPECT_ERROR(invalid, "some path through it skips", canonical_of([](item<1> i) {
                     $for (var<int> k, k < i, ++k) wait_for_predecessor();
                   }));
-  KJ_EXPECT_ERROR(invalid, "can come before wait_for_predecessor", source_of([](item<1> i) {
+  KJ_EXPECT_ERROR(invalid, "can come before wait_for_predecessor", canonical_of([](item<1> i) {
                     $if (i == 0) $return;
                     wait_for_predecessor();
                   }));
-  const jit::canonical_kernel both_arms = source_of([](item<1> i) {
+  const jit::canonical_kernel both_arms = canonical_of([](item<1> i) {
     release_dependents();
     $if (i == 0)
       wait_for_predecessor();
@@ -187,7 +187,7 @@ TEST(generated_code, a_hand_placed_wait_must_be_on_every_path) {
 
 TEST(generated_code, a_cluster_waits_for_its_readers_only_before_it_disturbs_them) {
   const auto order_of = [](const auto& lambda) {
-    const std::string source = cuda_of(source_of(lambda, work_group_size<64>), small);
+    const std::string source = cuda_of(canonical_of(lambda, work_group_size<64>), small);
     std::string order;
     for (std::string_view rest = source; !rest.empty(); rest.remove_prefix(1)) {
       if (rest.starts_with("barrier.cluster.arrive")) order += 'A';
@@ -217,7 +217,7 @@ TEST(generated_code, a_cluster_waits_for_its_readers_only_before_it_disturbs_the
 TEST(generated_code, a_bundle_holds_the_variants_that_plain_launches_choose) {
   const auto bundled = [](const auto& lambda) {
     return jit::facts_to_bundle(
-        {std::make_shared<const jit::canonical_kernel>(source_of(lambda)), {}, jit::target::cuda(90)});
+        {std::make_shared<const jit::canonical_kernel>(canonical_of(lambda)), {}, jit::target::cuda(90)});
   };
   using list = std::vector<jit::launch_facts>;
   constexpr jit::launch_facts spread{.small = true, .coarsening = jit::coarsening::spread};
@@ -228,7 +228,7 @@ TEST(generated_code, a_bundle_holds_the_variants_that_plain_launches_choose) {
 }
 
 TEST(generated_code, canonical_ir_holds_no_ptx_of_the_library) {
-  const jit::canonical_kernel kernel = source_of([](nd_item<1> it, span<unsigned> a, span<half2> b) {
+  const jit::canonical_kernel kernel = canonical_of([](nd_item<1> it, span<unsigned> a, span<half2> b) {
     prefetch(&a[9]);
     a[0] = dp4a(a[1], a[2], byte_permute(a[3], a[4], a[5])) + group_match(it.get_sub_group(), a[6]);
     b[0] *= b[1];
@@ -243,20 +243,21 @@ TEST(generated_code, canonical_ir_holds_no_ptx_of_the_library) {
 
 TEST(generated_code, inline_ptx_touches_what_it_shows_or_states) {
   const auto writes_unknown = [](ptx_options options) {
-    return source_of([=](item<1>, span<int> a) {
+    return canonical_of([=](item<1>, span<int> a) {
              ptx("{ .reg .u64 p; add.u64 p, %0, 4; st.u32 [p], 0; }", outputs{}, inputs{a.data()}, options);
            })
         .function.metadata.uses.writes_unknown;
   };
   EXPECT_TRUE(writes_unknown({}));
   EXPECT_FALSE(writes_unknown({.touches = ptx_memory::operands}));
-  KJ_EXPECT_ERROR(invalid, "none of them is a pointer", source_of([](item<1> i) {
+  KJ_EXPECT_ERROR(invalid, "none of them is a pointer", canonical_of([](item<1> i) {
                     ptx("st.u32 [%0], 0;", outputs{}, inputs{i[0]}, {.touches = ptx_memory::operands});
                   }));
 }
 
 TEST(generated_code, a_prefetch_is_no_hazard) {
-  const jit::canonical_kernel kernel = source_of([](item<1> i, span<const float> in) { prefetch(&in[i]); });
+  const jit::canonical_kernel kernel =
+      canonical_of([](item<1> i, span<const float> in) { prefetch(&in[i]); });
   EXPECT_FALSE(kernel.function.metadata.uses.reads_unknown || kernel.function.metadata.uses.writes_unknown);
   EXPECT_EQ(count(ptx_of(kernel, small), "prefetch.L2"), 1);
 }
@@ -264,24 +265,25 @@ TEST(generated_code, a_prefetch_is_no_hazard) {
 TEST(generated_code, declared_sizes_become_launch_bounds) {
   const auto flat = [](nd_item<1> /*it*/) {};
   const auto square = [](nd_item<2> /*it*/) {};
-  EXPECT_EQ(count(ptx_of(source_of(square, work_group_size<8, 4>), small), ".maxntid 32"), 1);
+  EXPECT_EQ(count(ptx_of(canonical_of(square, work_group_size<8, 4>), small), ".maxntid 32"), 1);
   EXPECT_EQ(
-      count(cuda_of(source_of(square, max_work_group_size<8, 8>, max_linear_work_group_size<48>), small),
+      count(cuda_of(canonical_of(square, max_work_group_size<8, 8>, max_linear_work_group_size<48>), small),
             "__launch_bounds__(48)"),
       1);
-  EXPECT_EQ(count(ptx_of(source_of(flat, work_group_size<256>, min_work_groups_per_unit<3>), small),
+  EXPECT_EQ(count(ptx_of(canonical_of(flat, work_group_size<256>, min_work_groups_per_unit<3>), small),
                   ".minnctapersm 3"),
             1);
-  EXPECT_EQ(count(cuda_of(source_of(flat, max_work_group_size<4096>), small), "__launch_bounds__(1024)"), 1);
-  EXPECT_EQ(count(cuda_of(source_of(flat), small), "__launch_bounds__"), 0);
+  EXPECT_EQ(count(cuda_of(canonical_of(flat, max_work_group_size<4096>), small), "__launch_bounds__(1024)"),
+            1);
+  EXPECT_EQ(count(cuda_of(canonical_of(flat), small), "__launch_bounds__"), 0);
   KJ_EXPECT_ERROR(invalid, "exceeds its max_linear",
-                  source_of(square, work_group_size<8, 8>, max_linear_work_group_size<32>));
+                  canonical_of(square, work_group_size<8, 8>, max_linear_work_group_size<32>));
   KJ_EXPECT_ERROR(kernel_not_supported, "supports only 32",
-                  cuda_of(source_of(flat, sub_group_size<16>), small));
+                  cuda_of(canonical_of(flat, sub_group_size<16>), small));
 }
 
 TEST(generated_code, every_architecture_takes_the_features_that_differ_between_them) {
-  const jit::canonical_kernel kernel = source_of([](nd_item<1> it, span<bfloat162> a) {
+  const jit::canonical_kernel kernel = canonical_of([](nd_item<1> it, span<bfloat162> a) {
     work_group_static<float> shared;
     const auto cluster = it.get_cluster_group();
     shared = fast::tanh(cast<float>(a[0][0]));
@@ -295,7 +297,7 @@ TEST(generated_code, every_architecture_takes_the_features_that_differ_between_t
 
 TEST(generated_code, ignores_the_locale) {
   const auto text = [] {
-    const jit::canonical_kernel kernel = source_of(
+    const jit::canonical_kernel kernel = canonical_of(
         [](item<1> i, span<double> out) { out[1000000 + i] = (out[0] + 0.1) * 1234567.5 / (1.0F / 3); });
     return cuda_of(kernel, {}) + ptx_of(kernel, {}) + ir::print(kernel.function);
   };
@@ -305,7 +307,7 @@ TEST(generated_code, ignores_the_locale) {
 }
 
 TEST(generated_code, a_shared_value_is_written_once) {
-  const jit::canonical_kernel kernel = source_of([](item<1> i, span<unsigned> memory) {
+  const jit::canonical_kernel kernel = canonical_of([](item<1> i, span<unsigned> memory) {
     auto x = memory[i];
     for (int k = 1; k <= 64; ++k) x = x * x + x + k;
     memory[i] = x;
@@ -315,7 +317,7 @@ TEST(generated_code, a_shared_value_is_written_once) {
 
 TEST(generated_code, an_array_in_an_argument_is_read_where_it_is) {
   const jit::canonical_kernel kernel =
-      source_of([](item<1> i, span<float> out, var<filter> f) { out[i] = f.weights[i % 100]; });
+      canonical_of([](item<1> i, span<float> out, var<filter> f) { out[i] = f.weights[i % 100]; });
   const std::string ptx = ptx_of(kernel, small);
   EXPECT_EQ(count(ptx, ".local"), 0);
   EXPECT_EQ(count(ptx, "ld.param.f32") + count(ptx, "ld.f32"), 1);
@@ -323,7 +325,7 @@ TEST(generated_code, an_array_in_an_argument_is_read_where_it_is) {
 
 TEST(verifier, whatever_it_accepts_can_be_lowered_or_refused) {
   const jit::canonical_kernel sound =
-      source_of([](nd_item<1> it, span<vec<float, 4>> a, constant<int> /*unused*/) {
+      canonical_of([](nd_item<1> it, span<vec<float, 4>> a, constant<int> /*unused*/) {
         private_array<float, 3> own;
         for (const auto k : loop(0, it.get_local_id(0)))
           own[k % 3] += reduce_over_group(it.get_group(), a[k][1], plus{});

@@ -27,7 +27,7 @@ TEST(long_arrays_on_cuda, take_fewer_lines_than_they_have_elements) {
     out[i + 1] = $cond(i > 1, reset(out[0]), shift_group_left(it.get_sub_group(), out[i]));
   };
   const jit::target target = jit::target::cuda(90);
-  EXPECT_LT(std::ranges::count(emitted(jit::lower(source_of(moves), {}, target), target), '\n'), 1000);
+  EXPECT_LT(std::ranges::count(emitted(jit::lower(canonical_of(moves), {}, target), target), '\n'), 1000);
 }
 
 }  // namespace

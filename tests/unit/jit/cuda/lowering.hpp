@@ -13,7 +13,7 @@
 namespace kerjit::test {
 
 template <class Lambda, class... Properties>
-jit::canonical_kernel source_of(const Lambda& lambda, Properties... declared) {
+jit::canonical_kernel canonical_of(const Lambda& lambda, Properties... declared) {
   return jit::canonicalize(
       detail::trace_kernel(detail::signature_of<Lambda>::recipe("k", properties{declared...}, lambda)));
 }

@@ -24,7 +24,7 @@ var<int> disguised(var<int> i, var<int> key) { return ((i ^ key) ^ ~key) + 1; }
 class negated_shifts : public testing::Test {
  protected:
   static jit::canonical_kernel kernel_with(spelling negation) {
-    return source_of([&](nd_item<1> it, span<int> out, span<const int> in, var<int> key) {
+    return canonical_of([&](nd_item<1> it, span<int> out, span<const int> in, var<int> key) {
       const var<int> i = it.get_global_id(0);
       $if (i < in.size()) {
         $if (in[i] > 0) out[i] = 1;

@@ -17,7 +17,7 @@ namespace {
 const jit::target hopper = jit::target::cuda(90);
 
 ir::function branches(int count, std::string_view assembly = "") {
-  const jit::canonical_kernel kernel = source_of([&](nd_item<1> it, span<float> memory) {
+  const jit::canonical_kernel kernel = canonical_of([&](nd_item<1> it, span<float> memory) {
     var<float> x = memory[it.get_global_id(0)];
     if (!assembly.empty()) ptx(assembly, outputs{}, inputs{});
     for (int n = 0; n < count; ++n)
@@ -50,7 +50,7 @@ TEST(pieces, are_small_and_pass_few_values_however_long_the_kernel_is) {
 
 TEST(pieces, are_made_of_thousands_of_multiply_adds_too) {
   for (const int count : {4000, 8000}) {
-    const jit::canonical_kernel chain = source_of([&](nd_item<1> /*it*/, span<float> memory) {
+    const jit::canonical_kernel chain = canonical_of([&](nd_item<1> /*it*/, span<float> memory) {
       var<float> x = memory[0];
       for (int n = 0; n < count; ++n) x = x * x + n;
       memory[0] = x;
@@ -83,7 +83,7 @@ TEST(pieces, do_not_part_inline_ptx_that_belongs_together) {
 
 TEST(pieces, an_integer_is_never_const_as_nvrtc_would_evaluate_all_that_it_is_made_of) {
   const jit::canonical_kernel kernel =
-      source_of([](nd_item<1> /*it*/, span<int> x) { x[0] = x[1] * 1234567 + 1; });
+      canonical_of([](nd_item<1> /*it*/, span<int> x) { x[0] = x[1] * 1234567 + 1; });
   const std::vector<std::string> lines =
       support::split(emitted(jit::lower(kernel, {}, hopper), hopper), "\n");
   const auto product =

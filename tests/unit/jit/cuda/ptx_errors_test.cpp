@@ -17,7 +17,7 @@ class wrong_ptx : public testing::Test {
   /// The message for a kernel that has `text` between two sound statements.
   std::string failure_of(std::string_view text, int arch = 90) {
     const auto kernel =
-        std::make_shared<const jit::canonical_kernel>(source_of([&](item<1> i, span<int> out) {
+        std::make_shared<const jit::canonical_kernel>(canonical_of([&](item<1> i, span<int> out) {
           var<int> x = out[i];
           ptx("add.s32 %0, %0, 1;\nadd.s32 %0, %0, 2;", outputs{x}, inputs{});
           place = std::string{__FILE__} + ':' + std::to_string(__LINE__ + 1);

@@ -22,7 +22,7 @@ void sum_lanes(var<int>& x) { x = reduce_over_group(sub_group{}, x, plus{}); }
 class launch_checker {
  public:
   explicit launch_checker(const body& work)
-      : kernel_{source_of([&](nd_item<1> it, var<int> n, span<int> a) {
+      : kernel_{canonical_of([&](nd_item<1> it, var<int> n, span<int> a) {
           var<int> x = a[0];
           work(it, x, n);
           a[0] = x;

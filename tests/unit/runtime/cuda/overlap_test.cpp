@@ -84,7 +84,7 @@ TEST_F(cuda_overlap, a_reversed_view_has_the_hazards_of_the_memory_below_its_fir
 
 TEST_F(cuda_overlap, a_fence_comes_after_a_wait) {
   const jit::target sm_90 = jit::target::cuda(90);
-  const ir::function f = jit::lower(source_of([](item<1>) { atomic_fence(); }), {}, sm_90, {});
+  const ir::function f = jit::lower(canonical_of([](item<1>) { atomic_fence(); }), {}, sm_90, {});
   const auto first = [&](ir::opcode op) {
     return std::ranges::find(f.instructions, op, &ir::instruction::op);
   };
@@ -186,7 +186,7 @@ TEST_F(cuda_overlap, only_a_brief_launch_lets_the_next_start_early) {
       body(x);
       a[0] = x;
     };
-    return jit::lower(source_of(k), {}, jit::target::cuda(90), {}).metadata.brevity.limit != 0;
+    return jit::lower(canonical_of(k), {}, jit::target::cuda(90), {}).metadata.brevity.limit != 0;
   };
   const auto squaring = [](int first, int end, int step) {
     return [=](var<int>& x) {

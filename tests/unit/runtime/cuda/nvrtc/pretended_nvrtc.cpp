@@ -21,15 +21,15 @@ nvrtcResult unless_it_fails(const char* name, Action action) {
   return NVRTC_SUCCESS;
 }
 
-const std::string& source_of(nvrtcProgram program) { return *reinterpret_cast<std::string*>(program); }
+const std::string& canonical_of(nvrtcProgram program) { return *reinterpret_cast<std::string*>(program); }
 
 nvrtcResult give_size(const char* name, nvrtcProgram program, std::size_t* size) {
-  return unless_it_fails(name, [&] { *size = source_of(program).size() + 1; });
+  return unless_it_fails(name, [&] { *size = canonical_of(program).size() + 1; });
 }
 
 nvrtcResult give_text(const char* name, nvrtcProgram program, char* text) {
   return unless_it_fails(
-      name, [&] { std::copy_n(source_of(program).c_str(), source_of(program).size() + 1, text); });
+      name, [&] { std::copy_n(canonical_of(program).c_str(), canonical_of(program).size() + 1, text); });
 }
 
 }  // namespace
@@ -61,7 +61,7 @@ nvrtcResult nvrtcCreateProgram(nvrtcProgram* program, const char* source, const 
 }
 
 nvrtcResult nvrtcDestroyProgram(nvrtcProgram* program) {
-  delete &source_of(*program);
+  delete &canonical_of(*program);
   --kerjit_pretended_nvrtc.live_programs;
   return unless_it_fails(__func__, [] {});
 }
