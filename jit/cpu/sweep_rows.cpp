@@ -211,6 +211,15 @@ bool is_sweepable(const ir::instruction& in) {
          (effect != ir::effect::write && effect != ir::effect::allocate);
 }
 
+/// Whether an item's place in its group serves for more than its global id, as it does to find a reducer's
+/// partial result.
+bool tells_its_group(const ir::function& f) {
+  const std::vector<std::uint32_t> uses = ir::count_uses(f);
+  std::uint32_t all = 0;
+  for (const value v : f.values()) all += f[v].op == opcode::local_id ? uses[v] : 0;
+  return all > 1;
+}
+
 /// A loop that touches no memory takes a kernel's time, and gains nothing.
 bool computes_in_a_loop(const ir::function& f) {
   const ir::region_map regions{f};
@@ -231,7 +240,7 @@ std::optional<packet_layout> packet_for_sweeping(const ir::function& f, const la
   const bool has_long_rows = usual.rows() == 1 && usual.count > 1 && usual.items == usual.width;
   if (!is_grid || !has_long_rows || !facts.small || f.metadata.uses.sub_groups ||
       f.size() > longest_swept_kernel || !std::ranges::all_of(f.instructions, is_sweepable) ||
-      computes_in_a_loop(f))
+      computes_in_a_loop(f) || tells_its_group(f))
     return std::nullopt;
   std::uint32_t widest_bytes = 1;
   for (const value v : f.values()) {
