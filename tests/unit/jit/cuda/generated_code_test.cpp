@@ -223,8 +223,9 @@ TEST(generated_code, a_bundle_holds_the_variants_that_plain_launches_choose) {
   constexpr jit::launch_facts spread{.small = true, .coarsening = jit::coarsening::spread};
   EXPECT_EQ(bundled([](item<1> i, span<float> a) { a[i] = 1; }), (list{{}, packed}));
   EXPECT_EQ(bundled([](item<1> i, span<float> a) { a[i + 1] = 1; }), (list{{}, spread}));
-  EXPECT_EQ(bundled([](item<2> it, mdspan<float, 2> a) { a[it] = 1; }),
-            (list{{}, {.folded_grid = true}, spread, small}));
+  EXPECT_EQ(
+      bundled([](item<2> it, mdspan<float, 2> a) { a[it] = 1; }),
+      (list{{}, {.folded_grid = true}, spread, {.small = true, .coarsening = jit::coarsening::rows}, small}));
 }
 
 TEST(generated_code, canonical_ir_holds_no_ptx_of_the_library) {
