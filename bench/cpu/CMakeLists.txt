@@ -25,3 +25,5 @@ kerjit_add_openmp_peer(cpu_runtime openmp_runtime.cpp)
 find_package(TBB REQUIRED)
 kerjit_add_benchmark(cpu_pool pool.cpp)
 target_link_libraries(cpu_pool PRIVATE TBB::tbb)
+
+kerjit_add_benchmark(cpu_grid_stride grid_stride.cpp)

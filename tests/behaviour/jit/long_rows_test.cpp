@@ -18,8 +18,8 @@ template <class Int, class Word>
 std::array<Int, forms> indices(const Int& y, const Int& x, const Int& n, const auto& choose) {
   using std::max, std::min;
   const Int mirrored = n - x;
-  return {min(max(x - 3, Int(0)), n),
-          max(mirrored, Int(7)),
+  return {min(max(x - 3, Int(0)), 3 * n),
+          max(mirrored + (2 * n), Int(7)),
           (x + n - 1) % n,
           (2 * x) / n,
           choose(x < 40 + y, Int(0), x - 40),
@@ -29,7 +29,7 @@ std::array<Int, forms> indices(const Int& y, const Int& x, const Int& n, const a
           Int(Word(x) - Word(n) < 50U),
           Int((Word(x) - Word(n)) % 1000U),
           Int(Word(x) * 2U + Word(n)),
-          ((x - n) % 300) + 300};
+          ((x - 60) % 300) + 300};
 }
 
 TEST(long_rows, edges_anywhere_in_a_row_are_respected) {
@@ -48,9 +48,12 @@ TEST(long_rows, edges_anywhere_in_a_row_are_respected) {
                      sum = (sum * 3) + in[i];
                    out[(y * pitch) + x] = sum;
                  }};
-  for (const int n : {1, 17, 64, 333, 1024, 2290}) {
+  // Each edge comes to lie at every place in a vector.
+  std::vector<int> sizes = tabulate(48, [](int n) { return 200 + n; });
+  sizes.insert(sizes.end(), {1, 17, 1024, 2290});
+  for (const int n : sizes) {
     const int first = 1 + (n % 5);
-    const int end = pitch - (n % 7);
+    const int end = std::min((4 * n) + 70, pitch - (n % 7));
     std::vector<std::uint32_t> expected(std::size_t{rows} * pitch);
     const buffer<std::uint32_t> out = upload(expected);
     shared_queue().launch(k, range{rows, end - first}, properties{global_offset{0, first}}, out, on_device,
