@@ -66,7 +66,8 @@ constexpr bool is_complete(const scalar_operation& row) {
 
 /// The first that it breaks.
 constexpr row_rule broken_row_rule(const operation& row) {
-  using namespace row_rules;
+  using row_rules::is_complete, row_rules::is_grammar, row_rules::grammar, row_rules::declares_its_memory,
+      row_rules::varies_as_it_must;
   using enum row_rule;
   constexpr flag of_arithmetic = flag::commutes | flag::any_width | flag::routine;
   if (row.scalar)

@@ -92,7 +92,8 @@ std::vector<opcode> effects_in(const ir::function& f) {
 }
 
 TEST(operation_rows, with_an_effect_are_neither_shared_nor_flattened_nor_passed_by_a_store) {
-  using namespace jit::passes;
+  using jit::passes::delay_stores, jit::passes::flatten_branches, jit::passes::merge_accesses,
+      jit::passes::simplify;
   for (const ir::operation& row : ir::operations()) {
     if (row.effect == ir::effect::none || ir::row_rules::is_grammar(row)) continue;
     SCOPED_TRACE(row.name);
