@@ -7,6 +7,7 @@
 
 #include "dsl/ir/builder.hpp"
 #include "jit/analysis/gpu/item_steps.hpp"
+#include "jit/analysis/intervals.hpp"
 #include "jit/passes/gpu/passes.hpp"
 #include "jit/variants/item_layout.hpp"
 #include "jit/variants/variant_choices.hpp"
@@ -198,19 +199,20 @@ class coarsener {
       for (item& each : items_) alone(each, v, v + 1);
       return;
     }
-    const value inner = f_.operand(v, 0);
-    const bool hides_constant = f_[inner].op == opcode::add && steps_[inner].follows_axis &&
-                                f_.integer(f_.operand(inner, 1)) && !f_.integer(f_.operand(v, 1));
     item& first = items_.front();
     alone(first, v, v + 1);
     value start = first.became[v];
     std::int64_t constant = 0;
-    if (hides_constant) {
+    if (!f_.integer(f_.operand(v, 1)) && !is_offset_id(f_, v)) {
       // As in `y + 1 + height`. In another order the sum might overflow, so it wraps.
+      value left = f_.operand(v, 0);
+      if (f_[left].op == opcode::add && f_.integer(f_.operand(left, 1))) {
+        constant = *f_.integer(f_.operand(left, 1));
+        left = f_.operand(left, 0);
+      }
       const ir::type wrapping = ir::unsigned_of_size(ir::size_of(f_[v].type));
-      start = out_.apply(f_[v].op, out_.cast(wrapping, first.became[f_.operand(inner, 0)]),
+      start = out_.apply(f_[v].op, out_.cast(wrapping, first.became[left]),
                          out_.cast(wrapping, first.became[f_.operand(v, 1)]));
-      constant = *f_.integer(f_.operand(inner, 1));
     }
     for (item& each : items_) {
       const value stepped = out_.apply_number(opcode::add, start, each.place[*steps_[v].follows_axis]);
