@@ -62,7 +62,16 @@ struct node {
   }
   template <std::size_t... N>
   auto evaluate([[maybe_unused]] const snapshot* elements, std::index_sequence<N...> /*each*/) const {
-    return function(hana::at_c<N>(children).evaluate(elements + operands_before<N, N...>)...);
+    const auto apply = [this](auto&&... xs) {
+      using result = decltype(function(std::forward<decltype(xs)>(xs)...));
+      // One of Eigen's expressions refers to its operands, which are about to go.
+      if constexpr (requires { typename std::remove_cvref_t<result>::PlainObject; }) {
+        return typename std::remove_cvref_t<result>::PlainObject(function(std::forward<decltype(xs)>(xs)...));
+      } else {
+        return function(std::forward<decltype(xs)>(xs)...);
+      }
+    };
+    return apply(hana::at_c<N>(children).evaluate(elements + operands_before<N, N...>)...);
   }
 };
 

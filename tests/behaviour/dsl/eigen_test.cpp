@@ -42,6 +42,12 @@ TEST(eigen, computes_in_a_kernel_as_on_the_host) {
     EXPECT_TRUE(got[n].isApprox(by.turn * bent(m, points[n]) + captured + by.shift)) << got[n];
 }
 
+TEST(eigen, keeps_no_reference_to_an_operand_of_an_array_expression) {
+  const buffer<Eigen::Vector3f> v = upload(std::vector<Eigen::Vector3f>{{1, 2, 3}, {-4, 0, 2}});
+  shared_queue().assign(v, v + (v * 0.5F));
+  EXPECT_EQ(shared_queue().read(v), (std::vector<Eigen::Vector3f>{{1.5F, 3, 4.5F}, {-6, 0, 3}}));
+}
+
 }  // namespace
 }  // namespace kerjit::test::KJ_THIS_FILE
 #else
