@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <bit>
 #include <mutex>
+#include <span>
 #include <vector>
 
 #include "dsl/ir/print.hpp"
@@ -121,6 +122,15 @@ void launch_and_reduce(queue& q, const untyped_kernel& k, launch_options options
   runtime::kernel_state& kernel = *access::state(k);
   const runtime::argument_block arguments{{block.first, block.size}};
   for (const reducer_result& each : results) owners.first[each.parameter] = access::state(each.to).erased();
+  for (const reducer_result& each : results) {
+    for (const reducer_result& earlier : std::span{results.first, &each}) {
+      if (earlier.to.data() != each.to.data()) continue;
+      throw ir::kernel_error(
+          errc::kernel_argument, k.name(),
+          fmt::format("arguments {} and {} are two reducers' results, but the same element",
+                      earlier.parameter + 1, each.parameter + 1));
+    }
+  }
   const algorithms::rehearsal launch{*access::state(q), kernel, options, block, owners};
 
   algorithms::partial_memory memory{q};

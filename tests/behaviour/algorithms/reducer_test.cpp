@@ -218,6 +218,9 @@ TEST_F(reducers, write_their_result_after_the_kernel_has_read_it) {
 TEST_F(reducers, need_a_result_of_one_element) {
   KJ_EXPECT_ERROR(kernel_argument, "argument 1 is a reducer's result, so it needs one element, not 2",
                   q.launch(add_ids(), range{5}, buffer<int64_t>{q, 2}));
+  const kernel two{"two", [](item<1> /*i*/, reducer<int64_t> /*first*/, reducer<int64_t> /*second*/) {}};
+  KJ_EXPECT_ERROR(kernel_argument, "arguments 1 and 2 are two reducers' results",
+                  q.launch(two, range{5}, total, total));
   KJ_EXPECT_ERROR(nd_range, "is negative", q.launch(add_ids(), range{-5}, total));
   EXPECT_EQ(only(total), -1);
 }
