@@ -13,6 +13,7 @@ namespace {
 
 namespace bench = kerjit::bench;
 namespace jit = kerjit::jit;
+namespace support = kerjit::support;
 
 constexpr int lookups_per_trial = 500;
 

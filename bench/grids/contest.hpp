@@ -76,7 +76,6 @@ class contest {
   /// `body` takes an item<Dimensions> and the arrays, of which it writes the first.
   template <class Peer, std::size_t Dimensions, class T, std::size_t Rank, class... Inputs>
   void run(const grid& g, const auto& body, const strided_view<T, Rank>& out, const Inputs&... in) {
-    using numbers = var<vec<int, 4>>;
     const kernel plain{g.name, [&](item<Dimensions> it, mdspan<T, Rank> v,
                                    for_each<mdspan<const T, Rank>, Inputs>... u) { body(it, v, u...); }};
     const kernel twin{g.name + " by hand",
@@ -127,6 +126,7 @@ class contest {
   void sum_up(const std::string& name);
 
  private:
+  using numbers = var<vec<int, 4>>;
   template <class T, class>
   using for_each = T;
 

@@ -21,13 +21,30 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 FILES_PER_BATCH = 24
+# Other people's headers, which are parsed once for all batches.
+SHARED_HEADERS = """algorithm array atomic chrono cmath complex condition_variable deque filesystem fstream functional map
+    memory mutex optional random ranges set span thread unordered_map variant vector fmt/format.h gtest/gtest.h
+    boost/multi_index_container.hpp""".split()
+# Flags that change no finding, and flags with which the precompiled headers would not be accepted.
+IDLE_FLAGS = re.compile(r"-O|-fPI[CE]|-ffp-contract|-fno-semantic-interposition|-DFMT_SHARED|-DGTEST_|-DBOOST_")
+OWN_DIALECT = re.compile(r"-f|-m")
 
 
 def compile_flags(entry):
     """The command without its compiler, input and output."""
     words = shlex.split(entry["command"])[1:]
     output = words.index("-o")
-    return tuple(w for w in words[:output] + words[output + 2 :] if w not in ("-c", entry["file"]))
+    words = words[:output] + words[output + 2 :]
+    return tuple(w for w in words if w not in ("-c", entry["file"]) and not IDLE_FLAGS.match(w))
+
+
+def precompile(build):
+    """Returns the flags that use the result."""
+    header = build / "shared.hpp"
+    header.write_text("".join(f"#include <{name}>\n" for name in SHARED_HEADERS))
+    command = ["clang++-22", "-std=c++20", "-fpch-instantiate-templates", "-xc++-header", header, "-o", f"{header}.pch"]
+    subprocess.run(command, check=True)
+    return ("-include-pch", f"{header}.pch")
 
 
 def is_users_program(text):
@@ -123,6 +140,8 @@ def main():
     if not batches:
         sys.exit("tidy.py: the build compiles none of these files")
 
+    shared = precompile(arguments.build.resolve())
+    batches = [(flags if any(map(OWN_DIALECT.match, flags)) else flags + shared, files) for flags, files in batches]
     failed = 0
     with ThreadPoolExecutor(arguments.jobs) as pool:
         running = {pool.submit(timed_check, *batch) for batch in batches}
