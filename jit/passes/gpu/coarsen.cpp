@@ -203,8 +203,9 @@ class coarsener {
     alone(first, v, v + 1);
     value start = first.became[v];
     std::int64_t constant = 0;
-    if (!f_.integer(f_.operand(v, 1)) && !is_offset_id(f_, v)) {
-      // As in `y + 1 + height`. In another order the sum might overflow, so it wraps.
+    if (*steps_[v].follows_axis != 0 && !f_.integer(f_.operand(v, 1)) && !is_offset_id(f_, v)) {
+      // As in `y + 1 + height`. In another order the sum might overflow, so it wraps. Along a row,
+      // that would hide which accesses are neighbours.
       value left = f_.operand(v, 0);
       if (f_[left].op == opcode::add && f_.integer(f_.operand(left, 1))) {
         constant = *f_.integer(f_.operand(left, 1));
