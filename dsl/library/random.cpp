@@ -6,19 +6,18 @@
 
 namespace kerjit {
 
-using u32 = std::uint32_t;
-using block = var<vec<u32, 4>>;
+using block = var<vec<std::uint32_t, 4>>;
 
 block philox(const block& counter, const var<std::uint64_t>& key) {
-  constexpr u32 multiplier_0 = 0xD2511F53;
-  constexpr u32 multiplier_1 = 0xCD9E8D57;
-  constexpr u32 key_step_0 = 0x9E3779B9;
-  constexpr u32 key_step_1 = 0xBB67AE85;
+  constexpr std::uint32_t multiplier_0 = 0xD2511F53;
+  constexpr std::uint32_t multiplier_1 = 0xCD9E8D57;
+  constexpr std::uint32_t key_step_0 = 0x9E3779B9;
+  constexpr std::uint32_t key_step_1 = 0xBB67AE85;
   block x = counter;
-  for (u32 round = 0; round < 10; ++round) {
-    x = block{mul_hi(x[2], multiplier_1) ^ x[1] ^ (cast<u32>(key) + (round * key_step_0)),
+  for (std::uint32_t round = 0; round < 10; ++round) {
+    x = block{mul_hi(x[2], multiplier_1) ^ x[1] ^ (cast<std::uint32_t>(key) + (round * key_step_0)),
               x[2] * multiplier_1,
-              mul_hi(x[0], multiplier_0) ^ x[3] ^ (cast<u32>(key >> 32) + (round * key_step_1)),
+              mul_hi(x[0], multiplier_0) ^ x[3] ^ (cast<std::uint32_t>(key >> 32) + (round * key_step_1)),
               x[0] * multiplier_0};
   }
   return x;

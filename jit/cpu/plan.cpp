@@ -66,7 +66,7 @@ ir::function note_patterns(planning& p) {
 }
 
 /// For one layout of packets.
-constexpr std::array steps{
+constexpr std::array planning_steps{
     step("sweep_rows", optional, sweep, can_sweep),
     step(
         "interleave_trips", optional, [](planning& p) { return interleave_trips(p.f, p.input->facts.small); },
@@ -91,7 +91,7 @@ constexpr std::array steps{
 
 planning planned_with(const compile_input& input, const packet_layout& packets) {
   planning p{&input, packets, *input.lowered};
-  input.passes.run(steps, p);
+  input.passes.run(planning_steps, p);
   return p;
 }
 
@@ -120,7 +120,7 @@ kernel_plan plan_kernel(const compile_input& input, const isa& set) {
 }
 
 void add_optional_planning_passes(std::vector<std::string_view>& names) {
-  add_optional_names<planning>(steps, names);
+  add_optional_names<planning>(planning_steps, names);
   add_optional_names<planning>(revisions, names);
 }
 

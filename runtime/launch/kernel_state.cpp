@@ -67,7 +67,7 @@ kernel_state::~kernel_state() = default;
 std::uint64_t kernel_state::fingerprint_of(const ir::function& f) {
   std::size_t hash = boost::hash_range(f.operand_pool.begin(), f.operand_pool.end());
   for (const ir::instruction& in : f.instructions) {
-    boost::hash_combine(hash, in.op);
+    boost::hash_combine(hash, static_cast<int>(in.op));
     boost::hash_combine(hash, in.immediate);
   }
   return hash | 1U;

@@ -363,10 +363,11 @@ class trial {
   void prepare(const auto& shape, auto... declared) {
     const kernel k{"random " + std::to_string(seed_), properties{no_contraction, declared...},
                    body_of<Index>(program_)};
-    launch_ = [k, shape, offset = program_.offset, all = arguments(device_words_, device_bytes_)] {
+    launch_ = [k, shape, past = properties{global_offset{program_.offset}},
+               all = arguments(device_words_, device_bytes_)] {
       const auto launch = [&](const auto&... each) {
         if constexpr (std::same_as<Index, item<1>>) {
-          shared_queue().launch(k, shape, properties{global_offset{offset}}, each...);
+          shared_queue().launch(k, shape, past, each...);
         } else {
           shared_queue().launch(k, shape, each...);
         }
