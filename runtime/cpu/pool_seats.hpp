@@ -36,8 +36,8 @@ struct pool_seats {
   std::vector<seat> of_threads;
   wakeup workers;
   wakeup stand_in;
-  alignas(cache_line_bytes) std::atomic<std::uint32_t> waiters =
-      0;  ///< Threads that wait for a queue, awake.
+  /// Threads that wait for a queue, awake.
+  alignas(cache_line_bytes) std::atomic<std::uint32_t> waiters = 0;
 };
 
 }  // namespace kerjit::backend::cpu

@@ -51,7 +51,7 @@ struct batch_cache::history {
     if (known == nullptr) {
       const bool is_recent = seen.find(structure) != nullptr;
       seen.add(structure);
-      // Evicting graphs that are still in use would make a long cycle of shapes build one every time.
+      // Evicting graphs that are still in use would make a long cycle of structures build one every time.
       if (!is_recent || (graphs.is_full() && batches - graphs.stalest().last_use < memory_span))
         return nullptr;
       graphs.add(structure);

@@ -37,7 +37,7 @@ class batch_cache {
   ~batch_cache();
 
   /// Runs the planned command list, leaving in its place one that is fit only to be cleared.
-  /// Each `piece` of a batch gets a graph of its own, even if their shapes are equal.
+  /// Each `piece` of a batch gets a graph of its own, even if their structures are equal.
   void run(command_list& planned, std::size_t piece, ordered_stream& stream, stream_set& neighbours);
 
  private:

@@ -74,7 +74,7 @@ gcc-aarch64() {
   local cuda=$PWD/.cache/cuda/13.0-aarch64 libraries=$PWD/.cache/arm64/usr
   unpack_arm_libraries
   cmake/fetch_cuda.sh "$cuda" 13.0 --platform manylinux2014_aarch64 --platform manylinux_2_27_aarch64
-  # Boost is only headers, so this machine's serves.
+  # Without the CPU back end only Boost's headers are used, so this machine's serve.
   without_a_device "$cuda" -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
     -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ \
     "-DCMAKE_PREFIX_PATH=$libraries;/usr/lib/x86_64-linux-gnu/cmake" \

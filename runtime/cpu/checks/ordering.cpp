@@ -15,7 +15,7 @@ void ordering::start(history& past, std::uint64_t group, cluster& peers) {
   group_ = group;
   now_ = past.first_block(group);
   floor_ = cluster_floor_ = group_floor_ = past.start();
-  group_barriers_ = cluster_barriers_ = root_barriers_ = last_release_ = profiled_ = 0;
+  group_barriers_ = cluster_barriers_ = root_barriers_ = last_release_ = observed_ = 0;
   acquired_by_any_ = acquired_by_all_ = {};
   acquired_.clear();
   std::fill(packets_.begin(), packets_.end(), packet_times{});
@@ -99,10 +99,10 @@ void ordering::release(const lane_set& items, memory_scope scope) {
 }
 
 void ordering::acquire(const lane_set& items, memory_scope scope) {
-  acquired_by_any_[near] = profiled_;
+  acquired_by_any_[near] = observed_;
   if (scope > memory_scope::work_group) {
-    raise(acquired_by_any_[far], profiled_);
-    raise(cluster_->acquired, profiled_);
+    raise(acquired_by_any_[far], observed_);
+    raise(cluster_->acquired, observed_);
   }
   for_each_lane(items.lanes,
                 [&](std::uint32_t lane) { grown_to(acquired_, items.position(lane)) = acquired_by_any_; });
@@ -112,6 +112,6 @@ void ordering::signal(std::uint64_t address) const {
   if (last_release_ != 0) past_->signal_at(address).raise_to(last_release_);
 }
 
-void ordering::observe(std::uint64_t address) { raise(profiled_, past_->signal_at(address).get()); }
+void ordering::observe(std::uint64_t address) { raise(observed_, past_->signal_at(address).get()); }
 
 }  // namespace kerjit::backend::cpu

@@ -104,7 +104,7 @@ class ordering {
   std::uint64_t cluster_barriers_ = 0;
   std::uint64_t root_barriers_ = 0;
   logical_time last_release_ = 0;
-  logical_time profiled_ = 0;
+  logical_time observed_ = 0;
   by_reach<logical_time> acquired_by_any_{};
   by_reach<logical_time> acquired_by_all_{};
   std::vector<by_reach<logical_time>> acquired_;  ///< By position.

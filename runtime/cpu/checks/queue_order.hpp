@@ -21,8 +21,7 @@ class queue_order {
     std::vector<ir::byte_range> heard;
     std::uint64_t number = 0;      ///< From `traffic::watch_pinned`.
     bool is_seen_by_host = false;  ///< It writes pinned memory, which shows that all before it has finished.
-    bool is_shared =
-        false;  ///< Another queue or the host may use its memory, so its accesses must be recorded.
+    bool is_shared = false;  ///< Another queue or the host may use its memory, so accesses are recorded.
   };
 
   explicit queue_order(std::shared_ptr<traffic> all) : all_{std::move(all)}, id_{all_->open_stream()} {}

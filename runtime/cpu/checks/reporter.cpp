@@ -151,8 +151,8 @@ void reporter::endless_spin(const whereabouts& item, memory_place place) {
     return fmt::format(
         "this spin on {} can never end on the CPU, as nothing that could change it runs meanwhile. Either "
         "its write is missing, or the writer never gets its turn: a group's items take turns only at "
-        "barriers, "
-        "and at a lock that is released with no barrier, collective or end of a loop since it was taken",
+        "barriers, and at a lock that is released with no barrier, collective or end of a loop since it was "
+        "taken",
         describe(place));
   });
 }
