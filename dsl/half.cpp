@@ -8,8 +8,8 @@
 namespace kerjit::detail {
 namespace {
 
-struct format {
-  explicit format(int exponent_bits)
+struct narrow_format {
+  explicit narrow_format(int exponent_bits)
       : fraction_bits{15 - exponent_bits},
         min_exponent{2 - (1 << (exponent_bits - 1))},
         infinity{((1 << exponent_bits) - 1) << fraction_bits} {}
@@ -25,7 +25,7 @@ constexpr int sign_bit = 0x8000;
 
 std::uint16_t round_to_16_bits(long double x, int exponent_bits) {
   if (std::isnan(x)) return 0x7fff;
-  const format f{exponent_bits};
+  const narrow_format f{exponent_bits};
   int bits = f.infinity;
   if (std::isfinite(x)) {
     const int exponent = std::max(std::ilogb(x), f.min_exponent);
@@ -41,7 +41,7 @@ std::uint16_t round_to_16_bits(long double x, int exponent_bits) {
 float widen_16_bits(std::uint16_t bits, int exponent_bits) {
   // A bfloat16 is a float's upper half. Arithmetic could flush a subnormal one.
   if (exponent_bits == 8) return std::bit_cast<float>(std::uint32_t{bits} << 16);
-  const format f{exponent_bits};
+  const narrow_format f{exponent_bits};
   const int magnitude = bits & ~sign_bit;
   if (magnitude > f.infinity) return std::numeric_limits<float>::quiet_NaN();
   const int steps = std::max((magnitude >> f.fraction_bits) - 1, 0);
