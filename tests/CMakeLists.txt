@@ -52,13 +52,8 @@ if(KERJIT_CPU)
   add_test(NAME behaviour.baseline COMMAND behaviour_tests --gtest_filter=random_kernels.give_*)
   set_tests_properties(behaviour.baseline PROPERTIES
     ENVIRONMENT "KERJIT_DEVICE=cpu;KERJIT_CPU_ISA=baseline;KERJIT_TEST_SEED=1000;KERJIT_TEST_KERNELS=30")
-  # No false reports. The operation table overflows and divides by zero on purpose, and the long ones only repeat
-  # what shorter tests do.
-  set(too_long long_kernel.* float_results.a_long_sum* binning.is_exact_for_awkward_bounds
-      algorithm_types.an_exclusive_scan_keeps_its_first_value device_algorithms.argmax_finds_the_first_of_many_ties*
-      array_expressions.call_user_functions_with_the_globals*)
-  list(JOIN too_long : too_long)
-  add_test(NAME behaviour.checked COMMAND behaviour_tests --gtest_filter=-${run_once}:*operation_table*:${too_long})
+  # No false reports. The operation table overflows and divides by zero on purpose.
+  add_test(NAME behaviour.checked COMMAND behaviour_tests --gtest_filter=-${run_once}:*operation_table*)
   set_tests_properties(behaviour.checked PROPERTIES COST 90 ENVIRONMENT "KERJIT_DEVICE=cpu;KERJIT_CHECK=1;KERJIT_TEST_KERNELS=40")
 endif()
 

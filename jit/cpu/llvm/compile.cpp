@@ -37,6 +37,15 @@ bool is_too_large_for_registers(const kernel_plan& plan) {
          std::ranges::count(f.instructions, ir::opcode::end, &ir::instruction::op) > most_regions;
 }
 
+/// Each call of the checker takes all vector registers. Around many of them, allocating registers well takes
+/// most of the compiler's time, and gains little beside the time of the calls.
+bool gains_from_registers(const kernel_plan& plan) {
+  constexpr std::ptrdiff_t most_notices = 64;
+  return !is_too_large_for_registers(plan) &&
+         std::ranges::count(plan.function.instructions, ir::opcode::notify, &ir::instruction::op) <=
+             most_notices;
+}
+
 using module_owner = owned<LLVMModuleRef, LLVMDisposeModule>;
 using machine_owner = owned<LLVMTargetMachineRef, LLVMDisposeTargetMachine>;
 
@@ -104,7 +113,8 @@ std::vector<std::byte> emit_object(LLVMModuleRef module, LLVMTargetMachineRef ma
 compiled_program compile_object(std::span<const kernel_plan> plans, const isa& set) {
   const owned<LLVMContextRef, LLVMContextDispose> context{LLVMContextCreate()};
   diagnostics reports{context.get()};
-  const bool uses_registers = !std::ranges::all_of(plans, is_too_large_for_registers);
+  const bool runs_passes = !std::ranges::all_of(plans, is_too_large_for_registers);
+  const bool uses_registers = std::ranges::any_of(plans, gains_from_registers);
   const machine_owner machine =
       make_machine(set, uses_registers ? LLVMCodeGenLevelLess : LLVMCodeGenLevelNone);
   compiled_program program;
@@ -112,7 +122,7 @@ compiled_program compile_object(std::span<const kernel_plan> plans, const isa& s
   module_owner whole;
   for (const kernel_plan& plan : plans) {
     module_owner one = make_module(context.get(), machine.get());
-    program.kernels.push_back(build_kernel(one.get(), machine.get(), plan, set, uses_registers));
+    program.kernels.push_back(build_kernel(one.get(), machine.get(), plan, set, runs_passes));
     if (!whole) {
       whole = std::move(one);
     } else if (LLVMLinkModules2(whole.get(), one.release()) != 0) {
