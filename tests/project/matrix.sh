@@ -78,7 +78,7 @@ gcc-aarch64() {
   without_a_device "$cuda" -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
     -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ \
     "-DCMAKE_PREFIX_PATH=$libraries;/usr/lib/x86_64-linux-gnu/cmake" \
-    "-DCMAKE_CROSSCOMPILING_EMULATOR=qemu-aarch64;-L;/usr/aarch64-linux-gnu"
+    "-DCMAKE_CROSSCOMPILING_EMULATOR=$PWD/tests/project/on_aarch64.sh"
 }
 
 names=(gcc-llvm19 gcc-no-cpu gcc-llvm22-no-cuda clang-llvm19-fetched gcc-cuda12 gcc-aarch64)
