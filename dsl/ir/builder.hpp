@@ -10,6 +10,7 @@
 namespace kerjit::ir {
 
 /// Appends instructions as given: sharing and folding are left to the `simplify` pass.
+/// Let only one argument of a call emit anything, as C++ compilers evaluate arguments in different orders.
 class builder {
  public:
   function result;
@@ -30,6 +31,11 @@ class builder {
   /// A KJ_SCALAR operation, whose result type follows from its rule.
   value apply(opcode op, value a, value b);
   value apply_number(opcode op, value a, std::int64_t b) { return apply(op, a, number(type_of(a), b)); }
+  /// The same on the operands cast to `t`.
+  value apply_as(type t, opcode op, value a, value b) {
+    const value right = cast(t, b);
+    return apply(op, cast(t, a), right);
+  }
   value cast(type t, value v) { return type_of(v) == t ? v : emit(opcode::cast, t, {v}); }
   value bit_cast(type t, value v) { return type_of(v) == t ? v : emit(opcode::bit_cast, t, {v}); }
   value logical_not(value v) { return apply_number(opcode::bit_xor, v, 1); }

@@ -120,7 +120,7 @@ void address_checks::check_index(value access, value address) {
   // As unsigned numbers, one comparison tests both ends. A bound that the user computed may be negative.
   const value limit =
       whole != nullptr && whole->is_global_memory() ? bound : out_.apply_number(opcode::max, bound, 0);
-  out_.fail_if(out_.apply(opcode::less_equal, out_.cast(u64, limit), out_.cast(u64, index)),
+  out_.fail_if(out_.apply_as(u64, opcode::less_equal, limit, index),
                out_of_bounds(out_.describe_access(access)), [&] { return std::vector{index, bound}; });
 }
 
@@ -140,8 +140,8 @@ void address_checks::check_memory(value access, piece accessed) {
   const extent memory = extents_.of(accessed.start);
   const auto moved = static_cast<std::int64_t>(accessed.size_bytes);
   const value last = out_.apply_number(opcode::subtract, memory.size_bytes, moved);
-  const value is_outside = out_.either(out_.apply_number(opcode::less, memory.offset_bytes, 0),
-                                       out_.apply(opcode::less, last, memory.offset_bytes));
+  const value is_beyond = out_.apply(opcode::less, last, memory.offset_bytes);
+  const value is_outside = out_.either(out_.apply_number(opcode::less, memory.offset_bytes, 0), is_beyond);
   const value is_known = out_.apply(opcode::less_equal, out_.number(i64, 0), memory.size_bytes);
   out_.fail_if(out_.both(is_known, is_outside), out_of_bounds(out_.describe_access(access)), [&] {
     return std::vector{out_.apply_number(opcode::divide, memory.offset_bytes, moved),
@@ -177,9 +177,9 @@ void address_checks::check_no_alias(value access) {
         !(promised.written || parameters[own].written) || !out_.is_open_question(fact::not_aliased, v, other))
       continue;
     const extent view = extents_.view_of(promised);
+    const value offset = out_.cast(u64, view.offset_bytes);
     const value start =
-        out_.apply(opcode::subtract, out_.bit_cast(u64, out_.argument(pointer, promised.offset)),
-                   out_.cast(u64, view.offset_bytes));
+        out_.apply(opcode::subtract, out_.bit_cast(u64, out_.argument(pointer, promised.offset)), offset);
     const value distance = out_.apply(opcode::subtract, out_.bit_cast(u64, out_.became[v]), start);
     out_.fail_if(
         out_.apply(opcode::less, distance, out_.cast(u64, view.size_bytes)),
@@ -194,8 +194,8 @@ void address_checks::check_peer(value v) {
   for (std::uint32_t axis = 0; axis < f_.metadata.rank; ++axis)
     peers = out_.apply(opcode::multiply, peers, out_.emit(opcode::cluster_size, i32, {}, axis));
   const value rank = out_.operand(v, 1);
-  out_.fail_if(out_.apply(opcode::less_equal, out_.cast(u32, peers), out_.cast(u32, rank)),
-               out_of_bounds("peer in the cluster"), [&] { return std::vector{rank, peers}; });
+  out_.fail_if(out_.apply_as(u32, opcode::less_equal, peers, rank), out_of_bounds("peer in the cluster"),
+               [&] { return std::vector{rank, peers}; });
 }
 
 }  // namespace kerjit::jit::checks

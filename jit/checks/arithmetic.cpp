@@ -37,9 +37,10 @@ void arithmetic_checks::before(value v) {
   if (!ir::is_signed(in.type) || !may_overflow(v)) return;
   // Vectors have no 64-bit high product, and most factors are small.
   const bool is_costly = in.op == opcode::multiply && in.type == i64;
-  if (is_costly)
-    out_.open_if(
-        out_.apply(opcode::less, out_.number(u64, INT32_MAX), out_.cast(u64, out_.either(x[0], x[1]))));
+  if (is_costly) {
+    const value used_bits = out_.cast(u64, out_.either(x[0], x[1]));
+    out_.open_if(out_.apply(opcode::less, out_.number(u64, INT32_MAX), used_bits));
+  }
   out_.fail_if(
       overflows(in.op, x.front(), x.back()),
       fmt::format("signed overflow: {} does not fit in {} bits", spelled->second, 8 * ir::size_of(in.type)),
@@ -68,10 +69,11 @@ value arithmetic_checks::overflows(opcode op, value a, value b) {
     return divides(op) ? out_.both(is_least, out_.apply_number(opcode::equal, b, -1)) : is_least;
   }
   const ir::type bits = ir::unsigned_of_size(ir::size_of(t));
-  const value wrapped = out_.cast(t, out_.apply(op, out_.cast(bits, a), out_.cast(bits, b)));
+  const value wrapped = out_.cast(t, out_.apply_as(bits, op, a, b));
   const auto differing = [&](value x, value y) { return out_.apply(opcode::bit_xor, x, y); };
   if (op != opcode::multiply) {
-    const value signs = out_.both(differing(a, wrapped), differing(b, op == opcode::add ? wrapped : a));
+    const value second = differing(b, op == opcode::add ? wrapped : a);
+    const value signs = out_.both(differing(a, wrapped), second);
     return out_.apply_number(opcode::less, signs, 0);
   }
   const value sign = out_.apply_number(opcode::shift_right, wrapped, (8 * ir::size_of(t)) - 1);

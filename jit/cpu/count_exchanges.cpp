@@ -28,8 +28,8 @@ std::vector<bool> find_skippable(const ir::function& f) {
 
 void compare_tallies(ir::builder& out, value tally) {
   const value present = out.emit(opcode::ballot, u64, {out.number(boolean, 1)});
-  const value last_lane = out.apply(opcode::subtract, out.number(i32, 63),
-                                    out.cast(i32, out.emit(opcode::countl_zero, u64, {present})));
+  const value above = out.cast(i32, out.emit(opcode::countl_zero, u64, {present}));
+  const value last_lane = out.apply(opcode::subtract, out.number(i32, 63), above);
   const value own = out.read(tally);
   out.open_if(out.apply(opcode::not_equal, own, out.emit(opcode::shuffle, u32, {own, last_lane})));
   passes::report_fault(

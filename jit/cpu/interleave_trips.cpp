@@ -178,7 +178,8 @@ class interleaver : public ir::rewriter {
     const __int128_t highest = interval::of(f_[found.counter].type).high;
     if (!found.may_wrap || bounds_[found.end].high + bounds_[found.step].high <= highest)
       return interleave(found);
-    const value farthest = apply(opcode::add, wide(found.end), wide(found.step));
+    const value wide_step = wide(found.step);
+    const value farthest = apply(opcode::add, wide(found.end), wide_step);
     open_if(apply(opcode::less, number(i64, static_cast<std::int64_t>(highest)), farthest));
     const std::vector<value> before = became;
     for (value v = found.loop; v <= regions_.end[found.loop]; ++v) copy(v);

@@ -57,7 +57,8 @@ class phase_splitter : public ir::rewriter {
 
   void set_status(std::int64_t status) { write(status_, number(type::i32, status)); }
   value status_is(opcode comparison, std::int64_t status) {
-    return apply(comparison, number(type::i32, status), read(status_));
+    const value current = read(status_);
+    return apply(comparison, number(type::i32, status), current);
   }
 
   template <class Body>

@@ -82,8 +82,7 @@ void spell::stop_before_wrapping(value v) {
 /// `lower` gains `step` on `upper` with each item. Once past it, it stays so.
 void spell::stop_before_passing(value lower, value upper, std::int64_t step, bool or_equal) {
   const type bits = ir::unsigned_of_size(size_of(out_.type_of(lower)));
-  const value gap =
-      out_.cast(type::u64, out_.apply(opcode::subtract, out_.cast(bits, upper), out_.cast(bits, lower)));
+  const value gap = out_.cast(type::u64, out_.apply_as(bits, opcode::subtract, upper, lower));
   const value items =
       out_.apply_number(opcode::divide, out_.apply_number(opcode::subtract, gap, or_equal ? 0 : 1), step);
   const value is_behind = out_.apply(or_equal ? opcode::less_equal : opcode::less, lower, upper);

@@ -57,8 +57,9 @@ class sweeper : public ir::rewriter {
     const auto start_of = [&](value id) {
       return cast(i32, apply_number(opcode::multiply, id, group_items));
     };
-    const value end = apply(opcode::min, start_of(apply(opcode::add, group, emit(opcode::run_length, i64))),
-                            cast(i32, argument(i64, offsetof(ir::launch_values, global_size))));
+    const value row_end = cast(i32, argument(i64, offsetof(ir::launch_values, global_size)));
+    const value end =
+        apply(opcode::min, start_of(apply(opcode::add, group, emit(opcode::run_length, i64))), row_end);
     lane_ = emit(opcode::local_id, i32);
     const value begin = start_of(group);
     const value items = apply(opcode::subtract, end, begin);

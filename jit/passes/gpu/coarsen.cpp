@@ -76,11 +76,10 @@ class coarsener {
     const value row = out_.variable(thread_[1]);
     const value plane = out_.variable(thread_[2]);
     out_.open_if(out_.apply(opcode::less_equal, depth, thread_[2]));
-    const value band =
-        out_.cast(i32, out_.apply(opcode::divide, out_.cast(u32, thread_[2]), out_.cast(u32, depth)));
-    const value height =
-        out_.apply(opcode::multiply, out_.cast(i32, out_.emit(opcode::group_count, i64, {}, 1)),
-                   out_.emit(opcode::local_size, i32, {}, 1));
+    const value band = out_.cast(i32, out_.apply_as(u32, opcode::divide, thread_[2], depth));
+    const value group_height = out_.emit(opcode::local_size, i32, {}, 1);
+    const value height = out_.apply(opcode::multiply,
+                                    out_.cast(i32, out_.emit(opcode::group_count, i64, {}, 1)), group_height);
     out_.write(row, out_.apply(opcode::add, thread_[1], out_.apply(opcode::multiply, band, height)));
     out_.write(plane, out_.apply(opcode::subtract, thread_[2], out_.apply(opcode::multiply, band, depth)));
     out_.close();
@@ -112,9 +111,7 @@ class coarsener {
   }
 
   /// Also false for a negative id.
-  value is_below(value id, value size) {
-    return out_.apply(opcode::less, out_.cast(u32, id), out_.cast(u32, size));
-  }
+  value is_below(value id, value size) { return out_.apply_as(u32, opcode::less, id, size); }
 
   [[nodiscard]] std::uint32_t item_count() const {
     return shared_.count[0] * shared_.count[1] * shared_.count[2];
@@ -212,8 +209,7 @@ class coarsener {
         left = f_.operand(left, 0);
       }
       const ir::type wrapping = ir::unsigned_of_size(ir::size_of(f_[v].type));
-      start = out_.apply(f_[v].op, out_.cast(wrapping, first.became[left]),
-                         out_.cast(wrapping, first.became[f_.operand(v, 1)]));
+      start = out_.apply_as(wrapping, f_[v].op, first.became[left], first.became[f_.operand(v, 1)]);
     }
     for (item& each : items_) {
       const value stepped = out_.apply_number(opcode::add, start, each.place[*steps_[v].follows_axis]);

@@ -127,8 +127,8 @@ class outliner {
   // An address crosses as its distance from its base, so that NVRTC still knows which memory it is in.
   void put(value v, value contents) {
     if (base_[v] != ir::no_value) {
-      contents = out_.apply(opcode::subtract, out_.bit_cast(type::i64, contents),
-                            out_.bit_cast(type::i64, base_[v]));
+      const value base = out_.bit_cast(type::i64, base_[v]);
+      contents = out_.apply(opcode::subtract, out_.bit_cast(type::i64, contents), base);
     }
     out_.emit(opcode::store, type::none, {out_.offset_bytes(frame_, crossing_.slot[v]), contents},
               access_to(v));

@@ -53,8 +53,8 @@ void log_line(ir::rewriter& out, value print) {
   const value wanted = add_to(out, log, offsetof(print_log, wanted), words);
   const value freed = out.emit(opcode::atomic_load, u64, {out.offset_bytes(log, offsetof(print_log, freed))},
                                word_access(memory_order::acquire, memory_scope::system));
-  out.open_if(out.apply(opcode::less_equal, out.apply_number(opcode::add, wanted, words),
-                        out.apply_number(opcode::add, freed, print_log::capacity)));
+  const value limit = out.apply_number(opcode::add, freed, print_log::capacity);
+  out.open_if(out.apply(opcode::less_equal, out.apply_number(opcode::add, wanted, words), limit));
   write_line(out, print, log, add_to(out, log, offsetof(print_log, placed), words));
   out.emit(opcode::else_);
   add_to(out, log, offsetof(print_log, wanted), -words);

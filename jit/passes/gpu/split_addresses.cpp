@@ -106,18 +106,21 @@ class splitter {
   }
 
   sum combine(opcode op, sum a, sum b, ir::type t) {
+    const auto apply = [&](sum left, sum right) {
+      const value second = whole(right, t);
+      return out_.apply(op, whole(left, t), second);
+    };
     if (op == opcode::shift_left)
       return combine(opcode::multiply, a, {ir::no_value, std::int64_t{1} << b.constant}, t);
     if (op != opcode::multiply) {
       const std::int64_t constant = op == opcode::add ? a.constant + b.constant : a.constant - b.constant;
       if (b.rest == ir::no_value || (a.rest == ir::no_value && op == opcode::add))
         return {b.rest == ir::no_value ? a.rest : b.rest, constant};
-      return {out_.apply(op, whole({a.rest, 0}, t), whole({b.rest, 0}, t)), constant};
+      return {apply({a.rest, 0}, {b.rest, 0}), constant};
     }
     if (a.rest == ir::no_value) std::swap(a, b);
-    if (b.rest != ir::no_value) return {out_.apply(op, whole(a, t), whole(b, t)), 0};
-    return {a.rest == ir::no_value ? a.rest : out_.apply(op, whole({a.rest, 0}, t), whole(b, t)),
-            a.constant * b.constant};
+    if (b.rest != ir::no_value) return {apply(a, b), 0};
+    return {a.rest == ir::no_value ? a.rest : apply({a.rest, 0}, b), a.constant * b.constant};
   }
 
   value whole(const sum& s, ir::type t) {

@@ -25,21 +25,23 @@ ir::function unfold_grid(const ir::function& f, coarsening layout, std::uint32_t
         out.cast(u64, out.argument(i64, offsetof(ir::launch_values, global_size) + (8 * axis)));
     if (axis != 0 || layout == coarsening::none) return items;
     const value skew = out.cast(u64, out.argument(u16, offsetof(ir::launch_values, skew)));
-    const value stretches = divide_up(out.apply(opcode::add, items, skew),
-                                      out.number(u64, item_distance(layout) * items_per_thread));
+    const value stretch = out.number(u64, item_distance(layout) * items_per_thread);
+    const value stretches = divide_up(out.apply(opcode::add, items, skew), stretch);
     return out.apply_number(opcode::multiply, stretches, item_distance(layout));
   };
   const auto count_along = [&](std::size_t axis) {
-    return divide_up(threads_along(axis), hardware(opcode::local_size, i32, axis));
+    const value group_size = hardware(opcode::local_size, i32, axis);
+    return divide_up(threads_along(axis), group_size);
   };
   const auto exists = [&](value id, std::size_t axis) {
+    const value threads = threads_along(axis);
     return out.apply(opcode::less, out.apply(opcode::multiply, id, hardware(opcode::local_size, i32, axis)),
-                     threads_along(axis));
+                     threads);
   };
   const auto counting_on = [&](value slower, std::size_t axis) {
+    const value id = hardware(opcode::group_id, i64, axis);
     return out.apply(opcode::add,
-                     out.apply(opcode::multiply, slower, hardware(opcode::group_count, i64, axis)),
-                     hardware(opcode::group_id, i64, axis));
+                     out.apply(opcode::multiply, slower, hardware(opcode::group_count, i64, axis)), id);
   };
 
   // Dividing costs more than a short kernel's own work, and is not needed if the grid has the launch's width.

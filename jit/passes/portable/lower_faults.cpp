@@ -24,9 +24,9 @@ void report_fault(ir::builder& out, std::uint64_t message, std::span<const value
         out.argument(u32, offsetof(ir::launch_values, kernel_token)));
   store(offsetof(ir::fault_record, message), out.emit(opcode::constant, u64, {}, message));
   for (std::size_t axis = 0; axis < out.result.metadata.rank; ++axis) {
+    const value first_id = out.emit(opcode::global_offset, i64, {}, axis);
     store(offsetof(ir::fault_record, global_id) + (8 * axis),
-          out.apply(opcode::add, out.emit(opcode::global_id, i64, {}, axis),
-                    out.emit(opcode::global_offset, i64, {}, axis)));
+          out.apply(opcode::add, out.emit(opcode::global_id, i64, {}, axis), first_id));
   }
   std::size_t offset = offsetof(ir::fault_record, values);
   for (const value x : shown) store(std::exchange(offset, offset + 8), x);

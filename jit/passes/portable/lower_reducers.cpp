@@ -95,8 +95,10 @@ class reducer_lowering : ir::rewriter {
   /// With the first axis fastest.
   value linear(opcode id, opcode size, ir::type t) {
     value sum = number(t, 0);
-    for (std::uint32_t axis = f_.metadata.rank; axis-- > 0;)
-      sum = apply(opcode::add, apply(opcode::multiply, sum, emit(size, t, {}, axis)), emit(id, t, {}, axis));
+    for (std::uint32_t axis = f_.metadata.rank; axis-- > 0;) {
+      const value own = emit(id, t, {}, axis);
+      sum = apply(opcode::add, apply(opcode::multiply, sum, emit(size, t, {}, axis)), own);
+    }
     return sum;
   }
 
@@ -111,8 +113,8 @@ class reducer_lowering : ir::rewriter {
 
   /// The place of the `nth` of each group's `count` partial results.
   value index_in(value group, value count, value nth) {
-    return apply(opcode::add, apply(opcode::multiply, group, cast(ir::type::i64, count)),
-                 cast(ir::type::i64, nth));
+    const value offset = cast(ir::type::i64, nth);
+    return apply(opcode::add, apply(opcode::multiply, group, cast(ir::type::i64, count)), offset);
   }
 
   value index_for(const ir::parameter& reducer) {

@@ -32,7 +32,7 @@ value narrowed(ir::rewriter& out, value v, const std::vector<interval>& bounds) 
       t = ir::unsigned_of_size(ir::size_of(t));
     }
   }
-  const value result = out.apply(op, out.cast(t, out.operand(v, 0)), out.cast(t, right));
+  const value result = out.apply_as(t, op, out.operand(v, 0), right);
   // Through i32, so that later passes see a sign extension.
   return out.cast(f[v].type, t == ir::type::u32 && fits && out.type_of(result) == t
                                  ? out.cast(ir::type::i32, result)
