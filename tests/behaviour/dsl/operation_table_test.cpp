@@ -304,6 +304,30 @@ TEST(math, the_functions_that_take_floats_apart_agree_with_cmath) {
   expect_cmath<double>();
 }
 
+template <class T>
+void expect_signs_kept() {
+  constexpr T least = std::numeric_limits<T>::denorm_min();
+  const std::vector<T> in{-least, least, T{-0.0}, T{0}, -3 * least};
+  using results = vec<T, 11>;
+  const auto got = output_of<results>(
+      in.size(), range{in.size()},
+      [](item<1> i, span<results> out, span<const T> tiny) {
+        const var<T> x = tiny[i];
+        out[i] = {sin(x),   tan(x),   asin(x),  atan(x),  sinh(x), tanh(x),
+                  asinh(x), atanh(x), expm1(x), log1p(x), erf(x)};
+      },
+      upload(in));
+  for (std::size_t n = 0; n < in.size(); ++n) {
+    for (std::size_t k = 0; k < 11; ++k)
+      EXPECT_EQ(std::signbit(got[n][k]), std::signbit(in[n])) << "result " << k << " of " << in[n];
+  }
+}
+
+TEST(math, functions_through_zero_keep_the_sign_of_the_smallest_numbers) {
+  expect_signs_kept<float>();
+  expect_signs_kept<double>();
+}
+
 TEST(math, only_products_that_feed_one_sum_are_fused) {
   const auto residues = [](item<1> i, span<float> out, var<float> x) {
     out[i] = x * x - 1;

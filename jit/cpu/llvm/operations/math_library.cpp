@@ -67,9 +67,7 @@ term call_libm(std::string_view name, std::span<const term> operands, term chose
   return c.choose(~chosen, [&] { return others; }, [&] { return call(operands); });
 }
 
-}  // namespace
-
-term library_function(std::string_view name, std::span<const term> operands) {
+term call_library(std::string_view name, std::span<const term> operands) {
   const term x = operands[0];
   const auto* row = std::ranges::find(exceptions, name, &exception::name);
   if (row == exceptions.end()) return call_sleef(name, "u10", operands);
@@ -82,6 +80,16 @@ term library_function(std::string_view name, std::span<const term> operands) {
   // Below -2 it has zeros, near which SLEEF keeps few digits.
   if (name == "lgamma") is_doubtful = is_doubtful | compare("olt", x, x.like_real(-2));
   return call_libm(name, operands, is_doubtful, usual);
+}
+
+}  // namespace
+
+term library_function(std::string_view name, std::span<const term> operands) {
+  const term x = operands[0];
+  const term result = call_library(name, operands);
+  // For the least negative number, SLEEF gives these the wrong sign.
+  if (name != "tan" && name != "asinh" && name != "log1p") return result;
+  return select(compare("olt", apply("llvm.fabs", {x}), x.like_real(0x1p-100)), x, result);
 }
 
 }  // namespace kerjit::jit::cpu
