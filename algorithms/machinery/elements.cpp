@@ -113,7 +113,12 @@ void elements::pass_layouts_beneath(launcher& call, std::size_t n) {
   for (const detail::layout& each : std::views::reverse(*space_.arrays[n].given.beneath)) {
     passed_layout& passed = beneath_.emplace_back(passed_layout{n, call.pass_number(each.first), {}, {}});
     const bool narrow = has_few_elements({each.extents.begin(), each.extents.begin() + each.rank});
-    call.specialize(static_cast<std::uint8_t>((2 * each.rank) + (narrow ? 1 : 0)));
+    std::int64_t highest = each.first;
+    for (std::size_t d = 0; d < each.rank; ++d)
+      highest += (each.extents.at(d) - 1) * std::max<std::int64_t>(each.strides.at(d), 0);
+    passed.gives_small_numbers = highest <= UINT32_MAX;
+    call.specialize(
+        static_cast<std::uint8_t>((4 * each.rank) + (passed.gives_small_numbers ? 2 : 0) + (narrow ? 1 : 0)));
     for (std::size_t d = 0; d < each.rank; ++d) {
       passed.divisors.push_back(d == 0 ? divisor{} : divisor::passed(call, each.extents.at(d), narrow));
       passed.strides.push_back(call.pass_number(each.strides.at(d)));
@@ -137,8 +142,15 @@ index elements::offset(std::size_t n, const position& at) const {
     if (each.array != n) continue;
     index left = sum;
     sum = *each.first;
-    for (std::size_t d = each.strides.size(); d-- > 0;)
-      sum += (d == 0 ? left : each.divisors[d].take_remainder(left)) * *each.strides[d];
+    for (std::size_t d = each.strides.size(); d-- > 0;) {
+      const index coordinate = d == 0 ? left : each.divisors[d].take_remainder(left);
+      if (each.gives_small_numbers) {
+        using word = std::uint32_t;
+        sum = cast<word>(sum) + (cast<word>(coordinate) * cast<word>(*each.strides[d]));
+      } else {
+        sum += coordinate * *each.strides[d];
+      }
+    }
   }
   return sum;
 }

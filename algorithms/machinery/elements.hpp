@@ -57,6 +57,7 @@ class elements {
     number_argument first;
     per_dimension<divisor> divisors;
     per_dimension<number_argument> strides;
+    bool gives_small_numbers = false;  ///< They fit in 32 bits, which halves the CPU's code.
   };
 
   struct passed_array {

@@ -173,10 +173,3 @@ void iteration_space::merge() {
 }
 
 }  // namespace kerjit::algorithms
-
-std::size_t kerjit::detail::axis_index(std::int64_t axis, std::size_t rank) {
-  const auto count = static_cast<std::int64_t>(rank);
-  if (axis < -count || axis >= count)
-    throw error{errc::invalid, fmt::format("an array of rank {} has no axis {}", rank, axis)};
-  return static_cast<std::size_t>(axis < 0 ? axis + count : axis);
-}

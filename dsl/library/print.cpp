@@ -37,12 +37,13 @@ handle widened(handle value) {
 /// Turns the user's fields, one after another, into the operation's.
 class field_reader {
  public:
-  field_reader(std::string_view format, std::span<const handle> values) : format_{format}, values_{values} {}
+  field_reader(std::string_view format, std::span<const printed> values) : format_{format}, values_{values} {}
 
   /// Takes what stands between the braces.
   std::string read(std::string_view field) {
     const std::size_t colon = std::min(field.find(':'), field.size());
-    const handle value = value_named(field.substr(0, colon));
+    const auto [value, imaginary] = value_named(field.substr(0, colon));
+    ++fields_;
     const type held = type_held(value);
     const auto native = ir::print_field(kind_of(held), field.substr(std::min(colon + 1, field.size())));
     if (!native) {
@@ -52,14 +53,16 @@ class field_reader {
           "aAeEfFgG for a real number, which alone has a precision",
           ir::name_of(held), support::quote(fmt::format("{{{}}}", field))));
     }
-    if (operands_.size() == max_fields) reject(fmt::format("has more than {} fields", max_fields));
+    const bool has_two_parts = imaginary.trace != 0;
     operands_.push_back(widened(value));
-    return *native;
+    if (has_two_parts) operands_.push_back(widened(imaginary));
+    if (operands_.size() > max_fields) reject(fmt::format("has more than {} fields", max_fields));
+    return has_two_parts ? fmt::format("({0},{0})", *native) : *native;
   }
 
   /// After the last field.
   const std::vector<handle>& operands() {
-    if (numbered_ == 0 && operands_.size() != values_.size()) reject_count();
+    if (numbered_ == 0 && fields_ != values_.size()) reject_count();
     return operands_;
   }
 
@@ -70,10 +73,9 @@ class field_reader {
  private:
   [[noreturn]] void reject_count() const { reject(fmt::format("does not have {} fields", values_.size())); }
 
-  handle value_named(std::string_view number) {
-    if (numbered_ != (number.empty() ? 0 : operands_.size()))
-      reject("numbers some of its fields, but not all");
-    std::size_t index = operands_.size();
+  printed value_named(std::string_view number) {
+    if (numbered_ != (number.empty() ? 0 : fields_)) reject("numbers some of its fields, but not all");
+    std::size_t index = fields_;
     if (number.empty() && index == values_.size()) reject_count();
     if (!number.empty()) {
       const auto [end, failure] = std::from_chars(number.data(), number.data() + number.size(), index);
@@ -87,14 +89,15 @@ class field_reader {
   }
 
   std::string_view format_;
-  std::span<const handle> values_;
+  std::span<const printed> values_;
   std::vector<handle> operands_;
+  std::size_t fields_ = 0;
   std::size_t numbered_ = 0;
 };
 
 }  // namespace
 
-void print(std::string_view format, std::initializer_list<handle> values) {
+void print(std::string_view format, std::initializer_list<printed> values) {
   if (format.find('\0') != std::string_view::npos) refuse("print's format holds a null character");
   field_reader fields{format, {values.begin(), values.size()}};
   std::string native;

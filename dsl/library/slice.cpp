@@ -1,4 +1,5 @@
 // Slices of an mdspan.
+#include <fmt/core.h>
 #include <kerjit/dsl/choice.hpp>
 #include <kerjit/dsl/math.hpp>
 #include <kerjit/dsl/span.hpp>
@@ -19,6 +20,13 @@ handle narrow_dimension(handle base, const between<index, index, index>& chosen,
   extent = count;
   stride *= step;
   return start;
+}
+
+std::size_t axis_index(std::int64_t axis, std::size_t rank) {
+  const auto count = static_cast<std::int64_t>(rank);
+  if (axis < -count || axis >= count)
+    throw error{errc::invalid, fmt::format("an array of rank {} has no axis {}", rank, axis)};
+  return static_cast<std::size_t>(axis < 0 ? axis + count : axis);
 }
 
 }  // namespace kerjit::detail

@@ -3,6 +3,7 @@
 
 #include <kerjit/algorithms/assign.hpp>
 #include <kerjit/algorithms/histogram.hpp>
+#include <kerjit/algorithms/into_strided.hpp>
 #include <kerjit/algorithms/reduce.hpp>
 #include <kerjit/algorithms/reducing_launch.hpp>
 #include <kerjit/algorithms/scan.hpp>

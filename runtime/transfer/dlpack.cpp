@@ -16,7 +16,7 @@ namespace {
 
 DLDataType data_type(tensor_type type) {
   constexpr std::uint8_t boolean_code = 6;  // kDLBool, which DLPack names from 0.8 on.
-  constexpr std::array<std::uint8_t, 5> codes{kDLInt, kDLUInt, kDLFloat, kDLBfloat, boolean_code};
+  constexpr std::array<std::uint8_t, 6> codes{kDLInt, kDLUInt, kDLFloat, kDLBfloat, kDLComplex, boolean_code};
   return {codes[static_cast<std::size_t>(type.number)], static_cast<std::uint8_t>(8 * type.element_bytes), 1};
 }
 
@@ -46,7 +46,7 @@ std::string describe(const DLDevice& where) {
   return fmt::format("on a device that is neither the CPU nor CUDA's (DLDeviceType {})", kind_of(where));
 }
 
-[[noreturn]] void refuse(const std::string& problem) {
+[[noreturn]] void refuse_tensor(const std::string& problem) {
   throw error{errc::invalid, "cannot take this DLPack tensor: " + problem};
 }
 
@@ -57,18 +57,20 @@ void check_device(const DLDevice& where, const runtime::device_state& device) {
       std::ranges::count(places.shared, kind) != 0 ||
       (kind == places.own && (device.has().host_memory || where.device_id == device.limits().ordinal));
   if (!is_reachable)
-    refuse(fmt::format("it is {}, which a queue of {} cannot reach", describe(where), device.limits().name));
+    refuse_tensor(
+        fmt::format("it is {}, which a queue of {} cannot reach", describe(where), device.limits().name));
 }
 
 void check_type(const DLTensor& tensor, tensor_type type) {
   const DLDataType given = tensor.dtype;
   const DLDataType wanted = data_type(type);
   if (given.code != wanted.code || given.bits != wanted.bits || given.lanes != 1)
-    refuse(fmt::format("its elements are {}, but the view's are {}", describe(given), describe(wanted)));
+    refuse_tensor(
+        fmt::format("its elements are {}, but the view's are {}", describe(given), describe(wanted)));
   if (tensor.ndim < 0 || (type.rank != 0 && std::cmp_not_equal(tensor.ndim, type.rank))) {
-    refuse(fmt::format("it has {} dimensions, not {}", tensor.ndim, type.rank));
+    refuse_tensor(fmt::format("it has {} dimensions, not {}", tensor.ndim, type.rank));
   }
-  if (tensor.ndim > 0 && tensor.shape == nullptr) refuse("its shape is null");
+  if (tensor.ndim > 0 && tensor.shape == nullptr) refuse_tensor("its shape is null");
 }
 
 /// Fills in the extents and strides, and returns the elements that they reach.
@@ -85,7 +87,7 @@ std::size_t read_layout(const DLTensor& given, tensor_type type, std::int64_t* e
   }
   const std::size_t count =
       strided_reach(shape.data(), steps.data(), shape.size(), PTRDIFF_MAX / type.element_bytes);
-  if (type.rank == 0 && steps != dense) refuse("it is not dense, so it needs from_dlpack<T, Rank>");
+  if (type.rank == 0 && steps != dense) refuse_tensor("it is not dense, so it needs from_dlpack<T, Rank>");
   std::copy_n(shape.data(), type.rank, extents);
   std::copy_n(steps.data(), type.rank, strides);
   return count;
@@ -99,19 +101,20 @@ bytes import_managed(queue& q, Managed* tensor, tensor_type type, allocation_han
   check_device(given.device, device);
   check_type(given, type);
   const std::size_t count = read_layout(given, type, extents, strides);
-  if (count > 0 && given.data == nullptr) refuse("it has elements, but its data is null");
-  if (given.byte_offset > PTRDIFF_MAX) refuse("its byte_offset is negative");
+  if (count > 0 && given.data == nullptr) refuse_tensor("it has elements, but its data is null");
+  if (given.byte_offset > PTRDIFF_MAX) refuse_tensor("its byte_offset is negative");
   const std::uintptr_t first = reinterpret_cast<std::uintptr_t>(given.data) + given.byte_offset;
-  if (count > 0 && first % type.element_bytes != 0) {
-    refuse(
-        fmt::format("it is misaligned: its data and byte_offset add up to {:#x}, and each {} takes {} bytes",
-                    first, describe(given.dtype), type.element_bytes));
+  const std::size_t alignment = type.element_bytes / (type.number == number_kind::complex ? 2 : 1);
+  if (count > 0 && first % alignment != 0) {
+    refuse_tensor(fmt::format(
+        "it is misaligned: its data and byte_offset add up to {:#x}, and {} needs a multiple of {}", first,
+        describe(given.dtype), alignment));
   }
 
   const std::size_t size_bytes = count * type.element_bytes;
   const std::size_t before_bytes = elements_before(extents, strides, type.rank) * type.element_bytes;
   if (before_bytes != 0 && before_bytes >= first)
-    refuse("its negative strides reach below the start of memory");
+    refuse_tensor("its negative strides reach below the start of memory");
   access::state(q)->make_room(size_bytes);
   device.garbage().collect_some();
   owner = runtime::allocation::borrowed(device, kind_of(given.device) == kDLCUDAHost, size_bytes, [tensor] {
@@ -189,13 +192,13 @@ bytes import_tensor(queue& q, any_tensor tensor, tensor_type type, allocation_ha
                     std::int64_t* extents, std::int64_t* strides) {
   if (tensor.unversioned != nullptr)
     return import_managed(q, tensor.unversioned, type, owner, extents, strides);
-  if (tensor.versioned == nullptr) refuse("it is null");
+  if (tensor.versioned == nullptr) refuse_tensor("it is null");
   if (const auto [major, minor] = tensor.versioned->version; major != runtime::dlpack_version.major) {
-    refuse(fmt::format("it is of DLPack {}.{}, and kerjit reads version {}", major, minor,
-                       runtime::dlpack_version.major));
+    refuse_tensor(fmt::format("it is of DLPack {}.{}, and kerjit reads version {}", major, minor,
+                              runtime::dlpack_version.major));
   }
   const bool is_read_only = (tensor.versioned->flags & runtime::dlpack_read_only) != 0;
-  if (is_read_only && !type.is_const) refuse("it is read-only, so it needs from_dlpack<const T>");
+  if (is_read_only && !type.is_const) refuse_tensor("it is read-only, so it needs from_dlpack<const T>");
   const bytes memory = import_managed(q, tensor.versioned, type, owner, extents, strides);
   if (is_read_only) owner->keep_read_only();
   return memory;

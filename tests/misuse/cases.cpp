@@ -109,6 +109,12 @@ void outside([[maybe_unused]] queue& q, [[maybe_unused]] const buffer<float>& fl
   kernel{"k", [](item<1>, constant<int>) {}}.info(q.get_device());
 #elif CASE == 29  // a copy needs one element type on both sides
   q.copy(std::vector<double>(1), floats);
+#elif CASE == 36  // for an expression, write q.assign
+  q.copy(floats + 1, floats);
+#elif CASE == 37  // take an mdspan, or pass its elements()
+  q.launch(k, range{1}, floats.slice(between{0, 4, 2}), 1);
+#elif CASE == 38  // += is not this reducer's operator
+  kernel{"k", [](item<1>, reducer<float, maximum> largest) { largest += 1; }};
 #elif CASE == 31  // no property with this key
   properties{fast_math}.get_property<sub_group_size_key>();
 #endif

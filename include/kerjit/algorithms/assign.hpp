@@ -27,15 +27,6 @@ struct tupling {
 template <>
 inline constexpr bool is_library_function<tupling> = true;
 
-template <class To>
-decltype(auto) as_destination(const To& to) {
-  if constexpr (maybe_strided<To>) {
-    return to.strided();
-  } else {
-    return to;
-  }
-}
-
 template <class Term, class... To>
 void assign_term(queue& q, const Term& from, const To&... to) {
   static_assert((destination<To> && ...),
@@ -56,16 +47,15 @@ void queue::assign(const To& to, const From& from) {
   } else if constexpr (detail::is_tuple<To>) {
     std::apply(
         [&](const auto&... each) {
-          detail::assign_term(*this, detail::term_of(from), detail::as_destination(each)...);
+          detail::assign_term(*this, detail::term_of(from), detail::with_strides(each)...);
         },
         to);
   } else {
-    detail::assign_term(*this, detail::term_of(from), detail::as_destination(to));
+    detail::assign_term(*this, detail::term_of(from), detail::with_strides(to));
   }
 }
 
-template <class From>
-  requires requires { typename From::kj_array; }
+template <detail::array_term From>
 auto queue::read(const From& from) {
   const auto operands = detail::operands_of(from);
   std::array<std::int64_t, From::rank> extents{};

@@ -63,13 +63,8 @@ struct node {
   template <std::size_t... N>
   auto evaluate([[maybe_unused]] const snapshot* elements, std::index_sequence<N...> /*each*/) const {
     const auto apply = [this](auto&&... xs) {
-      using result = decltype(function(std::forward<decltype(xs)>(xs)...));
-      // One of Eigen's expressions refers to its operands, which are about to go.
-      if constexpr (requires { typename std::remove_cvref_t<result>::PlainObject; }) {
-        return typename std::remove_cvref_t<result>::PlainObject(function(std::forward<decltype(xs)>(xs)...));
-      } else {
-        return function(std::forward<decltype(xs)>(xs)...);
-      }
+      using result = plain<decltype(function(std::forward<decltype(xs)>(xs)...))>;
+      return result(function(std::forward<decltype(xs)>(xs)...));
     };
     return apply(hana::at_c<N>(children).evaluate(elements + operands_before<N, N...>)...);
   }
@@ -197,6 +192,19 @@ template <class C, class A, class B>
 auto where(C test, A a, B b, detail::site /*at*/ = KJ_HERE) {
   return elementwise(detail::selection{}, test, a, b);
 }
+
+// A struct on the host is an operand of its own operators, as a number is.
+#define KJ_BESIDE_STRUCT(symbol, name)                                                                     \
+  template <class A, class B>                                                                              \
+    requires((array_expression<A> && described_struct<B>) || (described_struct<A> && array_expression<B>)) \
+  auto operator symbol(const A& a, const B& b) {                                                           \
+    return detail::lift(detail::arithmetic<ir::opcode::name>{}, a, b);                                     \
+  }
+KJ_BESIDE_STRUCT(+, add)
+KJ_BESIDE_STRUCT(-, subtract)
+KJ_BESIDE_STRUCT(*, multiply)
+KJ_BESIDE_STRUCT(/, divide)
+#undef KJ_BESIDE_STRUCT
 
 /// On arrays, both sides are read.
 template <class A, class B>

@@ -99,12 +99,9 @@ auto sliced(const Term& whole, const Selectors&... chosen) {
       }};
 }
 
-template <class T, std::size_t Rank>
-void takes_ndarray(const ndarray<T, Rank>& memory);
-
 /// Any strides will do for these.
 template <class V>
-concept dense_memory = device_range<V> || requires(const V& memory) { detail::takes_ndarray(memory); };
+concept dense_memory = device_range<V> || is_ndarray<V>;
 
 }  // namespace detail
 
@@ -117,10 +114,7 @@ auto transposed(const V& array, std::int64_t first = detail::term<V>::rank < 2 ?
   if constexpr (detail::is_strided<V>) {
     auto extents = array.extents();
     auto strides = array.strides();
-    const std::size_t a = detail::axis_index(first, term::rank);
-    const std::size_t b = detail::axis_index(second, term::rank);
-    std::swap(extents[a], extents[b]);
-    std::swap(strides[a], strides[b]);
+    detail::exchange_axes(extents, strides, first, second);
     return strided_view<typename V::element_type, term::rank>{array.elements(), extents, strides};
   } else {
     return detail::rearranged<term, term::rank>{

@@ -71,9 +71,6 @@ struct number_term : leaf_term<T, 0> {
   T number;
 };
 
-/// Counts from the end if negative. Throws errc::invalid if there is no such axis.
-std::size_t axis_index(std::int64_t axis, std::size_t rank);
-
 /// Defined in rearranged.hpp.
 template <class Term, class... Selectors>
 auto sliced(const Term& whole, const Selectors&... chosen);
@@ -140,9 +137,6 @@ class iota : public detail::leaf_term<std::int64_t, 1> {
 };
 
 namespace detail {
-
-template <class V>
-concept array_term = requires { typename V::kj_array; };
 
 /// Memory that an algorithm can write.
 template <class V>

@@ -60,12 +60,27 @@ var<T> converted(const V& x) {
   }
 }
 
+/// What holds the value of a V: itself, unless it is one of Eigen's expressions, which refer to their
+/// operands.
+template <class V>
+struct plain_type {
+  using type = V;
+};
+template <class V>
+  requires requires { typename V::PlainObject; }
+struct plain_type<V> {
+  using type = typename V::PlainObject;
+};
+
+template <class V>
+using plain = typename plain_type<std::remove_cvref_t<V>>::type;
+
 /// What `op` makes of two T.
 template <class T, class Op>
 struct combined_type {
   static_assert(std::is_invocable_v<Op&, const var<T>&, const var<T>&>,
                 "kerjit: the operator must take two of the expression's elements, as var");
-  using type = host<std::remove_cvref_t<std::invoke_result_t<Op&, const var<T>&, const var<T>&>>>;
+  using type = host<plain<std::invoke_result_t<Op&, const var<T>&, const var<T>&>>>;
 };
 
 /// These give one of their operands' values, or some of its bits, so C++'s promotion would add nothing.

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <type_traits>
+#include <utility>
 
 namespace kerjit {
 
@@ -154,6 +155,16 @@ class var<std::array<T, N>> : public var<T[N]> {
   var(const std::array<T, N>& value)
       : elements(detail::initializer{.from = detail::initializer::kind::host_bytes, .bytes = &value}) {}
 
+  /// From and to an array of var, which is what a template over `std::array<T, N>` gets in a kernel.
+  var(const std::array<var<T>, N>& each) : elements(uninitialized) {
+    for (std::size_t n = 0; n < N; ++n) (*this)[n] = each[n];
+  }
+  operator std::array<var<T>, N>() const {
+    return [this]<std::size_t... Index>(std::index_sequence<Index...> /*each*/) {
+      return std::array<var<T>, N>{(*this)[Index]...};
+    }(std::make_index_sequence<N>{});
+  }
+
   var<T>& front() { return (*this)[0]; }
   var<T>& back() { return (*this)[N - 1]; }
   [[nodiscard]] const var<T>& front() const { return (*this)[0]; }
@@ -170,6 +181,23 @@ class var<std::array<T, N>> : public var<T[N]> {
     visit(static_cast<std::conditional_t<std::is_const_v<Arrays>, const elements, elements>&>(arrays)...);
   }
 };
+
+template <std::size_t Index, class T, std::size_t N>
+const var<T>& get(const var<T[N]>& array) {
+  static_assert(Index < N, "kerjit: the array has no such element");
+  return array[Index];
+}
+
+template <std::size_t Index, class T, std::size_t N>
+var<T>& get(var<T[N]>& array) {
+  return const_cast<var<T>&>(get<Index>(std::as_const(array)));
+}
+
+/// The elements belong to the trace, so they outlive the array.
+template <std::size_t Index, class T, std::size_t N>
+var<T>& get(var<T[N]>&& array) {  // NOLINT(cppcoreguidelines-rvalue-reference-param-not-moved)
+  return get<Index>(array);
+}
 
 namespace detail {
 
@@ -256,3 +284,11 @@ class work_group_static<T[]> : public detail::array_storage<T> {
 };
 
 }  // namespace kerjit
+
+// For structured bindings. NOLINTBEGIN(cert-dcl58-cpp): the standard provides for these.
+template <class T, std::size_t N>
+struct std::tuple_size<kerjit::var<std::array<T, N>>> : std::integral_constant<std::size_t, N> {};
+
+template <std::size_t Index, class T, std::size_t N>
+struct std::tuple_element<Index, kerjit::var<std::array<T, N>>> : std::type_identity<kerjit::var<T>> {};
+// NOLINTEND(cert-dcl58-cpp)

@@ -8,18 +8,34 @@
 namespace kerjit {
 namespace detail {
 
-void print(std::string_view format, std::initializer_list<handle> values);
+struct printed {
+  template <class V>
+  explicit printed(const V& x) {
+    if constexpr (is_complex<host<V>>) {
+      value = handle_of(x.real());
+      imaginary = handle_of(x.imag());
+    } else if constexpr (scalar<V> || std::is_base_of_v<leaf, V>) {
+      value = handle_of(x);
+    } else {
+      static_assert(never<V>, "kerjit: print takes numbers and pointers");
+    }
+  }
+
+  handle value{};
+  handle imaginary{};  ///< Of no trace, unless it is a complex number.
+};
+
+void print(std::string_view format, std::initializer_list<printed> values);
 void assert_that(const condition& test, std::string_view source_text);
 
 }  // namespace detail
 
 /// Writes to standard output by the time the queue is next waited for. Each `{}` takes one of up to 32
-/// numbers or pointers, and is written as std::format would: `{:8.3f}`, `{:#x}`, and `{{` for a brace.
+/// numbers or pointers, and is written as std::format would: `{:8.3f}`, `{:#x}`, and `{{` for a brace. A
+/// complex number counts as two, and is written as a stream would: `(1,2)`.
 template <class... Vs>
 void print(std::string_view format, const Vs&... values) {
-  static_assert(((scalar<Vs> || std::is_base_of_v<detail::leaf, Vs>) && ...),
-                "kerjit: print takes numbers and pointers");
-  detail::print(format, {detail::handle_of(values)...});
+  detail::print(format, {detail::printed{values}...});
 }
 
 }  // namespace kerjit

@@ -29,10 +29,17 @@ template <class T, class Op>
 concept states_identity = requires { T{Op::identity()}; };
 
 template <class T, class Op>
+concept adds_structs = described_struct<T> && std::is_default_constructible_v<T> && std::is_same_v<Op, plus>;
+
+template <class T, class Op>
 partial_of<T, Op> first_partial() {
   using partial = partial_of<T, Op>;
   if constexpr (states_identity<T, Op>) {
     return Op::identity();
+  } else if constexpr (adds_structs<T, Op>) {
+    // Static, so that it is zero where its constructor sets nothing, as Eigen's does not.
+    static const T zero{};
+    return zero;
   } else {
     return in_each_lane<partial>(static_cast<lane_t<partial>>(Op::template identity<lane_t<T>>()));
   }
@@ -54,11 +61,11 @@ consteval ir::reduction reduction_of() {
 
 /// Its argument is a view of one element, which becomes the result: the identity if nothing was combined.
 /// `Op` is a built-in operator, or a type of yours that is associative, commutes, and has a static
-/// `identity()`.
+/// `identity()`. With `plus`, a struct's own `+` must be such an operator, and `T{}` its identity.
 template <class T, class Op = plus>
 class reducer {
   static_assert(!std::is_const_v<T>, "kerjit: a reducer writes its result, so its type cannot be const");
-  static_assert(detail::has_identity<T, Op> || detail::states_identity<T, Op>,
+  static_assert(detail::has_identity<T, Op> || detail::states_identity<T, Op> || detail::adds_structs<T, Op>,
                 "kerjit: a reducer's operator needs a static identity()");
   using partial = detail::partial_of<T, Op>;
 
@@ -79,6 +86,21 @@ class reducer {
       own = detail::converted<partial>(Op{}(var<partial>{own}, detail::converted<partial>(x)));
     }
   }
+
+  // As in SYCL, each of these is `combine`, for the reducer that has its operator.
+#define KJ_COMBINING(symbol, name)                                                         \
+  const reducer& operator symbol(const var<T>& x) const {                                  \
+    static_assert(std::is_same_v<Op, name>,                                                \
+                  "kerjit: " #symbol " is not this reducer's operator; write combine(x)"); \
+    combine(x);                                                                            \
+    return *this;                                                                          \
+  }
+  KJ_COMBINING(+=, plus)
+  KJ_COMBINING(*=, multiplies)
+  KJ_COMBINING(&=, bit_and)
+  KJ_COMBINING(|=, bit_or)
+  KJ_COMBINING(^=, bit_xor)
+#undef KJ_COMBINING
 
  private:
   friend detail::parameter_traits<reducer>;

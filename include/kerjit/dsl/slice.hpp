@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <type_traits>
+#include <utility>
 
 namespace kerjit {
 
@@ -36,6 +38,17 @@ constexpr std::size_t sliced_rank() {
   static_assert(sizeof...(Selectors) == Rank,
                 "kerjit: slice takes one argument for each dimension: all, between{first, end} or an index");
   return (std::size_t{0} + ... + (is_between<Selectors> || std::is_same_v<Selectors, whole_dimension>));
+}
+
+/// Counts from the end if negative. Throws errc::invalid if there is no such axis.
+std::size_t axis_index(std::int64_t axis, std::size_t rank);
+
+template <class Numbers>
+void exchange_axes(Numbers& extents, Numbers& strides, std::int64_t first, std::int64_t second) {
+  const std::size_t a = axis_index(first, extents.size());
+  const std::size_t b = axis_index(second, extents.size());
+  std::swap(extents[a], extents[b]);
+  std::swap(strides[a], strides[b]);
 }
 
 }  // namespace detail

@@ -131,13 +131,26 @@ class mdspan {
   }
 
   template <scalar_operand Index>
-    requires(!detail::index_parameter<Index>)
+    requires(!detail::index_parameter<Index> && Rank == 1)
+  detail::element<T>& operator[](const Index& i) const {
+    return (*this)(i);
+  }
+
+  template <scalar_operand Index>
+    requires(!detail::index_parameter<Index> && Rank > 1)
   KJ_MISTAKE("an mdspan takes its indices in parentheses: m(row, column)")
   span<T> operator[](const Index&) const;
 
   [[nodiscard]] ptr<T> data() const { return data_; }
   [[nodiscard]] var<std::int64_t> extent(std::size_t dimension) const { return extents_.at(dimension); }
   [[nodiscard]] var<std::int64_t> stride(std::size_t dimension) const { return strides_.at(dimension); }
+  /// The product of the extents.
+  [[nodiscard]] var<std::int64_t> size() const {
+    var<std::int64_t> count = extents_[0];
+    for (std::size_t d = 1; d < Rank; ++d) count *= extents_[d];
+    return count;
+  }
+  [[nodiscard]] var<bool> empty() const { return size() == 0; }
   [[nodiscard]] const sizes& extents() const { return extents_; }
   [[nodiscard]] const sizes& strides() const { return strides_; }
 
@@ -191,6 +204,17 @@ class mdspan {
   sizes extents_;
   sizes strides_;
 };
+
+/// The same elements with two axes exchanged; by default the last two, if it has two. A negative axis counts
+/// from the end.
+template <class T, std::size_t Rank>
+mdspan<T, Rank> transposed(const mdspan<T, Rank>& m, std::int64_t first = Rank < 2 ? -1 : -2,
+                           std::int64_t second = -1) {
+  auto extents = m.extents();
+  auto strides = m.strides();
+  detail::exchange_axes(extents, strides, first, second);
+  return {m.data(), extents, strides};
+}
 
 /// Copies a contiguous host range into the kernel, as read-only memory.
 template <class Range>

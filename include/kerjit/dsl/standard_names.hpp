@@ -2,6 +2,7 @@
 // `std::numbers::pi_v`.
 #pragma once
 
+#include <kerjit/dsl/array.hpp>
 #include <kerjit/dsl/complex.hpp>
 #include <kerjit/dsl/math.hpp>
 
@@ -54,6 +55,7 @@ KJ_EACH_CMATH_FUNCTION(KJ_STANDARD_FUNCTION)
 #undef KJ_STANDARD_FUNCTION
 using ::kerjit::abs, ::kerjit::frexp, ::kerjit::ldexp, ::kerjit::scalbn, ::kerjit::isnan, ::kerjit::isinf,
     ::kerjit::isfinite, ::kerjit::isnormal, ::kerjit::signbit, ::kerjit::modf;
+using ::kerjit::get;
 using ::kerjit::real, ::kerjit::imag, ::kerjit::arg, ::kerjit::norm, ::kerjit::conj, ::kerjit::proj,
     ::kerjit::polar;
 

@@ -34,7 +34,7 @@ struct leaf {
   // does it disturb && and ||. But compilers show its line when a host bool or number is wanted.
   template <class = void>
   // clang-format off
-  operator unknown_on_the_host() const; // kerjit: write $if, $while, $for, $cond, cast<T>(x); a var to hold it; a span or private_array to index
+  operator unknown_on_the_host() const; // kerjit: write $if, $while, $for, $cond, cast<T>(x); a var to hold it, or std::complex<var<T>>; a span or private_array to index
   // clang-format on
 
   handle node;

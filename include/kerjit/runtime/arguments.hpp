@@ -73,8 +73,10 @@ void pack_value(const argument_slot& slot, const A& argument) {
 
 template <class T, class A>
 void pack_span(const argument_slot& slot, const A& argument) {
-  static_assert(view_of<A, T>,
+  static_assert(view_of<A, T> || strided_memory<A>,
                 "kerjit: a span<T> parameter takes a buffer or a view of T, which is not const unless T is");
+  static_assert(!strided_memory<A>,
+                "kerjit: a strided_view may have gaps; take an mdspan, or pass its elements()");
   if constexpr (view_of<A, T>) slot.set(slot.refer_to(argument));
 }
 
@@ -106,6 +108,8 @@ template <class T, std::size_t Rank, class A>
 void pack_mdspan(const argument_slot& slot, ir::mdspan_argument<Rank>* type, const A& argument) {
   if constexpr (maybe_strided<A>) {
     pack_mdspan<T>(slot, type, argument.strided());
+  } else if constexpr (Rank == 1 && view_of<A, T>) {
+    pack_strided<T>(slot, strided_view<typename A::element_type, 1>{argument, argument.size()});
   } else if constexpr (std::is_convertible_v<A, strided_view<T, Rank>>) {
     pack_strided<T>(slot, argument);
   } else {
@@ -117,7 +121,11 @@ template <class P, class A>
 void pack_argument(const argument_slot& slot, const A& argument) {
   using traits = parameter_traits<P>;
   using element = typename traits::element;
-  if constexpr (traits::kind == ir::parameter_kind::span) {
+  constexpr bool is_flat =
+      traits::kind == ir::parameter_kind::span || traits::kind == ir::parameter_kind::pointer;
+  if constexpr (is_flat && is_ndarray<A>) {
+    pack_argument<P>(slot, argument.elements());
+  } else if constexpr (traits::kind == ir::parameter_kind::span) {
     pack_span<element>(slot, argument);
   } else if constexpr (traits::kind == ir::parameter_kind::pointer) {
     pack_pointer<element>(slot, argument);

@@ -2,7 +2,7 @@
 // work and that of `q` by a shared stream or an event. Other queues follow `q` on their first use.
 #pragma once
 
-#include <kerjit/dsl/half.hpp>
+#include <kerjit/dsl/scalar.hpp>
 #include <kerjit/runtime/queue.hpp>
 #include <kerjit/runtime/view.hpp>
 
@@ -17,7 +17,14 @@ struct DLManagedTensorVersioned;
 namespace kerjit {
 namespace detail {
 
-enum class number_kind : std::uint8_t { signed_integer, unsigned_integer, floating, bfloat, boolean };
+enum class number_kind : std::uint8_t {
+  signed_integer,
+  unsigned_integer,
+  floating,
+  bfloat,
+  complex,
+  boolean
+};
 
 struct tensor_type {
   number_kind number;
@@ -28,9 +35,11 @@ struct tensor_type {
 
 template <class Element, class T = std::remove_const_t<Element>>
 constexpr tensor_type tensor_type_of(std::size_t rank) {
-  static_assert(std::is_integral_v<T> || any_float<T>, "kerjit: DLPack describes only arrays of numbers");
+  static_assert(std::is_integral_v<T> || any_float<T> || is_complex<T>,
+                "kerjit: DLPack describes only arrays of numbers");
   number_kind number = std::is_signed_v<T> ? number_kind::signed_integer : number_kind::unsigned_integer;
   if (any_float<T>) number = std::is_same_v<T, bfloat16> ? number_kind::bfloat : number_kind::floating;
+  if (is_complex<T>) number = number_kind::complex;
   if (std::is_same_v<T, bool>) number = number_kind::boolean;
   return {number, sizeof(T), rank, std::is_const_v<Element>};
 }

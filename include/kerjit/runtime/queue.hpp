@@ -107,6 +107,12 @@ class queue {
       fill_strided(detail::strided_bytes_of(to), &element);
     }
   }
+  /// Of a reshaped view.
+  template <detail::array_term To, class Value>
+  void fill(const To& to, const Value& value) {
+    static_assert(detail::maybe_strided<To>, "kerjit: fill writes to memory, and this is an expression");
+    if constexpr (detail::maybe_strided<To>) fill(to.strided(), value);
+  }
 
   /// Each side is a buffer, a view or a contiguous host range. They must be of one size and must not
   /// overlap, or this throws errc::invalid. A host source is consumed, and a host destination is written,
@@ -123,6 +129,16 @@ class queue {
     } else {
       copy_bytes(detail::bytes_of(from), detail::bytes_of(to));
     }
+  }
+  /// Of a reshaped view.
+  template <class From, class To>
+    requires(detail::array_term<From> || detail::array_term<std::remove_cvref_t<To>>)
+  void copy(const From& from, To&& to) {
+    constexpr bool is_memory = detail::array_term<From> == detail::maybe_strided<From> &&
+                               detail::array_term<std::remove_cvref_t<To>> == detail::maybe_strided<To>;
+    static_assert(is_memory,
+                  "kerjit: copy takes memory; for an expression, write q.assign(to, e) or q.read(e)");
+    if constexpr (is_memory) copy(detail::with_strides(from), detail::with_strides(to));
   }
 
   /// Waits, and throws as `wait` does.
@@ -193,8 +209,7 @@ class queue {
   // read as if before `to` were written. Shapes that do not fit throw errc::invalid.
 
   /// Computes an expression, and gives its elements in row-major order. Waits.
-  template <class From>
-    requires requires { typename From::kj_array; }
+  template <detail::array_term From>
   auto read(const From& from);
 
   /// One kernel. `from` is broadcast to `to`; both may be a std::tuple, for several results.
@@ -231,6 +246,17 @@ class queue {
   void histogram(const view<Count>& counts, const From& bins);
   template <class Count, class From>
   void histogram(const view<Count>& counts, const From& values, long double low, long double high);
+
+  // Those five also write a strided_view, in row-major order. Unless it is dense, they go through a buffer.
+#define KJ_INTO_STRIDED(name)                         \
+  template <detail::strided_memory To, class... Rest> \
+  auto name(const To& to, const Rest&... rest);
+  KJ_INTO_STRIDED(reduce_into)
+  KJ_INTO_STRIDED(inclusive_scan)
+  KJ_INTO_STRIDED(exclusive_scan)
+  KJ_INTO_STRIDED(copy_if)
+  KJ_INTO_STRIDED(histogram)
+#undef KJ_INTO_STRIDED
 
   /// Calls `body` with the fastest candidate, for this device and a problem of about this size, that can run
   /// at this very size, and returns it. If none is known yet, this first blocks to time them all, and then

@@ -73,6 +73,8 @@ T placeholder() {
 
 template <class T, std::size_t Rank>
 class strided_view;
+template <class T, std::size_t Rank>
+class ndarray;
 
 /// Contiguous elements that kernels can reach. Copies name the same memory, and each keeps it alive.
 /// As with std::span, it is `view<const T>` that forbids writing, not `const view<T>`.
@@ -241,9 +243,32 @@ void takes_strided(const strided_view<T, Rank>& memory);
 template <class V>
 concept is_strided = requires(const V& memory) { detail::takes_strided(memory); };
 
+template <class T, std::size_t Rank>
+void takes_ndarray(const ndarray<T, Rank>& memory);
+
+template <class V>
+concept is_ndarray = requires(const V& memory) { detail::takes_ndarray(memory); };
+
 /// A view that has been reshaped, which may or may not have strides.
 template <class V>
 concept maybe_strided = requires(const V& memory) { memory.strided(); };
+
+template <class V>
+concept strided_memory = is_strided<V> || maybe_strided<V>;
+
+/// The strided_view of a reshaped view, and anything else as it is.
+template <class V>
+decltype(auto) with_strides(V& memory) {
+  if constexpr (maybe_strided<V>) {
+    return memory.strided();
+  } else {
+    return memory;
+  }
+}
+
+/// An array that is not simply memory, such as an iota or a sum.
+template <class V>
+concept array_term = requires { typename V::kj_array; };
 
 template <class T>
 void takes_view(const view<T>& memory);

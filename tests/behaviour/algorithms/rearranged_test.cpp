@@ -1,6 +1,7 @@
 // ndarray, slices, reshaping and negative strides, against plain loops on the host.
 #include <algorithm>
 #include <array>
+#include <complex>
 #include <random>
 
 #include "runtime/transfer/dlpack_abi.hpp"
@@ -202,6 +203,42 @@ TEST_F(rearranging, the_plain_spellings_work) {
   EXPECT_EQ(q.read(y), (std::vector{2, 5, 1, 3, 0, 1}));
   q.assign(m.elements(), reshaped(transposed(m), {6}));
   EXPECT_EQ(q.read(m), (std::vector{1, 4, 2, 5, 3, 6}));
+}
+
+TEST_F(rearranging, slices_are_written_by_every_algorithm) {
+  const ndarray<int, 2> m{q, {3, 4}};
+  q.fill(m, 9);
+  const auto column = [&](int n) { return m.slice(all, n); };
+  q.inclusive_scan(column(0), iota{3} + 1, plus{});
+  q.exclusive_scan(reshaped(column(1), {1, 3}), column(0), plus{}, 5);
+  EXPECT_EQ(q.copy_if(column(2), column(0), column(0) != 3).get(), 2);
+  q.histogram(column(3), column(0) / 2);
+  EXPECT_EQ(q.read(m), (std::vector{1, 5, 1, 1, 3, 6, 6, 1, 6, 9, 9, 0}));
+  q.reduce_into(m.slice(0, all), m, plus{}, along{0});
+  q.fill(reshaped(m.slice(1, all), {2, 2}), 0);
+  q.copy(reshaped(m.slice(0, between{3, -1, -1}), {2, 2}), reshaped(m.slice(2, all), {4, 1}));
+  EXPECT_EQ(q.read(m), (std::vector{10, 20, 16, 2, 0, 0, 0, 0, 2, 16, 20, 10}));
+}
+
+TEST_F(rearranging, dense_memory_is_a_span_or_an_mdspan) {
+  const kernel pick{"pick", [](item<1> i, mdspan<int, 1> out, span<const int> flat, mdspan<const int, 2> m) {
+                      const auto row = transposed(m).slice(2, all);
+                      out[i] = (100 * m.size()) + (10 * row[row.size() - 1 - i]) + flat[i + 3];
+                    }};
+  const ndarray<int, 2> m{q, {2, 3}, {1, 2, 3, 4, 5, 6}};
+  const buffer<int> out{q, 2};
+  q.launch(pick, 2, out, m, m);
+  EXPECT_EQ(q.read(out), (std::vector{664, 635}));
+}
+
+TEST_F(rearranging, dlpack_takes_complex_numbers_that_are_aligned_as_their_parts) {
+  using number = std::complex<float>;
+  const buffer<number> z{q, {{1, 2}, {3, 4}}};
+  DLManagedTensor* const tensor = to_dlpack(q, z.subspan(0, 1));
+  EXPECT_EQ(tensor->dl_tensor.dtype.code, kDLComplex);
+  KJ_EXPECT_ERROR(invalid, "its elements are complex64", from_dlpack<double>(q, tensor));
+  tensor->dl_tensor.byte_offset = sizeof(float);
+  EXPECT_EQ(q.read(2.0F * from_dlpack<number>(q, tensor)), (std::vector{number{4, 6}}));
 }
 
 TEST_F(rearranging, elements_of_any_size_are_moved) {

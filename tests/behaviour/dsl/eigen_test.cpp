@@ -48,6 +48,19 @@ TEST(eigen, keeps_no_reference_to_an_operand_of_an_array_expression) {
   EXPECT_EQ(shared_queue().read(v), (std::vector<Eigen::Vector3f>{{1.5F, 3, 4.5F}, {-6, 0, 3}}));
 }
 
+TEST(eigen, is_reduced_and_stands_beside_arrays) {
+  queue& q = shared_queue();
+  const buffer<Eigen::Vector3f> v = upload(std::vector<Eigen::Vector3f>{{1, 2, 3}, {-4, 0, 2}});
+  const Eigen::Matrix3f turn{{0, 1, 0}, {0, 0, 1}, {1, 0, 0}};
+  EXPECT_EQ(q.reduce((turn * v) - Eigen::Vector3f(1, 0, 0), plus{}).get(), Eigen::Vector3f(0, 5, -3));
+  const kernel add{"add", [](item<1> i, span<const Eigen::Vector3f> each, reducer<Eigen::Vector3f> sum) {
+                     sum += 2.0F * each[i];
+                   }};
+  const buffer<Eigen::Vector3f> total{q, 1};
+  q.launch(add, 2, v, total);
+  EXPECT_EQ(q.read(total)[0], Eigen::Vector3f(-6, 4, 10));
+}
+
 }  // namespace
 }  // namespace kerjit::test::KJ_THIS_FILE
 #else

@@ -273,5 +273,31 @@ TEST(described_structs, may_have_constructors_for_the_host) {
   EXPECT_EQ(std::tuple(got[0].degrees(), got[0].unit, got[1].degrees()), std::tuple(90, 'd', 45));
 }
 
+TEST(generic_code, a_reducer_adds_structs_by_their_own_operator) {
+  const kernel add{"add", [](item<1> i, span<const point> p, reducer<point> sum) { sum += p[i]; }};
+  const buffer<point> points = upload(std::vector(300, point{1, 2, 3}));
+  shared_queue().assign(points, point{0, 0, -4} + points);
+  const buffer<point> total{shared_queue(), 1};
+  shared_queue().launch(add, 300, points, total);
+  EXPECT_EQ(shared_queue().read(total)[0], (point{300, 600, -300}));
+}
+
+TEST(generic_code, an_array_is_taken_apart_as_on_the_host) {
+  using triple = std::array<int, 3>;
+  const auto rotated = [](const std::array<var<int>, 3>& a) { return std::array{a[1], a[2], a[0]}; };
+  const auto got = output_of<triple>(
+      2, range{1},
+      [&](item<1>, span<triple> out, var<triple> given) {
+        auto [a, b, c] = given;
+        a += 10;
+        auto& [x, y, z] = out[0];
+        x = a, y = b * c, z = std::get<0>(given);
+        out[1] = rotated(given);
+        get<2>(out[1]) += 100;
+      },
+      triple{1, 2, 3});
+  EXPECT_EQ(got, (std::vector<triple>{{11, 6, 1}, {2, 3, 101}}));
+}
+
 }  // namespace
 }  // namespace kerjit::test::KJ_THIS_FILE

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <bit>
+#include <complex>
 #include <cstdio>
 #include <cstdlib>
 #include <functional>
@@ -40,6 +41,12 @@ TEST(print, writes_what_std_format_would) {
             "   5|5   |*42**|éé1|1%|  -5|7   \n"
             "101 0b00000101 010 0XFF -5  1 B |true true |0 -9223372036854775808\n"
             "2 +1 2\n");
+}
+
+TEST(print, writes_both_parts_of_a_complex_number) {
+  EXPECT_EQ(
+      printed_by([] { print("{} {:.1f} {}", var{std::complex{1.5F, -2.0F}}, std::complex{0.0, 3.0}, 7); }),
+      "(1.5,-2) (0.0,3.0) 7");
 }
 
 TEST(print, says_what_it_accepts) {

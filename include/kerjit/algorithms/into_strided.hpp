@@ -1,0 +1,47 @@
+// The algorithms that write contiguous elements, given a strided_view to write.
+#pragma once
+
+#include <kerjit/algorithms/histogram.hpp>
+#include <kerjit/algorithms/reduce.hpp>
+#include <kerjit/algorithms/scan.hpp>
+
+#include <cstddef>
+#include <type_traits>
+
+namespace kerjit {
+namespace detail {
+
+/// Calls `write` with a view that stands for the elements in row-major order. Unless it `writes_all`, the
+/// view starts with their values.
+template <class T, std::size_t Rank, class Write>
+auto write_in_order(queue& q, const strided_view<T, Rank>& to, bool writes_all, const Write& write) {
+  const strided_bytes target = strided_bytes_of(to);
+  if (target.is_dense()) return write(to.elements());
+  const view<T> in_order = buffer<T>{q, target.count};
+  if (!writes_all) q.copy(to, in_order);
+  if constexpr (std::is_void_v<decltype(write(in_order))>) {
+    write(in_order);
+    q.copy(in_order, to);
+  } else {
+    auto result = write(in_order);
+    q.copy(in_order, to);
+    return result;
+  }
+}
+
+}  // namespace detail
+
+#define KJ_INTO_STRIDED(name, writes_all)                                                         \
+  template <detail::strided_memory To, class... Rest>                                             \
+  auto queue::name(const To& to, const Rest&... rest) {                                           \
+    return detail::write_in_order(*this, detail::with_strides(to), writes_all,                    \
+                                  [&](const auto& in_order) { return name(in_order, rest...); }); \
+  }
+KJ_INTO_STRIDED(reduce_into, true)
+KJ_INTO_STRIDED(inclusive_scan, true)
+KJ_INTO_STRIDED(exclusive_scan, true)
+KJ_INTO_STRIDED(copy_if, false)
+KJ_INTO_STRIDED(histogram, true)
+#undef KJ_INTO_STRIDED
+
+}  // namespace kerjit
