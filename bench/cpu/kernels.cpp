@@ -1,4 +1,4 @@
-// Line for line, the kernels of plain.cl.
+// Line for line, the kernels of plain.cl, with an mdspan where those multiply out a row and a column.
 #include "bench/cpu/kernels.hpp"
 
 #include <limits>
@@ -10,6 +10,11 @@ namespace {
 // NOLINTBEGIN(performance-unnecessary-value-param): kernels take their parameters by value.
 using output = ptr<float>;
 using input = ptr<const float>;
+
+template <class T>
+mdspan<T, 2> square(const ptr<T>& first, const var<int>& side) {
+  return {first, {side, side}};
+}
 
 void empty(nd_item<1> /*it*/, output /*out*/, input /*a*/, input /*b*/, var<int> /*n*/) {}
 
@@ -40,13 +45,13 @@ void matmul(nd_item<2> it, output out, input a, input b, var<int> n) {
   const auto row = cast<int>(it.get_global_id(0));
   var<float> sum = 0.0F;
   for (const auto tile : loop(0, n, 16)) {
-    left[y][x] = a[row * n + tile + x];
-    right[y][x] = b[(tile + y) * n + column];
+    left[y][x] = square(a, n)(row, tile + x);
+    right[y][x] = square(b, n)(tile + y, column);
     group_barrier(it.get_group());
     for (const auto k : loop(0, 16)) sum += left[y][k] * right[k][x];
     group_barrier(it.get_group());
   }
-  out[row * n + column] = sum;
+  square(out, n)(row, column) = sum;
 }
 
 void softmax(nd_item<1> it, output out, input a, input /*b*/, var<int> n) {
@@ -88,7 +93,7 @@ void mandel(nd_item<2> it, output out, input /*a*/, input /*b*/, var<int> n) {
     x = xx - yy + real;
     ++steps;
   }
-  out[row * n + column] = cast<float>(steps);
+  square(out, n)(row, column) = cast<float>(steps);
 }
 
 void nbody(nd_item<1> it, output out, input a, input b, var<int> n) {
@@ -160,9 +165,10 @@ void gather(nd_item<1> it, output out, input a, input b, var<int> n) {
 void stencil(nd_item<2> it, output out, input a, input /*b*/, var<int> n) {
   const auto x = cast<int>(it.get_global_id(1));
   const auto y = cast<int>(it.get_global_id(0));
-  const auto across = a[y * n + max(x - 1, 0)] + a[y * n + min(x + 1, n - 1)];
-  const auto along = a[max(y - 1, 0) * n + x] + a[min(y + 1, n - 1) * n + x];
-  out[y * n + x] = 0.5F * a[y * n + x] + 0.125F * (across + along);
+  const auto u = square(a, n);
+  const auto across = u(y, max(x - 1, 0)) + u(y, min(x + 1, n - 1));
+  const auto along = u(max(y - 1, 0), x) + u(min(y + 1, n - 1), x);
+  square(out, n)(y, x) = 0.5F * u(y, x) + 0.125F * (across + along);
 }
 
 void transpose(nd_item<2> it, output out, input a, input /*b*/, var<int> n) {
@@ -171,9 +177,9 @@ void transpose(nd_item<2> it, output out, input a, input /*b*/, var<int> n) {
   const auto y = it.get_local_id(0);
   const auto left = cast<int>(it.get_group(1) * 32);
   const auto top = cast<int>(it.get_group(0) * 32);
-  for (const auto k : loop(0, 32, 8)) tile[y + k][x] = a[(top + y + k) * n + left + x];
+  for (const auto k : loop(0, 32, 8)) tile[y + k][x] = square(a, n)(top + y + k, left + x);
   group_barrier(it.get_group());
-  for (const auto k : loop(0, 32, 8)) out[(left + y + k) * n + top + x] = tile[x][y + k];
+  for (const auto k : loop(0, 32, 8)) square(out, n)(left + y + k, top + x) = tile[x][y + k];
 }
 
 void scan(nd_item<1> it, output out, input a, input /*b*/, var<int> /*n*/) {

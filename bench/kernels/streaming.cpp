@@ -88,11 +88,11 @@ void other_shapes(arena& gpu) {
                               for (const auto i : loop(it.get_global_id(0), x.size(), it.get_global_range(0)))
                                 y[i] = 3 * x[i];
                             }};
-  static const kernel laplacian{
-      "laplacian", [](item<2> it, span<float> out, span<const float> in, var<int> side) {
-        const auto at = (it[0] + 1) * side + it[1] + 1;
-        out[at] = in[at - 1] + in[at + 1] + in[at - side] + in[at + side] - 4 * in[at];
-      }};
+  static const kernel laplacian{"laplacian", [](item<2> it, mdspan<float, 2> out, mdspan<const float, 2> in) {
+                                  const auto y = it[0], x = it[1];
+                                  out[it] =
+                                      in(y, x - 1) + in(y, x + 1) + in(y - 1, x) + in(y + 1, x) - 4 * in[it];
+                                }};
   constexpr int side = 9001;
   constexpr int n = side * side;
   queue& q = gpu.q;
@@ -104,7 +104,10 @@ void other_shapes(arena& gpu) {
        [&] { peer::scale_by_grid_stride(out.data(), in.data(), n, groups); }},
       out);
   gpu.compare({"five-point stencil, 9001 x 9001", 0.97, 8.0 * n,
-               [&] { q.launch(laplacian, range{side - 2, side - 2}, out, in, side); },
+               [&] {
+                 q.launch(laplacian, range{side - 2, side - 2}, properties{global_offset{1, 1}},
+                          strided_view{out, {side, side}}, strided_view{in, {side, side}});
+               },
                [&] { peer::laplacian(out.data(), in.data(), side); }},
               out, 1e-5);
   gpu.time({"a prime range, 16777213", 1 / 1.5, 0,

@@ -19,18 +19,18 @@ std::vector<int> glider_after(int generations) {
 }
 
 int main() {
-  const kj::kernel live{"live", [](kj::item<2> at, kj::span<int> next, kj::span<const int> now) {
+  const kj::kernel live{"live", [](kj::item<2> at, kj::mdspan<int, 2> next, kj::mdspan<const int, 2> now) {
     const auto cell = [&](int down, int right) {
-      return now[(at[0] + side + down) % side * side + (at[1] + side + right) % side];
+      return now((at[0] + side + down) % side, (at[1] + side + right) % side);
     };
     kj::var<int> block = 0;
     for (int n = 0; n < 9; ++n) block += cell(n / 3 - 1, n % 3 - 1);
-    next[at.get_linear_id()] = block == 3 || (block == 4 && cell(0, 0) == 1);
+    next[at] = block == 3 || (block == 4 && cell(0, 0) == 1);
   }};
 
   kj::queue q;
-  kj::buffer even{q, glider_after(0)};
-  kj::buffer<int> odd{q, even.size()};
+  kj::ndarray even{q, {side, side}, glider_after(0)};
+  kj::ndarray<int, 2> odd{q, even.extents()};
   const auto hundred_generations = [&] {
     for (int n = 0; n < 50; ++n) {
       q.launch(live, kj::range{side, side}, odd, even);
