@@ -201,6 +201,8 @@ constexpr auto ordering_accesses = std::to_array<step>({
     {"delay_stores", optional, [](lowering& l) { return delay_stores(l.f, l.facts.disjoint); }},
     {"hoist_independent_loads", optional, plainly<hoist_independent_loads>, target_has<&capabilities::overlap>},
     {"merge_accesses", optional, [](lowering& l) { return merge_accesses(l.f, l.facts.disjoint); }},
+    {"shorten_wraps", optional, plainly<shorten_wraps>,
+     [](const lowering& l) { return l.choices.may_walk && holds<opcode::modulo>(l); }},
 });
 
 constexpr auto finishing = std::to_array<step>({

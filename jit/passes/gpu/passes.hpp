@@ -55,6 +55,10 @@ ir::function hoist_independent_loads(const ir::function& f);
 /// Assumes split addresses.
 ir::function merge_accesses(const ir::function& f, bool disjoint);
 
+/// In a grid kernel, a remainder by an argument is mostly that of a periodic index. Subtracts the period up
+/// to twice, and divides only if that was not enough.
+ir::function shorten_wraps(const ir::function& f);
+
 /// A cluster barrier that follows another with only reads of work-group memory between them protects that
 /// memory alone. So items only arrive there, and wait just before they change it or finish. For sm_90 and
 /// later.

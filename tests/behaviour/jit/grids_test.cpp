@@ -193,5 +193,20 @@ TEST(grids, keep_their_meaning_when_lowered_for_cuda) {
   EXPECT_GT(std::ranges::min(walked), 0) << "some axis was never walked: " << testing::PrintToString(walked);
 }
 
+TEST(grids, remainders_far_outside_a_period_are_right_when_lowered_for_cuda) {
+  const auto lambda = [](item<2> it, mdspan<int, 2> m, var<int> period) { m[it] %= period; };
+  using signature = detail::signature_of<decltype(lambda)>;
+  const detail::kernel_recipe recipe = signature::recipe("wrap", properties{}, lambda);
+  const jit::canonical_kernel kernel = jit::canonicalize(detail::trace_kernel(recipe));
+  for (const int period : {1, 7, -7, INT32_MAX}) {
+    std::vector<int> values = counting(60, -20);
+    const auto expected = tabulate(60, [&](int n) { return values[n] % period; });
+    detail::argument_block<signature> block;
+    block.pack(untyped_kernel{recipe}, strided_view{view{values.data(), 60}, {2, 30}}, period);
+    cuda_emulator::launch(kernel, {{30, 2, 1}}, block.bytes, [](jit::launch_facts& /*as_chosen*/) {});
+    EXPECT_EQ(values, expected) << period;
+  }
+}
+
 }  // namespace
 }  // namespace kerjit::test::KJ_THIS_FILE

@@ -135,6 +135,7 @@ const std::map<std::string, named_pass>& named_passes() {
       {"delay_stores", {given("disjoint", passes::delay_stores)}},
       {"hoist_independent_loads", {plain(passes::hoist_independent_loads)}},
       {"merge_accesses", {given("disjoint", passes::merge_accesses)}},
+      {"shorten_wraps", {plain(passes::shorten_wraps)}},
       {"split_cluster_barriers", {plain(passes::split_cluster_barriers)}},
       {"place_waits", {plain(passes::place_waits)}},
       {"cut_into_pieces",
