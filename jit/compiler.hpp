@@ -41,6 +41,7 @@ struct resource_usage {
       0;  ///< On the CPU, the end of `launcher_bytes` that is work-group memory.
   /// On the CPU, roughly the instructions that one item runs; 0 if the kernel has a loop.
   std::uint64_t item_weight = 0;
+  bool joins_groups = false;  ///< On the CPU: neighbouring groups are faster in one call than apart.
 
   friend bool operator==(const resource_usage&, const resource_usage&) = default;
 };

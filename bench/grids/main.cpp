@@ -43,7 +43,7 @@ void contest::time(const grid& g, const sides& all, double bytes) {
   };
   std::vector<trial> trials{measured(all.plain), measured(all.twin)};
   for (const auto& peer : all.peers) trials.push_back(measured(peer));
-  const std::vector<double> seconds = on_cpu_ ? least_seconds(trials, 5) : median_seconds(trials, 5);
+  const std::vector<double> seconds = on_cpu_ ? least_seconds(trials, 15) : median_seconds(trials, 5);
   const std::string name = g.n.z == 1 ? fmt::format("{}, {} x {}", g.name, g.n.y, g.n.x)
                                       : fmt::format("{}, {} x {} x {}", g.name, g.n.z, g.n.y, g.n.x);
   results_.add(rows_.emplace_back(row{name, on_cpu_ ? "OpenMP" : "CUDA", seconds[0],

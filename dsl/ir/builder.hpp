@@ -49,6 +49,11 @@ class builder {
   void open_if(value condition) { emit(opcode::if_, type::none, {condition}); }
   void close() { emit(opcode::end); }
   void leave(value region) { emit(opcode::leave, type::none, {region}); }
+  void leave_if(value condition, value region) {
+    open_if(condition);
+    leave(region);
+    close();
+  }
 };
 
 /// A builder that starts with the original's metadata and tables, and remembers what each original value

@@ -26,7 +26,7 @@ KJ_FIELDS(variant, facts, constants);
 KJ_FIELDS(target, backend, name, cuda_arch);
 KJ_FIELDS(support::compile_options, disabled_passes, checks, line_info);
 KJ_FIELDS(resource_usage, registers, spill_bytes, stack_bytes, launcher_bytes, static_local_bytes,
-          item_weight);
+          item_weight, joins_groups);
 KJ_FIELDS(compiled_kernel, generated_source, usage, messages);
 KJ_FIELDS(digest, high, low);
 KJ_FIELDS(entry, key, canonical_ir, variant, symbol, metadata, code, replaced_compiler);

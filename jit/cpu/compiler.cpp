@@ -48,8 +48,12 @@ class llvm_compiler final : public compiler {
     std::vector<kernel_plan> plans;
     for (const compile_input& input : inputs) plans.push_back(plan_kernel(input, set));
     compiled_program program = llvm_module::open().compile(plans, set);
-    for (std::size_t n = 0; n < inputs.size(); ++n)
-      program.kernels[n].usage.item_weight = item_weight(*inputs[n].lowered);
+    for (std::size_t n = 0; n < inputs.size(); ++n) {
+      resource_usage& usage = program.kernels[n].usage;
+      usage.item_weight = item_weight(*inputs[n].lowered);
+      usage.joins_groups = plans[n].function.metadata.index == ir::index_kind::nd_range &&
+                           ir::contains(plans[n].function, ir::opcode::run_length);
+    }
     return program;
   }
 };

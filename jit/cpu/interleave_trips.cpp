@@ -49,8 +49,18 @@ class interleaver : public ir::rewriter {
         bounds_{find_intervals(f, small)},
         spreads_{f, find_loads(f)},
         is_invariant_(f.size()),
-        grows_with_id_(f.size()) {
-    for (const value v : f.values()) grows_with_id_[v] = is_growing(v);
+        grows_with_id_(f.size()),
+        follows_group_(f.size()),
+        grows_with_group_(f.size()) {
+    for (const value v : f.values()) {
+      grows_with_id_[v] =
+          f[v].op == opcode::local_id || is_shared(v) ? bounds_[v].low >= 0 : keeps_order(v, grows_with_id_);
+      follows_group_[v] = is_group_id(v) || std::ranges::any_of(f.operands(v), [this](value x) {
+                            return bool{follows_group_[x]};
+                          });
+      grows_with_group_[v] =
+          is_group_id(v) || !follows_group_[v] ? bounds_[v].low >= 0 : keeps_order(v, grows_with_group_);
+    }
   }
 
   std::optional<ir::function> run() && {
@@ -72,15 +82,18 @@ class interleaver : public ir::rewriter {
  private:
   [[nodiscard]] bool is_shared(value v) const { return !spreads_.of_value(v).varies_in_group(); }
 
-  /// Whether it is not negative, and least for the item whose local ids are 0.
-  [[nodiscard]] bool is_growing(value v) const {
+  [[nodiscard]] bool is_group_id(value v) const {
+    return f_[v].op == opcode::group_id && f_[v].immediate == 0;
+  }
+
+  /// Whether it grows with its operands, all of which `grow`.
+  [[nodiscard]] bool keeps_order(value v, const std::vector<bool>& grow) const {
     const opcode op = f_[v].op;
-    if (op == opcode::local_id || is_shared(v)) return bounds_[v].low >= 0;
-    const bool keeps_order = op == opcode::cast
-                                 ? bounds_[f_.operand(v, 0)].within(interval::of(f_[v].type))
-                                 : (op == opcode::add || op == opcode::multiply) && is_signed(f_[v].type);
-    return keeps_order && is_integer(f_[v].type) &&
-           std::ranges::all_of(f_.operands(v), [this](value x) { return bool{grows_with_id_[x]}; });
+    const bool is_monotonic = op == opcode::cast
+                                  ? bounds_[f_.operand(v, 0)].within(interval::of(f_[v].type))
+                                  : (op == opcode::add || op == opcode::multiply) && is_signed(f_[v].type);
+    return is_monotonic && is_integer(f_[v].type) &&
+           std::ranges::all_of(f_.operands(v), [&](value x) { return bool{grow[x]}; });
   }
 
   [[nodiscard]] value before_widening(value v) const {
@@ -150,6 +163,45 @@ class interleaver : public ir::rewriter {
            bounds_[found.end].within({-roomy.high, roomy.high});
   }
 
+  /// Whether a group keeps nothing from one trip to the next, and does nothing else.
+  [[nodiscard]] bool can_join_groups(const stride_loop& found) const {
+    const auto allows = [&](value v) {
+      if (f_[v].op == opcode::return_ || f_[v].op == opcode::dynamic_memory ||
+          f_[v].op == opcode::local_memory)
+        return false;
+      const bool is_inside = v >= found.loop && v <= regions_.end[found.loop];
+      const bool sets_counter = f_[v].op == opcode::write && f_.operand(v, 0) == found.counter;
+      return is_inside || v == found.counter || sets_counter ||
+             ir::describe(f_[v].op).effect == ir::effect::none;
+    };
+    return grows_with_group_[found.first] && !follows_group_[found.end] && !follows_group_[found.step] &&
+           !f_.metadata.uses.clusters && std::ranges::all_of(f_.values(), allows);
+  }
+
+  /// Emits `body` and a barrier: for each group of the run if they are joined, and else once.
+  template <class Body>
+  void in_each_group(const stride_loop& found, Body body) {
+    const auto meet = [this] {
+      emit(opcode::barrier, none, {}, static_cast<std::uint64_t>(memory_scope::work_group));
+    };
+    if (!can_join_groups(found)) {
+      body();
+      return meet();
+    }
+    const std::vector<value> before = became;
+    const value passed = variable(number(i64, 0));
+    const value groups = emit(opcode::loop);
+    const value nth = read(passed);
+    for (value v = 0; v < found.loop; ++v)
+      became[v] = is_group_id(v) ? apply(opcode::add, before[v], nth) : copy(v);
+    body();
+    meet();
+    write(passed, apply_number(opcode::add, nth, 1));
+    leave_if(apply(opcode::less_equal, emit(opcode::run_length, i64), read(passed)), groups);
+    close();
+    became = before;
+  }
+
   value for_first_item(value wanted) {
     std::vector<bool> is_needed(wanted + 1);
     is_needed[wanted] = true;
@@ -182,7 +234,9 @@ class interleaver : public ir::rewriter {
     const value farthest = apply(opcode::add, wide(found.end), wide_step);
     open_if(apply(opcode::less, number(i64, static_cast<std::int64_t>(highest)), farthest));
     const std::vector<value> before = became;
-    for (value v = found.loop; v <= regions_.end[found.loop]; ++v) copy(v);
+    in_each_group(found, [&] {
+      for (value v = found.loop; v <= regions_.end[found.loop]; ++v) copy(v);
+    });
     became = before;
     emit(opcode::else_);
     interleave(found);
@@ -199,17 +253,16 @@ class interleaver : public ir::rewriter {
 
     const value trips = emit(opcode::loop);
     const value distance = read(travelled);
-    open_if(apply(opcode::less_equal, limit, apply(opcode::add, lowest, distance)));
-    leave(trips);
-    close();
-    open_if(apply(opcode::less, apply(opcode::add, wide(counted.first), distance), limit));
-    became[counted.counter] =
-        variable(apply(opcode::add, became[counted.first], cast(f_[counted.counter].type, distance)));
-    for (value v = counted.loop + 1; v < regions_.end[counted.loop]; ++v) {
-      if (v < counted.exit || v > counted.exit + 2) copy(v);
-    }
-    close();
-    emit(opcode::barrier, none, {}, static_cast<std::uint64_t>(memory_scope::work_group));
+    leave_if(apply(opcode::less_equal, limit, apply(opcode::add, lowest, distance)), trips);
+    in_each_group(counted, [&] {
+      open_if(apply(opcode::less, apply(opcode::add, wide(counted.first), distance), limit));
+      became[counted.counter] =
+          variable(apply(opcode::add, became[counted.first], cast(f_[counted.counter].type, distance)));
+      for (value v = counted.loop + 1; v < regions_.end[counted.loop]; ++v) {
+        if (v < counted.exit || v > counted.exit + 2) copy(v);
+      }
+      close();
+    });
     write(travelled, apply(opcode::add, distance, step));
     close();
   }
@@ -220,7 +273,9 @@ class interleaver : public ir::rewriter {
   std::vector<interval> bounds_;
   uniformity spreads_;
   std::vector<bool> is_invariant_;
-  std::vector<bool> grows_with_id_;
+  std::vector<bool> grows_with_id_;     ///< It is not negative, and least for the item whose local ids are 0.
+  std::vector<bool> follows_group_;     ///< It depends on the group's id along axis 0.
+  std::vector<bool> grows_with_group_;  ///< It is not negative, and least for the first group of a run.
 };
 
 }  // namespace

@@ -16,6 +16,9 @@ inline constexpr std::uint32_t shortest_run = 4;
 
 inline constexpr std::uint32_t cache_line_bytes = 64;
 
+/// How much memory a kernel that streams should have asked for and not yet used, over all its arrays.
+inline constexpr std::int64_t prefetched_bytes = 8192;
+
 struct packet_layout {
   std::array<std::uint32_t, 3> local_size{1, 1, 1};
   std::uint32_t width = 0;      ///< Lanes in a packet: a power of two, and the sub-group size if it shows.

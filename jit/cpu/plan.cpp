@@ -13,6 +13,7 @@
 #include "jit/cpu/twin_counters.hpp"
 #include "jit/cpu/worth_vectorising.hpp"
 #include "jit/passes/portable/passes.hpp"
+#include "jit/passes/simplify/simplify.hpp"
 
 namespace kerjit::jit::cpu {
 namespace {
@@ -46,6 +47,11 @@ ir::function sweep(planning& p) {
   return sweep_rows(p.f, group_items, p.packets.width);
 }
 
+/// After the sweep, so that a lane keeps its running result in a register for the whole row.
+ir::function lower_reducers(planning& p) {
+  return passes::simplify(passes::fix_launch_shape(passes::lower_reducers(p.f, false), p.input->facts));
+}
+
 /// Barriers would multiply private memory by the packets, and the checker would take them for the user's.
 bool may_interleave(const planning& p) {
   return p.f.metadata.index == ir::index_kind::nd_range && p.packets.count > 1 &&
@@ -68,6 +74,8 @@ ir::function note_patterns(planning& p) {
 /// For one layout of packets.
 constexpr std::array planning_steps{
     step("sweep_rows", optional, sweep, can_sweep),
+    step("lower_reducers", required, lower_reducers,
+         [](const planning& p) { return passes::uses_reducers(p.f); }),
     step(
         "interleave_trips", optional, [](planning& p) { return interleave_trips(p.f, p.input->facts.small); },
         may_interleave),

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <random>
 #include <ranges>
 
 #include "jit/analysis/uniformity.hpp"
@@ -91,26 +90,6 @@ std::vector<row_step> find_row_steps(const ir::function& f, std::int64_t shortes
     }
   }
   return found;
-}
-
-std::vector<std::uint64_t> name_rows(const ir::function& f) {
-  // Each sum is evaluated with arbitrary numbers for its terms, and without its small constants.
-  constexpr std::int64_t farthest_neighbour = 16;
-  std::mt19937_64 arbitrary{
-      1};  // NOLINT(cert-msc32-c, cert-msc51-cpp, bugprone-random-generator-seed): code must not vary.
-  std::vector<std::uint64_t> names(f.size());
-  for (const value v : f.values()) {
-    const opcode op = f[v].op;
-    const std::int64_t constant = f.integer(v).value_or(INT64_MAX);
-    if (op == opcode::add || op == opcode::address) {
-      names[v] = names[f.operand(v, 0)] + names[f.operand(v, 1)];
-    } else if (op == opcode::cast) {
-      names[v] = names[f.operand(v, 0)];
-    } else if (constant < -farthest_neighbour || constant > farthest_neighbour) {
-      names[v] = arbitrary();
-    }
-  }
-  return names;
 }
 
 }  // namespace kerjit::jit::cpu

@@ -21,7 +21,4 @@ struct row_step {
 /// By value, of lowered IR. A division by a constant below `shortest_spell` gets no step.
 std::vector<row_step> find_row_steps(const ir::function& f, std::int64_t shortest_spell);
 
-/// By value: a number that addresses share if only a few elements lie between them. It is a guess.
-std::vector<std::uint64_t> name_rows(const ir::function& f);
-
 }  // namespace kerjit::jit::cpu

@@ -25,19 +25,29 @@ spell::spell(ir::rewriter& out, std::span<const row_step> steps, std::vector<boo
   }
   for (const value v : f_.values()) {
     if (!wanted[v]) continue;
-    first_[v] = f_[v].op == opcode::local_id ? start : compute(v);
+    first_[v] = f_[v].op == opcode::local_id ? start : compute(v, first_);
     if (steps[v].bounds_spell) bound_by(v);
     if (f_[v].op == opcode::cast && size_of(f_[v].type) > size_of(f_[f_.operand(v, 0)].type))
       stop_before_wrapping(f_.operand(v, 0));
   }
 }
 
-value spell::compute(value v) {
+std::vector<value> spell::rows_later(value rows) {
+  std::vector<value> later = first_;
+  for (const value v : f_.values()) {
+    if (first_[v] == ir::no_value || f_[v].op == opcode::local_id) continue;
+    const bool is_row = f_[v].op == opcode::group_id && f_[v].immediate == 1;
+    later[v] = is_row ? out_.apply(opcode::add, first_[v], rows) : compute(v, later);
+  }
+  return later;
+}
+
+value spell::compute(value v, std::span<const value> known) {
   const ir::instruction& in = f_[v];
   const bool may_overflow = is_signed_linear(in);
   const type t = may_overflow ? ir::unsigned_of_size(size_of(in.type)) : in.type;
   std::vector<value> operands;
-  for (const value x : f_.operands(v)) operands.push_back(may_overflow ? out_.cast(t, first_[x]) : first_[x]);
+  for (const value x : f_.operands(v)) operands.push_back(may_overflow ? out_.cast(t, known[x]) : known[x]);
   return out_.cast(in.type, out_.emit(in.op, t, operands, in.immediate));
 }
 

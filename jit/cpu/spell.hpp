@@ -20,6 +20,8 @@ class spell {
 
   /// What the original's `v` is for the first item.
   [[nodiscard]] ir::value first(ir::value v) const { return first_[v]; }
+  /// By value: the same for the item that lies so many rows further on, which is an i64.
+  std::vector<ir::value> rows_later(ir::value rows);
   /// Ends the spell before the original's `v`, an integer, wraps around.
   void stop_before_wrapping(ir::value v);
   /// An i32.
@@ -27,7 +29,7 @@ class spell {
 
  private:
   [[nodiscard]] std::int64_t step_of(ir::value v) const { return steps_[v].step.value_or(0); }
-  ir::value compute(ir::value v);
+  ir::value compute(ir::value v, std::span<const ir::value> known);
   void bound_by(ir::value v);
   void keep_order(ir::value a, ir::value b, bool or_equal);
   void stop_before_passing(ir::value lower, ir::value upper, std::int64_t step, bool or_equal);

@@ -7,6 +7,7 @@
 
 #include "dsl/ir/builder.hpp"
 #include "jit/cpu/lane_pattern.hpp"
+#include "jit/cpu/row_prefetcher.hpp"
 #include "jit/cpu/spell.hpp"
 #include "jit/passes/simplify/simplify.hpp"
 
@@ -22,7 +23,7 @@ using enum ir::type;
 constexpr value longest_swept_kernel = 2000;
 /// Stores bypass the caches only in whole lines. In a shorter row, the cache misses at its ends cost more
 /// than that saves.
-constexpr std::int64_t shortest_streamed_row_bytes = 8192;
+constexpr std::int64_t shortest_streamed_row_bytes = 4096;
 
 /// Makes a group's id along axis 0 vanish, so that `local_id` is the place in the whole row.
 ir::function as_one_row(const ir::function& f) {
@@ -39,8 +40,10 @@ class sweeper : public ir::rewriter {
         f_{f},
         width_{width},
         steps_{find_row_steps(f, 4 * width_)},
+        prefetcher_{*this, steps_, width},
         wanted_(f.size()),
         is_exact_(f.size()) {
+    prefetcher_.mark_addresses(wanted_);
     for (const value v : f.values()) {
       is_exact_[v] = steps_exactly(v);
       if (const value narrow = widened_by(v); narrow != no_value) wanted_[narrow] = true;
@@ -74,6 +77,7 @@ class sweeper : public ir::rewriter {
     for (const value v : f_.values()) {
       if (const value narrow = widened_by(v); narrow != no_value) regular.stop_before_wrapping(narrow);
     }
+    prefetcher_.aim(regular, start);
     const value unaligned = emit(opcode::select, i32, {is_long, items_before_line(regular), number(i32, 0)});
     const value is_aligned = apply_number(opcode::equal, unaligned, 0);
     const value length = emit(opcode::select, i32, {is_aligned, regular.length(), number(i32, 0)});
@@ -123,24 +127,21 @@ class sweeper : public ir::rewriter {
     return cast(i32, apply_number(opcode::divide, rest, output_bytes()));
   }
 
-  value store_in_cache(value store) {
+  value store_in_cache(value store, value first) {
+    prefetcher_.prefetch_for(store, first);
     auto how = f_[store].as<ir::access>();
     how.hint = cache_hint::global;
     return emit(opcode::store, none, operands(store), ir::encode(how));
   }
 
-  void leave_if(value condition, value region) {
-    open_if(condition);
-    leave(region);
-    close();
-  }
-
-  /// `special` gives what a value becomes, or `no_value` for a copy.
+  /// For the packet that starts at `first`. `special` gives what a value becomes, or `no_value` for a copy.
   template <class Special>
-  void copy_kernel(value place, Special special) {
+  void copy_kernel(value first, Special special) {
+    const value place = apply(opcode::add, first, lane_);
     const value item = emit(opcode::block);
     for (const value v : f_.values()) {
       location = f_[v].location;
+      if (f_[v].op == opcode::load) prefetcher_.prefetch_for(v, first);
       if (f_[v].op == opcode::return_) {
         leave(item);
       } else {
@@ -156,14 +157,13 @@ class sweeper : public ir::rewriter {
     const value packets = emit(opcode::loop);
     const value first = read(next_);
     leave_if(apply(opcode::less, last, first), packets);
-    const value place = apply(opcode::add, first, lane_);
-    const value passed = cast(i64, apply(opcode::subtract, place, start));
+    const value passed = cast(i64, apply(opcode::subtract, apply(opcode::add, first, lane_), start));
     // In 64 bits, from the value at the spell's start.
     const auto stepped = [&](value v) {
       const value moved = cast(u64, apply_number(opcode::multiply, passed, step_of(v)));
       return apply(opcode::add, cast(u64, regular.first(v)), moved);
     };
-    copy_kernel(place, [&](value v) {
+    copy_kernel(first, [&](value v) {
       if (const value narrow = widened_by(v); narrow != no_value) {
         if (f_[v].op == opcode::cast) return cast(f_[v].type, stepped(narrow));
         return emit(opcode::address, pointer, {operand(v, 0), cast(i64, stepped(narrow))}, f_[v].immediate);
@@ -172,7 +172,7 @@ class sweeper : public ir::rewriter {
         open_if(may_stream);
         copy(v);
         emit(opcode::else_);
-        store_in_cache(v);
+        store_in_cache(v, first);
         return emit(opcode::end);
       }
       if (!steps_[v].bounds_spell) return no_value;
@@ -188,8 +188,8 @@ class sweeper : public ir::rewriter {
     leave_if(apply(opcode::less_equal, end, first), row);
     const value items = apply(opcode::min, most_items, apply(opcode::subtract, end, first));
     open_if(apply(opcode::less, lane_, items));
-    copy_kernel(apply(opcode::add, first, lane_),
-                [this](value v) { return f_[v].op == opcode::store ? store_in_cache(v) : no_value; });
+    copy_kernel(first,
+                [&](value v) { return f_[v].op == opcode::store ? store_in_cache(v, first) : no_value; });
     close();
     write(next_, apply(opcode::add, first, items));
     leave_if(apply(opcode::less_equal, end, read(next_)), row);
@@ -198,6 +198,7 @@ class sweeper : public ir::rewriter {
   const ir::function& f_;
   std::int64_t width_;
   std::vector<row_step> steps_;
+  row_prefetcher prefetcher_;
   std::vector<bool> wanted_;
   std::vector<bool> is_exact_;
   value output_ = no_value;  ///< The first store whose elements lie side by side.
@@ -208,17 +209,8 @@ class sweeper : public ir::rewriter {
 /// Whether it has nothing to do with the other items, and no memory of its own.
 bool is_sweepable(const ir::instruction& in) {
   const ir::effect effect = ir::describe(in.op).effect;
-  return in.op == opcode::store || in.op == opcode::variable ||
+  return in.op == opcode::store || in.op == opcode::variable || in.op == opcode::combine ||
          (effect != ir::effect::write && effect != ir::effect::allocate);
-}
-
-/// Whether an item's place in its group serves for more than its global id, as it does to find a reducer's
-/// partial result.
-bool tells_its_group(const ir::function& f) {
-  const std::vector<std::uint32_t> uses = ir::count_uses(f);
-  std::uint32_t all = 0;
-  for (const value v : f.values()) all += f[v].op == opcode::local_id ? uses[v] : 0;
-  return all > 1;
 }
 
 /// A loop that touches no memory takes a kernel's time, and gains nothing.
@@ -233,6 +225,26 @@ bool computes_in_a_loop(const ir::function& f) {
                              [&](value v) { return regions.outermost_loop[v] == v && !accesses[v]; });
 }
 
+std::uint32_t width_for(const ir::function& f, const packet_layout& usual) {
+  constexpr std::uint32_t many_accesses = 5;
+  constexpr std::ptrdiff_t many_results = 8;
+  std::uint32_t widest_bytes = 1;
+  std::uint32_t accesses = 0;
+  for (const value v : f.values()) {
+    if (!ir::accesses_memory(f[v].op)) continue;
+    widest_bytes = std::max(widest_bytes, size_of(ir::moved_type(f, v)));
+    ++accesses;
+  }
+  // Bytes and shorts would fill too little of a register. A group has no more partial results than items.
+  const std::uint32_t width =
+      widest_bytes < 4 && 2 * usual.width <= usual.local_size[0] ? 2 * usual.width : usual.width;
+  // They would not fit in the registers.
+  if (std::ranges::count(f.instructions, opcode::store, &ir::instruction::op) >= many_results)
+    return width / 2;
+  // A stencil has no latency to hide, and pays for each idle lane at the end of a row.
+  return widest_bytes >= 4 && accesses >= many_accesses ? std::min(width, cache_line_bytes / 4) : width;
+}
+
 }  // namespace
 
 std::optional<packet_layout> packet_for_sweeping(const ir::function& f, const launch_facts& facts,
@@ -241,16 +253,9 @@ std::optional<packet_layout> packet_for_sweeping(const ir::function& f, const la
   const bool has_long_rows = usual.rows() == 1 && usual.count > 1 && usual.items == usual.width;
   if (!is_grid || !has_long_rows || !facts.small || f.metadata.uses.sub_groups ||
       f.size() > longest_swept_kernel || !std::ranges::all_of(f.instructions, is_sweepable) ||
-      computes_in_a_loop(f) || tells_its_group(f))
+      computes_in_a_loop(f))
     return std::nullopt;
-  std::uint32_t widest_bytes = 1;
-  for (const value v : f.values()) {
-    if (ir::accesses_memory(f[v].op)) widest_bytes = std::max(widest_bytes, size_of(ir::moved_type(f, v)));
-  }
-  // Bytes and shorts would fill too little of a register, and many results would not fit in them all.
-  constexpr std::ptrdiff_t many_results = 8;
-  std::uint32_t width = widest_bytes < 4 ? 2 * usual.width : usual.width;
-  if (std::ranges::count(f.instructions, opcode::store, &ir::instruction::op) >= many_results) width /= 2;
+  const std::uint32_t width = width_for(f, usual);
   return packet_layout{{width, 1, 1}, width, width, width, 1};
 }
 

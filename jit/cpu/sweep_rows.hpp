@@ -1,7 +1,6 @@
 // Runs a grid kernel along its rows, in packets that need no mask and no gather.
 //
-// The items of a range kernel cannot tell their groups, unless it has reducers, so a run of groups is simply
-// part of a row. The pass
+// The items of a range kernel cannot tell their groups, so a run of groups is simply part of a row. The pass
 // cuts that into spells (see row_steps.hpp). Whole packets within a spell run a copy of the kernel in which
 // each test on ids is a scalar, and a clamped or wrapped index steps evenly. The packet at which a spell ends
 // runs the kernel as it was, and so does one that brings the output to the start of a cache line.

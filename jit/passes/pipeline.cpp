@@ -119,6 +119,7 @@ void complete_metadata(lowering& l) {
   describe_body(l.f);
   uses.sub_groups = tells_sub_groups;
   uses.print |= l.has_lowered_prints;
+  note_partial_results(l.f);
   l.f.metadata.signals = find_signals(l.f);
   if (!l.has.inline_ptx && uses.inline_ptx) {
     refuse(l.f, errc::kernel_not_supported,
@@ -184,8 +185,8 @@ constexpr auto mapping_items = std::to_array<step>({
     {"coarsen", optional, coarsen_items<true>, coarsens, coarsen_items<false>},
     {"guard_range", required, [](lowering& l) { return guard_range(l.f, l.facts.small); },
      [](const lowering& l) { return !l.guards_its_range && l.f.metadata.index == ir::index_kind::range; }},
-    {"lower_reducers", required, [](lowering& l) { return lower_reducers(l.f, l.has.item_threads); },
-     [](const lowering& l) { return holds<opcode::combine>(l) || holds<opcode::partial_index>(l); }},
+    {"lower_reducers", required, [](lowering& l) { return lower_reducers(l.f, true); },
+     [](const lowering& l) { return l.has.item_threads && uses_reducers(l.f); }},
     {"split_addresses", optional, [](lowering& l) { return split_addresses(l.f, l.facts.small, l.checks == 0); },
      target_has<&capabilities::item_threads>},
     // These two go together: ids are made of sizes that may be known.

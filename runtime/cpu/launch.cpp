@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "runtime/cpu/checks/group_numbering.hpp"
 #include "support/default_arithmetic.hpp"
@@ -24,15 +25,27 @@ extents position_in(const extents& sizes, std::uint64_t index) {
   return {n % sizes[0], n / sizes[0] % sizes[1], n / sizes[0] / sizes[1]};
 }
 
-/// Supposes that each item touches one element of each array.
-std::int64_t most_cached_items(const ir::metadata& kernel, std::uint32_t cores) {
-  // More than these cores have on most processors. What the system reports is often the whole socket's.
-  const std::int64_t cache_bytes = (32 + (std::int64_t{8} * cores)) << 20;
-  std::int64_t bytes_per_item = 0;
-  for (const ir::parameter& each : kernel.parameters)
-    bytes_per_item += each.read || each.written ? each.element_bytes : 0;
-  return cache_bytes / std::max<std::int64_t>(bytes_per_item, 1);
+double items_of(const launch_command& launch) {
+  return static_cast<double>(product(launch.groups)) * static_cast<double>(product(launch.local_size));
 }
+
+/// Supposes that each item touches one element of each array, or up to four of an mdspan that is so much
+/// larger than the range.
+std::int64_t bytes_per_item(const ir::metadata& kernel, const launch_command& launch) {
+  std::int64_t bytes = 0;
+  for (const ir::parameter& each : kernel.parameters) {
+    double elements = each.read || each.written ? 1 : 0;
+    if (each.kind == ir::parameter_kind::mdspan && kernel.index == ir::index_kind::range) {
+      const auto size = runtime::read_argument<ir::span_argument>(launch.arguments, each).size;
+      elements *= std::clamp(static_cast<double>(size) / items_of(launch), 1.0, 4.0);
+    }
+    bytes += static_cast<std::int64_t>(elements * each.element_bytes);
+  }
+  return std::max<std::int64_t>(bytes, 1);
+}
+
+/// More than these cores have on most processors. What the system reports is often the whole socket's.
+std::int64_t cache_bytes(std::uint32_t cores) { return (32 + (std::int64_t{8} * cores)) << 20; }
 
 /// Groups can signal each other only by atomics, on memory that is both read and written.
 bool may_wait_for_others(const ir::metadata& kernel) {
@@ -51,10 +64,8 @@ class launch_run {
         space_{space},
         group_bytes_{code_.group_bytes(launch.local_bytes)} {
     place_.group_count = launch.groups;
-    place_.most_cached_items = most_cached_items(code_.artifact.metadata, queue.seats() - 1);
-    place_.streams =
-        static_cast<double>(product(launch.groups)) * static_cast<double>(product(launch.local_size)) >
-        static_cast<double>(place_.most_cached_items);
+    place_.most_cached_items = cache_bytes(cores()) / bytes_per_item(code_.artifact.metadata, launch);
+    place_.streams = items_of(launch) > static_cast<double>(place_.most_cached_items);
     place_.peer_stride_bytes = static_cast<std::int64_t>(group_bytes_);
     place_.print = ir::print_line;
     place_.barrier = [](const jit::cpu::group_context* /*self*/, std::int32_t /*scope*/) {};
@@ -85,6 +96,8 @@ class launch_run {
       };
       if (is_brief(launch_)) {
         run_some(0, product(place_.group_count), 0);
+      } else if (const std::uint64_t count = bands(); count > 1 && order == loop_order::any) {
+        share_out_bands(count, run_some);
       } else {
         share_out(product(place_.group_count), order, run_some);
       }
@@ -96,14 +109,65 @@ class launch_run {
  private:
   [[nodiscard]] std::size_t frame_bytes() const { return code_.artifact.usage.stack_bytes; }
 
-  /// Keeps each of the launch's runs of groups on one thread.
+  [[nodiscard]] std::uint32_t cores() const { return queue_.seats() - 1; }
+
+  /// How many neighbouring groups stay on one thread.
+  [[nodiscard]] std::uint64_t run_length() const {
+    if (launch_.run_bits != 0 || !code_.artifact.usage.joins_groups)
+      return std::uint64_t{1} << launch_.run_bits;
+    // As many runs for each core, of up to so many items.
+    constexpr double longest_run_items = 1 << 16;
+    const auto runs =
+        cores() * static_cast<std::uint64_t>(std::ceil(items_of(launch_) / longest_run_items / cores()));
+    return ir::divide_up(product(launch_.groups), runs);
+  }
+
+  /// The body gets one run at a time, as a kernel that sweeps adds all that it is given to the first group's
+  /// partial results.
+  template <class Body>
+  static void by_runs(std::uint64_t begin, std::uint64_t end, std::uint64_t run, std::uint32_t seat,
+                      const Body& body) {
+    if (run == 1) return body(begin, end, seat);
+    for (; begin < end; begin += run) body(begin, std::min(begin + run, end), seat);
+  }
+
   template <class Body>
   void share_out(std::uint64_t count, loop_order order, const Body& body) {
-    const unsigned bits = launch_.run_bits;
-    if (bits == 0) return queue_.parallel_for(count, order, body);
-    queue_.parallel_for(((count - 1) >> bits) + 1, order,
+    const std::uint64_t run = run_length();
+    if (run == 1) return queue_.parallel_for(count, order, body);
+    queue_.parallel_for(ir::divide_up(count, run), order,
                         [&](std::uint64_t begin, std::uint64_t end, std::uint32_t seat) {
-                          body(begin << bits, std::min(end << bits, count), seat);
+                          by_runs(begin * run, std::min(end * run, count), run, seat, body);
+                        });
+  }
+
+  /// Into which the planes of a range are cut. A stencil reads a plane again for each of the next few, so
+  /// their bands should fit in the second-level cache.
+  [[nodiscard]] std::uint64_t bands() const {
+    constexpr double band_bytes = 1 << 19;
+    constexpr std::int64_t fewest_rows = 32;
+    const ir::metadata& kernel = code_.artifact.metadata;
+    const auto [across, down, planes] = launch_.groups;
+    if (kernel.index != ir::index_kind::range || planes == 1 || space_.checks) return 1;
+    const double plane_bytes = items_of(launch_) / static_cast<double>(planes) *
+                               static_cast<double>(bytes_per_item(kernel, launch_));
+    return std::min(static_cast<std::int64_t>(plane_bytes / band_bytes), down / fewest_rows);
+  }
+
+  /// Takes one band through all the planes, and then the next.
+  template <class Body>
+  void share_out_bands(std::uint64_t count, const Body& body) {
+    const std::uint64_t planes = launch_.groups[2];
+    const std::uint64_t run = run_length();
+    const auto start_of = [&](std::uint64_t plane, std::uint64_t band) {
+      const std::uint64_t row = (plane * launch_.groups[1]) + (band * launch_.groups[1] / count);
+      return std::min(ir::round_up(row * launch_.groups[0], run), product(launch_.groups));
+    };
+    queue_.parallel_for(count * planes, loop_order::any,
+                        [&](std::uint64_t begin, std::uint64_t end, std::uint32_t seat) {
+                          for (std::uint64_t n = begin; n < end; ++n)
+                            by_runs(start_of(n % planes, n / planes), start_of(n % planes, (n / planes) + 1),
+                                    run, seat, body);
                         });
   }
 

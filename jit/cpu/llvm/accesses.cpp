@@ -71,35 +71,42 @@ term instruction_emitter::spaced_at(value v, std::uint32_t lane) {
   return f_[v].op == opcode::add ? a + b : a * b;
 }
 
+/// In a grid-stride loop: further along if the groups that make a trip together cover much, and else some
+/// trips later.
+term instruction_emitter::distance_in_trips(std::int64_t item_bytes) {
+  const term step = here_.stride.step;
+  const term groups = runs_all_groups_ ? here_.run_length : step.like(1);
+  const term covered = groups * step.like(item_bytes * plan_.packets.count * plan_.packets.width);
+  const term wanted = step.like(stream_bytes_);
+  const term trips = binary("udiv", wanted + covered - step.like(1), covered);
+  return select(compare("slt", wanted + wanted, covered), wanted, trips * step * step.like(item_bytes));
+}
+
 /// How far ahead the access is to prefetch, if at all.
 term instruction_emitter::prefetch_distance(value v, const packet_value& pointers) {
-  constexpr std::int64_t packets_ahead = 3;
-  const ir::type element = ir::moved_type(f_, v);
-  const std::int64_t stride = pointers.pattern.stride;
-  if (const term step = here_.stride.step; step && is_bulk(f_[v], pointers, element))
-    return step * step.like(stride);
-  if (rows_.empty()) {
-    // The next packet will want what follows, but only once this one has run its loops or waited for its
-    // gathers.
-    return f_[v].op == opcode::load && is_bulk(f_[v], pointers, element)
-               ? c_.integer(64, stride * pointers.width)
-               : term{};
-  }
-  const bool follows_row = f_[v].as<ir::access>().scope == memory_scope::device && pointers.has_runs() &&
-                           stride > 0 && stride <= widest_step * size_of(element);
-  const bool is_first_in_row = follows_row && prefetched_rows_.insert(rows_[f_.operand(v, 0)]).second;
-  return is_first_in_row ? c_.integer(64, packets_ahead * std::max<std::int64_t>(stride * pointers.width,
-                                                                                 cache_line_bytes))
-                         : term{};
+  const bool loads = f_[v].op == opcode::load;
+  const type element = ir::moved_type(f_, v);
+  const bool is_range = f_.metadata.index == ir::index_kind::range;
+  if (is_range && !runs_all_groups_ && !has_loop_)
+    return fills_lines(f_[v], pointers, element) ? c_.integer(64, stream_bytes_) : term{};
+  if (!is_bulk(f_[v], pointers, element)) return {};
+  if (here_.stride.step) return distance_in_trips(size_of(element));
+  // `sweep_rows` has seen to all but the stores that it expects to bypass the caches.
+  if (is_range && runs_all_groups_)
+    return !loads && f_[v].as<ir::access>().hint == cache_hint::streaming ? c_.integer(64, stream_bytes_)
+                                                                          : term{};
+  // The next packet will want what follows, but only once this one has run its loops or waited for its
+  // gathers.
+  return loads ? c_.integer(64, std::int64_t{size_of(element)} * pointers.width) : term{};
 }
 
 term instruction_emitter::access(value v) {
   const bool loads = f_[v].op == opcode::load;
   const type element = ir::moved_type(f_, v);
   constexpr int longest_subscript = 8;
-  // Without AVX-512 a gather takes its addresses out of a vector one by one.
+  // A gather takes its addresses out of a vector one by one.
   if (const value pointer = f_.operand(v, 0); loads && values_[pointer].pattern.is_varying() &&
-                                              here_.mask.is_all_ones() && !c_.has(isa_level::avx512) &&
+                                              here_.mask.is_all_ones() &&
                                               is_evenly_spaced(pointer, longest_subscript))
     return load_evenly_spaced(f_[v], spaced_at(pointer, 0), spaced_at(pointer, 1), plan_.packets.width);
   const auto transfer = [&](const packet_value& pointers, term values, term mask) {

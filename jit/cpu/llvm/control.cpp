@@ -211,16 +211,22 @@ class control_emitter {
     }
   }
 
+  /// Only a loop over the groups of a run stands between a trip and its phase.
+  [[nodiscard]] grid_stride within_trip() const {
+    const bool is_over_groups = phase_end_ == nullptr && ir::contains(f_, opcode::run_length);
+    return is_over_groups ? here_.stride : grid_stride{};
+  }
+
   grid_stride stride_of(value loop) {
     const auto counted = inductions_.find(loop);
-    if (counted == inductions_.end()) return {};
+    if (counted == inductions_.end()) return within_trip();
     const auto [exit, counter, first, update, step] = counted->second;
     const value test = f_.operand(exit, 0);
     if (f_[counter].op != opcode::group_variable || f_[counter].type != ir::type::i64 ||
         f_[update].op != opcode::add || step > loop || f_.integer(step) ||
         f_[test].op != opcode::less_equal || f_.operand(test, 0) > loop ||
         !is_integer(f_[f_.operand(test, 0)].type))
-      return {};
+      return within_trip();
     has_grid_stride_ = true;
     return {values_[step].wide_at(0), values_[f_.operand(test, 0)].wide_at(0)};
   }
@@ -262,6 +268,7 @@ class control_emitter {
       emit_range(v + 1, regions_.end[v]);
       meet(done);
       state_.save(v, regions_.end[v]);
+      phase_end_ = nullptr;
       here_.mask = all_lanes_;
     };
     const term count = packets_in(v);

@@ -11,7 +11,6 @@
 #include "jit/cpu/llvm/operations/arithmetic.hpp"
 #include "jit/cpu/llvm/operations/memory.hpp"
 #include "jit/cpu/llvm/operations/vectors.hpp"
-#include "jit/cpu/row_steps.hpp"
 
 namespace kerjit::jit::cpu {
 
@@ -20,8 +19,17 @@ using ir::type;
 using ir::value;
 
 instruction_emitter::instruction_emitter(code& c, const kernel_plan& plan, const surroundings& here)
-    : c_{c}, plan_{plan}, f_{plan.function}, here_{here}, uses_{ir::count_uses(f_)}, values_(f_.size()) {
-  if (ir::contains(f_, opcode::run_length)) rows_ = name_rows(f_);
+    : c_{c},
+      plan_{plan},
+      f_{plan.function},
+      here_{here},
+      uses_{ir::count_uses(f_)},
+      values_(f_.size()),
+      runs_all_groups_{ir::contains(f_, opcode::run_length)},
+      has_loop_{ir::contains(f_, opcode::loop)} {
+  const auto is_array = [](const ir::parameter& each) { return each.read || each.written; };
+  stream_bytes_ =
+      prefetched_bytes / std::max<std::int64_t>(std::ranges::count_if(f_.metadata.parameters, is_array), 2);
 }
 
 void instruction_emitter::emit(value v) {
@@ -78,6 +86,7 @@ std::vector<term> instruction_emitter::compute(value v) {
     case atomic_or:
     case atomic_xor:
     case atomic_cas: return {atomic(v)};
+    case prefetch: prefetch_line(cpu::bit_cast(operand(v, 0).compact(), type::pointer)); return {};
     case fence: cpu::fence(c_, in.as<ir::access>()); return {};
 
     case packet: return {here_.packet};
@@ -109,7 +118,7 @@ std::vector<term> instruction_emitter::compute(value v) {
     case local_id: case local_size: case lane: case sub_group_id:
     // What lowering replaces or refuses.
     case extract: case inline_ptx: case pure_ptx: case wait_for_predecessor: case release_dependents:
-    case subword: case match: case prefetch: case shared_address: case has_extension:
+    case subword: case match: case shared_address: case has_extension:
     case specialization: case global_id: case global_size: case global_offset: case sub_group_size:
     case cuda_arch: case may_have_returned: case require_local_size: case fault: case root_slots:
     case partial_index: case combine:

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <set>
 #include <vector>
 
 #include "jit/cpu/llvm/operations/code.hpp"
@@ -62,6 +61,7 @@ class instruction_emitter {
   [[nodiscard]] std::optional<reordering> as_reordered_run(ir::value pointer, ir::type element) const;
   [[nodiscard]] bool is_evenly_spaced(ir::value v, int depth) const;
   term spaced_at(ir::value v, std::uint32_t lane);
+  term distance_in_trips(std::int64_t item_bytes);
   term prefetch_distance(ir::value v, const packet_value& pointers);
   term access(ir::value v);
   term atomic(ir::value v);
@@ -78,8 +78,9 @@ class instruction_emitter {
   std::vector<packet_value> values_;
   term notice_operands_;  ///< The function's one `checks::notice_operands`, made for the first notice.
   std::uint32_t constants_ = 0;
-  std::vector<std::uint64_t> rows_;  ///< From `name_rows`, if the kernel sweeps them.
-  std::set<std::uint64_t> prefetched_rows_;
+  bool runs_all_groups_;  ///< Whether the plan itself goes through the run of groups.
+  bool has_loop_;
+  std::int64_t stream_bytes_;  ///< Each array's share of `prefetched_bytes`.
 };
 
 }  // namespace kerjit::jit::cpu

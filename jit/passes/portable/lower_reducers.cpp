@@ -31,6 +31,17 @@ bool meets_after_returning(const ir::function& f) {
   return false;
 }
 
+/// A stored kernel may hold anything.
+std::size_t constant_below(const ir::function& f, value v, std::size_t n, std::size_t limit) {
+  const auto number = static_cast<std::size_t>(f.integer(f.operand(v, n)).value_or(-1));
+  if (number >= limit) refuse(f, errc::internal, "it has a malformed reducer");
+  return number;
+}
+
+std::size_t reducer_number(const ir::function& f, value v) {
+  return constant_below(f, v, 0, f.metadata.parameters.size());
+}
+
 class reducer_lowering : ir::rewriter {
  public:
   explicit reducer_lowering(const ir::function& f) : rewriter{f}, f_{f} {}
@@ -66,21 +77,14 @@ class reducer_lowering : ir::rewriter {
     value variable;
   };
 
-  /// A stored kernel may hold anything.
-  [[nodiscard]] std::size_t constant_below(value v, std::size_t n, std::size_t limit) const {
-    const auto number = static_cast<std::size_t>(f_.integer(f_.operand(v, n)).value_or(-1));
-    if (number >= limit) refuse(f_, errc::internal, "it has a malformed reducer");
-    return number;
-  }
-
   [[nodiscard]] const ir::parameter& reducer_of(value v) const {
-    return f_.metadata.parameters[constant_below(v, 0, f_.metadata.parameters.size())];
+    return f_.metadata.parameters[reducer_number(f_, v)];
   }
 
   [[nodiscard]] opcode operator_of(value v) const {
     using enum opcode;
     constexpr std::array by_reduction{add, multiply, min, max, minimum, maximum, bit_and, bit_or, bit_xor};
-    return by_reduction.at(constant_below(v, 1, by_reduction.size()));
+    return by_reduction.at(constant_below(f_, v, 1, by_reduction.size()));
   }
 
   void declare_sums() {
@@ -189,6 +193,18 @@ class reducer_lowering : ir::rewriter {
 ir::function lower_reducers(const ir::function& f, bool item_threads) {
   return reducer_lowering{f}.run(item_threads && ir::contains(f, opcode::combine) &&
                                  !meets_after_returning(f));
+}
+
+bool uses_reducers(const ir::function& f) {
+  return ir::contains(f, opcode::combine) || ir::contains(f, opcode::partial_index);
+}
+
+void note_partial_results(ir::function& f) {
+  for (const value v : f.values()) {
+    if (f[v].op != opcode::combine) continue;
+    ir::parameter& reducer = f.metadata.parameters[reducer_number(f, v)];
+    reducer.read = reducer.written = true;
+  }
 }
 
 }  // namespace kerjit::jit::passes

@@ -80,6 +80,9 @@ ir::function guard_range(const ir::function& f, bool small);
 /// `ir::reducer_argument` describes. With `item_threads`, a sub-group leaves one, unless an item may return
 /// before others meet. Assumes that items have been mapped to threads, and faults lowered.
 ir::function lower_reducers(const ir::function& f, bool item_threads);
+bool uses_reducers(const ir::function& f);
+/// For a back end that lowers reducers itself: says in the metadata that their partial results are updated.
+void note_partial_results(ir::function& f);
 
 /// Replaces global ids, sizes and offsets by arguments and by the ids of groups and of items within them.
 ir::function lower_ids(const ir::function& f, const launch_facts& facts);

@@ -171,6 +171,29 @@ TEST_F(reducers, take_structs_with_the_users_operator_and_vecs) {
   EXPECT_EQ(only(all).low, 1e30F);
 }
 
+TEST_F(reducers, of_a_grid_count_each_point_of_rows_that_span_several_runs) {
+  const kernel mark{"mark", [](item<2> it, mdspan<std::uint8_t, 2> seen, reducer<int64_t> sum,
+                               reducer<float> inexact, reducer<vec<int, 2>> counts) {
+                      seen[it] = 1;
+                      KJ_IF (it[1] == 7) KJ_RETURN;
+                      sum += it[1];
+                      inexact += 1.0F / (it[0] + it[1]);
+                      counts += var<vec<int, 2>>{1, it[0]};
+                    }};
+  constexpr int rows = 41;
+  constexpr int columns = 9001;
+  const ndarray<std::uint8_t, 2> seen{q, {rows, columns + 1}};
+  const buffer<float> inexact{q, 8};
+  const buffer<vec<int, 2>> counts{q, 1};
+  for (std::size_t run = 0; run < inexact.size(); ++run) {
+    q.launch(mark, range{rows, columns}, properties{global_offset{0, 1}}, seen, total,
+             inexact.subspan(run, 1), counts);
+    ASSERT_EQ(only(total), rows * (triangle(columns) - 7));
+    ASSERT_EQ(only(counts), (vec<int, 2>{rows * (columns - 1), int{triangle(rows - 1)} * (columns - 1)}));
+  }
+  EXPECT_EQ(q.read(inexact), std::vector(inexact.size(), only(inexact)));
+}
+
 TEST_F(reducers, give_the_same_bits_directly_in_batches_and_in_graphs) {
   const kernel add{"add", [](item<1> i, span<const float> x, reducer<float> sum) { sum.combine(x[i]); }};
   std::vector<float> host(300'007);

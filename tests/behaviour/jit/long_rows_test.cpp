@@ -117,5 +117,43 @@ TEST(grid_stride, each_item_makes_its_own_trips_even_if_its_counter_wraps_around
   }
 }
 
+TEST(grid_stride, a_loop_that_is_the_whole_kernel_visits_each_element_once) {
+  const kernel k{"visit", [](nd_item<1> it, span<int> out, var<int> n) {
+                   const var<int> group = it.get_group(0);
+                   $for (var<int> i = it.get_global_id(0), i < n, i += it.get_global_range(0))
+                     out[i] += group + 1;
+                 }};
+  const kernel wrapping{"wrapping", [](nd_item<1> it, span<int> out, var<unsigned> step) {
+                          $for (var<unsigned> i = it.get_global_id(0), i < 4'000'000'000U, i += step)
+                            out[it.get_global_id(0)] += 1;
+                        }};
+  for (const int groups : {1, 7, 300}) {
+    const int items = 64 * groups;
+    const buffer<int> out = zeros<int>(5000);
+    shared_queue().launch(k, nd_range{items, 64}, out, 4990);
+    EXPECT_TRUE(shared_queue().read(out) ==
+                tabulate(5000, [&](int i) { return i < 4990 ? (i % items / 64) + 1 : 0; }));
+
+    const buffer<int> trips = zeros<int>(items);
+    shared_queue().launch(wrapping, nd_range{items, 64}, trips, 3'000'000'000U);
+    int expected = 0;
+    for (unsigned i = 0; i < 4'000'000'000U; i += 3'000'000'000U) ++expected;
+    EXPECT_TRUE(shared_queue().read(trips) == std::vector(items, expected)) << groups;
+  }
+}
+
+TEST(long_rows, planes_that_are_cut_into_bands_lose_no_point) {
+  const kernel k{"count", [](item<3> it, mdspan<std::int64_t, 3> seen, reducer<std::int64_t> sum) {
+                   seen[it] += 1;
+                   sum += it[1];
+                 }};
+  const ndarray<std::int64_t, 3> seen{shared_queue(), {3, 211, 650}};
+  const buffer<std::int64_t> sum{shared_queue(), 1};
+  shared_queue().fill(seen, 0);
+  shared_queue().launch(k, range{3, 211, 650}, seen, sum);
+  EXPECT_TRUE(shared_queue().read(seen) == std::vector<std::int64_t>(seen.elements().size(), 1));
+  EXPECT_EQ(shared_queue().read(sum)[0], 3 * 650 * (210 * 211 / 2));
+}
+
 }  // namespace
 }  // namespace kerjit::test::KJ_THIS_FILE

@@ -222,19 +222,28 @@ term store_past_caches(term values, term first) {
 
 }  // namespace
 
-bool is_bulk(const ir::instruction& in, const packet_value& pointers, ir::type t) {
+bool fills_lines(const ir::instruction& in, const packet_value& pointers, ir::type t) {
   return in.as<ir::access>().scope == memory_scope::device && pointers.has_runs() &&
-         pointers.parts.size() == 1 && pointers.pattern.stride == size_of(t) &&
+         pointers.pattern.stride == size_of(t) && 2 * pointers.pattern.run * size_of(t) >= cache_line_bytes;
+}
+
+bool is_bulk(const ir::instruction& in, const packet_value& pointers, ir::type t) {
+  return fills_lines(in, pointers, t) && pointers.parts.size() == 1 &&
          pointers.width * size_of(t) >= cache_line_bytes;
 }
 
+void prefetch_line(term address) {
+  code& c = *address.owner;
+  // For reading, into the nearest cache, as data.
+  c.intrinsic("llvm.prefetch", {address.type()},
+              {address, c.integer(32, 0), c.integer(32, 3), c.integer(32, 1)});
+}
+
 void prefetch_packet(const packet_value& pointers, term ahead_bytes) {
-  code& c = *ahead_bytes.owner;
-  for (std::int64_t line = 0; line < pointers.pattern.stride * pointers.width; line += cache_line_bytes) {
-    const term address = offset(pointers.parts[0], ahead_bytes + ahead_bytes.like(line));
-    // For reading, into the nearest cache, as data.
-    c.intrinsic("llvm.prefetch", {address.type()},
-                {address, c.integer(32, 0), c.integer(32, 3), c.integer(32, 1)});
+  const std::int64_t run_bytes = pointers.pattern.stride * pointers.pattern.run;
+  for (const term first : pointers.parts) {
+    for (std::int64_t line = 0; line < run_bytes; line += cache_line_bytes)
+      prefetch_line(offset(first, ahead_bytes + ahead_bytes.like(line)));
   }
 }
 

@@ -10,9 +10,12 @@
 
 namespace kerjit::jit::cpu {
 
-/// Whether the lanes cover whole cache lines' worth of global memory, in one piece.
+/// Whether each run of lanes covers at least half a cache line of global memory, without gaps.
+bool fills_lines(const ir::instruction& in, const packet_value& pointers, ir::type t);
+/// Whether the lanes cover whole cache lines' worth of it, in one piece.
 bool is_bulk(const ir::instruction& in, const packet_value& pointers, ir::type t);
-/// Asks for as much memory as the lanes cover, so far past it. They are one ascending run.
+void prefetch_line(term address);
+/// Asks for as much memory as the lanes cover, so far past it. Their runs ascend.
 void prefetch_packet(const packet_value& pointers, term ahead_bytes);
 
 term load_lanes(const ir::instruction& in, const packet_value& pointers, term mask);
