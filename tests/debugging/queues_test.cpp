@@ -76,6 +76,9 @@ TEST_F(checked_queues, a_report_without_lines_names_algorithms_sizes_places_and_
   EXPECT_EQ(text.find(".cpp"), std::string::npos) << text;
 }
 
+/// The race is planted for the checked mode, not for ThreadSanitizer.
+[[gnu::no_sanitize_thread, gnu::noinline]] void change_too_early(int& element) { ++element; }
+
 TEST_F(checked_queues, the_host_must_wait_before_it_refills_pinned_memory) {
   const pinned_buffer<int> staged{q, 64};
   const buffer<int> data = shared(64);
@@ -96,7 +99,7 @@ TEST_F(checked_queues, the_host_must_wait_before_it_refills_pinned_memory) {
     }
     read();
     std::this_thread::sleep_for(std::chrono::milliseconds{50});
-    ++staged[31];
+    change_too_early(staged[31]);
     EXPECT_NE(findings().find("the host changed that before it had waited"), std::string::npos);
 
     q.launch(writer, range{32}, staged, 0);
