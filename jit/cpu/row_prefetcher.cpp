@@ -45,8 +45,8 @@ void row_prefetcher::aim(spell& from, value start) {
       out_.emit(opcode::select, type::i64, {is_short, none, out_.number(type::i64, items_ahead)});
   const value items = out_.cast(type::u64, out_.apply(opcode::subtract, along, out_.cast(type::i64, start)));
   for (auto& [access, target] : targets_) {
-    target = out_.apply(opcode::add, out_.bit_cast(type::u64, later[out_.original->operand(access, 0)]),
-                        out_.apply_number(opcode::multiply, items, step_of(access)));
+    const value first = out_.bit_cast(type::u64, later[out_.original->operand(access, 0)]);
+    target = out_.apply(opcode::add, first, out_.apply_number(opcode::multiply, items, step_of(access)));
   }
 }
 
