@@ -24,6 +24,8 @@ constexpr value longest_swept_kernel = 2000;
 /// Stores bypass the caches only in whole lines. In a shorter row, the cache misses at its ends cost more
 /// than that saves.
 constexpr std::int64_t shortest_streamed_row_bytes = 4096;
+/// Where rows abut, two share each such line.
+constexpr std::int64_t shortest_abutting_row_bytes = 512;
 
 /// Makes a group's id along axis 0 vanish, so that `local_id` is the place in the whole row.
 ir::function as_one_row(const ir::function& f) {
@@ -66,8 +68,6 @@ class sweeper : public ir::rewriter {
     lane_ = emit(opcode::local_id, i32);
     const value begin = start_of(group);
     const value items = apply(opcode::subtract, end, begin);
-    const value is_long =
-        apply(opcode::less_equal, number(i32, shortest_streamed_row_bytes / output_bytes()), items);
     next_ = variable(begin);
 
     const value row = emit(opcode::loop);
@@ -78,6 +78,7 @@ class sweeper : public ir::rewriter {
       if (const value narrow = widened_by(v); narrow != no_value) regular.stop_before_wrapping(narrow);
     }
     prefetcher_.aim(regular, start);
+    const value is_long = is_worth_streaming(regular, items);
     const value unaligned = emit(opcode::select, i32, {is_long, items_before_line(regular), number(i32, 0)});
     const value is_aligned = apply_number(opcode::equal, unaligned, 0);
     const value length = emit(opcode::select, i32, {is_aligned, regular.length(), number(i32, 0)});
@@ -117,6 +118,20 @@ class sweeper : public ir::rewriter {
 
   [[nodiscard]] std::int64_t output_bytes() const {
     return output_ != no_value ? size_of(ir::moved_type(f_, output_)) : 1;
+  }
+
+  value is_worth_streaming(spell& regular, value items) {
+    if (output_ == no_value) return number(boolean, 0);
+    const value address = f_.operand(output_, 0);
+    const value below = bit_cast(u64, regular.rows_later(number(i64, 1))[address]);
+    const value pitch = apply(opcode::subtract, below, bit_cast(u64, regular.first(address)));
+    const value row_items = argument(u64, offsetof(ir::launch_values, global_size));
+    const value abuts =
+        apply(opcode::equal, pitch, apply_number(opcode::multiply, row_items, output_bytes()));
+    const value fewest = emit(opcode::select, i32,
+                              {abuts, number(i32, shortest_abutting_row_bytes / output_bytes()),
+                               number(i32, shortest_streamed_row_bytes / output_bytes())});
+    return apply(opcode::less_equal, fewest, items);
   }
 
   value items_before_line(const spell& regular) {
