@@ -295,6 +295,7 @@ TEST(jumps, a_break_may_stand_directly_in_a_loop) {
 }
 
 TEST(jumps, an_endless_recursion_is_refused) {
+#ifndef __SANITIZE_THREAD__  // This one fills the stack, and ThreadSanitizer gives up at 65,536 frames.
   EXPECT_TRUE(is_refused({"write it as a loop"}, [](span<int> a) {
     std::function<void(var<int>)> add = [&](var<int> n) {
       $if (n < 1) $return;
@@ -303,14 +304,13 @@ TEST(jumps, an_endless_recursion_is_refused) {
     };
     add(a[1]);
   }));
-#ifndef __SANITIZE_THREAD__  // This one fills the stack, and ThreadSanitizer gives up at 65,536 frames.
+#endif
   EXPECT_TRUE(is_refused({"write it as a loop"}, [](span<int> a) {
     std::function<var<int>(var<int>)> factorial = [&](var<int> n) {
       return $cond(n < 2, 1, n * factorial(n - 1));
     };
     a[0] = factorial(a[1]);
   }));
-#endif
   EXPECT_TRUE(is_refused({"cannot call itself"}, [](span<int> /*a*/) {
     const function<void(var<int>)> again{[&](var<int> n) { again(n); }};
   }));
