@@ -72,9 +72,8 @@ class nvrtc_compiler final : public compiler {
   [[nodiscard]] bool must_be_prepared() const override { return true; }
 
   [[nodiscard]] std::string_view remark_on(std::span<const std::string> options) const override {
-    if (std::ranges::count(options, shifts_replaced) == 0) return "";
-    return "assembled again with its signed shifts replaced, as ptxas had made an instruction that is known "
-           "to be wrong";
+    if (std::ranges::count(options, ptx_mended) == 0) return "";
+    return "assembled again from mended PTX, as ptxas had made an instruction that is known to be wrong";
   }
 
   [[nodiscard]] compiled_program compile(std::span<const compile_input> inputs,

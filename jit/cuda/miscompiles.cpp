@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
@@ -104,6 +105,49 @@ bool is_negated_shift(const instruction& code) {
          (code[1] & (negated | sx32 | carries | high)) == (negated | sx32 | high);
 }
 
+bool is_clamp_with_test(const instruction& code) {
+  constexpr std::uint64_t operation = 0x1ff;
+  constexpr std::uint64_t vimnmx = 0x048;
+  constexpr std::uint64_t relu = 1U << 12;
+  constexpr std::uint64_t no_predicates = 0x3fU << 17;
+  return (code[0] & operation) == vimnmx && (code[1] & relu) != 0 &&
+         (code[1] & no_predicates) != no_predicates;
+}
+
+bool has_instruction(std::string_view cubin, bool (*is_it)(const instruction&)) {
+  const auto file = read<Elf64_Ehdr>(cubin, 0);
+  for (std::size_t n = 0; n < file.e_shnum; ++n) {
+    const auto section = read<Elf64_Shdr>(cubin, file.e_shoff + (n * file.e_shentsize));
+    if (section.sh_type != SHT_PROGBITS || (section.sh_flags & SHF_EXECINSTR) == 0) continue;
+    for (std::size_t at = 0; at < section.sh_size; at += sizeof(instruction)) {
+      if (is_it(read<instruction>(cubin, section.sh_offset + at))) return true;
+    }
+  }
+  return false;
+}
+
+/// `instead(other operands, last operand)` gives the new instruction, or nothing to keep it.
+std::string replace(std::string_view ptx, std::string_view mnemonic,
+                    std::string (*instead)(std::string_view, std::string_view)) {
+  std::string result;
+  for (std::size_t at = ptx.find(mnemonic); at != std::string_view::npos; at = ptx.find(mnemonic)) {
+    // The same letters also end the name of an atomic or a reduction.
+    const bool is_whole = at == 0 || (ptx[at - 1] != '.' && ptx[at - 1] != 'v');
+    result += ptx.substr(0, at);
+    ptx.remove_prefix(at);
+    const std::string_view old = ptx.substr(0, ptx.find_first_of(";\n"));
+    const std::string_view operands = old.substr(mnemonic.size());
+    const std::size_t comma = operands.rfind(',');
+    const std::string fresh =
+        is_whole && !operands.starts_with('.')
+            ? instead(operands.substr(0, comma), support::trimmed(operands.substr(comma + 1)))
+            : "";
+    result += fresh.empty() ? old : fresh;
+    ptx.remove_prefix(old.size());
+  }
+  return result += ptx;
+}
+
 }  // namespace
 
 std::optional<value> negated_by(const ir::function& f, value v) {
@@ -116,33 +160,20 @@ std::optional<value> negated_by(const ir::function& f, value v) {
   return std::nullopt;
 }
 
-bool has_negated_shift(std::string_view cubin) {
-  const auto file = read<Elf64_Ehdr>(cubin, 0);
-  for (std::size_t n = 0; n < file.e_shnum; ++n) {
-    const auto section = read<Elf64_Shdr>(cubin, file.e_shoff + (n * file.e_shentsize));
-    if (section.sh_type != SHT_PROGBITS || (section.sh_flags & SHF_EXECINSTR) == 0) continue;
-    for (std::size_t at = 0; at < section.sh_size; at += sizeof(instruction)) {
-      if (is_negated_shift(read<instruction>(cubin, section.sh_offset + at))) return true;
-    }
-  }
-  return false;
-}
+bool has_negated_shift(std::string_view cubin) { return has_instruction(cubin, is_negated_shift); }
+bool has_clamp_with_test(std::string_view cubin) { return has_instruction(cubin, is_clamp_with_test); }
 
-std::string replace_signed_shifts(std::string_view ptx) {
-  constexpr std::string_view shift = "shr.s32";
-  std::string result;
-  for (std::size_t at = ptx.find(shift); at != std::string_view::npos; at = ptx.find(shift)) {
-    result += ptx.substr(0, at);
-    ptx.remove_prefix(at + shift.size());
-    const std::string_view operands = ptx.substr(0, ptx.find_first_of(";\n"));
-    const std::string_view count = support::trimmed(operands.substr(operands.rfind(',') + 1));
+std::string mend_ptx(std::string_view ptx) {
+  const std::string shifted = replace(ptx, "shr.s32", [](std::string_view others, std::string_view count) {
     // The two agree on every count below 256.
     const bool is_small = !count.empty() && count.size() <= 2 &&
                           count.find_first_not_of("0123456789") == std::string_view::npos;
-    result += is_small ? fmt::format("bfe.s32{}, 32", operands) : fmt::format("{}{}", shift, operands);
-    ptx.remove_prefix(operands.size());
-  }
-  return result += ptx;
+    return is_small ? fmt::format("bfe.s32{}, {}, 32", others, count) : "";
+  });
+  return replace(shifted, "max.s32", [](std::string_view others, std::string_view last) {
+    return last == "0" && std::ranges::count(others, ',') == 1 ? fmt::format("cvt.sat.u32.s32{}", others)
+                                                               : "";
+  });
 }
 
 std::string source_of_ptx(std::string_view ptx) {

@@ -82,8 +82,11 @@ std::vector<std::string> nvrtc::options_for(const target& for_target, const prog
                 fmt::format("NVRTC {}.{} cannot compile for {}; it knows sm_{}", major_, minor_,
                             for_target.name, fmt::join(architectures_, ", sm_"))};
   }
-  std::vector<std::string> options{"--gpu-architecture=" + target::cuda(*(later - 1)).name, "--fmad=false",
-                                   "--modify-stack-limit=false", "--disable-warnings", "--ptxas-options=-v"};
+  // Hopper's matrix instructions exist only in code that gives up running on later GPUs, which a cubin does
+  // anyway.
+  const std::string name = target::cuda(*(later - 1)).name + (for_target.cuda_arch == 90 ? "a" : "");
+  std::vector<std::string> options{"--gpu-architecture=" + name, "--fmad=false", "--modify-stack-limit=false",
+                                   "--disable-warnings", "--ptxas-options=-v"};
   if (version() >= std::pair{12, 4}) options.emplace_back("--minimal");
   // NVRTC's own cache would store everything a second time, and its hits have no register counts.
   if (version() >= std::pair{12, 9}) options.emplace_back("--no-cache");
@@ -97,23 +100,23 @@ nvrtc::output nvrtc::compile(const std::string& source, const target& for_target
   output result = compile_with(options, source, for_target, wanted);
   if (wanted == product::ptx) {
     // A driver's assembler will finish it, out of sight.
-    result.code = replace_signed_shifts(result.code);
+    result.code = mend_ptx(result.code);
     return result;
   }
   const auto is_wrong = [&] {
-    return may_negate_shifts(version(), for_target.cuda_arch) && has_negated_shift(result.code);
+    return (may_negate_shifts(version(), for_target.cuda_arch) && has_negated_shift(result.code)) ||
+           (for_target.cuda_arch >= 90 && has_clamp_with_test(result.code));
   };
   if (!is_wrong()) return result;
-  const std::string ptx = replace_signed_shifts(compile_with(options, source, for_target, product::ptx).code);
+  const std::string ptx = mend_ptx(compile_with(options, source, for_target, product::ptx).code);
   how.line_info = false;  // The PTX has its lines.
   options = options_for(for_target, how);
-  options.emplace_back(shifts_replaced);
+  options.emplace_back(ptx_mended);
   result = compile_with(options, source_of_ptx(ptx), for_target, wanted);
   if (!is_wrong()) return result;
-  throw error{errc::build,
-              fmt::format("NVRTC {}.{} assembles a signed shift of a negated number wrongly in this "
-                          "kernel; NVRTC 13.5 and later do not",
-                          major_, minor_)};
+  throw error{errc::build, fmt::format("NVRTC {}.{} assembles this kernel with an instruction that is known "
+                                       "to be wrong; try a later NVRTC",
+                                       major_, minor_)};
 }
 
 void nvrtc::warm_up() const {

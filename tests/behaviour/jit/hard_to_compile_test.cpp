@@ -65,5 +65,23 @@ TEST(signed_shifts, of_a_negation_that_only_nvrtc_finds_are_right) {
             tabulate(70, [](int i) { return 10 + (-i >> 5); }));
 }
 
+TEST(clamps, can_be_compared_with_their_operands) {
+  const std::vector<int> given = counting(128, -20);
+  const auto clamped = [](int x) { return std::max(std::min(x, 64), 0); };
+  for (const bool with_limit : {false, true}) {
+    const auto lambda = [&](nd_item<1> it, span<int> out, span<const int> in) {
+      var<int> x = in[it];
+      var<int> limit = in[84];
+      const var<int> y = max(min(x, limit), 0);
+      out[it] = y;
+      $if (y != (with_limit ? limit : x)) out[it.get_global_id(0) + 128] = 1;
+    };
+    EXPECT_EQ(output_of<int>(256, nd_range{128, 128}, lambda, upload(given)), tabulate(256, [&](int n) {
+                const int x = given[n % 128];
+                return n < 128 ? clamped(x) : static_cast<int>(clamped(x) != (with_limit ? 64 : x));
+              }));
+  }
+}
+
 }  // namespace
 }  // namespace kerjit::test::KJ_THIS_FILE

@@ -39,7 +39,7 @@ class negated_shifts : public testing::Test {
   }
 
   static bool was_assembled_again(const nvrtc::output& made) {
-    return std::ranges::count(made.options, jit::cuda::shifts_replaced) != 0;
+    return std::ranges::count(made.options, jit::cuda::ptx_mended) != 0;
   }
 
   const jit::variant small{{.small = true}, {}};
@@ -76,9 +76,29 @@ TEST_F(negated_shifts, are_not_in_ptx_for_a_driver_to_finish) {
   EXPECT_NE(ptx.find("bfe.s32"), std::string::npos);
   const nvrtc::output made = compiler.compile(jit::cuda::source_of_ptx(ptx), target, nvrtc::product::cubin);
   EXPECT_FALSE(jit::cuda::has_negated_shift(made.code) || was_assembled_again(made));
-  EXPECT_EQ(jit::cuda::replace_signed_shifts(
-                "shr.s32 a, b, 5; shr.s32 a, b, c; shr.s32 a, b, 256; shr.u32 a, b, 5;"),
+  EXPECT_EQ(jit::cuda::mend_ptx("shr.s32 a, b, 5; shr.s32 a, b, c; shr.s32 a, b, 256; shr.u32 a, b, 5;"),
             "bfe.s32 a, b, 5, 32; shr.s32 a, b, c; shr.s32 a, b, 256; shr.u32 a, b, 5;");
+}
+
+TEST(clamps_with_tests, are_found_and_replaced) {
+  EXPECT_EQ(
+      jit::cuda::mend_ptx("max.s32 a, b, 0; max.s32 a, b, 1; red.max.s32 [a], 0; max.s32.relu a, b, 0;"),
+      "cvt.sat.u32.s32 a, b; max.s32 a, b, 1; red.max.s32 [a], 0; max.s32.relu a, b, 0;");
+  const nvrtc compiler{jit::cuda::find_nvrtc("")};
+  if (compiler.version() != std::pair{13, 0}) GTEST_SKIP() << "this NVRTC may not make the instruction";
+  const jit::canonical_kernel clamping = canonical_of([](nd_item<1> it, span<int> x, span<int> changed) {
+    var<int> before = x[it];
+    const var<int> after = max(min(before, changed[1]), 0);
+    x[it] = after;
+    $if (after != before) changed[0] = 1;
+  });
+  for (const int arch : {90, 100}) {
+    const jit::target target = jit::target::cuda(arch);
+    const nvrtc::output made =
+        compiler.compile(emitted(jit::lower(clamping, {}, target), target), target, nvrtc::product::cubin);
+    EXPECT_EQ(std::ranges::count(made.options, jit::cuda::ptx_mended), 1);
+    EXPECT_FALSE(jit::cuda::has_clamp_with_test(made.code));
+  }
 }
 
 TEST_F(negated_shifts, that_nvvm_forms_are_found_replaced_and_logged) {
