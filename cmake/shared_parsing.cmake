@@ -1,7 +1,7 @@
 # Parsing and instantiating the same headers again and again is over half of a clean build.
 
 if(KERJIT_UNITY)
-  foreach(target kerjit kerjit_llvm kerjit-cache behaviour_tests unit_tests system_tests debugging_tests cache_tests)
+  foreach(target kerjit kerjit_llvm kerjit-cache behaviour_tests unit_tests system_tests debugging_tests cache_tests tile_tests)
     if(TARGET ${target})
       # Each test file has the namespace KJ_THIS_FILE, which keeps its names from those of the next.
       set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP UNITY_BUILD_UNIQUE_ID KJ_THIS_FILE)
@@ -30,7 +30,7 @@ if(NOT KERJIT_UNITY) # These are then one or two files each.
   kerjit_precompile(cache_tests <gmock/gmock.h>)
 endif()
 kerjit_precompile(behaviour_tests <gtest/gtest.h> <kerjit/kerjit.hpp>)
-foreach(program unit_tests system_tests debugging_tests)
+foreach(program unit_tests system_tests debugging_tests tile_tests)
   if(TARGET ${program})
     target_precompile_headers(${program} REUSE_FROM behaviour_tests)
   endif()

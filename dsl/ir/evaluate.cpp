@@ -144,6 +144,9 @@ std::uint64_t with_host_type(type t, Action action) {
     case type::u32: return action(std::uint32_t{});
     case type::i64: return action(std::int64_t{});
     case type::u64: return action(std::uint64_t{});
+    case type::e4m3: return action(float8_e4m3{});
+    case type::e5m2: return action(float8_e5m2{});
+    case type::tf32: return action(tfloat32{});
     case type::f16: return action(half{});
     case type::bf16: return action(bfloat16{});
     case type::f32: return action(float{});
@@ -172,7 +175,7 @@ To converted(From x) {
 
 std::uint64_t evaluate(opcode op, type operand_type, std::span<const std::uint64_t> operands) {
   return with_host_type(operand_type, [&]<class T>(T) -> std::uint64_t {
-    if constexpr (sizeof(T) >= 4 || std::same_as<T, bool>) {
+    if constexpr ((sizeof(T) >= 4 && !std::is_class_v<T>) || std::same_as<T, bool>) {
       const auto at = [&](std::size_t n) { return from_bits<T>(n < operands.size() ? operands[n] : 0); };
       return apply(op, at(0), at(1), at(2));
     } else {

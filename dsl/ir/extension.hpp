@@ -24,6 +24,13 @@ enum class extension : std::uint8_t {
   fma_bf16,
   match,  ///< The operation of this name. Those above are immediates of `subword`.
   prefetch,
+  round_f16,  ///< (high, low): two floats' bits, rounded and packed. These four are `subword`'s too.
+  round_bf16,
+  round_e4m3,  ///< What is too large becomes the largest finite number.
+  round_e5m2,
+  dot_bf16,       ///< `subword` too. (a, b, a float's bits): adds the products of their two pairs, flushing
+                  ///< subnormals.
+  mask_and_flip,  ///< And this: (a, b, c) gives `(a & b) ^ c`.
 };
 
 /// Its bit in a set of extensions.
@@ -38,6 +45,8 @@ constexpr std::uint32_t subword_arity(extension which) {
     case dot_u8_i8:
     case dot_i8_u8:
     case dot_i8_i8:
+    case dot_bf16:
+    case mask_and_flip:
     case fma_f16:
     case fma_bf16: return 3;
     case add_f16:
@@ -45,7 +54,11 @@ constexpr std::uint32_t subword_arity(extension which) {
     case multiply_f16:
     case add_bf16:
     case subtract_bf16:
-    case multiply_bf16: return 2;
+    case multiply_bf16:
+    case round_f16:
+    case round_bf16:
+    case round_e4m3:
+    case round_e5m2: return 2;
     case match:
     case prefetch: break;
   }

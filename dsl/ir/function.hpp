@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "dsl/ir/extension.hpp"
+#include "dsl/ir/intrinsic.hpp"
 #include "dsl/ir/metadata.hpp"
 #include "dsl/ir/operation.hpp"
 

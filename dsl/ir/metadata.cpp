@@ -43,4 +43,10 @@ const parameter* parameter_at(const metadata& kernel, std::uint64_t offset) {
   return around != nullptr && around->offset == offset ? around : nullptr;
 }
 
+std::size_t most_tensor_maps(const metadata& kernel) {
+  // One's room goes to their alignment and to the counter's number.
+  constexpr std::size_t map_bytes = 128;
+  return std::max<std::size_t>((limits::argument_bytes - kernel.argument_bytes) / map_bytes, 1) - 1;
+}
+
 }  // namespace kerjit::ir

@@ -58,6 +58,34 @@ struct brevity {
   friend bool operator==(const brevity&, const brevity&) = default;
 };
 
+/// What a launch passes after the argument block, for a GPU's copy engine: a description of an mdspan
+/// argument, or a copy of one that the user made.
+struct tensor_map {
+  std::uint32_t parameter = 0;
+  std::vector<std::uint32_t>
+      dimensions;  ///< The mdspan's: that of a box's columns, of its rows, and the rest.
+  std::uint32_t box_rows = 0;
+  std::uint32_t box_bytes = 0;    ///< Of a row. A box of several rows is swizzled over this width.
+  std::uint32_t copied_from = 0;  ///< Where the user's own lies in the argument block; else 0.
+
+  friend bool operator==(const tensor_map&, const tensor_map&) = default;
+};
+
+/// How the work-groups of a lowered tile kernel share its programs.
+struct tiling {
+  bool linear_grid = false;  ///< They all lie along axis 0. Otherwise they have the shape of the range.
+  /// If not 0, each group runs program after program, and a compute unit needs only so many.
+  std::uint32_t groups_per_unit = 0;
+  bool takes_tickets = false;  ///< The launch also passes the number of a counter: see `ticket_counters`.
+  bool in_pairs = false;       ///< Each two are a cluster, and share what both load.
+  std::string summary;         ///< What the compiler chose, for people.
+
+  friend bool operator==(const tiling&, const tiling&) = default;
+};
+
+/// A kernel that takes tickets has so many counters, each 0 between launches. Number 0 stands for none.
+inline constexpr std::uint32_t ticket_counters = 4096;
+
 /// A traced kernel's metadata covers every variant. Lowering completes it for one variant: sizes that depend
 /// on `constant` parameters become known, and features in branches that were folded away are dropped.
 struct metadata {
@@ -73,9 +101,20 @@ struct metadata {
   ir::signals signals;                          ///< Only after lowering.
   ir::brevity brevity;                          ///< Only after lowering, for a target that overlaps launches.
   std::vector<std::uint32_t> items_per_thread;  ///< By axis. Only after lowering, for threads that walk.
+  std::vector<tensor_map> tensor_maps;          ///< Only after lowering, as is the next.
+  ir::tiling tiling;
+  std::uint32_t local_alignment = 0;  ///< Only after lowering, if it is past `max_alignment`.
 
   friend bool operator==(const metadata&, const metadata&) = default;
 };
+
+/// Of its work-group memory, both static and dynamic.
+inline std::size_t local_alignment_of(const metadata& kernel) {
+  return kernel.local_alignment != 0 ? kernel.local_alignment : max_alignment;
+}
+
+/// How many fit after the kernel's arguments.
+std::size_t most_tensor_maps(const metadata& kernel);
 
 /// The same on every device, so that results are too.
 inline std::uint32_t sub_group_size(const metadata& kernel) {

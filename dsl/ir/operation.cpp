@@ -12,7 +12,7 @@ struct type_row {
   std::uint32_t size_bytes;
 };
 
-constexpr std::array<type_row, 15> types{{{"none", 0},
+constexpr std::array<type_row, 18> types{{{"none", 0},
                                           {"bool", 1},
                                           {"i8", 1},
                                           {"u8", 1},
@@ -22,8 +22,11 @@ constexpr std::array<type_row, 15> types{{{"none", 0},
                                           {"u32", 4},
                                           {"i64", 8},
                                           {"u64", 8},
+                                          {"e4m3", 1},
+                                          {"e5m2", 1},
                                           {"f16", 2},
                                           {"bf16", 2},
+                                          {"tf32", 4},
                                           {"f32", 4},
                                           {"f64", 8},
                                           {"ptr", 8}}};
@@ -37,7 +40,7 @@ std::size_t scalar_operation::arity() const {
 
 bool scalar_operation::accepts(type operand) const {
   if (operand == type::boolean) return types == type_set::bits || types == type_set::any;
-  if (size_of(operand) < 4) return false;
+  if (size_of(operand) < 4 || operand == type::tf32) return false;
   if (is_integer(operand)) return types != type_set::floats;
   return is_float(operand) && types != type_set::integers && types != type_set::bits;
 }

@@ -51,6 +51,8 @@ enum class immediate_kind : std::uint8_t {
   assembly,    ///< An `ir::assembly`.
   extension,   ///< An `ir::extension`.
   event,       ///< A `jit::checks::event`.
+  reduction,   ///< An `ir::reduction`.
+  intrinsic,   ///< An `ir::intrinsic`.
 };
 
 enum class flag : std::uint16_t {
@@ -70,6 +72,7 @@ enum class flag : std::uint16_t {
   of_sub_group = 1U << 12,  ///< Has a meaning only in a sub-group, and so tells how wide one is.
   of_group = 1U << 13,      ///< Has a meaning only in a work-group.
   of_cluster = 1U << 14,    ///< Likewise in a cluster.
+  of_tiles = 1U << 15,      ///< Takes or makes a whole tile: see jit/passes/tiles/shapes.hpp.
 };
 
 constexpr flag operator|(flag a, flag b) {
@@ -147,6 +150,15 @@ constexpr bool is_atomic(opcode op) { return describe(op).has(flag::atomic); }
 constexpr bool reads_memory(opcode op) { return describe(op).has(flag::loads); }
 constexpr bool writes_memory(opcode op) { return describe(op).has(flag::stores); }
 constexpr bool accesses_memory(opcode op) { return describe(op).has(flag::loads | flag::stores); }
+constexpr bool is_tile_operation(opcode op) { return describe(op).has(flag::of_tiles); }
+/// Whether it reads memory and does nothing else, so that its place among the writes is all that matters.
+constexpr bool is_plain_load(opcode op) { return op == opcode::load || op == opcode::tile_load; }
+/// The scalar operation that it applies.
+constexpr opcode opcode_of(reduction how) {
+  using enum opcode;
+  return std::array{add, multiply, min, max, minimum, maximum, bit_and, bit_or, bit_xor}.at(
+      static_cast<std::size_t>(how));
+}
 /// Whether the low half of the immediate indexes `function::strings`.
 constexpr bool has_text(opcode op) {
   return describe(op).immediate == immediate_kind::text || describe(op).immediate == immediate_kind::assembly;
@@ -156,9 +168,19 @@ std::string_view name_of(type t);
 std::optional<type> type_named(std::string_view name);
 std::uint32_t size_of(type t);
 constexpr bool is_integer(type t) { return t >= type::i8 && t <= type::u64; }
-constexpr bool is_float(type t) { return t >= type::f16 && t <= type::f64; }
+constexpr bool is_float(type t) { return t >= type::e4m3 && t <= type::f64; }
+/// Back ends see these as unsigned integers.
+constexpr bool is_storage_float(type t) { return t == type::e4m3 || t == type::e5m2 || t == type::tf32; }
 constexpr bool is_signed(type t) {
   return t == type::i8 || t == type::i16 || t == type::i32 || t == type::i64;
+}
+
+/// The type in which a product of tiles sums, or `none` if it does not take these two.
+constexpr type product_type(type a, type b) {
+  const auto both = [&](type x, type y) { return (a == x || a == y) && (b == x || b == y); };
+  if (both(type::i8, type::u8)) return type::i32;
+  if (a == type::f64 && b == a) return a;
+  return both(type::e4m3, type::e5m2) || (is_float(a) && b == a) ? type::f32 : type::none;
 }
 
 /// The unsigned integer type of 1, 2, 4 or 8 bytes.

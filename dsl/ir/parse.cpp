@@ -89,6 +89,21 @@ access read_access(line_reader& line) {
   return how;
 }
 
+intrinsic read_intrinsic(line_reader& line) {
+  intrinsic what{.kind = line.name<intrinsic_kind>()};
+  if (line.accept("of")) {
+    for (type* const each : {&what.a, &what.b}) {
+      const std::optional<type> named = type_named(line.peek());
+      if (!named) line.expected("a type");
+      *each = named.value_or(type::none);
+      line.take();
+    }
+  }
+  if (line.accept("outputs")) what.outputs = line.number<std::uint16_t>();
+  if (line.accept("detail")) what.detail = line.number<std::uint16_t>();
+  return what;
+}
+
 class parser {
  public:
   function run(std::string_view text, dialect allowed) && {
@@ -167,6 +182,8 @@ class parser {
       case immediate_kind::precision: return line.accept("fast") ? fast_math_allowed : 0;
       case immediate_kind::scope: return static_cast<std::uint64_t>(line.name<memory_scope>());
       case immediate_kind::extension: return static_cast<std::uint64_t>(line.name<extension>());
+      case immediate_kind::reduction: return static_cast<std::uint64_t>(line.name<reduction>());
+      case immediate_kind::intrinsic: return encode(read_intrinsic(line));
       case immediate_kind::text: return read_string(line);
       case immediate_kind::access: return encode(read_access(line));
       case immediate_kind::allocation: {

@@ -98,6 +98,14 @@ std::optional<std::string> access_text(const instruction& in) {
   return fmt::to_string(fmt::join(words, " "));
 }
 
+std::string intrinsic_text(const intrinsic& what) {
+  std::string text = field_text(what.kind);
+  if (what.a != type::none || what.b != type::none)
+    text += fmt::format(" of {} {}", name_of(what.a), name_of(what.b));
+  if (what.outputs != 0) text += fmt::format(" outputs {}", what.outputs);
+  return what.detail == 0 ? text : fmt::format("{} detail {}", text, what.detail);
+}
+
 class immediate_printer {
  public:
   explicit immediate_printer(const function& f) : strings_{f.strings}, is_repeated_(f.strings.size()) {
@@ -120,6 +128,8 @@ class immediate_printer {
       case immediate_kind::precision: return in.immediate == fast_math_allowed ? "fast" : "";
       case immediate_kind::scope: return name_of_value<memory_scope>(in.immediate);
       case immediate_kind::extension: return name_of_value<extension>(in.immediate);
+      case immediate_kind::reduction: return name_of_value<reduction>(in.immediate);
+      case immediate_kind::intrinsic: return intrinsic_text(in.as<intrinsic>());
       case immediate_kind::access: return access_text(in);
       case immediate_kind::allocation: {
         const auto [alignment, identity] = in.as<allocation>();
@@ -175,7 +185,7 @@ std::string print(const function& f, source_lines lines) {
     if (in.op == opcode::else_ || in.op == opcode::end) --depth;
     text.append(2 * depth, ' ');
     const bool is_named = in.type != type::none || (opens_region(in.op) && in.op != opcode::if_) ||
-                          describe(in.op).immediate == immediate_kind::assembly;
+                          describe(in.op).immediate == immediate_kind::assembly || in.op == opcode::intrinsic;
     if (is_named) text += fmt::format("%{} = ", v);
     if (in.type != type::none) text += fmt::format("{} ", name_of(in.type));
     text += printed_name(in.op);

@@ -16,6 +16,7 @@ enum class row_rule : std::uint8_t {
   /// passes know by name. More of it is work in every pass, and then an entry in `grammar`.
   passes_know_the_grammar,
   /// What reads or writes through a pointer says so with `loads` or `stores`. It takes one pointer, first.
+  /// The two accesses to tiles are known by name.
   memory_is_declared,
   /// It has an `access` for its immediate, and its result or its second operand is the element.
   an_access_is_described,
@@ -44,6 +45,7 @@ constexpr bool is_grammar(const operation& row) {
 
 constexpr bool declares_its_memory(const operation& row) {
   const auto pointers = std::ranges::count(row.operands, 'p');
+  if (row.name == "tile_load" || row.name == "tile_store") return true;
   if (row.has(flag::loads | flag::stores)) return pointers == 1 && row.operands.starts_with('p');
   return !row.has(flag::atomic) && (pointers == 0 || row.effect == effect::none);
 }

@@ -20,7 +20,7 @@ std::uint32_t fixed_size(parameter_kind kind) {
 }
 
 bool is_valid(const metadata& m) {
-  if (m.index > index_kind::nd_range || m.rank < 1 || m.rank > 3) return false;
+  if (m.index > index_kind::tiles || m.rank < 1 || m.rank > 3) return false;
   if (m.argument_bytes < sizeof(launch_values) || m.argument_bytes > limits::argument_bytes) return false;
   std::uint64_t next = sizeof(launch_values);
   for (const parameter& p : m.parameters) {
@@ -94,7 +94,8 @@ class verifier {
     if (letter == 'v') return is_variable(op);
     if (letter == 'r') return opens_region(op) && op != opcode::if_ && is_open_[operand];
     if (letter == 'm')
-      return op == opcode::inline_ptx || op == opcode::pure_ptx || (op == opcode::load && !is_value(operand));
+      return op == opcode::inline_ptx || op == opcode::pure_ptx || op == opcode::intrinsic ||
+             (op == opcode::load && !is_value(operand));
     return is_value(operand) && has_type(letter, f_[operand].type, own);
   }
 
@@ -131,6 +132,13 @@ class verifier {
     if (in.op == opcode::print) return all_from(0, [](type t) { return is_word(t) && t != type::f32; });
     if (in.op == opcode::inline_ptx || in.op == opcode::pure_ptx)
       return all_from(0, [](type t) { return size_of(t) > 1; });
+    if (in.op == opcode::tile_load || in.op == opcode::tile_store) {
+      const std::size_t numbers = in.operand_count - (in.op == opcode::tile_load ? 3 : 4);
+      return numbers >= 6 && numbers % 3 == 0 && is_number(moved_type(f_, v));
+    }
+    if (in.op == opcode::tile_of) return in.operand_count != 4;
+    if (in.op == opcode::tile_product) return product_type(operand_type(v, 0), operand_type(v, 1)) == in.type;
+    if (in.op == opcode::cluster_sum) return describe(opcode::add).scalar->accepts(in.type);
     if (is_atomic(in.op)) return has_type('n', moved_type(f_, v), type::none);
     return true;
   }
@@ -153,7 +161,9 @@ class verifier {
     const value from = f_.operand(v, 0);
     const std::uint64_t n = f_[v].immediate;
     if (f_[from].op == opcode::load) return n < f_[from].as<access>().count && f_[v].type == f_[from].type;
-    return n < f_[from].as<assembly>().outputs && f_[v].type == operand_type(from, n);
+    const std::uint16_t outputs =
+        f_[from].op == opcode::intrinsic ? f_[from].as<intrinsic>().outputs : f_[from].as<assembly>().outputs;
+    return n < outputs && f_[v].type == operand_type(from, n);
   }
 
   [[nodiscard]] bool has_valid_immediate(value v) const {
@@ -181,6 +191,16 @@ class verifier {
         return in.immediate < value_names(extension{}).size() &&
                (in.op != opcode::subword ||
                 in.operand_count == subword_arity(static_cast<extension>(in.immediate)));
+      case immediate_kind::reduction:
+        return in.immediate < value_names(reduction{}).size() &&
+               describe(opcode_of(static_cast<reduction>(in.immediate))).scalar->accepts(in.type) &&
+               size >= 4;
+      case immediate_kind::intrinsic: {
+        const auto what = in.as<intrinsic>();
+        return what.kind <= intrinsic_kind::take_ticket && what.outputs <= in.operand_count &&
+               std::max(what.a, what.b) <= type::pointer && what.reserved == 0 &&
+               (!(what.reads_global() || what.writes_global()) || in.operand_count > 0);
+      }
       case immediate_kind::bytes:
       case immediate_kind::event: break;
     }

@@ -4,6 +4,7 @@
 #include <kerjit/dsl/bits.hpp>
 #include <kerjit/dsl/math.hpp>
 #include <kerjit/dsl/ptx.hpp>
+#include <kerjit/dsl/tile_algorithms.hpp>
 
 #include <array>
 #include <vector>
@@ -56,6 +57,10 @@ var<u32> byte_permute(const var<u32>& low, const var<u32>& high, const var<u32>&
 }
 
 namespace detail {
+
+var<u32> mask_and_flip(const var<u32>& x, u32 mask, u32 flips) {
+  return subword_or((x & mask) ^ flips, extension::mask_and_flip, {x, mask, flips});
+}
 
 var<bool> target_has(extension which) {
   return var<bool>{emit(opcode::has_extension, ir::type::boolean, {}, static_cast<std::uint64_t>(which))};

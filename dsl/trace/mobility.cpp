@@ -72,7 +72,7 @@ std::span<const gap> mobility::writes_seen_by(node_id n) const {
 
 gap mobility::earliest(node_id n) const {
   const node& made = g_.nodes[n];
-  if (made.op == opcode::load) return memory_start_[made.epoch];
+  if (ir::is_plain_load(made.op)) return memory_start_[made.epoch];
   const std::span<const gap> writes = writes_seen_by(n);
   const auto next = std::ranges::lower_bound(writes, made.epoch);
   return next == writes.begin() ? 0 : next[-1] + 1;
@@ -81,7 +81,7 @@ gap mobility::earliest(node_id n) const {
 gap mobility::deadline(node_id n, bool passes_loops) const {
   const node& made = g_.nodes[n];
   // A choice must not outlast the loads in its arms.
-  if (made.op == opcode::load || made.role == role::choice)
+  if (ir::is_plain_load(made.op) || made.role == role::choice)
     return (passes_loops ? next_write_ : memory_deadline_)[made.epoch];
   const std::span<const gap> writes = writes_seen_by(n);
   const auto next = std::ranges::lower_bound(writes, made.epoch);

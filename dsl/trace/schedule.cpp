@@ -120,7 +120,7 @@ std::vector<lineage> trace_lineages(const graph& g, const mobility& time,
   std::vector<lineage> of(g.nodes.size());
   for (gap p = 0; p < g.statements.size(); ++p) of[g.statements[p]].earliest = p + 1;
   for (const node_id n : operands_first) {
-    of[n] = {time.earliest(n), g.nodes[n].op == opcode::load};
+    of[n] = {time.earliest(n), ir::is_plain_load(g.nodes[n].op)};
     for (const node_id operand : g.operands(n))
       of[n] = {std::max(of[n].earliest, of[operand].earliest), of[n].loads || of[operand].loads};
     if (is_storage(g.nodes[n])) of[n].loads = false;

@@ -106,7 +106,7 @@ handle emit(opcode op, ir::type type, list<const handle> operands, std::uint64_t
   // Work-group memory has a number that no other run will give it.
   t.note(op, type, op == opcode::local_memory ? 0 : immediate);
   const ir::effect effect = ir::describe(op).effect;
-  const bool floats = effect == ir::effect::none || effect == ir::effect::allocate;
+  const bool floats = effect == ir::effect::none || effect == ir::effect::allocate || op == opcode::tile_load;
   return t.handle_for(t.add(floats ? role::expression : role::statement, op, type,
                             std::span{values.data(), values.size()}, immediate));
 }

@@ -21,6 +21,8 @@
 #include <kerjit/dsl/span.hpp>
 #include <kerjit/dsl/standard_names.hpp>
 #include <kerjit/dsl/struct.hpp>
+#include <kerjit/dsl/tile_access.hpp>
+#include <kerjit/dsl/tile_algorithms.hpp>
 #include <kerjit/dsl/traits.hpp>
 #include <kerjit/dsl/vec.hpp>
 #include <kerjit/error.hpp>

@@ -18,7 +18,8 @@ void note_features(const ir::function& f, ir::value v, ir::used_features& uses) 
   uses.clusters |= ir::describe(in.op).has(ir::flag::of_cluster) || ir::is_barrier(in, memory_scope::cluster);
   uses.root_barrier |= ir::is_barrier(in, memory_scope::device);
   uses.atomics |= ir::is_atomic(in.op);
-  uses.inline_ptx |= is_inline_ptx(in) || in.op == opcode::shared_address;
+  uses.inline_ptx |=
+      is_inline_ptx(in) || (in.op == opcode::shared_address && f.metadata.index != ir::index_kind::tiles);
   uses.print |= in.op == opcode::print;
   uses.faults |= in.op == opcode::fault || is_fault_record(f, v);
   uses.placed_wait |= in.op == opcode::wait_for_predecessor;
@@ -69,8 +70,11 @@ bool is_fault_record(const ir::function& f, ir::value v) {
 
 global_access global_access_of(const ir::function& f, const origins& pointers, ir::value v) {
   const opcode op = f[v].op;
-  if (!ir::accesses_memory(op) || !may_be_global(f, pointers.of[f.operand(v, 0)])) return {};
-  return {pointers.of[f.operand(v, 0)].parameter, ir::reads_memory(op), ir::writes_memory(op),
+  const ir::intrinsic what = op == opcode::intrinsic ? f[v].as<ir::intrinsic>() : ir::intrinsic{};
+  const bool reads = ir::reads_memory(op) || op == opcode::tile_load || what.reads_global();
+  const bool writes = ir::writes_memory(op) || op == opcode::tile_store || what.writes_global();
+  if (!(reads || writes) || !may_be_global(f, pointers.of[f.operand(v, 0)])) return {};
+  return {pointers.of[f.operand(v, 0)].parameter, reads, writes,
           ir::is_atomic(op) && f[v].as<ir::access>().scope >= memory_scope::device};
 }
 

@@ -20,7 +20,7 @@ using global_accesses = boost::container::small_vector<global_access, 2>;
 /// Whether `v`, which may be `no_value`, is the address of the launch's fault record.
 bool is_fault_record(const ir::function& f, ir::value v);
 
-/// Through the address that is the first operand of a load, a store or an atomic. Others give none.
+/// Through the address that is the first operand of a load, a store, a copy or an atomic. Others give none.
 global_access global_access_of(const ir::function& f, const origins& pointers, ir::value v);
 
 /// All of them, for any instruction: inline PTX may have several.

@@ -29,11 +29,33 @@ std::optional<std::string> contradicting_sizes(const ir::declared_properties& de
 }
 
 std::optional<std::string> groups_in_range_kernel(const ir::function& f) {
-  if (f.metadata.index != ir::index_kind::range) return std::nullopt;
+  if (f.metadata.index == ir::index_kind::nd_range) return std::nullopt;
   for (const value v : f.values()) {
-    if (ir::describe(f[v].op).has(ir::flag::of_sub_group | ir::flag::of_group | ir::flag::of_cluster)) {
+    if (ir::describe(f[v].op).has(ir::flag::of_sub_group | ir::flag::of_group | ir::flag::of_cluster) &&
+        !ir::is_tile_operation(f[v].op)) {
       return fmt::format("at {} it uses a group, which only a kernel over an nd_item has", f.where(v));
     }
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> misplaced_tiles(const ir::function& f) {
+  const bool has_tiles = f.metadata.index == ir::index_kind::tiles;
+  const ir::declared_properties& declared = f.metadata.declared;
+  if (has_tiles && (ir::declared_items(declared) != 0 || declared.sub_group_size != 0))
+    return "it declares the size of a group, but the compiler chooses a tile kernel's threads";
+  for (const value v : f.values()) {
+    const opcode op = f[v].op;
+    if (op == opcode::intrinsic || (ir::is_tile_operation(op) && !has_tiles))
+      return fmt::format("at {} it uses a tile, which only a kernel over a tile_item has", f.where(v));
+    const std::string_view stranger =
+        op == opcode::local_memory || op == opcode::dynamic_memory || op == opcode::shared_address
+            ? "work-group memory"
+        : op == opcode::combine || op == opcode::partial_index ? "a reducer"
+        : op == opcode::inline_ptx                             ? "inline PTX that is not pure"
+                                                               : "";
+    if (has_tiles && !stranger.empty())
+      return fmt::format("at {} it uses {}, which a tile kernel cannot", f.where(v), stranger);
   }
   return std::nullopt;
 }
@@ -172,9 +194,39 @@ std::optional<std::string> loop_without_progress(const ir::function& f) { return
 
 std::optional<std::string> find_plain_poll(const ir::function& f) { return stuck_loop(f, true); }
 
+std::optional<std::string> find_shared_by_elements(const ir::function& f) {
+  if (f.metadata.index != ir::index_kind::tiles) return std::nullopt;
+  const origins pointers{f};
+  const ir::region_map regions{f};
+  std::vector<bool> is_tile(f.size());
+  value function = ir::no_value;
+  for (const value v : f.values()) {
+    const opcode op = f[v].op;
+    if (function != ir::no_value && v > regions.end[function]) function = ir::no_value;
+    if (function == ir::no_value) {
+      if (op == opcode::if_ && f[f.operand(v, 0)].op == opcode::tile_of) function = v;
+      if (op == opcode::write && f[f.operand(v, 1)].op == opcode::tile_of) is_tile[f.operand(v, 0)] = true;
+      continue;
+    }
+    const bool writes_array =
+        ir::writes_memory(op) && pointers.of[f.operand(v, 0)].space == memory_space::item;
+    const value changed = op == opcode::write ? f.operand(v, 0)
+                          : writes_array      ? pointers.of[f.operand(v, 0)].root
+                                              : ir::no_value;
+    if (changed < function && !is_tile[changed]) {
+      return fmt::format(
+          "at {}, a function of a tile's elements changes something that it captures, which all elements "
+          "would share. "
+          "Declare it inside the function, or use reduce",
+          f.where(v));
+    }
+  }
+  return std::nullopt;
+}
+
 std::optional<std::string> find_broken_rule(const ir::function& f) {
-  for (const auto check :
-       {groups_in_range_kernel, return_before_root_barrier, path_without_wait, loop_without_progress}) {
+  for (const auto check : {misplaced_tiles, groups_in_range_kernel, return_before_root_barrier,
+                           path_without_wait, loop_without_progress}) {
     if (auto broken = check(f)) return broken;
   }
   return contradicting_sizes(f.metadata.declared);

@@ -16,4 +16,8 @@ std::optional<std::string> find_broken_rule(const ir::function& f);
 /// which drops such a loop, as it does nothing.
 std::optional<std::string> find_plain_poll(const ir::function& f);
 
+/// Likewise for a function of a tile's elements that changes a variable or an array from outside it. Ask
+/// before `simplify`, which takes such a function apart.
+std::optional<std::string> find_shared_by_elements(const ir::function& f);
+
 }  // namespace kerjit::jit

@@ -5,14 +5,29 @@
 namespace kerjit::jit::cpu {
 namespace {
 
-capabilities capabilities_of(const target& /*unused*/) {
+/// On AMD's processors the instruction does twice the work of a multiply-add in the same time. Intel's have
+/// fewer units for it.
+bool has_fast_pair_products() {
+#if KJ_WITH_CPU
+  __builtin_cpu_init();
+  return __builtin_cpu_is("amd") != 0 && __builtin_cpu_supports("avx512bf16") != 0;
+#else
+  return false;
+#endif
+}
+
+capabilities capabilities_of(const target& processor) {
   static constexpr std::array widths{8U, 16U, 32U, 64U};
+  const bool is_wide = processor.name.starts_with("avx512");
   return {.sub_group_sizes = widths,
           .fixed_local_size = true,
           .host_memory = true,
           .host_calls = true,
           .clusters = true,
-          .unroll_budget = 256};  // Its code is already a sub-group wide.
+          .unroll_budget = 256,  // Its code is already a sub-group wide.
+          .tiles = {.vector_lanes = is_wide ? 16 : 8,
+                    .vector_registers = is_wide ? 32 : 16,
+                    .pair_products = is_wide && has_fast_pair_products()}};
 }
 
 }  // namespace

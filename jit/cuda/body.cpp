@@ -10,6 +10,7 @@
 
 #include "jit/analysis/gpu/pieces.hpp"
 #include "jit/cuda/expressions.hpp"
+#include "jit/cuda/intrinsics.hpp"
 #include "jit/cuda/memory.hpp"
 #include "jit/cuda/miscompiles.hpp"
 #include "jit/cuda/piece_interfaces.hpp"
@@ -129,9 +130,10 @@ class body_writer {
       case opcode::local_memory: return declare_local_memory(v);
       case opcode::private_memory: return line("__align__({}) char {}[{}];", in.immediate, name(v), x[0]);
       case opcode::dynamic_memory:
-        return define(v, fmt::format("kj_dynamic + {}", launcher_bytes(f_.metadata)));
+        return define(v, fmt::format("{} + {}", dynamic_name(), launcher_bytes(f_.metadata)));
       case opcode::table: return define(v, "(ptr)" + table_name(symbol_, in.immediate));
-      case opcode::argument_memory: return define(v, "(ptr)&in");
+      case opcode::argument_memory:
+        return define(v, "(ptr)&" + (in.immediate == 0 ? "in" : tensor_map_name(in.immediate - 1)));
       case opcode::peer_address:
         return define_by_ptx(v, x[0],
                              fmt::format(R"("mapa.u64 %0, %0, %1;" : "+l"({}) : "r"({}))", name(v), x[1]));
@@ -169,6 +171,7 @@ class body_writer {
       case opcode::shared_address: return define(v, fmt::format("__cvta_generic_to_shared({})", x[0]));
       case opcode::inline_ptx:
       case opcode::pure_ptx: return inline_ptx(v);
+      case opcode::intrinsic: return intrinsic(v);
       case opcode::wait_for_predecessor: return line(R"(asm volatile("griddepcontrol.wait;" ::: "memory");)");
       case opcode::release_dependents: return line(R"(asm volatile("griddepcontrol.launch_dependents;");)");
       case opcode::print:
@@ -247,6 +250,10 @@ class body_writer {
     return fmt::format("(ptr)((char(*)[{}]){} + {})", stride, operands_[0], operands_[1]);
   }
 
+  [[nodiscard]] std::string_view dynamic_name() const {
+    return f_.metadata.local_alignment != 0 ? "kj_panels" : "kj_dynamic";
+  }
+
   void declare_local_memory(value v) {
     const std::uint64_t alignment = f_[v].immediate;
     if (launcher_bytes(f_.metadata) == 0) {
@@ -254,7 +261,7 @@ class body_writer {
       return;
     }
     local_bytes_ = ir::round_up(local_bytes_, alignment);
-    define(v, fmt::format("kj_dynamic + {}", local_bytes_));
+    define(v, fmt::format("{} + {}", dynamic_name(), local_bytes_));
     local_bytes_ += f_[f_.operand(v, 0)].immediate;
   }
 
@@ -281,9 +288,18 @@ class body_writer {
 
   void subword(value v) {
     line("u32 {};", name(v));
-    line(R"(asm("{} %0, %1, %2{};" : "=r"({}) : "r"({}));)",
-         mnemonic_of(static_cast<ir::extension>(f_[v].immediate)), operands_.size() == 3 ? ", %3" : "",
+    line(R"(asm("{}" : "=r"({}) : "r"({}));)", subword_ptx(static_cast<ir::extension>(f_[v].immediate)),
          name(v), fmt::to_string(fmt::join(operands_, R"(), "r"()")));
+  }
+
+  void intrinsic(value v) {
+    const auto what = f_[v].as<ir::intrinsic>();
+    for (std::uint32_t n = 0; n < what.outputs; ++n) {
+      const std::string first = std::exchange(operands_[n], fmt::format("v{}_{}", v, n));
+      line("{} {}{};", ir::name_of(f_[f_.operand(v, n)].type), operands_[n],
+           what.accumulates() ? " = " + first : "");
+    }
+    line(intrinsic_statement(f_, v, operands_, symbol_, arch_));
   }
 
   void inline_ptx(value v) {
@@ -326,7 +342,7 @@ class body_writer {
 
 std::uint64_t launcher_bytes(const ir::metadata& metadata) {
   constexpr std::uint64_t max_static_shared_bytes = 48UL << 10;
-  const std::uint64_t padded = ir::round_up(metadata.static_local_bytes, ir::max_alignment);
+  const std::uint64_t padded = ir::round_up(metadata.static_local_bytes, ir::local_alignment_of(metadata));
   return padded > max_static_shared_bytes ? padded : 0;
 }
 

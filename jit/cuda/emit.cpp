@@ -7,6 +7,7 @@
 
 #include "dsl/ir/limits.hpp"
 #include "jit/cuda/body.hpp"
+#include "jit/cuda/intrinsics.hpp"
 #include "jit/cuda/prelude.hpp"
 #include "support/words.hpp"
 
@@ -46,6 +47,13 @@ std::string tables(const ir::function& f, std::string_view symbol) {
   return text;
 }
 
+std::string further_parameters(const ir::metadata& kernel) {
+  std::string text;
+  for (std::size_t n = 0; n < kernel.tensor_maps.size(); ++n)
+    text += ", const __grid_constant__ kj_tensor_map " + tensor_map_name(n);
+  return kernel.tiling.takes_tickets ? fmt::format("{}, u32 {}", text, counter_name) : text;
+}
+
 /// CUDA can only state a bound on the product. The launcher checks the rest.
 std::string launch_bounds(const ir::declared_properties& declared) {
   const std::uint32_t most = ir::declared_items(declared);
@@ -62,12 +70,16 @@ std::string emit(std::span<const compile_input> inputs, const target& for_target
     const ir::function& f = *input.lowered;
     kernels += fmt::format("\n// {}: {}\n{}{}", support::quote(f.metadata.name), describe(input.facts),
                            tables(f, input.symbol), argument_struct(f, input.symbol));
+    if (f.metadata.tiling.takes_tickets)
+      kernels +=
+          fmt::format("static __device__ u32 {}[{}];\n", counters_name(input.symbol), ir::ticket_counters);
     const kernel_body body = emit_body(f, input.symbol, for_target.cuda_arch, input.line_info);
     kernels += body.pieces;
     if (input.line_info && f.locations.size() > 1) kernels += line_directive(f.locations[1]);
-    kernels += fmt::format("extern \"C\" __global__ void {0}{1}(const {3}{1}_arguments in) {{\n{2}}}\n",
+    kernels += fmt::format("extern \"C\" __global__ void {0}{1}(const {3}{1}_arguments in{4}) {{\n{2}}}\n",
                            launch_bounds(f.metadata.declared), input.symbol, body.statements,
-                           ir::contains(f, ir::opcode::argument_memory) ? "__grid_constant__ " : "");
+                           ir::contains(f, ir::opcode::argument_memory) ? "__grid_constant__ " : "",
+                           further_parameters(f.metadata));
   }
   return prelude_for(kernels, for_target.cuda_arch) + kernels;
 }

@@ -121,6 +121,8 @@ std::string scalar_expression(const ir::function& f, ir::value v, std::span<cons
                      fmt::arg("ll", ir::size_of(t) == 8 ? "ll" : ""));
 }
 
+namespace {
+
 std::string_view mnemonic_of(ir::extension which) {
   using enum ir::extension;
   switch (which) {
@@ -137,10 +139,26 @@ std::string_view mnemonic_of(ir::extension which) {
     case subtract_bf16: return "sub.rn.bf16x2";
     case multiply_bf16: return "mul.rn.bf16x2";
     case fma_bf16: return "fma.rn.bf16x2";
+    case round_f16: return "cvt.rn.f16x2.f32";
+    case round_bf16: return "cvt.rn.bf16x2.f32";
+    case round_e4m3: return "cvt.rn.satfinite.e4m3x2.f32";
+    case round_e5m2: return "cvt.rn.satfinite.e5m2x2.f32";
+    case mask_and_flip: return "lop3.b32";
+    case dot_bf16:
     case match:
     case prefetch: break;
   }
   return "";
+}
+
+}  // namespace
+
+std::string subword_ptx(ir::extension which) {
+  if (which == ir::extension::mask_and_flip)
+    return fmt::format("{} %0, %1, %2, %3, 0x6a;", mnemonic_of(which));
+  if (which == ir::extension::round_e4m3 || which == ir::extension::round_e5m2)
+    return fmt::format("{{ .reg .b16 pair; {} pair, %1, %2; cvt.u32.u16 %0, pair; }}", mnemonic_of(which));
+  return fmt::format("{} %0, %1, %2{};", mnemonic_of(which), ir::subword_arity(which) == 3 ? ", %3" : "");
 }
 
 }  // namespace kerjit::jit::cuda

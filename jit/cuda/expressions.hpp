@@ -17,7 +17,7 @@ std::string conversion(ir::type from, ir::type to, const std::string& x);
 std::string reinterpretation(ir::type from, ir::type to, const std::string& x);
 std::string scalar_expression(const ir::function& f, ir::value v, std::span<const std::string> operands);
 
-/// The PTX instruction of a `subword`.
-std::string_view mnemonic_of(ir::extension which);
+/// Its result is %0, and its operands follow.
+std::string subword_ptx(ir::extension which);
 
 }  // namespace kerjit::jit::cuda

@@ -106,6 +106,8 @@ __device__ inline f32 kj_{0}imum(f32 a, f32 b) {{
 std::vector<helper> helpers(int arch) {
   return {
       {"kj_dynamic", "extern __shared__ __align__(128) char kj_dynamic[];"},
+      {"kj_panels", "extern __shared__ __align__(1024) char kj_panels[];"},
+      {"kj_tensor_map", "struct __align__(64) kj_tensor_map { u64 opaque[16]; };"},
       {"kj_shift_left", R"(template <class T> __device__ inline T kj_shift_left(T x, T n) {
   return (u64)n < 8 * sizeof(T) ? (T)((u64)x << n) : 0;
 })"},

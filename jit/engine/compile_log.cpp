@@ -73,6 +73,7 @@ void compile_log::compiled(const cache::program& made, std::string_view remark) 
                          made.target.has().register_counts ? fmt::format(": {} registers, {} bytes spilled",
                                                                          usage.registers, usage.spill_bytes)
                                                            : ""));
+    if (!each.metadata.tiling.summary.empty()) out_.log(each.metadata.name, each.metadata.tiling.summary);
     if (!remark.empty()) out_.log(each.metadata.name, remark);
   }
   const support::event_log::clock::time_point now = support::event_log::clock::now();
@@ -105,7 +106,9 @@ std::string compile_log::why_not_cached(const compile_job& job) const {
 
 void compile_log::log_vectorisation(const request& wanted) const {
   // Where items are lanes, every kernel is vector code.
-  if (!out_.logs() || !wanted.target.has().item_threads) return;
+  if (!out_.logs() || !wanted.target.has().item_threads ||
+      wanted.kernel->function.metadata.index == ir::index_kind::tiles)
+    return;
   const variant_choices& choices = wanted.kernel->choices;
   std::string news =
       fmt::format("vectorised: each thread takes {} neighbouring items", choices.items_per_thread);

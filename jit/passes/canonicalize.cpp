@@ -17,6 +17,7 @@ canonical_kernel canonicalize(const ir::function& traced) {
   if (const auto defect = ir::find_defect(traced))
     passes::refuse(traced, errc::internal, "as traced, " + *defect);
   if (const auto poll = find_plain_poll(traced)) passes::refuse(traced, errc::invalid, *poll);
+  if (const auto shared = find_shared_by_elements(traced)) passes::refuse(traced, errc::invalid, *shared);
   const support::default_arithmetic folding;
   ir::function canonical = passes::simplify(passes::apply_properties(traced));
   canonical.metadata.uses.sub_groups = ir::contains(traced, ir::opcode::sub_group_size);

@@ -14,6 +14,7 @@
 #include "jit/checks/checks.hpp"
 #include "jit/passes/gpu/passes.hpp"
 #include "jit/passes/portable/passes.hpp"
+#include "jit/passes/tile_pipeline.hpp"
 
 namespace kerjit::jit {
 
@@ -64,6 +65,15 @@ bool holds(const lowering& l) {
 template <bool capabilities::* Capability>
 bool target_has(const lowering& l) {
   return l.has.*Capability;
+}
+
+bool is_tile_kernel(const lowering& l) { return l.f.metadata.index == ir::index_kind::tiles; }
+
+/// A tile kernel's accesses have been laid out and ordered by its own passes.
+bool has_plain_threads(const lowering& l) { return l.has.item_threads && !is_tile_kernel(l); }
+
+bool has_storage_floats(const lowering& l) {
+  return std::ranges::any_of(l.f.instructions, ir::is_storage_float, &ir::instruction::type);
 }
 
 bool coarsens(const lowering& l) {
@@ -140,6 +150,8 @@ constexpr auto specializing = std::to_array<step>({
     {"insert_checks", required, [](lowering& l) { return checks::insert_checks(l.f, l.checks, l.facts.small); },
      [](const lowering& l) { return l.checks != 0; }},
     {"specialize", required, [](lowering& l) { return specialize(l.f, l.wanted, l.target); }},
+    {"lower_storage_floats", required, [](lowering& l) { return lower_storage_floats(l.f, l.has.extensions); },
+     has_storage_floats},
     {"lower_faults", required, plainly<lower_faults>,
      [](const lowering& l) { return l.checks == 0 && holds<opcode::fault>(l); }},
     {"fix_launch_shape", required, [](lowering& l) { return fix_launch_shape(l.f, l.facts); }},
@@ -156,6 +168,8 @@ constexpr auto unrolling = std::to_array<step>({
 });
 
 constexpr auto freeing_private_memory = std::to_array<step>({
+    {"pass_tensor_maps", required, plainly<pass_tensor_maps>,
+     [](const lowering& l) { return l.has.inline_ptx && holds<opcode::inline_ptx>(l); }},
     {"promote_private_memory", optional, plainly<promote_private_memory>},
     {"read_arguments_in_place", optional, plainly<read_arguments_in_place>},
     {"roll_copies", required, plainly<roll_copies>},
@@ -164,9 +178,9 @@ constexpr auto freeing_private_memory = std::to_array<step>({
 
 constexpr auto finishing_the_item = std::to_array<step>({
     {"lay_out_memory", required, plainly<lay_out_memory>},
-    noting<note_brevity>("find_brevity", target_has<&capabilities::overlap>),
+    noting<note_brevity>("find_brevity", [](const lowering& l) { return l.has.overlap && !is_tile_kernel(l); }),
     {"batch_iterations", optional, [](lowering& l) { return batch_iterations(l.f, l.facts); },
-     [](const lowering& l) { return l.has.item_threads && holds<opcode::loop>(l); }},
+     [](const lowering& l) { return has_plain_threads(l) && holds<opcode::loop>(l); }},
 });
 
 constexpr auto removing_returns = std::to_array<step>({
@@ -188,7 +202,7 @@ constexpr auto mapping_items = std::to_array<step>({
     {"lower_reducers", required, [](lowering& l) { return lower_reducers(l.f, true); },
      [](const lowering& l) { return l.has.item_threads && uses_reducers(l.f); }},
     {"split_addresses", optional, [](lowering& l) { return split_addresses(l.f, l.facts.small, l.checks == 0); },
-     target_has<&capabilities::item_threads>},
+     has_plain_threads},
     // These two go together: ids are made of sizes that may be known.
     {"lower_ids", required,
      [](lowering& l) { return fix_launch_shape(lower_ids(drop_bounds(l.f), l.facts), l.facts); }},
@@ -211,11 +225,12 @@ constexpr auto finishing = std::to_array<step>({
      [](const lowering& l) { return !l.has.host_calls && holds<opcode::print>(l); }},
     noting<complete_metadata>("complete_metadata"),
     {"split_cluster_barriers", optional, plainly<split_cluster_barriers>,
-     [](const lowering& l) { return l.has.split_cluster_barriers && l.f.metadata.uses.clusters; }},
+     [](const lowering& l) { return l.has.split_cluster_barriers && l.f.metadata.uses.clusters && !is_tile_kernel(l); }},
     {"place_waits", required, plainly<place_waits>, target_has<&capabilities::overlap>},
     {.name = "cut_into_pieces", .need = optional,
      .rewrite = [](lowering& l) { return cut_into_pieces(std::move(l.f)); },
-     .applies = target_has<&capabilities::pieces>, .simplifies = false},
+     .applies = [](const lowering& l) { return l.has.pieces && !is_tile_kernel(l) && l.f.metadata.tensor_maps.empty(); },
+     .simplifies = false},
 });
 // clang-format on
 
@@ -234,7 +249,7 @@ constexpr auto pipeline = std::to_array<stage>({
     {removing_returns,
      [](const lowering& l) { return (coarsens(l) || can_walk(l)) && holds<opcode::return_>(l); }},
     {mapping_items},
-    {ordering_accesses, target_has<&capabilities::item_threads>},
+    {ordering_accesses, has_plain_threads},
     {finishing},
 });
 
@@ -255,6 +270,7 @@ ir::function run_pipeline(lowering l, const pass_runner& runner) {
 std::vector<std::string_view> optional_passes() {
   std::vector<std::string_view> names;
   for (const passes::stage& each : passes::pipeline) add_optional_names(each.steps, names);
+  tiles::add_optional_passes(names);
 #define KJ_BACK_END(name) name::add_optional_passes(names);
 #include "jit/variants/back_ends.def"
 #undef KJ_BACK_END
@@ -277,11 +293,16 @@ ir::function lower(const canonical_kernel& kernel, const variant& wanted, const 
   if (layout != coarsening::none && !(can_coarsen && wanted.facts.small))
     passes::refuse(kernel.function, errc::invalid, "it has no such coarsened variant");
   const capabilities has = for_target.has();
+  const pass_runner runner{options.disabled_passes, observe};
+  const bool has_tiles = kernel.function.metadata.index == ir::index_kind::tiles;
   return passes::run_pipeline(
-      {kernel.function, kernel.choices, wanted, wanted.facts, for_target, has,
+      {has_tiles ? tiles::lower(kernel.function, wanted, for_target, options.checks != 0, runner)
+                 : kernel.function,
+       kernel.choices, wanted, wanted.facts, for_target, has,
        options.checks & (has.host_calls ? checks::all : checks::on_gpu),
-       !has.host_calls && has.inline_ptx && (options.checks & checks::groups) != 0, options.checks != 0},
-      {options.disabled_passes, observe});
+       !has.host_calls && has.inline_ptx && (options.checks & checks::groups) != 0 && !has_tiles,
+       options.checks != 0},
+      runner);
 }
 
 }  // namespace kerjit::jit

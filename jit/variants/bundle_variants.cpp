@@ -17,6 +17,10 @@ launch_facts with_layouts_of(const launch_facts& launched, launch_facts facts) {
   facts.has_offset = facts.small && launched.has_offset;
   facts.unit_strides = launched.unit_strides;
   facts.equal_strides = launched.equal_strides;
+  facts.column_major = launched.column_major;
+  facts.aligned_starts = facts.small ? launched.aligned_starts : 0;
+  facts.aligned_ends = facts.small ? launched.aligned_ends : 0;
+  facts.tile_hints = facts.small ? launched.tile_hints & splits_sectors : 0;
   return facts;
 }
 
@@ -30,7 +34,9 @@ std::vector<launch_facts> facts_to_bundle(const request& launched) {
   std::vector list{general_facts(launched)};
   const capabilities has = launched.target.has();
   // A grid has room for 2^31 groups along x, but for only 65,535 along y and z.
-  if (has.limited_grid && launched.kernel->function.metadata.rank > 1) list.push_back({.folded_grid = true});
+  const ir::metadata& kernel = launched.kernel->function.metadata;
+  if (has.limited_grid && kernel.rank > 1 && kernel.index != ir::index_kind::tiles)
+    list.push_back({.folded_grid = true});
   if (!has.item_threads) return list;
 
   const variant_choices& choices = launched.kernel->choices;
@@ -52,6 +58,12 @@ std::vector<launch_facts> facts_to_bundle(const request& launched) {
 std::vector<launch_facts> weaker_facts(const request& wanted) {
   const launch_facts& own = wanted.variant.facts;
   std::vector list{own};
+  if (own.tile_hints != 0) {
+    request unhinted = wanted;
+    unhinted.variant.facts.tile_hints = 0;
+    std::ranges::copy(weaker_facts(unhinted), std::back_inserter(list));
+    return list;
+  }
   launch_facts facts = general_facts(wanted);
   facts.folded_grid = own.folded_grid;
   for (const coarsening sharing : {own.coarsening, coarsening::none}) {

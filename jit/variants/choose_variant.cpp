@@ -65,6 +65,47 @@ void note_strides(std::span<const mdspan_layout> mdspans, std::span<const std::b
   facts.equal_strides = static_cast<std::uint8_t>(all & ~not_equal);
 }
 
+/// In place of equal strides, which would buy a tile kernel nothing.
+void note_tile_layouts(const canonical_kernel& kernel, std::span<const std::byte> arguments,
+                       launch_facts& facts) {
+  constexpr std::int64_t chunk_bytes = 16;
+  const bool has_several_rows =
+      kernel.choices.product_types != 0 && read<ir::launch_values>(arguments, 0).global_size[1] > 1;
+  unsigned all = 0;
+  unsigned not_columns = 0;
+  unsigned not_starts = facts.small ? 0 : ~0U;
+  unsigned not_ends = 0;
+  for (const mdspan_layout& m : kernel.choices.mdspans) {
+    const ir::parameter& p = kernel.function.metadata.parameters[m.parameter];
+    const auto stride = [&](std::size_t d) { return read<std::int64_t>(arguments, m.offset_of(d)); };
+    const auto extent = [&](std::size_t d) {
+      return read<std::int64_t>(arguments, m.offset_of(d) - (8UL * m.rank));
+    };
+    const auto is_whole_chunks = [&](std::int64_t count) {
+      return count > 0 && count % chunk_bytes * p.element_bytes % chunk_bytes == 0;
+    };
+    const bool is_column_major = m.rank > 1 && stride(m.rank - 1) != 1 && stride(m.rank - 2) == 1;
+    const std::size_t unit = m.rank - (is_column_major ? 2 : 1);
+    std::uint64_t steps = read<std::uint64_t>(arguments, p.offset);
+    for (std::size_t d = 0; d < m.rank; ++d)
+      steps |= d == unit ? 0 : static_cast<std::uint64_t>(stride(d)) * p.element_bytes;
+    if (m.rank > 1 && !p.written && steps % (2 * chunk_bytes) == chunk_bytes && has_several_rows)
+      facts.tile_hints |= splits_sectors;
+    bool starts_well = stride(unit) == 1 && read<std::uint64_t>(arguments, p.offset) % chunk_bytes == 0;
+    for (std::size_t d = 0; d < m.rank; ++d)
+      starts_well &= extent(d) > 0 && (d == unit || extent(d) == 1 || is_whole_chunks(stride(d)));
+    all |= m.bit;
+    if (!is_column_major) not_columns |= m.bit;
+    if (!starts_well) not_starts |= m.bit;
+    if (!is_whole_chunks(extent(unit))) not_ends |= m.bit;
+  }
+  facts.equal_strides = 0;
+  facts.column_major = static_cast<std::uint8_t>(all & ~not_columns);
+  // Arrays past the eighth share a bit, and may lie either way.
+  facts.aligned_starts = static_cast<std::uint8_t>((facts.unit_strides | facts.column_major) & ~not_starts);
+  facts.aligned_ends = static_cast<std::uint8_t>(facts.aligned_starts & ~not_ends);
+}
+
 bool are_disjoint(const ir::metadata& kernel, std::span<const std::byte> arguments) {
   for (const ir::parameter& written : kernel.parameters) {
     if (!written.written || written.no_alias) continue;
@@ -165,6 +206,10 @@ chosen_facts choose_facts(const canonical_kernel& kernel, const target& for_targ
   facts.small = is_small(metadata, launch, arguments);
   facts.has_offset = facts.small && launch.global_offset != std::array<std::int64_t, 3>{};
   note_strides(kernel.choices.mdspans, arguments, facts);
+  if (metadata.index == ir::index_kind::tiles) note_tile_layouts(kernel, arguments, facts);
+  if ((kernel.choices.product_types >> static_cast<unsigned>(ir::type::bf16) & 1U) != 0 &&
+      for_target.has().tiles.pair_products)
+    facts.tile_hints |= has_pair_products;
   facts.disjoint = facts.small && kernel.choices.gains_from_disjoint && are_disjoint(metadata, arguments);
   std::int64_t skew = -1;
   if (facts.small && (kernel.choices.items_per_thread > 1 || kernel.choices.may_walk) &&

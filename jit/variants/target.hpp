@@ -1,6 +1,8 @@
 // What code is compiled for, and what that can do.
 #pragma once
 
+#include <kerjit/dsl/opcode.hpp>
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -23,6 +25,23 @@ inline constexpr std::array all_back_ends{
 #undef KJ_BACK_END
 };
 
+/// What tile kernels can use: see dsl/ir/intrinsic.hpp.
+struct tile_hardware {
+  std::int64_t local_memory_bytes = 0;  ///< The most for one work-group, where items are threads.
+  std::uint32_t product_types = 0;      ///< A bit for each `ir::type` that `warp_product` takes.
+  bool group_products = false;          ///< Of the same types, and warpgroups can hand over registers.
+  bool async_copies = false;            ///< And gates.
+  bool tensor_copies = false;           ///< And `store_matrices`.
+  int vector_lanes = 0;                 ///< Of 32 bits, where items are lanes.
+  int vector_registers = 0;
+  /// `dot_bf16` pays here. Not every processor of the target has it, so only a launch may ask.
+  bool pair_products = false;
+
+  [[nodiscard]] bool multiplies(ir::type t) const {
+    return (product_types >> static_cast<unsigned>(t) & 1U) != 0;
+  }
+};
+
 /// Code outside a back end's own folders asks one of these, and never which back end it has.
 struct capabilities {
   std::span<const std::uint32_t> sub_group_sizes;  ///< Ascending.
@@ -37,12 +56,12 @@ struct capabilities {
   bool graphs = false;            ///< The device replays recorded commands faster than it takes them singly.
   bool clusters = false;
   bool split_cluster_barriers = false;  ///< A group can arrive at a cluster's barrier, and wait later.
-  bool matrix_instructions = false;     ///< A sub-group multiplies small matrices in one instruction.
   bool inline_ptx = false;
   bool register_counts = false;     ///< Its compiler reports each kernel's registers and spills.
   bool pieces = false;              ///< Its compiler is much faster on a long kernel that is cut into pieces.
   std::uint32_t extensions = 0;     ///< See `ir::bit_of`.
   std::uint32_t unroll_budget = 0;  ///< Loops this short, in instructions, are unrolled unasked.
+  tile_hardware tiles{};
 };
 
 struct target {

@@ -13,6 +13,11 @@ std::string describe(const launch_facts& facts) {
   add(facts.has_offset, "offset");
   add(facts.unit_strides != 0, fmt::format("unit strides {:#b}", facts.unit_strides));
   add(facts.equal_strides != 0, fmt::format("equal strides {:#b}", facts.equal_strides));
+  add(facts.column_major != 0, fmt::format("column-major {:#b}", facts.column_major));
+  add(facts.aligned_starts != 0, fmt::format("aligned starts {:#b}", facts.aligned_starts));
+  add(facts.aligned_ends != 0, fmt::format("aligned ends {:#b}", facts.aligned_ends));
+  add((facts.tile_hints & splits_sectors) != 0, "split sectors");
+  add((facts.tile_hints & has_pair_products) != 0, "pair products");
   add(facts.disjoint, "disjoint");
   add(facts.coarsening == coarsening::packed, "packed");
   add(facts.coarsening == coarsening::spread, "spread");

@@ -22,6 +22,14 @@ enum class coarsening : std::uint8_t {
 
 constexpr bool walks(coarsening layout) { return layout == coarsening::rows || layout == coarsening::planes; }
 
+/// A variant that was compiled without one of these serves too, but is slower.
+enum tile_hint : std::uint8_t {
+  /// An array that is read has rows that start halfway into 32 bytes, and the range has several rows.
+  splits_sectors = 1,
+  /// The kernel multiplies bfloat16, and this processor has a fast instruction for pairs of those.
+  has_pair_products = 2,
+};
+
 /// The defaults assume nothing about the arguments. Cheap to compare on every launch.
 struct launch_facts {
   /// No id is negative, and no id, size, extent or stride is larger than `small_limit`. Unless `has_offset`,
@@ -40,6 +48,13 @@ struct launch_facts {
   /// By `mdspan_layout::bit`: those whose last stride is 1, and those that have the strides of their model.
   std::uint8_t unit_strides = 0;
   std::uint8_t equal_strides = 0;
+  /// Likewise, only for tile kernels. Those whose stride of 1 is the last but one. Those that are not empty,
+  /// and whose runs along that stride all start at multiples of 16 bytes and go forwards; and those that also
+  /// end so.
+  std::uint8_t column_major = 0;
+  std::uint8_t aligned_starts = 0;
+  std::uint8_t aligned_ends = 0;
+  std::uint8_t tile_hints = 0;  ///< Bits of `tile_hint`.
 
   friend bool operator==(const launch_facts&, const launch_facts&) = default;
 };

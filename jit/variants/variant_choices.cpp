@@ -136,7 +136,11 @@ variant_choices find_choices(const ir::function& f) {
   const origins pointers{f};
   variant_choices choices;
   if (f.metadata.index == ir::index_kind::range) plan_coarsening(f, pointers, choices);
-  choices.gains_from_disjoint = loads_after_stores(f, pointers);
+  choices.gains_from_disjoint = f.metadata.index == ir::index_kind::tiles || loads_after_stores(f, pointers);
+  for (const ir::value v : f.values()) {
+    if (f[v].op == ir::opcode::tile_product)
+      choices.product_types |= 1U << static_cast<unsigned>(f[f.operand(v, 0)].type);
+  }
   choices.mdspans = find_mdspans(f.metadata);
   if (f.metadata.index == ir::index_kind::range) plan_walking(f, pointers, choices);
   return choices;

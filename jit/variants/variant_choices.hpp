@@ -15,9 +15,10 @@ struct variant_choices {
   std::vector<std::uint32_t> streams;  ///< The parameters that `packed` accesses 16 bytes at a time.
   bool gains_from_disjoint = false;
   std::vector<mdspan_layout> mdspans;
-  bool may_walk = false;       ///< It does if its loops turn out to have known lengths.
-  bool reloads = false;        ///< It has several loads from one parameter.
-  std::uint32_t row_pack = 1;  ///< The elements of its widest mdspan that make 16 bytes.
+  bool may_walk = false;            ///< It does if its loops turn out to have known lengths.
+  bool reloads = false;             ///< It has several loads from one parameter.
+  std::uint32_t row_pack = 1;       ///< The elements of its widest mdspan that make 16 bytes.
+  std::uint32_t product_types = 0;  ///< A bit for each `ir::type` of which it multiplies tiles.
 };
 
 /// Assumes that the metadata describes the body.

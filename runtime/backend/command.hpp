@@ -33,7 +33,7 @@ struct launch_command {
   shape local_size{1, 1, 1};
   shape cluster{};  ///< In groups, dividing `groups`; zeros without `cluster_size`.
   /// Scratch and local_span arguments, with their padding, but not the artifact's `launcher_bytes`.
-  /// Its start must be aligned to ir::max_alignment.
+  /// Its start must be aligned to the kernel's ir::local_alignment_of.
   std::uint32_t local_bytes = 0;
   bool root_sync = false;  ///< All groups must be able to wait for each other.
   bool overlaps = false;   ///< May start before the preceding launch ends. Only if the target can overlap.

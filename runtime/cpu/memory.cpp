@@ -98,7 +98,7 @@ void free_memory(void* memory) noexcept {
 
 void reusable_memory::reserve(std::size_t size_bytes) {
   if (size_bytes <= size_bytes_) return;
-  data_.reset(allocate_memory(size_bytes));
+  data_.reset(allocate_memory(size_bytes + ir::max_local_alignment));
   size_bytes_ = size_bytes;
 }
 

@@ -1,7 +1,10 @@
 // Host memory for buffers, and for what work-groups use while they run.
 #pragma once
 
+#include <kerjit/dsl/parameter.hpp>
+
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 
 namespace kerjit::backend::cpu {
@@ -16,7 +19,11 @@ class reusable_memory {
   /// The contents are not kept.
   void reserve(std::size_t size_bytes);
   void release_if_large();
-  [[nodiscard]] std::byte* data() const { return static_cast<std::byte*>(data_.get()); }
+  /// Aligned for any work-group memory.
+  [[nodiscard]] std::byte* data() const {
+    auto* const start = static_cast<std::byte*>(data_.get());
+    return start + (-reinterpret_cast<std::uintptr_t>(start) % ir::max_local_alignment);
+  }
 
  private:
   std::unique_ptr<void, decltype(&free_memory)> data_{nullptr, free_memory};

@@ -9,6 +9,7 @@
 #include <type_traits>
 
 #include "runtime/backend/backend.hpp"
+#include "runtime/cuda/counters.hpp"
 #include "runtime/cuda/driver.hpp"
 #include "runtime/cuda/stream_roster.hpp"
 
@@ -92,6 +93,7 @@ class gpu {
   /// Call it in a scope.
   [[nodiscard]] memory_place place_of(std::uint64_t address) const;
   [[nodiscard]] stream_roster& streams() const { return streams_; }
+  [[nodiscard]] counter_pool& counters() const { return counters_; }
 
   // The driver makes each of the next three wait for all of the context's work, if there is anything to do.
 
@@ -121,6 +123,7 @@ class gpu {
   owned<CUmemoryPool, &driver::mem_pool_destroy> pool_{nullptr, {this}};
 
   mutable stream_roster streams_;
+  mutable counter_pool counters_;
   mutable std::mutex stack_mutex_;
   mutable std::mutex fill_mutex_;
   mutable std::atomic<bool> wants_fill_kernel_ = false;

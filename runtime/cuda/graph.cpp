@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "runtime/cuda/event.hpp"
 #include "runtime/cuda/kernel_call.hpp"
 
 namespace kerjit::backend::cuda {
@@ -36,8 +37,9 @@ bool is_same_node(const command& a, const command& b) {
   }
   const auto* x = std::get_if<launch_command>(&a);
   const auto* y = std::get_if<launch_command>(&b);
-  return x == nullptr || (x->cluster == y->cluster && x->root_sync == y->root_sync &&
-                          x->overlaps == y->overlaps && x->concurrent == y->concurrent);
+  return x == nullptr ||
+         (x->cluster == y->cluster && x->root_sync == y->root_sync && x->overlaps == y->overlaps &&
+          x->concurrent == y->concurrent && kernel_call::takes_tickets(*x) == kernel_call::takes_tickets(*y));
 }
 
 /// Copies and fills never count as unchanged: their addresses may have been freed and mapped anew.
@@ -76,8 +78,15 @@ std::array<memory_place, 2> graph::places_of(const command& work) const {
   return {};
 }
 
+std::uint32_t graph::counter_for(std::size_t node, const launch_command& launch) {
+  if (!kernel_call::takes_tickets(launch)) return 0;
+  // A graph may be destroyed while it runs.
+  if (!end_) end_ = mark_end_of(gpu_, blueprint_.get());
+  return counters_.try_emplace(node, gpu_.counters(), end_).first->second.number();
+}
+
 CUgraphNode graph::add(const launch_command& launch) {
-  kernel_call call{gpu_, launch};
+  kernel_call call{gpu_, launch, counter_for(nodes_.size(), launch)};
   const CUDA_KERNEL_NODE_PARAMS parameters = call.node();
   CUgraphNode node = nullptr;
   api_.check(api_.graph_add_kernel_node(&node, blueprint_.get(), nullptr, 0, &parameters),
@@ -148,31 +157,30 @@ bool graph::update(std::span<const command> before, std::span<const command> aft
   for (std::size_t n = 0; n < after.size(); ++n) {
     if (is_unchanged(before[n], after[n])) continue;
     if (places_of(after[n]) != places_[n]) return false;
-    if (std::visit([&](const auto& c) { return patch(nodes_[n], c); }, after[n]) != CUDA_SUCCESS)
-      return false;
+    if (std::visit([&](const auto& c) { return patch(n, c); }, after[n]) != CUDA_SUCCESS) return false;
   }
   return true;
 }
 
-CUresult graph::patch(CUgraphNode node, const launch_command& launch) {
-  kernel_call call{gpu_, launch};
+CUresult graph::patch(std::size_t n, const launch_command& launch) {
+  kernel_call call{gpu_, launch, counter_for(n, launch)};
   const CUDA_KERNEL_NODE_PARAMS parameters = call.node();
-  return api_.graph_exec_kernel_node_set_params(executable(), node, &parameters);
+  return api_.graph_exec_kernel_node_set_params(executable(), nodes_[n], &parameters);
 }
 
-CUresult graph::patch(CUgraphNode node, const copy_command& copy) {
+CUresult graph::patch(std::size_t n, const copy_command& copy) {
   const CUDA_MEMCPY3D parameters = describe(copy);
-  return api_.graph_exec_memcpy_node_set_params(executable(), node, &parameters, gpu_.context());
+  return api_.graph_exec_memcpy_node_set_params(executable(), nodes_[n], &parameters, gpu_.context());
 }
 
-CUresult graph::patch(CUgraphNode node, const fill_command& fill) {
+CUresult graph::patch(std::size_t n, const fill_command& fill) {
   if (kernel_call::is_kernel(fill)) {
     kernel_call call{gpu_, fill};
     const CUDA_KERNEL_NODE_PARAMS parameters = call.node();
-    return api_.graph_exec_kernel_node_set_params(executable(), node, &parameters);
+    return api_.graph_exec_kernel_node_set_params(executable(), nodes_[n], &parameters);
   }
   const CUDA_MEMSET_NODE_PARAMS parameters = describe(fill);
-  return api_.graph_exec_memset_node_set_params(executable(), node, &parameters, gpu_.context());
+  return api_.graph_exec_memset_node_set_params(executable(), nodes_[n], &parameters, gpu_.context());
 }
 
 }  // namespace kerjit::backend::cuda

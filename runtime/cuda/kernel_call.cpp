@@ -6,6 +6,7 @@
 #include <string>
 
 #include "runtime/cuda/module.hpp"
+#include "runtime/cuda/tensor_map.hpp"
 
 namespace kerjit::backend::cuda {
 namespace {
@@ -26,9 +27,15 @@ shape grid_for(const extents& groups, const extents& limit) {
 
 }  // namespace
 
-kernel_call::kernel_call(const gpu& on, const launch_command& launch)
+kernel_call::kernel_call(const gpu& on, const launch_command& launch, std::uint32_t counter)
     : function_{static_cast<const function*>(launch.code)->handle()},
-      parameter_{const_cast<std::byte*>(launch.arguments.data())} {
+      parameters_{const_cast<std::byte*>(launch.arguments.data())},
+      counter_{counter} {
+  const ir::metadata& kernel = static_cast<const function*>(launch.code)->metadata();
+  maps_.reserve(kernel.tensor_maps.size());
+  for (const ir::tensor_map& each : kernel.tensor_maps)
+    parameters_.push_back(&maps_.emplace_back(encode(on.api(), kernel, each, launch.arguments)));
+  if (kernel.tiling.takes_tickets) parameters_.push_back(&counter_);
   const auto [x, y, z] = grid_for(launch.groups, on.limits().max_groups);
   const auto [width, height, depth] = launch.local_size;
   const std::uint32_t shared_bytes =
@@ -47,7 +54,7 @@ kernel_call::kernel_call(const gpu& on, const launch_command& launch)
 
 kernel_call::kernel_call(const gpu& on, const fill_command& fill)
     : function_{on.wide_fill_kernel()},
-      parameter_{&fill_},
+      parameters_{&fill_},
       fill_{fill.to, fill.count * fill.pattern_bytes / 8, 0, 0} {
   constexpr unsigned threads = 256;
   constexpr unsigned words_per_thread = 4;
@@ -58,6 +65,10 @@ kernel_call::kernel_call(const gpu& on, const fill_command& fill)
   config_ = {blocks, 1, 1, threads, 1, 1, 0, nullptr, nullptr, 0};
 }
 
+bool kernel_call::takes_tickets(const launch_command& launch) {
+  return static_cast<const function*>(launch.code)->metadata().tiling.takes_tickets;
+}
+
 CUlaunchAttributeValue& kernel_call::add_attribute(CUlaunchAttributeID id) {
   CUlaunchAttribute& added = attributes_[config_.numAttrs++] = {};
   added.id = id;
@@ -65,14 +76,14 @@ CUlaunchAttributeValue& kernel_call::add_attribute(CUlaunchAttributeID id) {
 }
 
 CUDA_KERNEL_NODE_PARAMS kernel_call::node() {
-  return {function_,         config_.gridDimX,  config_.gridDimY,  config_.gridDimZ,
-          config_.blockDimX, config_.blockDimY, config_.blockDimZ, config_.sharedMemBytes,
-          &parameter_,       nullptr,           nullptr,           nullptr};
+  return {function_,          config_.gridDimX,  config_.gridDimY,  config_.gridDimZ,
+          config_.blockDimX,  config_.blockDimY, config_.blockDimZ, config_.sharedMemBytes,
+          parameters_.data(), nullptr,           nullptr,           nullptr};
 }
 
 CUresult kernel_call::launch(const driver& api, CUstream stream) {
   config_.hStream = stream;
-  return api.launch_kernel_ex(&config_, function_, &parameter_, nullptr);
+  return api.launch_kernel_ex(&config_, function_, parameters_.data(), nullptr);
 }
 
 }  // namespace kerjit::backend::cuda

@@ -21,7 +21,9 @@ class module final : public backend::module {
 }  // namespace
 
 function::function(const gpu& on, CUmodule module, const jit::artifact& variant)
-    : gpu_{on}, launcher_bytes_{static_cast<std::uint32_t>(variant.usage.launcher_bytes)} {
+    : gpu_{on},
+      metadata_{variant.metadata},
+      launcher_bytes_{static_cast<std::uint32_t>(variant.usage.launcher_bytes)} {
   const driver& api = on.api();
   const relaxed_scope scope{on};
   api.check(api.module_get_function(&handle_, module, variant.symbol.c_str()), "load a kernel");

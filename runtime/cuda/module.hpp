@@ -13,6 +13,7 @@ class function final : public backend::function {
   function(const gpu& on, CUmodule module, const jit::artifact& variant);
 
   [[nodiscard]] CUfunction handle() const { return handle_; }
+  [[nodiscard]] const ir::metadata& metadata() const { return metadata_; }
   [[nodiscard]] std::uint32_t dynamic_bytes(std::uint32_t local_bytes) const {
     return launcher_bytes_ + local_bytes;
   }
@@ -28,6 +29,7 @@ class function final : public backend::function {
 
  private:
   const gpu& gpu_;
+  const ir::metadata& metadata_;
   CUfunction handle_ = nullptr;
   std::uint32_t launcher_bytes_;
   std::uint32_t static_bytes_ = 0;

@@ -38,7 +38,10 @@ class stream final : public backend::stream {
 
   void run(const launch_command& launch) override {
     const context_scope scope{gpu_};
-    api_.check(kernel_call{gpu_, launch}.launch(api_, handle()), "launch a kernel");
+    // Another's graph may be replayed anywhere, beside this stream's own work.
+    const std::uint32_t counter =
+        kernel_call::takes_tickets(launch) && !is_captured() ? counter_.number() : 0;
+    api_.check(kernel_call{gpu_, launch, counter}.launch(api_, handle()), "launch a kernel");
   }
 
   void run(const copy_command& copy) override {
@@ -186,6 +189,7 @@ class stream final : public backend::stream {
   CUstream handle_;
   std::uint64_t maker_ = thread_serial();
   owned_stream ownership_;
+  counter_pool::lease counter_{gpu_.counters()};
   cuuint64_t capture_ = 0;
   std::shared_ptr<backend::event> capture_end_;
 };

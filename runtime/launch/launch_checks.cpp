@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "dsl/ir/limits.hpp"
 #include "runtime/backend/argument_block.hpp"
 #include "runtime/backend/messages.hpp"
 #include "runtime/memory/allocation.hpp"
@@ -72,6 +73,20 @@ void check_clusters(const ir::metadata& kernel, const launch_options& options,
   }
 }
 
+void check_programs(const ir::metadata& kernel, const launch_options& options,
+                    const backend::device_limits& device) {
+  if (options.root_sync) refuse(errc::nd_range, kernel, "use_root_sync needs an nd_range, not a range");
+  if (backend::product(options.global_size) > ir::limits::tile_programs) {
+    refuse(errc::nd_range, kernel, "the range {} has more than the {} programs that a tile kernel can run",
+           describe(options.global_size, kernel.rank), ir::limits::tile_programs);
+  }
+  if (options.has_clusters) check_clusters(kernel, options, device);
+  if (kernel.uses.clusters && on_any_axis(options.global_size, device.max_groups, exceeds)) {
+    refuse(errc::nd_range, kernel, "with a cluster_sum it can have at most {} programs, not {}",
+           describe(device.max_groups, kernel.rank), describe(options.global_size, kernel.rank));
+  }
+}
+
 bool fits_device(const backend::extents& local_size, const backend::device_limits& device) {
   return !on_any_axis(local_size, device.max_work_item_sizes, exceeds) &&
          backend::product(local_size) <= device.max_work_group_size;
@@ -107,6 +122,7 @@ void check_declarations(const ir::metadata& kernel, const backend::device_limits
 void check_options(const ir::metadata& kernel, const launch_options& options,
                    const backend::device_limits& device) {
   check_range(kernel, options);
+  if (kernel.index == ir::index_kind::tiles) return check_programs(kernel, options, device);
   if (kernel.index == ir::index_kind::range) {
     if (options.has_clusters || options.root_sync) {
       refuse(errc::nd_range, kernel, "cluster_size and use_root_sync need an nd_range, not a range");
@@ -177,7 +193,7 @@ void check_local_spans(const ir::metadata& kernel, std::span<const std::byte> ar
   for (std::size_t n = 0; n < kernel.parameters.size(); ++n) {
     const ir::parameter& parameter = kernel.parameters[n];
     if (parameter.kind != ir::parameter_kind::local_span) continue;
-    if (kernel.index == ir::index_kind::range) {
+    if (kernel.index != ir::index_kind::nd_range) {
       refuse(errc::kernel_argument, kernel,
              "argument {} is a local_span, which needs an nd_range, not a range", n + 1);
     }
@@ -203,6 +219,9 @@ void check_needs(const loaded_variant& variant, const launch_options& options, s
   if (variant.static_local_bytes + local_bytes > device.local_memory_bytes) {
     refuse_local_memory(kernel, local_bytes, variant.static_local_bytes, device);
   }
+  if (kernel.index == ir::index_kind::tiles && kernel.uses.clusters && !kernel.tiling.in_pairs &&
+      !options.has_clusters)
+    refuse(errc::invalid, kernel, "it has a cluster_sum, but the launch has no cluster_size");
   if (kernel.uses.root_barrier && !options.root_sync) {
     refuse(errc::invalid, kernel, "it uses the root group's barrier, but the launch has no use_root_sync");
   }

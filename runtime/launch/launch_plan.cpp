@@ -122,7 +122,24 @@ void launch_plan::find_signals(const ir::metadata& variant) {
   command_.listens = (variant.signals.received & ~private_mask_) != 0;
 }
 
+void launch_plan::lay_out_programs(const ir::metadata& metadata) {
+  if (metadata.declared.work_group_size[0] != 0) command_.local_size = metadata.declared.work_group_size;
+  command_.groups = options_.global_size;
+  if (!metadata.tiling.linear_grid) return;
+  const std::uint64_t resident =
+      std::uint64_t{metadata.tiling.groups_per_unit} * device_->limits().compute_units;
+  const std::uint64_t programs = backend::product(options_.global_size);
+  command_.groups = {static_cast<std::int64_t>(resident != 0 ? std::min(programs, resident) : programs), 1,
+                     1};
+  // Its programs never meet.
+  command_.cluster = {};
+  if (!metadata.tiling.in_pairs) return;
+  command_.groups[0] = static_cast<std::int64_t>(std::min(programs + 1, std::max(resident, 2UL)) / 2 * 2);
+  command_.cluster = {2, 1, 1};
+}
+
 void launch_plan::lay_out_groups(const ir::metadata& metadata) {
+  if (metadata.index == ir::index_kind::tiles) return lay_out_programs(metadata);
   const backend::device_limits& limits = device_->limits();
   backend::extents threads = options_.global_size;
   if (metadata.index == ir::index_kind::range) {

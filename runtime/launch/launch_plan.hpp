@@ -38,6 +38,7 @@ class launch_plan {
   bool fit_groups_to(const loaded_variant& variant);
   bool adopt_coarsening(const jit::artifact& compiled);
   void find_signals(const ir::metadata& variant);
+  void lay_out_programs(const ir::metadata& metadata);
   void lay_out_groups(const ir::metadata& metadata);
 
   device_state* device_;

@@ -10,6 +10,7 @@ namespace {
 
 std::string_view who_chose_the_group(const ir::metadata& kernel) {
   if (kernel.index == ir::index_kind::nd_range) return "as launched";
+  if (kernel.index == ir::index_kind::tiles) return "chosen for its tiles";
   return kernel.declared.work_group_size[0] != 0 ? "as declared" : "chosen for the device and the range";
 }
 

@@ -15,8 +15,8 @@ namespace kerjit::detail {
 namespace {
 
 DLDataType data_type(tensor_type type) {
-  constexpr std::uint8_t boolean_code = 6;  // kDLBool, which DLPack names from 0.8 on.
-  constexpr std::array<std::uint8_t, 6> codes{kDLInt, kDLUInt, kDLFloat, kDLBfloat, kDLComplex, boolean_code};
+  // Old headers do not name kDLBool, kDLFloat8_e4m3fn and kDLFloat8_e5m2.
+  constexpr std::array<std::uint8_t, 8> codes{kDLInt, kDLUInt, kDLFloat, kDLBfloat, kDLComplex, 6, 10, 12};
   return {codes[static_cast<std::size_t>(type.number)], static_cast<std::uint8_t>(8 * type.element_bytes), 1};
 }
 

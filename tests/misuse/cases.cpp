@@ -115,6 +115,12 @@ void outside([[maybe_unused]] queue& q, [[maybe_unused]] const buffer<float>& fl
   q.launch(k, range{1}, floats.slice(between{0, 4, 2}), 1);
 #elif CASE == 38  // += is not this reducer's operator
   kernel{"k", [](item<1>, reducer<float, maximum> largest) { largest += 1; }};
+#elif CASE == 39  // a tile has a truth for each element
+  kernel{"k", [](tile_item<1>) {
+           $if (row_ids(8) > 0) print("some");
+         }};
+#elif CASE == 40  // mma takes two tiles of one floating type
+  kernel{"k", [](tile_item<1>) { print("{}", mma(tile<half>({8, 8}), tile<float>({8, 8}))); }};
 #elif CASE == 31  // no property with this key
   properties{fast_math}.get_property<sub_group_size_key>();
 #endif

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# compute_sanitizer.sh BUILD_FOLDER [TOOL...]: runs the behaviour tests and the samples on the GPU under
+# compute_sanitizer.sh BUILD_FOLDER [TOOL...]: runs the behaviour tests, the tile tests and the samples on the GPU under
 # compute-sanitizer's memcheck, racecheck and synccheck, or the tools given. JOBS programs run at once;
 # they take turns on the GPU, so more than a few slow down those that launch often.
 set -euo pipefail
@@ -25,7 +25,8 @@ check() {
     # It takes up to a second for each token, iteration or matrix product, so these get their tiny problems.
     case ${2##*/} in conjugate_gradient | cublas_block | nbody | transformer) size=(tiny) ;; esac
   fi
-  if GTEST_SHARD_INDEX=${3:-0} compute-sanitizer --tool "$1" --error-exitcode 1 --report-api-errors no \
+  [ -n "${3:-}" ] || unset GTEST_TOTAL_SHARDS
+  if env ${3:+"GTEST_SHARD_INDEX=$3"} compute-sanitizer --tool "$1" --error-exitcode 1 --report-api-errors no \
     --target-processes application-only "$2" "${size[@]}" >"$log" 2>&1; then
     echo "clean   $* ($SECONDS s)"
   else
@@ -38,5 +39,6 @@ export GTEST_TOTAL_SHARDS=$jobs
 
 for tool in "${tools[@]}"; do
   seq -f "$tool $build/tests/behaviour_tests %g" 0 $((jobs - 1))
+  echo "$tool $build/tests/tiles/tile_tests"
   find "$build/samples" -maxdepth 1 -type f -executable -printf "$tool %p\n" | sort
 done | xargs -L 1 -P "$jobs" bash -c 'check "$@"' check

@@ -11,11 +11,6 @@
 
 namespace kerjit {
 
-/// The axis that a reduction runs along. A negative one counts from the end.
-struct along {
-  std::int64_t axis;
-};
-
 namespace detail {
 
 /// Over all elements if `axis` is null.

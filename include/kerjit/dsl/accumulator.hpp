@@ -126,9 +126,9 @@ struct started_type {
 template <class T, class Op, class First = T>
 using started = typename started_type<T, Op, host<First>>::type;
 
-/// Where a built-in operator keeps its running `Result`: never in 16-bit floats.
+/// Where a built-in operator keeps its running `Result`: never in fewer digits than a float has.
 template <class Result, class Op>
-using running = std::conditional_t<builtin_operator<Op> && half_precision<lane_t<Result>>,
+using running = std::conditional_t<builtin_operator<Op> && narrow_float<lane_t<Result>>,
                                    with_lane<Result, float>, Result>;
 
 /// The number in which a built-in operator, which makes a `Result` of `Element`, works towards a `To`.

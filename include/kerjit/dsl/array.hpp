@@ -46,9 +46,14 @@ class array_storage {
         size_{count},
         element_alignment_{place.alignment < alignof(T) ? place.alignment : alignof(T)} {}
 
-  static initializer reserve(ir::opcode where, const var<std::int64_t>& count) {
-    static_assert(alignof(T) <= ir::max_alignment, "kerjit: an array is aligned to at most 128 bytes");
-    return memory_initializer(allocate(where, count.node, sizeof(T), alignof(T)), alignof(T));
+  template <ir::opcode Where>
+  static initializer reserve(const var<std::int64_t>& count) {
+    constexpr bool is_local = Where == ir::opcode::local_memory;
+    static_assert(is_local || alignof(T) <= ir::max_alignment,
+                  "kerjit: an array is aligned to at most 128 bytes");
+    static_assert(alignof(T) <= ir::max_local_alignment,
+                  "kerjit: work-group memory is aligned to at most 1,024 bytes");
+    return memory_initializer(allocate(Where, count.node, sizeof(T), alignof(T)), alignof(T));
   }
 
   /// Traces `action(i)` for every element, in a loop that the compiler unrolls when it is short.
@@ -90,7 +95,8 @@ class var<T[N]> : public detail::array_storage<T> {
   static constexpr std::size_t kj_longest_array =
       detail::largest({sizeof(T[N]) / (alignof(T) < 8 ? alignof(T) : 8), detail::longest_array<var<T>>});
 
-  explicit var(uninitialized_t /*tag*/) : storage{storage::reserve(ir::opcode::private_memory, N), N} {}
+  explicit var(uninitialized_t /*tag*/)
+      : storage{storage::template reserve<ir::opcode::private_memory>(N), N} {}
   var() : var{uninitialized} { this->clear(); }
   var(const var& other) : var{uninitialized} { *this = other; }
   var(std::initializer_list<var<T>> first_elements) : var{} {
@@ -236,7 +242,7 @@ class private_array<T, constant_extent> : public detail::array_storage<T> {
 
  public:
   private_array(const var<std::int64_t>& count, uninitialized_t /*tag*/)
-      : storage{storage::reserve(ir::opcode::private_memory, count), count} {}
+      : storage{storage::template reserve<ir::opcode::private_memory>(count), count} {}
   explicit private_array(const var<std::int64_t>& count) : private_array{count, uninitialized} {
     this->clear();
   }
@@ -250,7 +256,8 @@ class private_array<T, constant_extent> : public detail::array_storage<T> {
 /// storage.
 template <class T>
 class work_group_static : public var<T> {
-  static_assert(alignof(T) <= ir::max_alignment, "kerjit: work-group memory is aligned to at most 128 bytes");
+  static_assert(alignof(T) <= ir::max_local_alignment,
+                "kerjit: work-group memory is aligned to at most 1,024 bytes");
 
  public:
   explicit work_group_static(detail::site where = KJ_HERE)
@@ -276,7 +283,7 @@ class work_group_static<T[]> : public detail::array_storage<T> {
 
  public:
   explicit work_group_static(const var<std::int64_t>& count, detail::site where = KJ_HERE)
-      : storage{(detail::locate(where), storage::reserve(ir::opcode::local_memory, count)), count} {}
+      : storage{(detail::locate(where), storage::template reserve<ir::opcode::local_memory>(count)), count} {}
   work_group_static(const work_group_static&) = delete;
   work_group_static& operator=(const work_group_static&) = delete;
 

@@ -45,6 +45,10 @@ class region {
 class branch : public region {
  public:
   explicit branch(const condition& test);
+  template <class V>
+    requires requires { typename V::kj_tile_of; }
+  KJ_MISTAKE("a tile has a truth for each element; choose with where, or reduce it to one for $if")
+  explicit branch(const V& test);
 
   bool next_arm();
   [[nodiscard]] bool is_in_first_arm() const { return arm_ == 1; }

@@ -3,10 +3,16 @@
 
 #include <kerjit/dsl/host_math.hpp>
 
+#include <cstdint>
 #include <limits>
 #include <type_traits>
 
 namespace kerjit {
+
+/// The axis that a reduction runs along. A negative one counts from the end.
+struct along {
+  std::int64_t axis;
+};
 
 /// An operator that gives the same bits for (a, b) and (b, a), and has an identity for each number type.
 template <class Op>

@@ -88,6 +88,13 @@ class item : public detail::ranked<Rank>,
 #undef KJ_NEEDS_AN_ND_ITEM
 };
 
+/// The index of a tile kernel: one program of a `range`, which works on whole tiles.
+template <std::size_t Rank = 1>
+class tile_item : public item<Rank> {
+ public:
+  static constexpr ir::index_kind index_kind = ir::index_kind::tiles;
+};
+
 /// Consecutive items of a work-group, in linear order. The last sub-group of a work-group may be partial.
 class sub_group {
  public:

@@ -33,7 +33,7 @@ enum class opcode : std::uint8_t {
 #include <kerjit/dsl/operations.def>
 };
 
-/// Only casts, selects, variables and memory operations take the types narrower than 32 bits.
+/// Only casts, selects, variables and memory operations take tf32 and the types narrower than 32 bits.
 enum class type : std::uint8_t {
   none,
   boolean,
@@ -45,12 +45,21 @@ enum class type : std::uint8_t {
   u32,
   i64,
   u64,
+  e4m3,
+  e5m2,
   f16,
   bf16,
+  tf32,
   f32,
   f64,
   pointer
 };
+
+/// The operators that the compiler can apply by itself. Stored kernels hold these numbers.
+enum class reduction : std::uint8_t { add, multiply, min, max, minimum, maximum, bit_and, bit_or, bit_xor };
+
+/// Why a tile must have certain extents.
+enum class extent_rule : std::uint8_t { assignment, join, line };
 
 /// The immediate of a scalar operation that may use a faster, less exact form.
 inline constexpr std::uint64_t fast_math_allowed = 1;

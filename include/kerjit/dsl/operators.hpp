@@ -166,7 +166,7 @@ namespace detail {
 
 /// The built-in type that computes for a T on the host.
 template <class T>
-using host_working = std::conditional_t<half_precision<T>, float, T>;
+using host_working = std::conditional_t<narrow_float<T>, float, T>;
 
 }  // namespace detail
 

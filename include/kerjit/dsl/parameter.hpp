@@ -66,11 +66,10 @@ struct reducer_argument {
   std::int64_t run_bits;
 };
 
-/// The operators that the compiler can apply by itself. Stored kernels hold these numbers.
-enum class reduction : std::uint8_t { add, multiply, min, max, minimum, maximum, bit_and, bit_or, bit_xor };
-
-/// No element of work-group memory or of a constant table is aligned more strictly.
+/// No element of private memory or of a constant table is aligned more strictly.
 inline constexpr std::size_t max_alignment = 128;
+/// Likewise of work-group memory, which is aligned past `max_alignment` only if a type asks for it.
+inline constexpr std::size_t max_local_alignment = 1024;
 
 struct parameter {
   parameter_kind kind = parameter_kind::value;
@@ -91,7 +90,7 @@ struct parameter {
   friend bool operator==(const parameter&, const parameter&) = default;
 };
 
-enum class index_kind : std::uint8_t { range, nd_range };
+enum class index_kind : std::uint8_t { range, nd_range, tiles };
 
 /// What a kernel's properties declare. Shapes are indexed by axis; 0 means "not declared".
 struct declared_properties {
@@ -102,6 +101,8 @@ struct declared_properties {
   bool fast_math = false;
   bool contraction = true;
   std::uint32_t min_work_groups_per_unit = 0;
+  std::uint32_t pipeline_stages = 0;
+  std::uint32_t band_height = 0;
 
   friend bool operator==(const declared_properties&, const declared_properties&) = default;
 };

@@ -16,6 +16,8 @@ struct work_group_size_key {};
 struct max_work_group_size_key {};
 struct max_linear_work_group_size_key {};
 struct min_work_groups_per_unit_key {};
+struct pipeline_stages_key {};
+struct band_height_key {};
 struct fast_math_key {};
 struct no_contraction_key {};
 
@@ -91,6 +93,16 @@ template <std::uint32_t Count>
 inline constexpr detail::declared_size<min_work_groups_per_unit_key,
                                        &ir::declared_properties::min_work_groups_per_unit, Count>
     min_work_groups_per_unit{};
+
+/// For a tile kernel on a GPU: each load in a loop has at most so many tiles under way.
+template <std::uint32_t Count>
+inline constexpr detail::declared_size<pipeline_stages_key, &ir::declared_properties::pipeline_stages, Count>
+    pipeline_stages{};
+
+/// For a tile kernel on a GPU: its programs start column by column, in bands of so many rows of the range.
+template <std::uint32_t Rows>
+inline constexpr detail::declared_size<band_height_key, &ir::declared_properties::band_height, Rows>
+    band_height{};
 
 /// Every float division, root and transcendental function may use the hardware's approximation.
 inline constexpr detail::declared_flag<fast_math_key, &ir::declared_properties::fast_math, true> fast_math{};

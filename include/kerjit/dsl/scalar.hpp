@@ -22,7 +22,7 @@ _GLIBCXX_END_NAMESPACE_VERSION
 namespace kerjit {
 
 template <class T>
-concept floating = std::is_same_v<T, float> || std::is_same_v<T, double> || half_precision<T>;
+concept floating = std::is_same_v<T, float> || std::is_same_v<T, double> || detail::narrow_float<T>;
 
 /// bool, an integer of up to 64 bits, an enumeration or `floating`.
 template <class T>
@@ -59,6 +59,9 @@ inline constexpr ir::type type_of = [] {
   if (std::is_same_v<number<T>, bool>) return boolean;
   if (std::is_same_v<T, half>) return f16;
   if (std::is_same_v<T, bfloat16>) return bf16;
+  if (std::is_same_v<T, float8_e4m3>) return e4m3;
+  if (std::is_same_v<T, float8_e5m2>) return e5m2;
+  if (std::is_same_v<T, tfloat32>) return tf32;
   if (floating<T>) return sizeof(T) == 4 ? f32 : f64;
   constexpr bool sign = std::is_signed_v<number<T>>;
   if (sizeof(T) == 1) return sign ? i8 : u8;

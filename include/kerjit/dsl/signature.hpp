@@ -26,7 +26,7 @@ namespace detail {
 template <class... Ts>
 using type_list = hana::basic_tuple<hana::type<Ts>...>;
 
-/// item<N> or nd_item<N>.
+/// item<N>, nd_item<N> or tile_item<N>.
 template <class I>
 concept index_parameter = requires {
   I::index_kind;
@@ -196,7 +196,7 @@ using from_parameters =
 template <class Index = void, class... Ps>
 auto checked_signature() {
   static_assert(index_parameter<Index>,
-                "kerjit: a kernel's first parameter must be an item<N> or an nd_item<N>");
+                "kerjit: a kernel's first parameter must be an item<N>, an nd_item<N> or a tile_item<N>");
   return hana::type_c<
       std::conditional_t<index_parameter<Index>, signature<Index, Ps...>, signature<refused_index>>>;
 }

@@ -16,7 +16,7 @@ namespace detail {
 
 template <index_parameter Item>
 var<std::int64_t> global_id(const Item& it, std::size_t dimension) {
-  if constexpr (Item::index_kind == ir::index_kind::range) {
+  if constexpr (Item::index_kind != ir::index_kind::nd_range) {
     return it.get_id(dimension);
   } else {
     return it.get_global_id(dimension);
@@ -78,7 +78,8 @@ class span {
 /// A parameter that is work-group memory, sized at each launch by `local_count{n}`. It starts unwritten.
 template <class T>
 class local_span : public span<T> {
-  static_assert(alignof(T) <= ir::max_alignment, "kerjit: work-group memory is aligned to at most 128 bytes");
+  static_assert(alignof(T) <= ir::max_local_alignment,
+                "kerjit: work-group memory is aligned to at most 1,024 bytes");
 
  public:
   using span<T>::span;
@@ -228,10 +229,15 @@ auto constant_table(const Range& values) {
       std::size(values)};
 }
 
-/// The launch's `work_group_scratch_size` bytes, aligned to 128. Every call gives the same address.
+/// The launch's `work_group_scratch_size` bytes, aligned to 128, or to 1,024 if any call's T needs more.
+/// Every call gives the same address.
 template <class T = void>
 ptr<T> get_work_group_scratch_memory() {
-  return ptr<T>{detail::scratch_address()};
+  constexpr std::size_t alignment = alignof(std::conditional_t<std::is_void_v<T>, char, T>);
+  static_assert(alignment <= ir::max_local_alignment,
+                "kerjit: work-group memory is aligned to at most 1,024 bytes");
+  const ptr<T> start{detail::scratch_address()};
+  return alignment > ir::max_alignment ? assume_aligned<alignment>(start) : start;
 }
 
 namespace detail {

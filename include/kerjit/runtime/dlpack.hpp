@@ -23,7 +23,9 @@ enum class number_kind : std::uint8_t {
   floating,
   bfloat,
   complex,
-  boolean
+  boolean,
+  e4m3,
+  e5m2
 };
 
 struct tensor_type {
@@ -39,6 +41,8 @@ constexpr tensor_type tensor_type_of(std::size_t rank) {
                 "kerjit: DLPack describes only arrays of numbers");
   number_kind number = std::is_signed_v<T> ? number_kind::signed_integer : number_kind::unsigned_integer;
   if (any_float<T>) number = std::is_same_v<T, bfloat16> ? number_kind::bfloat : number_kind::floating;
+  if (std::is_same_v<T, float8_e4m3>) number = number_kind::e4m3;
+  if (std::is_same_v<T, float8_e5m2>) number = number_kind::e5m2;
   if (is_complex<T>) number = number_kind::complex;
   if (std::is_same_v<T, bool>) number = number_kind::boolean;
   return {number, sizeof(T), rank, std::is_const_v<Element>};

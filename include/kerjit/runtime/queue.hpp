@@ -41,12 +41,12 @@ class queue {
   /// own, so only launches inside a batch or a graph overlap. Throws errc::feature_not_supported on the CPU.
   CUstream_st* native_stream();
 
-  /// `shape` is a range for an item<N> kernel (or a count, for item<1>), and an nd_range for an nd_item<N>
-  /// kernel.
+  /// `shape` is a range for an item<N> or a tile_item<N> kernel (or a count, if N is 1), and an nd_range for
+  /// an nd_item<N> kernel.
   template <class Index, class... Ps, class Shape, class... Properties, class... As>
   void launch(const kernel<void(Index, Ps...)>& k, const Shape& shape, const properties<Properties...>& list,
               const As&... arguments) {
-    constexpr bool is_range = Index::index_kind == ir::index_kind::range;
+    constexpr bool is_range = Index::index_kind != ir::index_kind::nd_range;
     constexpr bool fits =
         std::is_convertible_v<Shape, std::conditional_t<is_range, range<Index::rank>, nd_range<Index::rank>>>;
     constexpr bool are_launch_properties = properties<Properties...>::template all_set<launch_options>;
@@ -91,10 +91,10 @@ class queue {
     static_assert(!std::is_const_v<T>, "kerjit: a view of const elements cannot be written");
     fill_bytes(detail::bytes_of(to), &value, sizeof value);
   }
-  template <int ExponentBits, class Number>
+  template <detail::narrow_float T, class Number>
     requires std::is_arithmetic_v<Number>
-  void fill(const view<float16<ExponentBits>>& to, Number value) {
-    fill(to, float16<ExponentBits>{value});
+  void fill(const view<T>& to, Number value) {
+    fill(to, T{value});
   }
   /// Throws errc::invalid if several of its elements may be in one place.
   template <class T, std::size_t Rank, class Value = T>

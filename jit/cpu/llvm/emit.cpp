@@ -68,7 +68,7 @@ std::uint64_t emit_kernel(LLVMModuleRef module, const kernel_plan& plan, const i
     c.repeat(get(count), run_group);
   }
   LLVMBuildRetVoid(c.builder());
-  return own_bytes + plan.static_local_bytes;
+  return ir::round_up(own_bytes + plan.static_local_bytes, ir::local_alignment_of(plan.function.metadata));
 }
 
 }  // namespace kerjit::jit::cpu

@@ -59,6 +59,7 @@ std::vector<term> instruction_emitter::compute(value v) {
     case cast:
     case bit_cast:
     case select:
+    case subword:
     case address:
     case peer_address: return pure(v);
     case constant: return {constant_value(in)};
@@ -118,10 +119,12 @@ std::vector<term> instruction_emitter::compute(value v) {
     case local_id: case local_size: case lane: case sub_group_id:
     // What lowering replaces or refuses.
     case extract: case inline_ptx: case pure_ptx: case wait_for_predecessor: case release_dependents:
-    case subword: case match: case shared_address: case has_extension:
+    case match: case shared_address: case has_extension:
     case specialization: case global_id: case global_size: case global_offset: case sub_group_size:
     case cuda_arch: case may_have_returned: case require_local_size: case fault: case root_slots:
-    case partial_index: case combine:
+    case partial_index: case combine: case intrinsic: case tile_of: case tile_ids: case tile_load:
+    case tile_store: case tile_product: case reduce_rows: case reduce_columns: case tile_transpose:
+    case tile_part: case cluster_sum:
       break;
       // clang-format on
   }
@@ -180,6 +183,7 @@ term instruction_emitter::pure_on(value v, std::span<const term> x) {
   const type from = operand(v, 0).type;
   if (in.op == opcode::cast) return cast(x[0], from, in.type);
   if (in.op == opcode::bit_cast) return bit_cast(x[0], in.type);
+  if (in.op == opcode::subword) return dot_bfloat16(x);
   if (in.op == opcode::select) return select(x[0], x[1], x[2]);
   if (in.op == opcode::address) return offset(x[0], to_lead(x[1], operand(v, 1).type), in.immediate);
   if (in.op == opcode::peer_address) {

@@ -74,4 +74,8 @@ ir::function place_waits(const ir::function& f);
 /// memory. It comes last, as `simplify` would undo it.
 ir::function cut_into_pieces(ir::function f, piece_sizes sizes = {});
 
+/// Where inline PTX is given the address of a tensor map that came by value, the launch passes a copy of its
+/// own, as the copy engine needs it. Any other map in private memory is refused.
+ir::function pass_tensor_maps(const ir::function& f);
+
 }  // namespace kerjit::jit::passes

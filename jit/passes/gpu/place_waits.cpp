@@ -55,7 +55,10 @@ ir::function place_waits(const ir::function& f) {
   for (const value v : f.values()) {
     const opcode op = f[v].op;
     std::uint32_t needed = needs(f, pointers, v);
-    if (regions.outermost_loop[v] == v) {
+    // A tile's accesses are each under a test of their own, and would each get a wait.
+    const bool guards_a_tile = f.metadata.index == ir::index_kind::tiles && f.metadata.tensor_maps.empty() &&
+                               op == opcode::if_ && honoured.size() == 1;
+    if (regions.outermost_loop[v] == v || guards_a_tile) {
       for (value inside = v; inside < regions.end[v]; ++inside) needed |= needs(f, pointers, inside);
     }
     // Each test costs a branch, and once all inputs are in reach there is little left to do early.

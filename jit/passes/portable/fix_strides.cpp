@@ -18,6 +18,7 @@ ir::function fix_strides(const ir::function& f, const launch_facts& facts) {
       places[own] = follows_model ? places.at(own - m.strides_offset + m.model_offset) : own;
     }
     if ((facts.unit_strides & m.bit) != 0) places[m.offset_of(m.rank - 1)] = is_one;
+    if ((facts.column_major & m.bit) != 0 && m.rank > 1) places[m.offset_of(m.rank - 2)] = is_one;
   }
   ir::rewriter out{f};
   return out.rewrite([&](ir::value v) {

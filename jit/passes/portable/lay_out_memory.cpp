@@ -24,6 +24,16 @@ std::int64_t constant_operand(const ir::function& f, value v, std::string_view w
   return *known;
 }
 
+bool needs_strict_alignment(const ir::function& f, value v) {
+  const auto is_strict_span = [](const ir::parameter& p) {
+    return p.kind == ir::parameter_kind::local_span && p.element_alignment > ir::max_alignment;
+  };
+  if (f[v].op == opcode::local_memory) return f[v].as<ir::allocation>().alignment > ir::max_alignment;
+  if (f[v].op == opcode::dynamic_memory) return std::ranges::any_of(f.metadata.parameters, is_strict_span);
+  return f[v].op == opcode::assume_aligned && f[v].immediate > ir::max_alignment &&
+         f[f.operand(v, 0)].op == opcode::dynamic_memory;
+}
+
 /// Emits the allocation at the next offset of `total`. Wide accesses are free to use anything large enough.
 value allocate(ir::rewriter& out, value v, std::uint64_t& total) {
   const ir::function& f = *out.original;
@@ -45,6 +55,7 @@ ir::function lay_out_memory(const ir::function& f) {
     if (f[v].op == opcode::loop && f[v].operand_count == 1) constant_operand(f, v, "an unroll count");
     if (f[v].op == opcode::table)
       table_bytes = std::max<std::uint64_t>(table_bytes, f.strings[f[v].immediate].size());
+    if (needs_strict_alignment(f, v)) sizes.local_alignment = ir::max_local_alignment;
     if (f[v].op != opcode::local_memory) continue;
     const auto [first, is_new] = first_named.try_emplace(f[v].as<ir::allocation>().identity, v);
     if (f.integer(f.operand(v, 0)) != f.integer(f.operand(first->second, 0))) {

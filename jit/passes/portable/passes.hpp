@@ -29,6 +29,10 @@ ir::function flatten_branches(const ir::function& f);
 /// overlap launches, drops hand-placed waits and triggers.
 ir::function specialize(const ir::function& f, const variant& wanted, const target& for_target);
 
+/// Replaces the 8-bit floats and tf32 by unsigned integers, and their conversions by arithmetic or by one of
+/// the target's `extensions`.
+ir::function lower_storage_floats(const ir::function& f, std::uint32_t extensions);
+
 /// Makes the strides of mdspans what the launch has found: 1, or the same values as another mdspan's. In a
 /// `small` launch they are read as 32-bit numbers.
 ir::function fix_strides(const ir::function& f, const launch_facts& facts);

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "dsl/ir/builder.hpp"
-#include "jit/analysis/offsets.hpp"
+#include "jit/analysis/argument_copies.hpp"
 #include "jit/analysis/origins.hpp"
 #include "jit/passes/portable/passes.hpp"
 
@@ -15,36 +15,14 @@ using ir::value;
 
 constexpr std::uint64_t block_alignment = 8;
 
-/// By allocation: where it would start in the argument block, if each store to it copies from there.
-std::vector<std::optional<std::int64_t>> find_copies(const ir::function& f, const origins& pointers) {
-  const std::vector<offset_pointer> offsets = find_offsets(f);
-  std::vector<std::optional<std::int64_t>> starts(f.size());
-  std::vector<bool> is_ruled_out = pointers.escapes;
-  for (const value v : f.values()) {
-    if (!ir::accesses_memory(f[v].op) || f[v].op == opcode::load) continue;
-    const value root = pointers.of[f.operand(v, 0)].root;
-    if (root == ir::no_value || f[root].op != opcode::private_memory) continue;
-    const offset_pointer& to = offsets[f.operand(v, 0)];
-    const ir::instruction& stored = f[f.operands(v).back()];
-    const auto start = static_cast<std::int64_t>(stored.immediate - to.bytes);
-    const bool copies = f[v].op == opcode::store && stored.op == opcode::argument && to.base == root;
-    if (!copies || starts[root].value_or(start) != start) is_ruled_out[root] = true;
-    starts[root] = start;
-  }
-  for (const value v : f.values()) {
-    if (!starts[v]) continue;
-    const std::int64_t room_bytes = f.metadata.argument_bytes - *starts[v];
-    if (is_ruled_out[v] || *starts[v] < 0 || f.integer(f.operand(v, 0)).value_or(INT64_MAX) > room_bytes)
-      starts[v].reset();
-  }
-  return starts;
-}
-
 }  // namespace
 
 ir::function read_arguments_in_place(const ir::function& f) {
   const origins pointers{f};
-  const std::vector<std::optional<std::int64_t>> starts = find_copies(f, pointers);
+  std::vector<std::optional<std::int64_t>> starts = find_argument_copies(f, pointers);
+  for (const value v : f.values()) {
+    if (pointers.escapes[v]) starts[v].reset();
+  }
   ir::rewriter out{f};
   return out.rewrite([&](value v) {
     const opcode op = f[v].op;

@@ -49,8 +49,10 @@ extents reporter::global_id(const whereabouts& item) const {
   const std::uint32_t row = item.position / row_lanes;
   const extents local{item.position % row_lanes, row % size[1], row / size[1]};
   extents id = numbering_.id_of(item.group);
-  for (std::size_t axis = 0; axis < 3; ++axis)
-    id[axis] = (id[axis] * size[axis]) + local[axis] + launch_->arguments.values().global_offset[axis];
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    if (kernel_->metadata.index != ir::index_kind::tiles) id[axis] = (id[axis] * size[axis]) + local[axis];
+    id[axis] += launch_->arguments.values().global_offset[axis];
+  }
   return id;
 }
 

@@ -3,11 +3,13 @@
 
 #include <dlfcn.h>
 
+#include <bit>
 #include <thread>
 
 #include "jit/engine/engine.hpp"
 #include "runtime/cuda/device.hpp"
 #include "runtime/device/context.hpp"
+#include "tests/support/own_tensor_map.hpp"
 #include "tests/support/testing.hpp"
 #include "tests/system/random_work.hpp"
 
@@ -235,6 +237,30 @@ TEST_F(guest, random_work_goes_wrong_when_the_waits_are_removed) {
 TEST_F(guest, a_stray_access_is_a_fault_that_does_not_hang_the_exit) {
   EXPECT_EXIT(fault_and_exit(true), testing::ExitedWithCode(0), "");
   EXPECT_EXIT(fault_and_exit(false), testing::ExitedWithCode(0), "nothing waited for it: .*context is lost");
+}
+
+TEST_F(guest, gives_its_own_tensor_map_by_value) {
+  queue q;
+  if (q.get_device().architecture() != "sm_90") GTEST_SKIP() << "wgmma needs Hopper";
+  const ndarray<half, 2> matrix{q, {64, 64}};
+  q.assign(matrix, reshaped(iota{64 * 64} / 64, {64, 64}));
+  const std::array<cuuint64_t, 2> extents{64, 64};
+  const cuuint64_t pitch = 128;
+  const std::array<cuuint32_t, 2> box{64, 64};
+  const std::array<cuuint32_t, 2> steps{1, 1};
+  CUtensorMap map;
+  ASSERT_EQ(api().tensor_map_encode_tiled(&map, CU_TENSOR_MAP_DATA_TYPE_FLOAT16, 2, matrix.data(),
+                                          extents.data(), &pitch, box.data(), steps.data(),
+                                          CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+                                          CU_TENSOR_MAP_L2_PROMOTION_NONE, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
+            CUDA_SUCCESS);
+  const buffer<float> sums{q, 128};
+  q.launch(kernel{"own", [](nd_item<1> it, span<float> out,
+                            var<own_tensor_map> given) { multiply_by_own_ptx(it, out, given); }},
+           nd_range{128, 128}, sums, std::bit_cast<own_tensor_map>(map));
+  const std::vector<float> got = q.read(sums);
+  for (int n = 0; n < 128; ++n)
+    EXPECT_EQ(static_cast<int>(got[n]), 16 * ((n / 32 * 16) + (n % 32 / 4)) * (n % 4 * 2)) << n;
 }
 
 }  // namespace

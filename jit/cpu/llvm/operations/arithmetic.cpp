@@ -114,6 +114,17 @@ term float_routine(std::string_view name, std::span<const term> x) {
 
 }  // namespace
 
+term dot_bfloat16(std::span<const term> words) {
+  code& c = *words[0].owner;
+  LLVMAddTargetDependentFunctionAttr(LLVMGetBasicBlockParent(c.block()), "target-features", "+avx512bf16");
+  LLVMTypeRef pairs = LLVMVectorType(LLVMBFloatTypeInContext(LLVMGetTypeContext(words[0].type())), 32);
+  return by_register(words, [&](std::span<const term> x) {
+    const auto halves = [&](term each) { return c.wrap(LLVMBuildBitCast(c.builder(), each.ref, pairs, "")); };
+    return c.intrinsic("llvm.x86.avx512bf16.dpbf16ps.512", {}, {x[2].as_float(), halves(x[0]), halves(x[1])})
+        .as_bits();
+  });
+}
+
 term scalar_operation(ir::opcode op, ir::type operand_type, std::span<const term> operands,
                       bool may_approximate) {
   const ir::scalar_operation& row = *ir::describe(op).scalar;

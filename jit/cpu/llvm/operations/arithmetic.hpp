@@ -13,6 +13,9 @@ namespace kerjit::jit::cpu {
 term scalar_operation(ir::opcode op, ir::type operand_type, std::span<const term> operands,
                       bool may_approximate = false);
 
+/// `ir::extension::dot_bf16`, which makes its function need AVX512_BF16.
+term dot_bfloat16(std::span<const term> words);
+
 term cast(term value, ir::type from, ir::type to);
 term bit_cast(term value, ir::type to);
 

@@ -158,7 +158,7 @@ bool same(std::uint64_t a, std::uint64_t b, type t) {
 std::vector<type> number_types() {
   std::vector<type> types;
   for (auto n = static_cast<int>(type::boolean); n <= static_cast<int>(type::f64); ++n)
-    types.push_back(static_cast<type>(n));
+    if (!ir::is_storage_float(static_cast<type>(n))) types.push_back(static_cast<type>(n));
   return types;
 }
 

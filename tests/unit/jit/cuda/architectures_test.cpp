@@ -11,6 +11,7 @@
 #include "jit/passes/pipeline.hpp"
 #include "jit/passes/portable/passes.hpp"
 #include "tests/cache/fuzz/exercise_text.hpp"
+#include "tests/support/own_tensor_map.hpp"
 #include "tests/support/testing.hpp"
 #include "tests/unit/jit/cuda/lowering.hpp"
 
@@ -51,6 +52,7 @@ void use_numbers(span<std::uint64_t> memory) {
   const var<unsigned> word = memory[0];
   memory[1] = cast<half>(memory[1]) + cast<bfloat16>(bit_cast<double>(memory[2])) +
               dp4a(word, word, byte_permute(word, 1, word));
+  memory[9] = cast<float8_e4m3>(bit_cast<float>(word)) + cast<float8_e5m2>(word) + cast<tfloat32>(memory[9]);
   auto& halves = reinterpret<half2>(memory)[0];
   auto& brains = reinterpret<bfloat162>(memory)[1];
   halves = fma(halves * halves, halves + halves, halves - halves);
@@ -116,10 +118,19 @@ TEST_F(architectures, are_tried_with_every_operation_and_helper) {
   const ir::function lowered = jit::lower(everything, {}, jit::target::cuda(90));
   for (const ir::operation& row : ir::operations()) {
     const bool is_for_the_cpu = row.op == opcode::notify || row.op == opcode::print;
-    EXPECT_TRUE(row.is_abstract || row.is_planned || is_for_the_cpu || ir::contains(lowered, row.op))
+    const bool is_for_tiles = row.op == opcode::intrinsic;  // Their own tests assemble them.
+    EXPECT_TRUE(row.is_abstract || row.is_planned || is_for_the_cpu || is_for_tiles ||
+                ir::contains(lowered, row.op))
         << row.name;
   }
-  const std::string source = emitted(lowered, jit::target::cuda(90));
+  const jit::canonical_kernel with_a_map =
+      canonical_of([](nd_item<1> it, span<float> out, var<own_tensor_map> map) {
+        multiply_by_own_ptx(it, out, map);
+        out[0] = get_work_group_scratch_memory<float>()[0];
+      });
+  const std::string source =
+      emitted(lowered, jit::target::cuda(90)) +
+      emitted(jit::lower(with_a_map, {}, jit::target::cuda(90)), jit::target::cuda(90));
   for (const std::string& helper : jit::cuda::helper_names())
     EXPECT_NE(source.find(helper), std::string::npos) << helper;
 }

@@ -59,10 +59,16 @@ class failures : public testing::Test {
     queue q{driver.gpu()};
     queue other{driver.gpu(), q.native_stream()};
     const buffer<int> values{q, std::vector<int>(128)};
+    const kernel squaring{"squaring", [](tile_item<1>, mdspan<half, 2> m) {
+                            const auto x = tile<half>({16, 16}, 1);
+                            store_tile(m, {0, 0}, mma(x, x));
+                          }};
+    const ndarray<half, 2> square{q, {16, 16}};
     int step = 0;
     const auto work = [&] {
       q.launch(setter, range{64 + ++step}, values);
       q.launch(grouped, nd_range{64, 32}, properties{cluster_size{2}});
+      q.launch(squaring, range{1}, square);
       q.fill(values, 0);
       q.copy(values.subspan(0, 64), values.subspan(64));
     };
