@@ -1,0 +1,1 @@
+kerjit_add_samples()
