@@ -25,4 +25,12 @@ std::function<void()> cuda_stream::capture(const std::function<void()>& work) co
 
 void cuda_stream::wait() const { check(cudaStreamSynchronize(get())); }
 
+double cuda_stream::peak_bandwidth() {
+  int kilohertz = 0;
+  int bits = 0;
+  check(cudaDeviceGetAttribute(&kilohertz, cudaDevAttrMemoryClockRate, 0));
+  check(cudaDeviceGetAttribute(&bits, cudaDevAttrGlobalMemoryBusWidth, 0));
+  return 2e3 * kilohertz * bits / 8;
+}
+
 }  // namespace kerjit::bench

@@ -18,6 +18,9 @@ class cuda_stream {
   [[nodiscard]] std::function<void()> capture(const std::function<void()>& work) const;
   void wait() const;
 
+  /// Bytes a second, by the memory's clock and the width of its bus.
+  [[nodiscard]] static double peak_bandwidth();
+
  private:
   std::shared_ptr<CUstream_st> handle_;
 };

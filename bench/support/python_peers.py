@@ -22,6 +22,27 @@ def per_call(call, calls):
     return statistics.median(samples[1:])
 
 
+def in_a_rested_graph(call):
+    """As bench/tiles times its own side: graphs of about 2 ms, each after 6 ms of rest."""
+    import torch
+
+    def seconds(calls, rounds):
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            for _ in range(calls):
+                call()
+        samples = []
+        for _ in range(rounds + 1):
+            time.sleep(0.006)
+            start = time.perf_counter()
+            graph.replay()
+            torch.cuda.synchronize()
+            samples.append((time.perf_counter() - start) / calls)
+        return statistics.median(samples[1:])
+
+    return seconds(max(int(0.002 / seconds(3, 1)), 1), 7)
+
+
 def measure(cases_of, workload, all_compiled, turn):
     try:
         calls, cases = cases_of(*workload)
@@ -34,14 +55,15 @@ def measure(cases_of, workload, all_compiled, turn):
     with turn:
         best = {}
         for name, peer, call in cases:
-            best[name, peer] = min(per_call(call, calls), best.get((name, peer), float("inf")))
+            seconds = per_call(call, calls) if calls else in_a_rested_graph(call)
+            best[name, peer] = min(seconds, best.get((name, peer), float("inf")))
         for (name, peer), seconds in best.items():
             print(f"{name}\t{peer}\t{seconds}", flush=True)
     all_compiled.wait()
 
 
 def run(cases_of, workloads):
-    """`cases_of(*workload)` gives the calls to time in a row, and a list of (case, peer, call).
+    """`cases_of(*workload)` gives the calls to time in a row, or None for a graph, and a list of (case, peer, call).
 
     Of several calls for one case and peer, the fastest counts.
     """

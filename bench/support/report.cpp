@@ -8,6 +8,7 @@
 #include <fstream>
 #include <optional>
 
+#include <sstream>
 #include "support/settings.hpp"
 
 namespace kerjit::bench {
@@ -59,7 +60,13 @@ device report::open(std::string_view selector) try {
   throw absent{failure.what()};
 }
 
-bool report::wants(std::string_view name) const { return name.find(filter_) != std::string_view::npos; }
+bool report::wants(std::string_view name) const {
+  std::istringstream alternatives{filter_};
+  for (std::string each; getline(alternatives, each, '|');) {
+    if (name.find(each) != std::string_view::npos) return true;
+  }
+  return filter_.empty();
+}
 
 void report::introduce() {
   if (rows_.empty() && skipped_.empty()) fmt::print("\n{}, on {}\n", title_, hardware_);

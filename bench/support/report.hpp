@@ -41,7 +41,7 @@ class report {
   /// it is missing, unless KERJIT_DEVICE asks for it.
   device open(std::string_view selector = {});
 
-  /// Whether the filter selects this case.
+  /// Whether the filter selects this case. A `|` separates its alternatives.
   [[nodiscard]] bool wants(std::string_view name) const;
 
   /// Prints it at once.

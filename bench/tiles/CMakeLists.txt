@@ -1,0 +1,12 @@
+if(KERJIT_CUDA)
+  kerjit_add_benchmark(tiles_gpu main.cpp contest.cpp products.cpp attention.cpp rows.cpp compiling.cpp cublas_peer.cpp)
+  target_link_libraries(tiles_gpu PRIVATE kerjit_bench_cuda CUDA::cublasLt)
+  kerjit_add_python_peers(tile_peers.py)
+endif()
+
+if(KERJIT_CPU)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(OpenBLAS REQUIRED IMPORTED_TARGET openblas)
+  kerjit_add_benchmark(tiles_cpu cpu.cpp)
+  target_link_libraries(tiles_cpu PRIVATE PkgConfig::OpenBLAS)
+endif()
