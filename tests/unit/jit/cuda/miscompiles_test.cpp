@@ -87,7 +87,7 @@ TEST(clamps_with_tests, are_found_and_replaced) {
   const nvrtc compiler{jit::cuda::find_nvrtc("")};
   if (compiler.version() != std::pair{13, 0}) GTEST_SKIP() << "this NVRTC may not make the instruction";
   const jit::canonical_kernel clamping = canonical_of([](nd_item<1> it, span<int> x, span<int> changed) {
-    var<int> before = x[it];
+    const var<int> before = +x[it];
     const var<int> after = max(min(before, changed[1]), 0);
     x[it] = after;
     $if (after != before) changed[0] = 1;
