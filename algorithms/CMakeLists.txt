@@ -1,1 +1,1 @@
-kerjit_add_sources(kerjit machinery arrays tuner)
+kerjit_add_sources(kerjit machinery arrays sorting expressions tuner)

@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <span>
 
+#include "algorithms/arrays/algorithms.hpp"
 #include "algorithms/arrays/long_values.hpp"
 #include "algorithms/arrays/register_transposition.hpp"
 #include "algorithms/machinery/aliasing.hpp"
@@ -24,23 +26,6 @@ constexpr std::int64_t tile_memory_bytes = 48 << 10;
 /// A GPU's thread takes several elements only from long rows, so shorter ones are walked as one.
 constexpr std::int64_t shortest_gpu_row = 512;
 
-sizes checked_shape(detail::list<const operand> to, const formula& from) {
-  sizes shape = shape_of(*to.first);
-  for (const operand& other : to) {
-    if (shape_of(other) == shape) continue;
-    throw error{errc::invalid, "one assignment has destinations of shapes " + describe(shape) + " and " +
-                                   describe(shape_of(other))};
-  }
-  const sizes given = shape_of(from);
-  for (std::size_t back = 1; back <= given.size(); ++back) {
-    const std::int64_t extent = given[given.size() - back];
-    if (extent == 1 || (back <= shape.size() && extent == shape[shape.size() - back])) continue;
-    throw error{errc::invalid, "an expression of shape " + describe(given) +
-                                   " does not broadcast to a destination of shape " + describe(shape)};
-  }
-  return shape;
-}
-
 void assign_directly(queue& q, const iteration_space& arrays, const formula& from) {
   launcher call{q, "assign", from};
   call.allow_assertions();
@@ -48,7 +33,7 @@ void assign_directly(queue& q, const iteration_space& arrays, const formula& fro
   const bool has_rows = arrays.fastest(outer) != arrays.rank();
   call.launch_range(has_rows ? 2 : 1, {arrays.count(inner), arrays.count(outer), 1}, [&] {
     const position at = has_rows ? position{item<2>{}[1], 0, item<2>{}[0]} : position{item<1>{}[0]};
-    all.store(at, {all.evaluate(pinned(all.load_all(at).front()))});
+    all.store(at, {all.at(at)});
   });
 }
 
@@ -220,23 +205,36 @@ bool assign_by_squares(queue& q, iteration_space& arrays, const formula& from) {
 }
 
 }  // namespace
-}  // namespace kerjit::algorithms
 
-void kerjit::detail::assign_arrays(queue& q, list<const operand> to, const formula& from) {
-  using algorithms::iteration_space;
-  const algorithms::sizes shape = algorithms::checked_shape(to, from);
-  if (algorithms::product(shape) == 0) return;
-  if (from.is_copy && algorithms::copy_as_words(q, *to.first, *from.operands.first)) return;
+assignment::assignment(detail::list<const operand> destinations, const formula& source)
+    : to{destinations}, from{source}, shape{shape_of(*to.first)} {
+  for (const operand& other : std::span{to.first + 1, to.size - 1}) {
+    if (shape_of(other) == shape) continue;
+    throw error{errc::invalid, "one assignment has destinations of shapes " + describe(shape) + " and " +
+                                   describe(shape_of(other))};
+  }
+  if (const sizes given = shape_of(from); !broadcasts(given, shape)) {
+    throw error{errc::invalid, "an expression of shape " + describe(given) +
+                                   " does not broadcast to a destination of shape " + describe(shape)};
+  }
+}
+
+void assign(queue& q, const assignment& job) {
+  const auto& [to, from, shape] = job;
+  if (product(shape) == 0) return;
+  if (from.is_copy && copy_as_words(q, *to.first, *from.operands.first)) return;
   iteration_space arrays{shape, from, to};
   arrays.follow(arrays.arrays.front());
   arrays.merge();
   check_destinations(arrays);
   protect_sources(q, arrays);
   if (arrays.rank() > 1) {
-    std::fill(arrays.parts.begin(), arrays.parts.end() - 1, algorithms::outer);
-    if (algorithms::assign_by_squares(q, arrays, from)) return;
-    if (!algorithms::has_lane_items(q) && arrays.extents.back() < algorithms::shortest_gpu_row)
-      std::ranges::fill(arrays.parts, algorithms::inner);
+    std::fill(arrays.parts.begin(), arrays.parts.end() - 1, outer);
+    if (assign_by_squares(q, arrays, from)) return;
+    if (!has_lane_items(q) && arrays.extents.back() < shortest_gpu_row)
+      std::ranges::fill(arrays.parts, inner);
   }
-  algorithms::assign_directly(q, arrays, from);
+  assign_directly(q, arrays, from);
 }
+
+}  // namespace kerjit::algorithms

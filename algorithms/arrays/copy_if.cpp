@@ -1,10 +1,11 @@
 // copy_if, in one pass: each warp packs what it keeps into work-group memory, then learns where that goes.
-#include <kerjit/algorithms/scan.hpp>
+#include <kerjit/algorithms/combiner.hpp>
 #include <kerjit/dsl/group_algorithms.hpp>
 
 #include <algorithm>
 #include <array>
 
+#include "algorithms/arrays/algorithms.hpp"
 #include "algorithms/machinery/aliasing.hpp"
 #include "algorithms/machinery/chunk.hpp"
 #include "algorithms/machinery/elements.hpp"
@@ -111,7 +112,7 @@ class selection {
   }
   [[nodiscard]] value unpacked(const value& x) const {
     if (!to_.type->is_long) return x;
-    return all_.evaluate(pinned(all_.load_all({x.last<std::int64_t>()}).front())).without_last();
+    return all_.at({x.last<std::int64_t>()}).without_last();
   }
 
   /// Moves `next` past the elements that the warp keeps.
@@ -147,15 +148,15 @@ class selection {
 };
 
 }  // namespace
-}  // namespace kerjit::algorithms
 
-void kerjit::detail::select_elements(queue& q, const operand& to, const view<std::int64_t>& count,
-                                     const formula& from) {
-  const algorithms::sizes shape = algorithms::shape_of(from);
-  if (algorithms::product(shape) == 0) return q.fill(count, 0);
-  algorithms::iteration_space arrays{shape, from};
+void copy_if(queue& q, const operand& to, const view<std::int64_t>& count, const formula& from) {
+  const sizes shape = shape_of(from);
+  if (product(shape) == 0) return q.fill(count, 0);
+  iteration_space arrays{shape, from};
   arrays.merge();
   protect_sources(q, arrays, to);
-  algorithms::launcher call{q, "copy_if", from};
-  algorithms::selection{call, to, operand_of(count), arrays, from}.launch(call);
+  launcher call{q, "copy_if", from};
+  selection{call, to, detail::operand_of(count), arrays, from}.launch(call);
 }
+
+}  // namespace kerjit::algorithms

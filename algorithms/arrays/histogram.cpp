@@ -16,6 +16,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "algorithms/arrays/algorithms.hpp"
 #include "algorithms/arrays/binning.hpp"
 #include "algorithms/machinery/aliasing.hpp"
 #include "algorithms/machinery/chunk.hpp"
@@ -87,10 +88,10 @@ histogram_plan plan_histogram(const queue& q, const iteration_space& arrays, std
   return {layout, holders, slice, teams};
 }
 
-class histogram {
+class tally {
  public:
-  histogram(launcher& call, const operand& counts, std::int64_t bins, const iteration_space& arrays,
-            const formula& from, const detail::bin_range* range, const histogram_plan& plan)
+  tally(launcher& call, const operand& counts, std::int64_t bins, const iteration_space& arrays,
+        const formula& from, const detail::bin_range* range, const histogram_plan& plan)
       : layout_{plan.layout},
         counts_{call.pass_memory(counts)},
         totals_{call, layout_.how == counting::through_counters && plan.teams > 1 ? bins + 1 : 0, 0},
@@ -224,7 +225,9 @@ void add_up_rows(queue& q, const operand& counts, const strided_view<std::uint32
                                : q.reduce_into(viewed_as<std::uint64_t>(counts), table, plus{}, along{0});
 }
 
-void count_bins(queue& q, const operand& counts, const formula& from, const detail::bin_range* range) {
+}  // namespace
+
+void histogram(queue& q, const operand& counts, const formula& from, const detail::bin_range* range) {
   if (range != nullptr) check_bounds(*range);
   constexpr std::int64_t max_bins = std::int64_t{1} << 30;
   if (counts.size > max_bins)
@@ -242,8 +245,8 @@ void count_bins(queue& q, const operand& counts, const formula& from, const deta
   const buffer<std::uint32_t> table =
       has_table ? buffer<std::uint32_t>{q, plan.teams * counts.size} : buffer<std::uint32_t>{};
   launcher call{q, "histogram", from};
-  const histogram kernel{
-      call, has_table ? detail::operand_of(table) : counts, counts.size, arrays, from, range, plan};
+  const tally kernel{call, has_table ? detail::operand_of(table) : counts, counts.size, arrays, from, range,
+                     plan};
   // The rare path of binning would otherwise take the registers of a second group.
   if (range != nullptr && from.operands.size == 1 && !from.has_user_code && !call.lane_items())
     call.keep_resident(2);
@@ -257,10 +260,4 @@ void count_bins(queue& q, const operand& counts, const formula& from, const deta
   if (has_table) add_up_rows(q, counts, {table, {plan.teams, counts.size}});
 }
 
-}  // namespace
 }  // namespace kerjit::algorithms
-
-void kerjit::detail::count_bins(queue& q, const operand& counts, const formula& from,
-                                const bin_range* range) {
-  algorithms::count_bins(q, counts, from, range);
-}

@@ -9,6 +9,7 @@
 #include <span>
 
 #include "algorithms/machinery/aliasing.hpp"
+#include "algorithms/machinery/temporary.hpp"
 
 namespace kerjit::algorithms {
 namespace {
@@ -72,6 +73,17 @@ class table {
   std::byte* first_;
 };
 
+/// The rows of a table in the formula's shape, with the axis, if there is one, running from row to row.
+/// Borrows `shape` and fills in `strides`.
+operand across_rows(const operand& rows, const sizes& shape, const along* axis, sizes& strides) {
+  const operand all = reshaped(rows, shape, strides);
+  if (axis == nullptr) return all;
+  const std::size_t down = detail::axis_index(axis->axis, shape.size());
+  for (std::size_t d = 0; d < down; ++d) strides[d] /= shape[down];
+  strides[down] = rows.size / shape[down];
+  return all;
+}
+
 }  // namespace
 
 bool copy_as_words(queue& q, const operand& to, const operand& from) {
@@ -91,13 +103,7 @@ void reduce_in_passes(queue& q, const operand& to, const formula& from, const de
   const std::int64_t length = product(shape) / to.size;
   const table values{q, op, length, to.size};
   sizes strides;
-  const operand all = reshaped(values.rows(0, length), shape, strides);
-  if (axis != nullptr) {
-    // The axis goes outermost.
-    const std::size_t reduced = detail::axis_index(axis->axis, shape.size());
-    for (std::size_t d = 0; d < reduced; ++d) strides[d] /= length;
-    strides[reduced] = to.size;
-  }
+  const operand all = across_rows(values.rows(0, length), shape, axis, strides);
   detail::assign_arrays(q, {&all, 1}, from);
   for (std::int64_t distance = 1; distance < length; distance *= 2)
     values.combine(0, distance, (length + distance - 1) / (2 * distance), false);
@@ -106,24 +112,26 @@ void reduce_in_passes(queue& q, const operand& to, const formula& from, const de
 
 /// Brent and Kung's scan: sums of ever longer blocks, and then the places between their ends.
 void scan_in_passes(queue& q, const operand& to, const formula& from, const detail::combiner& op,
-                    const void* first) {
-  const std::int64_t length = to.size;
-  const table values{q, op, length + 1, 1};
-  if (first != nullptr) {
-    const std::size_t size_bytes = op.type->size_bytes;
-    q.copy(std::span{static_cast<const std::byte*>(first), size_bytes},
-           viewed_as<std::byte>(values.rows(0, 1)));
-  }
+                    const void* first, const along* axis) {
   const sizes shape = shape_of(from);
+  const std::int64_t length = axis != nullptr ? shape[detail::axis_index(axis->axis, shape.size())] : to.size;
+  const table values{q, op, length + 1, to.size / length};
+  if (first != nullptr) {
+    const temporary start{q, *op.type, {}};
+    q.copy(std::span{static_cast<const std::byte*>(first), op.type->size_bytes},
+           viewed_as<std::byte>(start.flat()));
+    copy_array(q, values.rows(0, 1), start.shaped());
+  }
   sizes strides;
-  const operand all = reshaped(values.rows(first != nullptr ? 1 : 0, length), shape, strides);
+  const operand all = across_rows(values.rows(first != nullptr ? 1 : 0, length), shape, axis, strides);
   detail::assign_arrays(q, {&all, 1}, from);
   std::int64_t distance = 1;
   for (; 2 * distance <= length; distance *= 2)
     values.combine(distance - 1, distance, length / (2 * distance), true);
   for (distance /= 2; distance > 0; distance /= 2)
     values.combine((2 * distance) - 1, distance, (length - distance) / (2 * distance), true);
-  copy_array(q, to, values.rows(0, length));
+  sizes dense;
+  copy_array(q, reshaped(to, shape, dense), across_rows(values.rows(0, length), shape, axis, strides));
 }
 
 }  // namespace kerjit::algorithms

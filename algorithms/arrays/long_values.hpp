@@ -16,6 +16,6 @@ bool copy_as_words(queue& q, const operand& to, const operand& from);
 void reduce_in_passes(queue& q, const operand& to, const formula& from, const detail::combiner& op,
                       const along* axis);
 void scan_in_passes(queue& q, const operand& to, const formula& from, const detail::combiner& op,
-                    const void* first);
+                    const void* first, const along* axis);
 
 }  // namespace kerjit::algorithms

@@ -1,4 +1,5 @@
 // New layouts for the leaves of an expression that is sliced, transposed or reshaped.
+#include <kerjit/algorithms/random_arrays.hpp>
 #include <kerjit/algorithms/rearranged.hpp>
 #include <kerjit/error.hpp>
 
@@ -141,6 +142,12 @@ void require_strides(const placement& placed) {
       fmt::format("no strides describe this view once it is reshaped to {}, so it can only be read in an "
                   "expression; assign it to an ndarray first",
                   algorithms::describe(algorithms::sizes{extents.begin(), extents.end()}))};
+}
+
+std::int64_t count_elements(list<const std::int64_t> extents) {
+  const operand shaped{operand_kind::position, nullptr,       nullptr, nullptr, 0,
+                       extents.size,           extents.first, nullptr};
+  return algorithms::product(algorithms::shape_of(shaped));
 }
 
 void broadcast_extents(list<const operand> whole, std::int64_t* extents) {

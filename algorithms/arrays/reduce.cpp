@@ -13,6 +13,7 @@
 #include <bit>
 #include <functional>
 
+#include "algorithms/arrays/algorithms.hpp"
 #include "algorithms/arrays/long_values.hpp"
 #include "algorithms/machinery/aliasing.hpp"
 #include "algorithms/machinery/chunk.hpp"
@@ -125,16 +126,16 @@ reduction_plan plan_reduction(const iteration_space& arrays, const monoid& sum, 
 
 class reduction {
  public:
-  reduction(launcher& call, const operand& to, const iteration_space& arrays, const formula& from,
-            const monoid& sum, const reduction_plan& plan)
+  reduction(launcher& call, const iteration_space& arrays, const formula& from, const monoid& sum,
+            const reduction_plan& plan)
       : sum_{sum},
         layout_{plan.layout},
-        to_{call.pass_memory(to)},
+
         partials_{call, plan.splits > 1 ? plan.tasks : 0,
-                  plan.splits > 1 ? plan.splits * to.size * sum.max_words() : 0},
+                  plan.splits > 1 ? plan.splits * arrays.count(outer) * sum.max_words() : 0},
         all_{call, arrays, from, layout_.chunk.run},
         length_{call.pass_number(arrays.count(inner))},
-        sums_{call.pass_number(to.size)},
+        sums_{call.pass_number(arrays.count(outer))},
         share_{call.pass_number(plan.share)},
         steps_per_carry_{call.lane_items() ? plain_steps : 1},
         carries_elements_{sum.adds_floats() && plan.share > std::int64_t{plain_steps} * layout_.chunk.size()},
@@ -144,7 +145,8 @@ class reduction {
     call.specialize(std::array{carries_elements_, carries_splits_});
   }
 
-  void trace() const {
+  /// `finish` gets the number of a sum, and its result.
+  void trace(const std::function<void(const index&, const value&)>& finish) const {
     const nd_item<2> it;
     const index splits = it.get_group_range(0);
     const index split = it.get_group(0);
@@ -167,7 +169,7 @@ class reduction {
         KJ_IF (is_whole) total = sum_of_splits(own, splits);
       }
     }
-    KJ_IF (writes & is_whole) (*to_).store(own, sum_.result(total));
+    KJ_IF (writes & is_whole) finish(own, sum_.result(total));
   }
 
  private:
@@ -227,7 +229,9 @@ class reduction {
     KJ_IF (own_warp() == 0) {
       // A tree rounds less, and a row takes fewer registers.
       const int tree = sum_.adds_floats() ? layout_.team : 1;
-      own = sum_pairwise(0, tree, offer);
+      std::vector<value> offered;
+      for (int warp = 0; warp < tree; ++warp) offered.push_back(offer(warp));
+      own = sum_.of_all(offered);
       for (int warp = tree; warp < layout_.team; ++warp) own = sum_(own, offer(warp));
     }
     return own;
@@ -262,7 +266,7 @@ class reduction {
     // An operator that does not commute must see a whole row before the next.
     const int together = sum_.commutes() ? count : next.layout().run;
     for (int k = 0; k < count; k += together) {
-      const value some = sum_pairwise(k, together, [&](int n) { return items[n]; });
+      const value some = sum_.of_all(std::span{items}.subspan(k, together));
       total = sum_(total, sum_.commutes() ? some : across_lanes(some));
     }
   }
@@ -271,15 +275,9 @@ class reduction {
     return sum_.reduce_lanes(x, layout_.sums_per_task());
   }
 
-  [[nodiscard]] value sum_pairwise(int first, int count, const std::function<value(int)>& item) const {
-    if (count == 1) return item(first);
-    const value earlier = sum_pairwise(first, count / 2, item);
-    return sum_(earlier, sum_pairwise(first + (count / 2), count - (count / 2), item));
-  }
-
   const monoid& sum_;
   reduction_layout layout_;
-  memory_argument to_;
+
   mailbox partials_;
   elements all_;
   number_argument length_;
@@ -290,7 +288,11 @@ class reduction {
   bool carries_splits_;
 };
 
-void arrange(iteration_space& arrays, const detail::combiner& op, const along* axis) {
+/// The inner part is what is summed. Throws errc::invalid if a sum has no result.
+iteration_space arranged(const formula& from, const detail::combiner& op, const along* axis) {
+  const sizes shape = shape_of(from);
+  const bool is_empty = product(shape) == 0;
+  iteration_space arrays{shape, from};
   if (axis != nullptr) {
     std::ranges::fill(arrays.parts, outer);
     arrays.parts[detail::axis_index(axis->axis, arrays.rank())] = inner;
@@ -299,51 +301,65 @@ void arrange(iteration_space& arrays, const detail::combiner& op, const along* a
     arrays.follow(*model);
   }
   arrays.merge();
-}
-
-void reduce(queue& q, const operand& to, const formula& from, const detail::combiner& op, const along* axis) {
-  const sizes shape = shape_of(from);
-  const bool is_empty = product(shape) == 0;
-  iteration_space arrays{shape, from};
-  arrange(arrays, op, axis);
-  if (to.size != arrays.count(outer)) {
-    throw error{errc::invalid, "reducing the shape " + describe(shape) + " gives " +
-                                   std::to_string(arrays.count(outer)) +
-                                   " elements, but the destination has the shape " + describe(shape_of(to))};
-  }
-  if (to.size == 0) return;
-  if (is_empty && (op.identity == nullptr || op.finds_position)) {
+  if (is_empty && arrays.count(outer) != 0 && (op.identity == nullptr || op.finds_position)) {
     throw error{errc::invalid,
                 "the shape " + describe(shape) +
                     " has nothing to reduce, and only a built-in operator has a result for that"};
   }
-  if (op.type->is_long) return reduce_in_passes(q, to, from, op, axis);
-  protect_sources(q, arrays, to);
-  launcher call{q, "reduce", from, &op};
+  return arrays;
+}
+
+template <class Finish>
+void launch_reduction(launcher& call, const iteration_space& arrays, const formula& from, detail::combiner op,
+                      const Finish& finish) {
+  const bool is_empty = arrays.count(inner) == 0;
   call.specialize(is_empty);
-  detail::combiner applied = op;
-  if (is_empty) applied.identity = op.of_nothing;
-  const monoid sum{applied};
+  if (is_empty) op.identity = op.of_nothing;
+  const monoid sum{op};
   const reduction_plan plan = plan_reduction(arrays, sum, call.lane_items());
-  const reduction kernel{call, to, arrays, from, sum, plan};
+  const reduction kernel{call, arrays, from, sum, plan};
   call.launch_groups(2, {divide_up(plan.tasks, plan.layout.warps / plan.layout.team), plan.splits, 1},
-                     plan.layout.warps, [&] { kernel.trace(); }, {.any_group_order = true});
+                     plan.layout.warps, [&] { kernel.trace(finish); }, {.any_group_order = true});
 }
 
 }  // namespace
-}  // namespace kerjit::algorithms
 
-namespace kerjit::detail {
-
-void reduce_arrays(queue& q, const operand& to, const formula& from, const combiner& op, const along* axis) {
-  algorithms::reduce(q, to, from, op, axis);
+void reduce(queue& q, const operand& to, const formula& from, const detail::combiner& op, const along* axis) {
+  iteration_space arrays = arranged(from, op, axis);
+  if (to.size != arrays.count(outer)) {
+    throw error{errc::invalid, "reducing the shape " + describe(shape_of(from)) + " gives " +
+                                   std::to_string(arrays.count(outer)) +
+                                   " elements, but the destination has the shape " + describe(shape_of(to))};
+  }
+  if (to.size == 0) return;
+  if (op.type->is_long) return reduce_in_passes(q, to, from, op, axis);
+  protect_sources(q, arrays, to);
+  launcher call{q, "reduce", from, &op};
+  const memory_argument results = call.pass_memory(to);
+  launch_reduction(call, arrays, from, op, [&](const index& n, const value& x) { (*results).store(n, x); });
 }
 
-std::size_t reduced_extents(const formula& from, along axis, std::int64_t* extents) {
+void reduce(queue& q, const assignment& epilogue, const formula& from, const detail::combiner& op,
+            const along* axis) {
+  iteration_space arrays = arranged(from, op, axis);
+  iteration_space results{epilogue.shape, epilogue.from, epilogue.to};
+  results.merge();
+  check_destinations(results);
+  protect_sources(q, results);
+  for (const operand& to : epilogue.to) protect_sources(q, arrays, to);
+  launcher call{q, "reduce", from, &op};
+  call.include(epilogue.from);
+  call.allow_assertions();
+  const elements all{call, results, epilogue.from};
+  launch_reduction(call, arrays, from, op,
+                   [&](const index& n, const value& x) { all.store({n}, {all.at({n}, x)}); });
+}
+
+}  // namespace kerjit::algorithms
+
+std::size_t kerjit::detail::reduced_extents(const formula& from, along axis, std::int64_t* extents) {
   algorithms::sizes shape = algorithms::shape_of(from);
   shape[axis_index(axis.axis, shape.size())] = 1;
   std::ranges::copy(shape, extents);
   return static_cast<std::size_t>(algorithms::product(shape));
 }
-
-}  // namespace kerjit::detail

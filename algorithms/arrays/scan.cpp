@@ -1,11 +1,15 @@
 // Scans, in one pass: each warp scans a chunk in its registers, then adds what came before it.
-#include <kerjit/algorithms/scan.hpp>
+//
+// Many lines are scanned as one, by an operator that starts anew with each. Lines that lie side by side in
+// memory get an item each instead.
+
 #include <kerjit/dsl/group_algorithms.hpp>
 #include <kerjit/error.hpp>
 
 #include <algorithm>
 #include <optional>
 
+#include "algorithms/arrays/algorithms.hpp"
 #include "algorithms/arrays/long_values.hpp"
 #include "algorithms/machinery/aliasing.hpp"
 #include "algorithms/machinery/chunk.hpp"
@@ -15,11 +19,11 @@
 namespace kerjit::algorithms {
 namespace {
 
-class scan {
+class chained_scan {
  public:
-  scan(launcher& call, const iteration_space& arrays, const formula& from, const detail::combiner& op,
-       const void* first)
-      : sum_{op},
+  chained_scan(launcher& call, const iteration_space& arrays, const formula& from, const detail::combiner& op,
+               const void* first, std::int64_t line_length)
+      : sum_{op, line_length != arrays.count(inner)},
         layout_{chunk_for(arrays, call.lane_items())},
         warps_{call.lane_items() ? 1 : 8},
         stretch_{call.lane_items() ? stretch_for_lanes(layout_, sum_.size_bytes()) : warps_ * layout_.size()},
@@ -30,6 +34,10 @@ class scan {
         length_{call.pass_number(arrays.count(inner))} {
     if (first != nullptr) first_ = call.pass_value(*op.type, first);
     call.specialize(layout_);
+    call.specialize(line_length != arrays.count(inner));
+    if (line_length == arrays.count(inner)) return;
+    lines_ = divisor::passed(call, line_length, has_few_elements(arrays.extents));
+    call.specialize(lines_->is_narrow);
   }
 
   void launch(launcher& call) const {
@@ -50,7 +58,8 @@ class scan {
     const index first = ((place * warps_) + own_warp()) * layout_.size();
     const chunk own{layout_, first, *length_};
     std::vector<value> items = read(own);
-    const std::vector<value> results = finish(start_of(place, scan_chunk(items, sum_.identity())), items);
+    const std::vector<value> results =
+        finish(own, start_of(place, scan_chunk(items, sum_.identity())), items);
     if (stores_runs_) return write(own, results);
     write(chunk{{1, layout_.items()}, first, *length_}, striped(results));
   }
@@ -74,13 +83,25 @@ class scan {
     for_each_chunk([&](const chunk& next, const var<int>& slot) {
       std::vector<value> items;
       for (int k = 0; k < layout_.items(); ++k) items.push_back(scanned.load(slot + (k * warp_size)));
-      write(next, finish(before, items));
+      write(next, finish(next, before, items));
     });
+  }
+
+  [[nodiscard]] index place_in_line(const chunk& own, std::size_t k) const {
+    index line = own.index_of(static_cast<int>(k));
+    return lines_ ? lines_->take_remainder(line) : line;
   }
 
   [[nodiscard]] std::vector<value> read(const chunk& own) const {
     std::vector<value> items;
-    for (const value& x : own.read(all_)) items.push_back(sum_.from_element(x, 0));
+    for (const value& x : own.read(all_)) {
+      const index place = place_in_line(own, items.size());
+      value item = sum_.from_element(x, place);
+      if (first_ && lines_) {
+        KJ_IF (place == 0) item = sum_(sum_.from_element(**first_, 0), sum_.from_element(x, 1));
+      }
+      items.push_back(item);
+    }
     own.blank(items, sum_.identity());
     return items;
   }
@@ -88,12 +109,17 @@ class scan {
   /// The sum of all that comes before this warp.
   [[nodiscard]] value start_of(const index& place, const value& warp_total) const {
     const value before = chain_.prefix(place, warp_total);
-    return first_ ? sum_(sum_.from_element(**first_, 0), before) : before;
+    return first_ && !lines_ ? sum_(sum_.from_element(**first_, 0), before) : before;
   }
 
-  [[nodiscard]] std::vector<value> finish(const value& before, const std::vector<value>& items) const {
+  [[nodiscard]] std::vector<value> finish(const chunk& own, const value& before,
+                                          const std::vector<value>& items) const {
     std::vector<value> results;
-    for (const value& each : items) results.push_back(sum_.result(sum_(before, each)));
+    for (const value& each : items) {
+      const value result = sum_.result(sum_(before, each));
+      results.push_back(first_ && lines_ ? select(place_in_line(own, results.size()) == 0, **first_, result)
+                                         : result);
+    }
     return results;
   }
 
@@ -152,26 +178,63 @@ class scan {
   elements all_;
   number_argument length_;
   std::optional<value_argument> first_;  ///< Makes it exclusive.
+  std::optional<divisor> lines_;         ///< Their length, if there are several.
 };
 
-}  // namespace
-}  // namespace kerjit::algorithms
+/// Whether there are enough lines to keep the device busy with an item for each, and they are neighbours or
+/// short.
+bool prefers_items(const iteration_space& lines, bool lane_items) {
+  if (lines.count(inner) == 1) return true;
+  if (lines.count(outer) < (lane_items ? 16 : 1024)) return false;
+  return lines.arrays.front().strides.back() != 1 || lines.count(inner) <= 4;
+}
 
-void kerjit::detail::scan_arrays(queue& q, const operand& to, const formula& from, const combiner& op,
-                                 const void* first) {
-  const algorithms::sizes shape = algorithms::shape_of(from);
-  if (algorithms::product(shape) != to.size) {
-    throw error{errc::invalid, "a scan of the shape " + algorithms::describe(shape) +
-                                   " does not fit a destination of shape " +
-                                   algorithms::describe(algorithms::shape_of(to))};
+void scan_with_items(launcher& call, const iteration_space& lines, const formula& from,
+                     const detail::combiner& op, const void* first) {
+  const elements all{call, lines, from};
+  const number_argument length = call.pass_number(lines.count(inner));
+  const value_argument start = first != nullptr ? call.pass_value(*op.type, first) : value_argument{};
+  call.launch_range(1, {lines.count(outer), 1, 1}, [&] {
+    all.read_numbers();
+    const index line = item<1>{}[0];
+    const monoid sum{op};
+    value total = first != nullptr ? sum.from_element(*start, 0) : sum.identity();
+    for (const index n : loop(0, *length)) {
+      const value next = sum(total, sum.from_element(all.at({n, 0, line}), 0));
+      all.store({n, 0, line}, {sum.result(first != nullptr ? total : next)});
+      total = next;
+    }
+  });
+}
+
+}  // namespace
+
+void scan(queue& q, const operand& to, const formula& from, const detail::combiner& op, const void* first,
+          const along* axis) {
+  const sizes shape = shape_of(from);
+  if (product(shape) != to.size) {
+    throw error{errc::invalid, "a scan of the shape " + describe(shape) +
+                                   " does not fit a destination of shape " + describe(shape_of(to))};
   }
+  const std::size_t d = axis != nullptr ? detail::axis_index(axis->axis, shape.size()) : 0;
   if (to.size == 0) return;
-  if (op.type->is_long) return algorithms::scan_in_passes(q, to, from, op, first);
-  algorithms::sizes strides;
-  const operand shaped = algorithms::reshaped(to, shape, strides);
-  algorithms::iteration_space arrays{shape, from, {&shaped, 1}};
+  if (op.type->is_long) return scan_in_passes(q, to, from, op, first, axis);
+  sizes strides;
+  const operand shaped = reshaped(to, shape, strides);
+  iteration_space arrays = axis != nullptr ? lines_along(d, shape, from, {&shaped, 1})
+                                           : iteration_space{shape, from, {&shaped, 1}};
   arrays.merge();
   protect_sources(q, arrays);
-  algorithms::launcher call{q, first == nullptr ? "inclusive_scan" : "exclusive_scan", from, &op};
-  algorithms::scan{call, arrays, from, op, first}.launch(call);
+  launcher call{q, first == nullptr ? "inclusive_scan" : "exclusive_scan", from, &op};
+  const std::int64_t length = arrays.count(inner);
+  const bool has_items = axis != nullptr && prefers_items(arrays, call.lane_items());
+  call.specialize(has_items);
+  if (has_items) return scan_with_items(call, arrays, from, op, first);
+  if (axis != nullptr) {
+    arrays.divide(0, 0);
+    arrays.merge();
+  }
+  chained_scan{call, arrays, from, op, first, length}.launch(call);
 }
+
+}  // namespace kerjit::algorithms

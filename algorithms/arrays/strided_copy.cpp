@@ -55,7 +55,7 @@ class word_array {
 
  private:
   void add(std::int64_t extent, std::int64_t stride) {
-    if (extents_.size() == extents_.capacity()) {
+    if (extents_.size() == detail::max_array_rank) {
       throw error{errc::invalid,
                   "a strided copy or fill takes at most 8 dimensions longer than 1, and 7 if an "
                   "element is not one aligned word of up to 8 bytes"};

@@ -12,13 +12,6 @@
 namespace kerjit::algorithms {
 namespace {
 
-bool ranges_meet(const operand& a, const operand& b) {
-  const auto range_of = [](const operand& one) {
-    return ir::byte_range::of(one.data, one.size * one.type->size_bytes);
-  };
-  return range_of(a).meets(range_of(b));
-}
-
 /// How far the array reaches once its addresses are taken modulo `period_bytes`.
 std::int64_t reach_within(const array& one, const sizes& extents, std::int64_t period_bytes) {
   std::int64_t reach_bytes = one.element_bytes();
@@ -89,9 +82,20 @@ void copy_sources_if(queue& q, iteration_space& arrays, Test is_endangered) {
 
 }  // namespace
 
-void copy_array(queue& q, const operand& to, const operand& from) {
+bool ranges_meet(const operand& a, const operand& b) {
+  const auto range_of = [](const operand& one) {
+    return ir::byte_range::of(one.data, one.size * one.type->size_bytes);
+  };
+  return range_of(a).meets(range_of(b));
+}
+
+formula copy_of(const operand& one) {
   const auto itself = [](const void* /*expression*/, const detail::snapshot* elements) { return *elements; };
-  detail::assign_arrays(q, {&to, 1}, {{&from, 1}, itself, nullptr, false, from.type->serial, true});
+  return {{&one, 1}, itself, nullptr, false, one.type->serial, true};
+}
+
+void copy_array(queue& q, const operand& to, const operand& from) {
+  detail::assign_arrays(q, {&to, 1}, copy_of(from));
 }
 
 void check_destinations(const iteration_space& arrays) {

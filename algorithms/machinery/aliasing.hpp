@@ -13,6 +13,10 @@ view<Number> viewed_as(const operand& memory) {
       static_cast<std::size_t>(memory.size) * memory.type->size_bytes / sizeof(Number));
 }
 
+bool ranges_meet(const operand& a, const operand& b);
+
+/// The formula that gives its one operand, which it borrows.
+formula copy_of(const operand& one);
 /// An assignment between arrays of one type.
 void copy_array(queue& q, const operand& to, const operand& from);
 

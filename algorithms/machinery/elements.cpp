@@ -1,10 +1,12 @@
 #include "algorithms/machinery/elements.hpp"
 
-#include <kerjit/dsl/bits.hpp>
+#include <kerjit/dsl/ptx.hpp>
 
 #include <algorithm>
 #include <bit>
 #include <ranges>
+#include <span>
+#include <tuple>
 
 namespace kerjit::algorithms {
 namespace {
@@ -17,9 +19,6 @@ bool starts_part(const iteration_space& arrays, std::size_t d) {
   return std::find(arrays.parts.begin(), arrays.parts.begin() + d, arrays.parts[d]) ==
          arrays.parts.begin() + d;
 }
-
-/// Whether positions fit in 31 bits, even those of items that run a little past the end.
-bool has_few_elements(const sizes& shape) { return product(shape) <= std::int64_t{1} << 30; }
 
 }  // namespace
 
@@ -48,6 +47,12 @@ bool has_aligned_runs(const iteration_space& arrays, const array& one, int run) 
   return (bits & ((run * one.element_bytes()) - 1)) == 0;
 }
 
+value evaluated(const formula& from, const std::uint8_t* inputs, const std::vector<value>& of_array) {
+  std::vector<detail::snapshot> operands;
+  for (const std::uint8_t n : std::span{inputs, from.operands.size}) operands.push_back(of_array[n].parts());
+  return value{from.evaluate(from.expression, operands.data())};
+}
+
 elements::elements(launcher& call, const iteration_space& arrays, const formula& from, int run)
     : space_{arrays}, formula_{from}, longest_fixed_stride_{call.lane_items() ? longest_cpu_step : 1} {
   // Memory goes first, where each parameter has a bit of its own in the launch's wait mask.
@@ -61,6 +66,9 @@ elements::elements(launcher& call, const iteration_space& arrays, const formula&
   for (const std::uint8_t n : arrays.inputs) call.specialize(n);
   for (std::size_t n = 0; n < arrays_.size(); ++n) {
     const array& each = arrays.arrays[n];
+    call.specialize(each.given.kind);
+    if (each.is_written) call.specialize_on(*each.given.type);
+    if (each.is_derived()) continue;
     if (each.given.kind == operand_kind::number) {
       arrays_[n].parameter = call.pass_value(*each.given.type, each.given.data).parameter;
       continue;
@@ -86,33 +94,10 @@ elements::elements(launcher& call, const iteration_space& arrays, const formula&
   }
 }
 
-elements::divisor elements::divisor::passed(launcher& call, std::int64_t by, bool narrow) {
-  // Exact for dividends below 2^31, or 2^63. An extent below 2 is 0, and then nothing is divided.
-  const auto extent = static_cast<std::uint64_t>(std::max<std::int64_t>(by, 2));
-  const auto bits = static_cast<int>(std::bit_width(extent - 1));
-  __extension__ const auto multiplier =
-      (static_cast<unsigned __int128>(1) << ((narrow ? 31 : 63) + bits)) / extent + 1;
-  return {call.pass_number(by), call.pass_number(static_cast<std::int64_t>(multiplier)),
-          call.pass_number(bits - 1), narrow};
-}
-
-index elements::divisor::take_remainder(index& dividend) const {
-  const index whole = dividend;
-  if (is_narrow) {
-    using word = std::uint32_t;
-    const var<word> quotient =
-        mul_hi(cast<word>(whole), cast<word>(*multiplier)) >> (cast<word>(*shift) & 31U);
-    dividend = quotient;
-    return index{cast<word>(whole) - (quotient * cast<word>(*extent))};
-  }
-  dividend = mul_hi(cast<std::uint64_t>(whole), cast<std::uint64_t>(*multiplier)) >> (*shift & 63);
-  return whole - (dividend * *extent);
-}
-
 void elements::pass_layouts_beneath(launcher& call, std::size_t n) {
   for (const detail::layout& each : std::views::reverse(*space_.arrays[n].given.beneath)) {
     passed_layout& passed = beneath_.emplace_back(passed_layout{n, call.pass_number(each.first), {}, {}});
-    const bool narrow = has_few_elements({each.extents.begin(), each.extents.begin() + each.rank});
+    const bool narrow = has_few_elements(shape_of(each));
     std::int64_t highest = each.first;
     for (std::size_t d = 0; d < each.rank; ++d)
       highest += (each.extents.at(d) - 1) * std::max<std::int64_t>(each.strides.at(d), 0);
@@ -174,42 +159,56 @@ value elements::load(std::size_t n, const position& at) const {
   return space_.arrays[n].is_memory() ? memory(n).load(offset(n, at)) : value{offset(n, at)};
 }
 
-std::vector<value> elements::load_all(const position& at, int count) const {
-  std::vector<value> run(count);
-  for (std::size_t n = 0; n < arrays_.size(); ++n) {
-    const array& one = space_.arrays[n];
-    if (!is_loaded(one)) continue;
-    if (one.is_memory()) {
-      const std::vector<detail::initializer> from = places(n, at, count);
-      for (int k = 0; k < count; ++k) run[k].append(memory(n).load(from[k]));
-    } else {
-      for (int k = 0; k < count; ++k) run[k].append(load(n, {at[inner] + k, at[middle], at[outer]}));
-    }
+std::vector<value> elements::load_run(std::size_t n, const position& at, int count) const {
+  std::vector<value> run;
+  if (space_.arrays[n].is_memory()) {
+    for (const detail::initializer& from : places(n, at, count)) run.push_back(memory(n).load(from));
+  } else {
+    for (int k = 0; k < count; ++k) run.push_back(load(n, {at[inner] + k, at[middle], at[outer]}));
   }
   return run;
 }
 
+std::vector<value> elements::load_all(const position& at, int count) const {
+  std::vector<value> run(count);
+  for (std::size_t n = 0; n < arrays_.size(); ++n) {
+    if (!is_loaded(space_.arrays[n])) continue;
+    auto next = run.begin();
+    for (const value& each : load_run(n, at, count)) next++->append(each);
+  }
+  return run;
+}
+
+void elements::prefetch(std::size_t n, const position& at) const {
+  kerjit::prefetch(ptr<const void>{places(n, at, 1).front().address});
+}
+
+value elements::number(std::size_t n) const {
+  return *value_argument{arrays_[n].parameter, space_.arrays[n].given.type};
+}
+
 void elements::read_numbers() const {
   for (std::size_t n = 0; n < arrays_.size(); ++n) {
-    const operand& one = space_.arrays[n].given;
-    if (one.kind == operand_kind::number) *value_argument{arrays_[n].parameter, one.type};
+    if (space_.arrays[n].given.kind == operand_kind::number) std::ignore = number(n);
   }
 }
 
-value elements::evaluate(const value& loaded) const {
+value elements::evaluate(const value& loaded, const value& derived) const {
   std::vector<value> of_array;
   std::size_t used = 0;
   for (std::size_t n = 0; n < arrays_.size(); ++n) {
     const array& one = space_.arrays[n];
     const std::size_t count = is_loaded(one) ? types_of(*one.given.type).size() : 0;
-    of_array.push_back(one.given.kind == operand_kind::number
-                           ? *value_argument{arrays_[n].parameter, one.given.type}
-                           : loaded.slice(used, count));
+    of_array.push_back(one.given.kind == operand_kind::number ? number(n)
+                       : one.is_derived()                     ? derived
+                                                              : loaded.slice(used, count));
     used += count;
   }
-  std::vector<detail::snapshot> operands;
-  for (const std::uint8_t n : space_.inputs) operands.push_back(of_array[n].parts());
-  return value{formula_.evaluate(formula_.expression, operands.data())};
+  return evaluated(formula_, space_.inputs.data(), of_array);
+}
+
+value elements::at(const position& place, const value& derived) const {
+  return evaluate(pinned(load_all(place).front()), derived);
 }
 
 void elements::store(const position& at, const std::vector<value>& results) const {

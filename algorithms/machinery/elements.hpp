@@ -2,10 +2,14 @@
 // results.
 #pragma once
 
+#include <kerjit/dsl/item.hpp>
+
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <vector>
 
+#include "algorithms/machinery/divisor.hpp"
 #include "algorithms/machinery/launcher.hpp"
 
 namespace kerjit::algorithms {
@@ -19,6 +23,29 @@ int longest_run(const iteration_space& arrays);
 /// Whether each run that starts at a multiple of its length is aligned, in this array.
 bool has_aligned_runs(const iteration_space& arrays, const array& one, int run);
 
+/// The formula's results, given an element of each array. `inputs` names the array of each operand.
+value evaluated(const formula& from, const std::uint8_t* inputs, const std::vector<value>& of_array);
+
+/// A range kernel with a dimension for each part that has more than one position. `trace` takes a `position`.
+template <class Trace>
+void launch_over_parts(launcher& call, const std::array<std::int64_t, 3>& counts, const Trace& trace) {
+  std::array<std::int64_t, 3> items{1, 1, 1};
+  std::uint32_t rank = 0;
+  for (const std::int64_t count : counts) {
+    call.specialize(count != 1);
+    if (count != 1) items.at(rank++) = count;
+  }
+  call.launch_range(std::max(rank, 1U), items, [&] {
+    position at{};
+    for (std::size_t which = 0, d = rank; which < at.size(); ++which) {
+      if (counts[which] == 1) continue;
+      --d;
+      at[which] = rank == 1 ? item<1>{}[d] : rank == 2 ? item<2>{}[d] : item<3>{}[d];
+    }
+    trace(at);
+  });
+}
+
 /// The constructor passes the iteration space to the kernel; everything else traces.
 class elements {
  public:
@@ -26,9 +53,15 @@ class elements {
 
   /// Array n's element.
   [[nodiscard]] value load(std::size_t n, const position& at) const;
+  [[nodiscard]] std::vector<value> load_run(std::size_t n, const position& at, int count) const;
+  [[nodiscard]] value number(std::size_t n) const;
+  void prefetch(std::size_t n, const position& at) const;
   /// The elements of all the arrays that are read, one after another; for one position, or for a whole run.
   [[nodiscard]] std::vector<value> load_all(const position& at, int count = 1) const;
-  [[nodiscard]] value evaluate(const value& loaded) const;
+  /// `derived` is the element of the formula's derived operand, if it has one.
+  [[nodiscard]] value evaluate(const value& loaded, const value& derived = {}) const;
+  /// Loads and evaluates.
+  [[nodiscard]] value at(const position& place, const value& derived = {}) const;
 
   /// For a kernel that evaluates in several blocks, to call before them: an array among the numbers belongs
   /// to the block that first reads it.
@@ -38,19 +71,11 @@ class elements {
   void store(const position& at, const std::vector<value>& results) const;
 
   /// Whether `load_all` includes this array.
-  static bool is_loaded(const array& one) { return one.is_read && one.given.kind != operand_kind::number; }
+  static bool is_loaded(const array& one) {
+    return one.is_read && one.given.kind != operand_kind::number && !one.is_derived();
+  }
 
  private:
-  /// Divides by a multiplication and a shift.
-  struct divisor {
-    static divisor passed(launcher& call, std::int64_t by, bool narrow);
-    /// Leaves the quotient in `dividend`.
-    index take_remainder(index& dividend) const;
-
-    number_argument extent, multiplier, shift;
-    bool is_narrow;  ///< It works in 32 bits.
-  };
-
   /// One of the layouts beneath an array's strides.
   struct passed_layout {
     std::size_t array;

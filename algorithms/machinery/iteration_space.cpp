@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 
 namespace kerjit::algorithms {
 namespace {
@@ -33,11 +34,6 @@ bool are_compatible(const operand& a, const operand& b) {
                           describe(shape_of(*earlier)), describe(shape_of(later)))};
 }
 
-bool are_same(const array& a, const array& b) {
-  return a.address() == b.address() && a.is_memory() && b.is_memory() && a.given.type == b.given.type &&
-         a.strides == b.strides && a.is_direct() && b.is_direct();
-}
-
 }  // namespace
 
 sizes shape_of(const operand& one) {
@@ -46,6 +42,10 @@ sizes shape_of(const operand& one) {
   if (one.rank > 0 && std::ranges::min(shape) < 0)
     throw error{errc::invalid, "an array cannot have the shape " + describe(shape)};
   return shape;
+}
+
+sizes shape_of(const detail::layout& dense) {
+  return {dense.extents.begin(), dense.extents.begin() + dense.rank};
 }
 
 sizes shape_of(detail::list<const operand> whole) {
@@ -74,6 +74,23 @@ std::int64_t product(const sizes& shape) {
   return is_empty ? 0 : bound;
 }
 
+bool broadcasts(const sizes& given, const sizes& shape) {
+  for (std::size_t back = 1; back <= given.size(); ++back) {
+    const std::int64_t extent = given[given.size() - back];
+    if (extent != 1 && (back > shape.size() || extent != shape[shape.size() - back])) return false;
+  }
+  return true;
+}
+
+sizes with_indices(sizes shape, std::size_t axis, const sizes& indices) {
+  if (shape.size() - 1 + indices.size() > detail::max_array_rank) {
+    throw error{errc::invalid, fmt::format("the shape {} with indices of shape {} has more than 8 dimensions",
+                                           describe(shape), describe(indices))};
+  }
+  shape.insert(shape.erase(shape.begin() + axis), indices.begin(), indices.end());
+  return shape;
+}
+
 std::string describe(const sizes& shape) { return fmt::format("({})", fmt::join(shape, ", ")); }
 
 operand reshaped(operand flat, const sizes& shape, sizes& strides) {
@@ -94,6 +111,12 @@ array::array(const operand& one, std::size_t rank) : given{one} {
   }
 }
 
+bool are_same(const array& a, const array& b) {
+  if (a.is_derived()) return b.is_derived() && a.given.data == b.given.data;
+  return a.address() == b.address() && a.is_memory() && b.is_memory() && a.given.type == b.given.type &&
+         a.strides == b.strides && a.is_direct() && b.is_direct();
+}
+
 iteration_space::iteration_space(const sizes& shape, const formula& from, detail::list<const operand> to)
     : extents{shape}, parts(shape.size(), inner) {
   // In place: on a warm call, copying an array costs as much as all else that is done with it.
@@ -103,6 +126,7 @@ iteration_space::iteration_space(const sizes& shape, const formula& from, detail
     const auto known = std::ranges::find_if(
         arrays, [&](const array& each) { return &each == &next || are_same(each, next); });
     inputs.push_back(static_cast<std::uint8_t>(known - arrays.begin()));
+    if (next.is_derived()) std::ranges::fill(arrays.back().strides, 0);
     if (&*known != &next) arrays.pop_back();
     arrays[inputs.back()].is_read = true;
   }
@@ -154,6 +178,35 @@ void iteration_space::follow(const array& model) {
   }
 }
 
+void iteration_space::for_each_slice(unsigned chosen,
+                                     const std::function<void(iteration_space&)>& visit) const {
+  iteration_space slice = *this;
+  if (chosen == 0) return visit(slice);
+  const auto d = static_cast<std::size_t>(std::countr_zero(chosen));
+  slice.extents[d] = 1;
+  for (std::int64_t i = 0; i < extents[d]; ++i) {
+    slice.for_each_slice(chosen & (chosen - 1), visit);
+    for (array& each : slice.arrays) each.given.first += each.strides[d];
+  }
+}
+
+void iteration_space::insert(std::size_t d, std::int64_t extent, part which) {
+  extents.insert(extents.begin() + d, extent);
+  parts.insert(parts.begin() + d, which);
+  for (array& each : arrays) each.strides.insert(each.strides.begin() + d, 0);
+}
+
+void iteration_space::move_to_end(std::size_t d) {
+  const auto move = [&](auto& each) { std::rotate(each.begin() + d, each.begin() + d + 1, each.end()); };
+  move(extents);
+  move(parts);
+  for (array& each : arrays) move(each.strides);
+}
+
+void iteration_space::divide(std::size_t first, std::size_t end) {
+  for (std::size_t d = 0; d < rank(); ++d) parts[d] = d < first ? outer : d < end ? middle : inner;
+}
+
 void iteration_space::merge() {
   std::size_t kept = 0;
   for (std::size_t d = 0; d < rank(); ++d) {
@@ -170,6 +223,15 @@ void iteration_space::merge() {
   extents.resize(kept);
   parts.resize(kept);
   for (array& each : arrays) each.strides.resize(kept);
+}
+
+iteration_space lines_along(std::size_t axis, const sizes& shape, const formula& from,
+                            detail::list<const operand> to) {
+  iteration_space lines{shape, from, to};
+  lines.move_to_end(axis);
+  lines.divide(shape.size() - 1, shape.size() - 1);
+  lines.merge();
+  return lines;
 }
 
 }  // namespace kerjit::algorithms

@@ -23,6 +23,10 @@ constexpr std::int64_t most_brief_elements = 1 << 14;
 /// A GPU streams this many in some tens of microseconds, though its look-back has loops that nothing counts.
 constexpr std::int64_t most_brief_gpu_elements = 1 << 25;
 
+struct layout_choice {
+  bool is_a_gpus = false;
+};
+
 std::uint64_t numbered(std::uint64_t& serial) {
   static std::atomic<std::uint64_t> last{0};
   const std::atomic_ref shared{serial};
@@ -86,7 +90,14 @@ void refuse_ending_items(std::string_view algorithm, const ir::function& users, 
 
 }  // namespace
 
-bool has_lane_items(const queue& q) { return !detail::access::state(q)->device().has().item_threads; }
+bool has_lane_items(const queue& q) {
+  runtime::queue_state& state = *detail::access::state(q);
+  return !state.device().has().item_threads && !state.attached().get<layout_choice>().is_a_gpus;
+}
+
+void lay_out_as_on_a_gpu(const queue& q) {
+  detail::access::state(q)->attached().get<layout_choice>().is_a_gpus = true;
+}
 
 typed_memory memory_argument::operator*() const {
   const span<std::byte> whole = as<std::byte>();
@@ -97,17 +108,33 @@ launcher::launcher(queue& q, std::string_view name, const formula& from, const d
     : q_{q},
       name_{name},
       lane_items_{has_lane_items(q)},
-      has_user_code_{from.has_user_code || (op != nullptr && op->has_user_code)},
-      from_{from},
-      op_{op},
       key_(name.begin(), name.end()),
       block_(sizeof(ir::launch_values) / 8) {
-  // The first run of a function must be a checked one, before it changes what it captures.
-  const bool is_new = std::atomic_ref{*from.serial}.load() == 0;
-  specialize(numbered(*from.serial));
   specialize(lane_items());
-  if (has_user_code_) specialize(jit::cache::digest_of(trace_users_functions(from, op, is_new)));
+  include(from, op);
 }
+
+void launcher::include(const formula& from, const detail::combiner* op) {
+  // The first run of a function must be a checked one, before it changes what it captures.
+  bool is_new = false;
+  const auto tell_apart = [&](const formula& each) {
+    is_new |= std::atomic_ref{*each.serial}.load() == 0;
+    specialize(numbered(*each.serial));
+  };
+  tell_apart(from);
+  for (const formula& part : from.parts) tell_apart(part);
+  if (op != nullptr) specialize(numbered(*op->serial));
+  latest_is_users_ = from.has_user_code || (op != nullptr && op->has_user_code);
+  if (!latest_is_users_) return;
+  users_.push_back({from, op});
+  specialize(jit::cache::digest_of(trace_users_functions(from, op, is_new)));
+}
+
+void launcher::allow_assertions() {
+  if (latest_is_users_) users_.back().may_assert = true;
+}
+
+void launcher::specialize_on(const element_type& type) { specialize(numbered(*type.serial)); }
 
 std::size_t launcher::pass(ir::parameter described, const void* bytes, detail::counted* owner) {
   const std::size_t words = ir::divide_up(described.size_bytes, 8);
@@ -143,6 +170,17 @@ memory_argument launcher::pass_memory(const operand& memory) {
           &type};
 }
 
+std::size_t launcher::pass_strided(const operand& memory, const std::array<std::int64_t, 4>& extents,
+                                   const std::array<std::int64_t, 4>& strides) {
+  const element_type& type = *memory.type;
+  const ir::span_argument whole{reinterpret_cast<std::uintptr_t>(memory.data), memory.size};
+  const ir::mdspan_argument<4> array{
+      memory.first == 0 ? whole : detail::starting_at(whole, memory.first, type.size_bytes), extents,
+      strides};
+  return pass({ir::parameter_kind::mdspan, 0, sizeof array, type.size_bytes, type.alignment}, &array,
+              memory.owner);
+}
+
 const workspace::loan& launcher::borrow(std::int64_t counters, std::int64_t words, bool polls) {
   runtime::queue_state& state = *detail::access::state(q_);
   loan_ = workspace::of(q_).borrow(q_, static_cast<std::size_t>(counters), static_cast<std::size_t>(words),
@@ -166,7 +204,7 @@ void launcher::launch_groups(std::uint32_t rank, const std::array<std::int64_t, 
   options.global_size = {groups[0] * items, groups[1], groups[2]};
   // The user's function may loop for any time.
   options.is_brief =
-      !has_user_code_ && elements_ <= (lane_items_ ? most_brief_elements : most_brief_gpu_elements);
+      users_.empty() && elements_ <= (lane_items_ ? most_brief_elements : most_brief_gpu_elements);
   detail::kernel_outline outline{name_,
                                  ir::index_kind::nd_range,
                                  rank,
@@ -177,6 +215,23 @@ void launcher::launch_groups(std::uint32_t rank, const std::array<std::int64_t, 
   launch(outline, options, trace);
 }
 
+void launcher::launch_tasks(std::int64_t count, detail::callback trace) {
+  detail::kernel_outline outline{name_, ir::index_kind::nd_range,      1, nullptr, 0,
+                                 0,     {.work_group_size = {1, 1, 1}}};
+  launch_options options{.global_size = {count, 1, 1}, .is_brief = elements_ <= most_brief_elements};
+  launch(outline, options, trace);
+}
+
+void launcher::launch_programs(const std::array<std::int64_t, 3>& programs, int together,
+                               detail::callback trace) {
+  detail::kernel_outline outline{name_, ir::index_kind::tiles, 3, nullptr, 0, 0, {}};
+  launch_options options{.global_size = programs,
+                         .cluster_size = {together, 1, 1},
+                         .has_clusters = together > 1,
+                         .is_brief = users_.empty() && lane_items_ && elements_ <= most_brief_elements};
+  launch(outline, options, trace);
+}
+
 void launcher::launch(detail::kernel_outline& outline, launch_options& options, detail::callback trace) {
   specialize(outline.rank);
   specialize(outline.declared.work_group_size[0]);
@@ -184,8 +239,8 @@ void launcher::launch(detail::kernel_outline& outline, launch_options& options, 
   kernel_table& table = detail::access::state(q_)->device().attached().get<kernel_table>();
   std::optional<untyped_kernel> k = table.find(key);
   if (!k) {
-    if (has_user_code_)
-      refuse_ending_items(name_, trace_users_functions(from_, op_, true), allows_assertions_);
+    for (const users_code& each : users_)
+      refuse_ending_items(name_, trace_users_functions(each.from, each.op, true), each.may_assert);
     // A part that an expression names twice must have one value, so each operation rounds.
     outline.declared.contraction = false;
     outline.declared.min_work_groups_per_unit = resident_groups_;

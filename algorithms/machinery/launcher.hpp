@@ -4,6 +4,8 @@
 #include <kerjit/dsl/span.hpp>
 #include <kerjit/runtime/queue.hpp>
 
+#include <boost/container/small_vector.hpp>
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -44,6 +46,8 @@ struct memory_argument {
 /// Whether the items of a group are the vector lanes of one thread, as on the CPU, and not threads
 /// themselves. The algorithms choose their layouts by this.
 bool has_lane_items(const queue& q);
+/// Makes this queue's algorithms take a GPU's layouts on any device, so that those can be tested without one.
+void lay_out_as_on_a_gpu(const queue& q);
 
 /// The kernel is found by the formula's type, its name and what `specialize` was given. So the code that
 /// traces it, and which arguments are passed, must depend on nothing else. Only a first launch allocates.
@@ -53,12 +57,18 @@ class launcher {
 
   [[nodiscard]] bool lane_items() const { return lane_items_; }
 
+  /// For a kernel that traces a further formula. Both must outlive the launch.
+  void include(const formula& from, const detail::combiner* op = nullptr);
+
   template <class Fact>
   void specialize(const Fact& fact) {
     static_assert(std::has_unique_object_representations_v<Fact>);
     key_.resize(key_.size() + sizeof fact, boost::container::default_init);
     std::memcpy(&key_[key_.size() - sizeof fact], &fact, sizeof fact);
   }
+
+  /// For a type that no formula's serial covers.
+  void specialize_on(const element_type& type);
 
   number_argument pass_number(std::int64_t number);
   template <class T>
@@ -67,6 +77,9 @@ class launcher {
   }
   value_argument pass_value(const element_type& type, const void* bytes);
   memory_argument pass_memory(const operand& memory);
+  /// As an mdspan. Returns the number of its parameter.
+  std::size_t pass_strided(const operand& memory, const std::array<std::int64_t, 4>& extents,
+                           const std::array<std::int64_t, 4>& strides);
 
   /// Memory from the queue, which lasts until the launch.
   const workspace::loan& borrow(std::int64_t counters, std::int64_t words, bool polls);
@@ -78,8 +91,8 @@ class launcher {
   /// Rations a GPU's registers so that this many work-groups fit one multiprocessor.
   void keep_resident(std::uint32_t groups) { resident_groups_ = groups; }
 
-  /// For a kernel that can lose an item to a failed assertion, because no other item depends on it.
-  void allow_assertions() { allows_assertions_ = true; }
+  /// Lets the latest formula assert, where no other item depends on one that fails.
+  void allow_assertions();
 
   /// Says how many elements the kernel walks.
   void count_elements(std::int64_t count) { elements_ = count; }
@@ -89,6 +102,11 @@ class launcher {
   /// Sizes are by axis. `warps` lie along the first one.
   void launch_groups(std::uint32_t rank, const std::array<std::int64_t, 3>& groups, int warps,
                      detail::callback trace, launch_options options = {});
+
+  /// Each task is a group of one item, for plain loops on the CPU.
+  void launch_tasks(std::int64_t count, detail::callback trace);
+  /// Over a tile_item of rank 3. The programs form clusters along the first axis if `together` is above 1.
+  void launch_programs(const std::array<std::int64_t, 3>& programs, int together, detail::callback trace);
 
  private:
   static constexpr std::size_t max_block_bytes = 4096;
@@ -102,15 +120,19 @@ class launcher {
   queue& q_;
   std::string_view name_;
   bool lane_items_;
-  bool has_user_code_;
-  formula from_;
-  const detail::combiner* op_;
+  struct users_code {
+    formula from;
+    const detail::combiner* op;
+    bool may_assert = false;
+  };
+  boost::container::small_vector<users_code, 2> users_;
+  bool latest_is_users_ = false;
   std::int64_t elements_ = INT64_MAX;
   std::int64_t fewest_clusters_ = 0;
   std::uint32_t resident_groups_ = 0;
-  bool allows_assertions_ = false;
+
   workspace::loan loan_;
-  boost::container::static_vector<char, 1024> key_;
+  boost::container::small_vector<char, 1024> key_;
   per_parameter<ir::parameter> parameters_;
   per_parameter<detail::counted*> owners_;
   per_parameter<std::uint64_t> block_;

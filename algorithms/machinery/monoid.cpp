@@ -25,11 +25,13 @@ var<bool> is_best(const value& x, const value& best) {
 }  // namespace
 
 value monoid::identity() const {
+  if (restarts_) return monoid{op_}.identity().followed_by(value{var<bool>{false}});
   if (!commutes()) return value::zeros(types_of(*op_.type)).followed_by(value{var<bool>{false}});
   return from_element(value{op_.identity()}, nowhere);
 }
 
 value monoid::from_element(const value& x, const index& position) const {
+  if (restarts_) return monoid{op_}.from_element(x, 0).followed_by(value{position == 0});
   if (op_.finds_position) return x.followed_by(value{position});
   return commutes() ? x : x.followed_by(value{var<bool>{true}});
 }
@@ -58,6 +60,12 @@ value monoid::first_best(const value& earlier, const std::vector<value>& element
 }
 
 value monoid::operator()(const value& earlier, const value& later) const {
+  if (restarts_) {
+    const monoid plain{op_};
+    const auto is_new = later.last<bool>();
+    return plain(select(is_new, plain.identity(), earlier.without_last()), later.without_last())
+        .followed_by(value{cast<bool>(earlier.last<bool>() | is_new)});
+  }
   if (op_.finds_position) return preferred(earlier, later);
   if (commutes()) return apply(earlier, later);
   value sum = select(later.last<bool>(), later, earlier);
@@ -67,6 +75,7 @@ value monoid::operator()(const value& earlier, const value& later) const {
 }
 
 value monoid::result(const value& sum) const {
+  if (restarts_) return monoid{op_}.result(sum.without_last());
   if (!op_.finds_position) return commutes() ? sum : sum.without_last();
   // Then every element equals the identity.
   return value{where(sum.last<std::int64_t>() == nowhere, 0, sum.last<std::int64_t>())};
@@ -88,8 +97,14 @@ void monoid::carry(value& settled, value& recent) const {
   settled = sum;
 }
 
-value monoid::reduce_lanes(value x, int step) const {
-  for (int distance = step; distance < warp_size; distance *= 2) {
+value monoid::of_all(std::span<const value> items) const {
+  if (items.size() == 1) return items.front();
+  const value earlier = of_all(items.first(items.size() / 2));
+  return (*this)(earlier, of_all(items.subspan(items.size() / 2)));
+}
+
+value monoid::reduce_lanes(value x, int step, int width) const {
+  for (int distance = step; distance < width; distance *= 2) {
     const value other = shuffled(x, own_lane() ^ distance);
     const var<bool> is_later = (own_lane() & distance) != 0;
     x = commutes() ? (*this)(x, other) : (*this)(select(is_later, other, x), select(is_later, x, other));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "algorithms/machinery/value.hpp"
@@ -12,7 +13,8 @@ namespace kerjit::algorithms {
 /// one at all for an operator without an identity.
 class monoid {
  public:
-  explicit monoid(const detail::combiner& op) : op_{op} {}
+  /// For a scan of many lines as one, it `restarts` at each position 0, and a value ends with whether it has.
+  explicit monoid(const detail::combiner& op, bool restarts = false) : op_{op}, restarts_{restarts} {}
 
   [[nodiscard]] bool commutes() const { return op_.identity != nullptr; }
   [[nodiscard]] bool finds_position() const { return op_.finds_position; }
@@ -38,8 +40,11 @@ class monoid {
   /// summation, whose error does not grow with the number of steps.
   void carry(value& settled, value& recent) const;
 
-  /// Every lane gets the sum, in order, of those that are a multiple of `step` away.
-  [[nodiscard]] value reduce_lanes(value x, int step = 1) const;
+  /// As a tree, in order.
+  [[nodiscard]] value of_all(std::span<const value> items) const;
+
+  /// Every lane gets the sum, in order, of those that are a multiple of `step` away, in its run of `width`.
+  [[nodiscard]] value reduce_lanes(value x, int step = 1, int width = warp_size) const;
 
   struct scanned {
     value before;  ///< The sum of the lower lanes.
@@ -53,6 +58,7 @@ class monoid {
   [[nodiscard]] value preferred(const value& a, const value& b) const;
 
   const detail::combiner& op_;
+  bool restarts_;
 };
 
 }  // namespace kerjit::algorithms

@@ -92,6 +92,13 @@ value local_values::load(const var<int>& i) const {
   return value{parts};
 }
 
+value local_values::load_of_peer(const var<int>& i, const var<int>& peer) const {
+  local_values theirs = *this;
+  for (handle& each : theirs.arrays_)
+    each = detail::emit(ir::opcode::peer_address, ir::type::pointer, {each, peer.node});
+  return theirs.load(i);
+}
+
 void local_values::store(const var<int>& i, const value& x) const {
   for (std::size_t n = 0; n < types_.size(); ++n) {
     handle target = place(n, i);

@@ -89,6 +89,8 @@ class local_values {
   local_values(std::vector<ir::type> types, int count);
 
   [[nodiscard]] value load(const var<int>& i) const;
+  /// Of another work-group in the cluster.
+  [[nodiscard]] value load_of_peer(const var<int>& i, const var<int>& peer) const;
   void store(const var<int>& i, const value& x) const;
 
  private:

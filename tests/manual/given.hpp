@@ -22,7 +22,9 @@ namespace arrays {
 extern float a;
 extern int m, k;
 extern kj::buffer<float> z, s, c, bias, row;
-extern kj::strided_view<float, 2> matrix, out, left, right;
+extern kj::buffer<int> tokens;
+extern kj::strided_view<float, 2> matrix, out, left, right, best;
+extern kj::strided_view<std::int64_t, 2> positions;
 extern kj::kernel<void(kj::nd_item<2>, kj::mdspan<float, 2>, kj::mdspan<const float, 2>,
                        kj::mdspan<const float, 2>, kj::constant<int>, kj::constant<int>)>
     matmul;

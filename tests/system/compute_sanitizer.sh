@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# compute_sanitizer.sh BUILD_FOLDER [TOOL...]: runs the behaviour tests, the tile tests and the samples on the GPU under
+# compute_sanitizer.sh BUILD_FOLDER [TOOL...]: runs the behaviour tests, the tile and array tests and the samples on the GPU under
 # compute-sanitizer's memcheck, racecheck and synccheck, or the tools given. JOBS programs run at once;
 # they take turns on the GPU, so more than a few slow down those that launch often.
 set -euo pipefail
@@ -40,5 +40,6 @@ export GTEST_TOTAL_SHARDS=$jobs
 for tool in "${tools[@]}"; do
   seq -f "$tool $build/tests/behaviour_tests %g" 0 $((jobs - 1))
   echo "$tool $build/tests/tiles/tile_tests"
+  echo "$tool $build/tests/arrays/array_tests"
   find "$build/samples" -maxdepth 1 -type f -executable -printf "$tool %p\n" | sort
 done | xargs -L 1 -P "$jobs" bash -c 'check "$@"' check

@@ -32,6 +32,7 @@ struct node {
   static constexpr std::size_t rank = largest({Terms::rank...});
   static constexpr std::size_t operand_count = (0 + ... + Terms::operand_count);
   static constexpr bool has_user_code = (!is_library_function<Function> || ... || Terms::has_user_code);
+  static constexpr bool is_leaf = false;
 
   // As an aggregate, it would claim to have Hana's default constructor, which std::tuple would then try.
   template <class... Vs>
@@ -153,9 +154,9 @@ class described {
   }
 
  private:
-  static constexpr bool is_copy = sizeof...(Results) == 1 && requires {
-    requires(std::is_same_v<typename Term::value_type, Results> && ...);
-  };
+  using element = host<std::remove_cvref_t<decltype(std::declval<const Term&>().evaluate(nullptr))>>;
+  static constexpr bool is_copy =
+      sizeof...(Results) == 1 && Term::is_leaf && (std::is_same_v<element, Results> && ...);
 
   const Term& whole_;
   std::array<operand, Term::operand_count> operands_;

@@ -30,7 +30,8 @@ struct element_type {
   /// Converts each scalar to the element's.
   void (*store)(const initializer& place, const snapshot& parts);
   std::uint64_t* serial;
-  bool is_long;  ///< It holds a long array, which its snapshots borrow.
+  bool is_long;     ///< It holds a long array, which its snapshots borrow.
+  ir::type number;  ///< `none` unless it is a single number.
 };
 
 /// A T that is not to be changed: in place if it is long, and else a copy.
@@ -56,13 +57,20 @@ void store_element(const initializer& place, const snapshot& parts) {
 }
 
 template <class T>
+inline constexpr ir::type number_type_of = ir::type::none;
+template <scalar T>
+inline constexpr ir::type number_type_of<T> = type_of<T>;
+
+template <class T>
 inline constexpr element_type element_type_of{sizeof(T),         alignof(T),    &load_element<T>,
-                                              &store_element<T>, &serial_of<T>, holds_long_array<var<T>>};
+                                              &store_element<T>, &serial_of<T>, holds_long_array<var<T>>,
+                                              number_type_of<T>};
 
 enum class operand_kind : std::uint8_t {
   memory,
   position,  ///< Each element is its own offset.
   number,    ///< On the host, at `data`.
+  derived,   ///< The result of the `derivation` at `data`, laid out as if it were dense memory.
 };
 
 /// The element at some indices is number `first`, plus each index times its stride.
@@ -102,7 +110,8 @@ struct formula {
   const void* expression;
   bool has_user_code;  ///< Whether what it traces can depend on more than its type.
   std::uint64_t* serial;
-  bool is_copy = false;  ///< Its result is its one operand, unconverted.
+  bool is_copy = false;         ///< Its result is its one operand, unconverted.
+  list<const formula> parts{};  ///< Those that the library has made it of. Their serials tell it apart too.
 };
 
 /// The operator of a reduction or a scan.
@@ -116,6 +125,22 @@ struct combiner {
   bool has_user_code;
   bool finds_position;  ///< The result is where the first element is that `op` prefers.
   std::uint64_t* serial;
+};
+
+/// A part of an expression whose elements each depend on other elements, as a product's do.
+struct derivation : counted {
+  enum class kind : std::uint8_t { reduction, product, gather };
+
+  kind what{};
+  const element_type* type = nullptr;
+  layout result;
+  formula first{};                           ///< What is reduced, the left factor, or what is taken from.
+  formula second{};                          ///< The right factor, or the indices.
+  const element_type* first_type = nullptr;  ///< Of those formulas' results; unset for a reduction.
+  const element_type* second_type = nullptr;
+  combiner op{};  ///< Also a product's sum.
+  bool has_axis = true;
+  std::size_t axis = 0;
 };
 
 }  // namespace detail

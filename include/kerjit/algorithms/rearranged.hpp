@@ -43,6 +43,7 @@ class rearranged {
   static constexpr std::size_t rank = Rank;
   static constexpr std::size_t operand_count = Term::operand_count;
   static constexpr bool has_user_code = Term::has_user_code;
+  static constexpr bool is_leaf = Term::is_leaf;
 
   /// `place(operands, placements)` is one of the functions above.
   template <class Place>
@@ -99,6 +100,13 @@ auto sliced(const Term& whole, const Selectors&... chosen) {
       }};
 }
 
+template <std::size_t Rank>
+std::array<std::int64_t, Rank> as_numbers(const any_integer (&extents)[Rank]) {
+  std::array<std::int64_t, Rank> numbers{};
+  for (std::size_t d = 0; d < Rank; ++d) numbers[d] = extents[d].value;
+  return numbers;
+}
+
 /// Any strides will do for these.
 template <class V>
 concept dense_memory = device_range<V> || is_ndarray<V>;
@@ -141,9 +149,7 @@ auto reshaped(const V& array, const std::array<std::int64_t, Rank>& extents) {
 
 template <array_expression V, std::size_t Rank>
 auto reshaped(const V& array, const detail::any_integer (&extents)[Rank]) {
-  std::array<std::int64_t, Rank> numbers{};
-  for (std::size_t d = 0; d < Rank; ++d) numbers[d] = extents[d].value;
-  return reshaped(array, numbers);
+  return reshaped(array, detail::as_numbers(extents));
 }
 
 }  // namespace kerjit

@@ -1,6 +1,7 @@
 // The leaves of array expressions.
 //
-// A leaf or a node is a term: it has a `rank` and an `operand_count`, says whether it `has_user_code`, can
+// A leaf or a node is a term: it has a `rank` and an `operand_count`, says whether it `has_user_code` and
+// `is_leaf`, can
 // `describe` its operands on the host, and can `evaluate` one element inside a kernel.
 #pragma once
 
@@ -24,6 +25,7 @@ struct leaf_term {
   static constexpr std::size_t rank = Rank;
   static constexpr std::size_t operand_count = 1;
   static constexpr bool has_user_code = false;
+  static constexpr bool is_leaf = true;
 
   static decltype(auto) evaluate(const snapshot* elements) { return element_in<value_type>(*elements); }
 };

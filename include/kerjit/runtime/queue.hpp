@@ -229,11 +229,31 @@ class queue {
   template <class From, class... Axis>
   [[nodiscard]] auto argmax(const From& from, Axis... axis);
 
-  /// Over all elements, in row-major order. `first` may be left out for a built-in operator.
-  template <class To, class From, class Op>
-  void inclusive_scan(const view<To>& to, const From& from, Op op);
-  template <class To, class From, class Op, class... First>
-  void exclusive_scan(const view<To>& to, const From& from, Op op, const First&... first);
+  /// Over all elements in row-major order, or with `along{axis}` as the last argument, over each line.
+  /// `first` may be left out for a built-in operator.
+  template <class To, class From, class Op, class... Axis>
+  void inclusive_scan(const view<To>& to, const From& from, Op op, Axis... axis);
+  template <class To, class From, class Op, class... Rest>
+  void exclusive_scan(const view<To>& to, const From& from, Op op, const Rest&... first_and_axis);
+
+  /// The inverse of `take`. It may be followed by an operator, with which each element is combined into `to`,
+  /// and by `along{axis}`. Equal indices take effect in their order.
+  template <class To, class Indices, class From, class... Options>
+  void scatter(const To& to, const Indices& indices, const From& from, Options... options);
+
+  /// Stable, along the last axis unless `along{axis}` follows, and ascending unless `descending` does. NaN is
+  /// the greatest, and -0 equals +0.
+  template <class To, class From, class... Options>
+  void sort(const To& to, const From& from, Options... options);
+  /// Likewise, but gives where each element came from.
+  template <class To, class From, class... Options>
+  void argsort(const To& positions, const From& from, Options... options);
+  template <class KeysTo, class ValuesTo, class Keys, class Values, class... Options>
+  void sort_by_key(const KeysTo& keys_to, const ValuesTo& values_to, const Keys& keys, const Values& values,
+                   Options... options);
+  /// The start of a descending sort along the last axis, as long as the destinations are there.
+  template <class To, class Positions, class From>
+  void top_k(const To& values, const Positions& positions, const From& from);
 
   /// Keeps, in order, the elements for which `test` holds: an expression, or a function of an element. Gives
   /// their number as a device_value<std::int64_t>, which counts those that `to` had no room for.

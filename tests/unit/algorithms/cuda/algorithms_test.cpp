@@ -34,6 +34,26 @@ TEST(cuda_algorithms, a_repeated_call_is_one_launch_and_allocates_nothing) {
   EXPECT_EQ(driver.launches.size(), 8U);
 }
 
+TEST(cuda_algorithms, an_expression_shares_one_launch_with_its_rows_product_or_gather) {
+  for (const int architecture : {75, 90}) {
+    recording_driver driver{architecture};
+    queue q{driver.gpu()};
+    const auto launches_of = [&](const auto& to, const auto& from) {
+      driver.launches.clear();
+      q.assign(to, from);
+      return driver.launches.size();
+    };
+    const ndarray<half, 2> x{q, {4096, 4096}};
+    const ndarray<half, 2> y{q, x.extents()};
+    const ndarray<float, 2> wide{q, {64, 131'072}};
+    const auto e = exp(wide - reduce(wide, maximum{}, along{1}));
+    EXPECT_EQ(launches_of(wide, e / reduce(e, plus{}, along{1})), architecture == 90 ? 1U : 3U);
+    EXPECT_EQ(launches_of(y, tanh(matmul(x, x)) * matmul(x, transposed(x)) + y), 1U);
+    EXPECT_EQ(launches_of(y, take(x, iota{4096}) * 2), 1U);
+    EXPECT_EQ(launches_of(y.slice(0, all), matmul(x, x.slice(0, all)) + 1), 1U);
+  }
+}
+
 TEST(cuda_algorithms, a_large_histogram_takes_a_cluster_where_there_are_any) {
   for (const int architecture : {80, 90}) {
     recording_driver driver{architecture};

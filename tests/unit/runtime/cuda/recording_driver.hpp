@@ -39,7 +39,7 @@ struct recorded_edge {
 class recording_driver {
  public:
   static constexpr int compute_units = 100;
-  static constexpr int local_memory_bytes = 200 << 10;
+  static constexpr int local_memory_bytes = 227 << 10;
 
   explicit recording_driver(int architecture = 90, support::settings configuration = jit::read_settings());
   recording_driver(const recording_driver&) = delete;

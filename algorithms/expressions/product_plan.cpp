@@ -1,0 +1,95 @@
+#include "algorithms/expressions/product_plan.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <limits>
+#include <span>
+#include "algorithms/machinery/launcher.hpp"
+#include "dsl/ir/operation.hpp"
+#include "runtime/queue/queue_state.hpp"
+
+namespace kerjit::algorithms {
+namespace {
+
+/// Among equals, the first wins.
+constexpr std::array sides{128, 256, 192, 64, 32};
+
+/// Costs are in the time that a compute unit takes for one multiplication and addition.
+struct machine {
+  int most_sums;  ///< Rows times columns.
+  int row_step;   ///< Fewer rows take as long as so many.
+  int depth;
+  int most_loaded;  ///< A tile is deeper if its rows and columns together are half of this or fewer.
+  int load_cost;    ///< Of an element that is loaded from the cache while others are multiplied. Memory takes
+                    ///< four times as long.
+  int packing_cost;  ///< Of one that is loaded before.
+  double store_cost;
+  double launch_cost;  ///< Of the launches that add up a split product.
+};
+
+const jit::tile_hardware& hardware_of(const queue& q) {
+  return detail::access::state(q)->device().has().tiles;
+}
+
+machine machine_for(const queue& q, ir::type element, int sums) {
+  const auto bytes = static_cast<int>(ir::size_of(element));
+  if (has_lane_items(q)) return {(bytes == 8 ? 128 : 256) * 256 / sums, 8, 128, 0, 0, 12, 30, 2e5};
+  const jit::tile_hardware& has = hardware_of(q);
+  if (!has.multiplies(element)) return {(bytes == 8 ? 64 : 128) * 128 / sums, 32, 16, 0, 16, 0, 20, 1e6};
+  // A product of 8-bit floats keeps two sums: see `multiply`.
+  const bool is_halved = !has.group_products || element == ir::type::e4m3 || element == ir::type::e5m2;
+  const int most_loaded = has.local_memory_bytes > 200 << 10 ? 384 : 192;
+  return {(is_halved ? 128 : 256) * 128 / sums, 64, 128 / bytes, most_loaded / sums, 75, 0, 100, 2e7};
+}
+
+}  // namespace
+
+bool has_tensor_cores(const queue& q, ir::type element) { return hardware_of(q).multiplies(element); }
+
+product_plan plan_product(const queue& q, const product_size& size, int sums) {
+  const machine on = machine_for(q, size.element, sums);
+  const auto units = static_cast<std::int64_t>(q.get_device().compute_units());
+  const double streaming = 4.0 * on.load_cost *
+                           static_cast<double>(size.batches * (size.rows + size.columns)) *
+                           static_cast<double>(size.depth) / static_cast<double>(units);
+  product_plan best{};
+  double least = std::numeric_limits<double>::infinity();
+  for (const int side : sides) {
+    for (const int columns : sides) {
+      // Few rows come in few sizes, as each costs a compile.
+      const int rows = static_cast<int>(
+          std::min<std::int64_t>(side, std::bit_ceil<std::uint64_t>(std::max<std::int64_t>(size.rows, 8))));
+      if (rows * columns > on.most_sums || side < on.row_step) continue;
+      const std::int64_t tiles = size.batches * divide_up(size.rows, rows) * divide_up(size.columns, columns);
+      const int depth = on.depth * std::clamp(on.most_loaded / (rows + columns), 1, 4);
+      const product_tile tile{
+          rows, columns,
+          static_cast<int>(std::min<std::int64_t>(
+              std::bit_floor<unsigned>(depth),
+              std::bit_ceil<std::uint64_t>(std::max<std::int64_t>(size.depth, on.depth / 2))))};
+      const double step = static_cast<double>(
+          std::max<std::int64_t>(round_up(rows, on.row_step) * columns, on.load_cost * (rows + columns)) +
+          (on.packing_cost * (rows + columns)));
+      for (int splits = 1; splits == 1 || (size.batches == 1 && sums == 1 && tiles * splits <= units);
+           splits *= 2) {
+        const bool has_clusters =
+            splits == 2 && !has_lane_items(q) && q.get_device().supports(feature::clusters);
+        const auto share = static_cast<double>(round_up(divide_up(size.depth, splits), tile.depth));
+        const double joining = splits == 1    ? 0
+                               : has_clusters ? 2000.0 * rows * columns
+                                              : on.launch_cost + (2000.0 * rows * columns);
+        const double busy = static_cast<double>(divide_up(tiles * splits, units)) *
+                            ((share * step) + (on.store_cost * rows * columns));
+        // Where memory sets the pace, more programs gain little.
+        const double cost = std::max(busy, (0.9 * streaming) + (0.1 * busy)) + joining;
+        if (cost >= least) continue;
+        least = cost;
+        best = {tile, splits, has_clusters};
+      }
+    }
+  }
+  return best;
+}
+
+}  // namespace kerjit::algorithms

@@ -1,0 +1,52 @@
+#include "algorithms/expressions/vector_product.hpp"
+
+#include <array>
+#include <kerjit/algorithms/rearranged.hpp>
+#include "algorithms/expressions/product_plan.hpp"
+#include "algorithms/machinery/joint_formula.hpp"
+#include "dsl/ir/operation.hpp"
+
+namespace kerjit::algorithms {
+
+bool prefers_vector_product(const queue& q, const detail::derivation& made) {
+  const formula& left = made.first;
+  const formula& right = made.second;
+  const sizes a = shape_of(left);
+  const sizes b = shape_of(right);
+  const std::int64_t results = product(shape_of(made.result));
+  const bool has_one_row = a.size() == 1 || (a.end()[-2] == 1 && (product(a) == a.back() || b.size() > 2));
+  const bool has_one_column = b.size() == 1 || b.back() == 1;
+  if ((!has_one_row && !has_one_column) || left.operands.size + right.operands.size > detail::max_operands)
+    return false;
+  // Tiles stream a large matrix as fast, and convert its elements for nothing.
+  return has_one_column || results < 2048 || !right.is_copy || !has_tensor_cores(q, made.second_type->number);
+}
+
+void multiply_by_vector(queue& q, const assignment& epilogue, const detail::derivation& made,
+                        const formula& left, const formula& right) {
+  // With the depth last on both sides, one of them broadcasts to the other.
+  const std::array parts{left, right};
+  joint_formula both{parts};
+  boost::container::small_vector<detail::placement, 2> placed(right.operands.size);
+  if (shape_of(right).size() > 1) {
+    detail::transpose_operands(right.operands, -2, -1, placed.data());
+    auto next = placed.begin();
+    for (operand& each : both.operands_of(1)) detail::apply_placement(*next++, each);
+  }
+  const formula pairs = both.whole();
+  formula terms = pairs;
+  terms.expression = &pairs;
+  terms.serial = &detail::serial_of<product_plan>;
+  terms.evaluate = [](const void* erased, const detail::snapshot* elements) {
+    const auto& own = *static_cast<const formula*>(erased);
+    const detail::snapshot pair = own.evaluate(own.expression, elements);
+    const ir::type type = ir::product_type(pair.types[0], pair.types[1]);
+    detail::snapshot term;
+    term.add(detail::compute(ir::opcode::multiply, type, {pair.handles[0], pair.handles[1]}), type);
+    return term;
+  };
+  const along depth{-1};
+  reduce(q, epilogue, terms, made.op, &depth);
+}
+
+}  // namespace kerjit::algorithms

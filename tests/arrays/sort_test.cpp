@@ -1,0 +1,130 @@
+// Sorts and top_k, against std::stable_sort.
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "tests/arrays/arrays.hpp"
+
+namespace kerjit::test::KJ_THIS_FILE {
+namespace {
+
+struct box {
+  double sides[3];
+};
+KJ_STRUCT(box, sides)
+
+/// The positions of the first `kept` of each line.
+numbers order_of(const numbers& keys, i64 length, bool descends, i64 kept) {
+  numbers all;
+  for (auto line = keys.begin(); line != keys.end(); line += length) {
+    const auto less = [&](i64 a, i64 b) { return !std::isnan(line[a]) && !(line[a] >= line[b]); };
+    std::vector<i64> order = counting<i64>(length);
+    std::ranges::stable_sort(order, [&](i64 a, i64 b) { return descends ? less(b, a) : less(a, b); });
+    all.insert(all.end(), order.begin(), order.begin() + kept);
+  }
+  return all;
+}
+
+numbers picked(const numbers& from, i64 length, numbers order, i64 kept) {
+  for (i64 n = 0; n < std::ssize(order); ++n)
+    order[n] = from[(n / kept * length) + static_cast<i64>(order[n])];
+  return order;
+}
+
+/// Any bits, with many that repeat, and for floats the special values.
+template <class T>
+ndarray<T, 2> awkward(arrays& test, i64 lines, i64 length) {
+  std::vector<T> values(lines * length);
+  for (T& each : values) {
+    // A double holds 53 of them.
+    const std::uint64_t bits = test.random() & (sizeof(T) == 8 && !floating<T> ? ~0x7ffULL : ~0ULL);
+    std::memcpy(static_cast<void*>(&each), &bits, sizeof each);
+    if (test.random() % 4 == 0) each = values[test.random() % (&each - values.data() + 1)];
+    if (floating<T> && test.random() % 8 == 0)
+      each = T(std::array{0.0F, -0.0F, NAN, -NAN, INFINITY, -INFINITY}[test.random() % 6]);
+  }
+  return {test.q, {lines, length}, values};
+}
+
+template <class T>
+void expect_sorted(arrays& test, i64 lines, i64 length) {
+  const auto x = awkward<T>(test, lines, length);
+  const ndarray<i64, 2> positions{test.q, x.extents()};
+  const numbers keys = test.read(x);
+  test.q.argsort(positions, x, descending);
+  EXPECT_TRUE(agree(test.read(positions), order_of(keys, length, true, length)))
+      << lines << " x " << length << " of " << typeid(T).name();
+}
+
+TEST_P(arrays, a_sort_is_stable_at_any_length) {
+  for (const auto& [lines, length] :
+       {std::pair{70, 1}, {70, 5}, {9, 200}, {2, 3000}, {3, 4097}, {1, 70'001}}) {
+    const auto x = awkward<float>(*this, lines, length);
+    const auto values = drawn<std::int16_t>({lines, length}, 0, 30'000);
+    const numbers keys = read(x);
+    const numbers order = order_of(keys, length, false, length);
+    const numbers moved = picked(read(values), length, order, length);
+    const numbers signs = picked(read(signbit(x)), length, order, length);
+    q.sort_by_key(x, values, x, values);
+    EXPECT_TRUE(agree(read(x), picked(keys, length, order, length))) << length;
+    EXPECT_TRUE(agree(read(signbit(x)), signs)) << length;
+    EXPECT_TRUE(agree(read(values), moved)) << length;
+  }
+}
+
+TEST_P(arrays, a_sort_takes_any_kind_of_number) {
+  for (const int length : {40, 5000}) {
+    expect_sorted<double>(*this, 2, length);
+    expect_sorted<std::int8_t>(*this, 2, length);
+  }
+  expect_sorted<half>(*this, 2, 40);
+  expect_sorted<float8_e4m3>(*this, 2, 40);
+  expect_sorted<std::uint64_t>(*this, 2, 40);
+}
+
+TEST_P(arrays, a_long_sort_of_keys_keeps_them_all) {
+  const auto x = awkward<int>(*this, 1, 1'100'000).elements();
+  std::vector expected = q.read(x);
+  std::ranges::sort(expected);
+  q.sort(x, x);
+  EXPECT_TRUE(q.read(x) == expected);
+}
+
+TEST_P(arrays, a_sort_takes_any_axis_and_expression) {
+  const auto x = drawn<int>({30, 7}, 0, 99);
+  const numbers keys = read(transposed(-x));
+  q.sort(x, -x, along{0});
+  EXPECT_TRUE(agree(read(transposed(x)), picked(keys, 30, order_of(keys, 30, false, 30), 30)));
+  q.sort(ndarray<int, 2>{q, {3, 0}}, ndarray<int, 2>{q, {3, 0}});
+  KJ_EXPECT_ERROR(invalid, "(7, 30) does not fit a destination of shape (30, 7)", q.sort(x, transposed(x)));
+}
+
+TEST_P(arrays, large_values_follow_their_keys) {
+  const buffer keys{q, std::vector{2, 0, 1}};
+  const buffer boxes{q, std::vector<box>{{{1, 2, 3}}, {{4, 5, 6}}, {{7, 8, 9}}}};
+  q.sort_by_key(keys, boxes, keys, boxes);
+  EXPECT_EQ(read(elementwise([](const var<box>& each) { return +each.sides[2]; }, boxes)),
+            (numbers{6, 9, 3}));
+}
+
+TEST_P(arrays, top_k_is_the_start_of_a_descending_sort) {
+  for (const auto& [lines, length, k] :
+       {std::array{5, 10, 3}, {3, 20'001, 50}, {1, 300'000, 1}, {2, 5000, 1500}}) {
+    const auto x =
+        length % 2 != 0 ? drawn<float>({lines, length}, 0, 3000) : awkward<float>(*this, lines, length);
+    const ndarray<i64, 2> positions{q, {lines, k}};
+    const numbers keys = read(x);
+    const numbers order = order_of(keys, length, true, k);
+    const auto best = lines == 3 ? x.slice(all, between{0, k}) : ndarray<float, 2>{q, {lines, k}};
+    q.top_k(best, positions, x);
+    EXPECT_TRUE(agree(read(positions), order)) << length;
+    EXPECT_TRUE(agree(read(best), picked(keys, length, order, k))) << length;
+  }
+  KJ_EXPECT_ERROR(invalid, "(4) does not fit a destination of shape (5)",
+                  q.top_k(buffer<i64>{q, 5}, buffer<i64>{q, 5}, iota{4}));
+}
+
+}  // namespace
+}  // namespace kerjit::test::KJ_THIS_FILE
