@@ -37,7 +37,8 @@ std::function<void()> repeated(const way& each, int calls) {
 
 }  // namespace
 
-contest::contest(report& rows) : results{rows}, q{results.open("cuda")} {}
+contest::contest(report& rows, std::string peers)
+    : results{rows}, q{results.open("cuda")}, script_{std::move(peers)} {}
 
 entrant contest::best_of(const std::vector<way>& ways) {
   q.precompile([&] {
@@ -62,12 +63,12 @@ entrant contest::best_peer_of(const std::vector<way>& ways) {
 }
 
 void contest::add_python_rows(const std::string& name, const entrant& ours, double seconds, double target) {
-  if (!python_) python_ = run_python_peers(results, "tile_peers.py", "torch, triton");
+  if (!python_) python_ = run_python_peers(results, script_, "torch, triton");
   if (!python_->contains(name))
     results.skip(fmt::format("{} took {:.1f} us, and has no peer", name, seconds * 1e6));
   for (auto [next, end] = python_->equal_range(name); next != end; ++next)
-    results.add(
-        {fmt::format("{} ({})", name, ours.name), next->second.first, seconds, next->second.second, target});
+    results.add({ours.name.empty() ? name : fmt::format("{} ({})", name, ours.name), next->second.first,
+                 seconds, next->second.second, target});
 }
 
 }  // namespace kerjit::bench::tiled

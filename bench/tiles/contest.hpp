@@ -28,7 +28,8 @@ struct entrant {
 
 class contest {
  public:
-  explicit contest(report& rows);
+  /// `peers` is the script of the Python peers.
+  contest(report& rows, std::string peers);
 
   entrant best_of(const std::vector<way>& ways);
   /// These launch on `stream`.
@@ -42,6 +43,7 @@ class contest {
   cuda_stream stream;
 
  private:
+  std::string script_;
   std::optional<python_times> python_;
 };
 

@@ -1,14 +1,8 @@
 // Products of tiles on the CPU, beside OpenBLAS.
-#include <cblas.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <chrono>
-#include <cmath>
-#include <thread>
 
-#include "bench/support/process.hpp"
 #include "bench/support/report.hpp"
+#include "bench/tiles/openblas_peer.hpp"
 #include "bench/tiles/product.hpp"
 
 namespace kerjit::bench::tiled {
@@ -28,23 +22,11 @@ void race(report& results, queue& q, const std::string& kind, const sizes& size,
   q.assign(wide_w, w);
   q.wait();
 
-  const int calls = std::max(static_cast<int>(1e9 / size.rows / size.columns / size.depth), 1);
-  const auto repeated = [&](const std::function<void()>& call) {
-    // OpenBLAS's idle threads spin for a tenth of a second.
-    return [rested = after_a_rest(timed([=] {
-              for (int n = 0; n < calls; ++n) call();
-            }))] {
-      std::this_thread::sleep_for(std::chrono::milliseconds{100});
-      return rested();
-    };
-  };
-  std::vector<trial> trials{repeated([&] {
-    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, size.rows, size.columns, size.depth, 1,
-                wide_x.data(), size.depth, wide_w.data(), size.depth, 0, theirs.data(), size.columns);
-  })};
+  const double work = 1.0 * size.rows * size.columns * size.depth;
+  std::vector<trial> trials{time_product(work, [&] { multiply_with_openblas(theirs, wide_x, wide_w); })};
   const std::vector<sizes> tiles{{128, 256, 64}, {256, 256, 128}, {512, 256, 64}};
   for (const sizes& tile : tiles) {
-    trials.emplace_back(repeated([&] {
+    trials.emplace_back(time_product(work, [&] {
       multiply(q, y, x, w, tile);
       q.wait();
     }));
@@ -53,8 +35,7 @@ void race(report& results, queue& q, const std::string& kind, const sizes& size,
   require(q.reduce(abs(y - theirs), maximum{}).get() < 1e-2, name);
   const auto best = std::min_element(seconds.begin() + 1, seconds.end());
   results.add({fmt::format("{} ({})", name, tiles[best - seconds.begin() - 1].text()),
-               fmt::format("OpenBLAS for {}, on floats", openblas_get_corename()), *best / calls,
-               seconds[0] / calls, target});
+               openblas_name() + ", on floats", *best, seconds[0], target});
 }
 
 }  // namespace
@@ -62,11 +43,7 @@ void race(report& results, queue& q, const std::string& kind, const sizes& size,
 
 int main(int argc, char** argv) {
   namespace bench = kerjit::bench;
-  // OpenBLAS takes a processor that is newer than itself for an old one, and reads this as it is loaded.
-  if (__builtin_cpu_supports("avx512f") != 0 && openblas_get_corename() == std::string_view{"Haswell"}) {
-    bench::set_variable("OPENBLAS_CORETYPE", "SkylakeX");
-    execv("/proc/self/exe", argv);
-  }
+  bench::tiled::correct_openblas(argv);
   return bench::run("Tile kernels on the CPU", argc, argv, [](bench::report& results) {
     kerjit::queue q{results.open("cpu")};
     for (const int n : {256, 512, 1000, 1024, 2048}) {

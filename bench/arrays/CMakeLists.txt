@@ -1,0 +1,13 @@
+if(KERJIT_CUDA)
+  kerjit_add_benchmark(arrays_gpu gpu.cpp cub_sort.cu ../tiles/contest.cpp ../tiles/cublas_peer.cpp)
+  target_link_libraries(arrays_gpu PRIVATE kerjit_bench_cuda CUDA::cublasLt)
+  kerjit_add_python_peers(torch_peers.py)
+endif()
+
+if(KERJIT_CPU)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(OpenBLAS REQUIRED IMPORTED_TARGET openblas)
+  kerjit_add_benchmark(arrays_cpu cpu.cpp ../tiles/openblas_peer.cpp)
+  target_link_libraries(arrays_cpu PRIVATE PkgConfig::OpenBLAS)
+  kerjit_add_python_peers(numpy_peers.py)
+endif()

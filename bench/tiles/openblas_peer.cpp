@@ -1,0 +1,45 @@
+#include "bench/tiles/openblas_peer.hpp"
+
+#include <cblas.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
+#include "bench/support/process.hpp"
+
+namespace kerjit::bench::tiled {
+
+void correct_openblas(char** argv) {
+  if (__builtin_cpu_supports("avx512f") == 0 || openblas_get_corename() != std::string_view{"Haswell"})
+    return;
+  set_variable("OPENBLAS_CORETYPE", "SkylakeX");
+  execv("/proc/self/exe", argv);
+}
+
+std::string openblas_name() { return std::string{"OpenBLAS for "} + openblas_get_corename(); }
+
+void multiply_with_openblas(const ndarray<float, 2>& y, const ndarray<float, 2>& x,
+                            const ndarray<float, 2>& w) {
+  const auto rows = static_cast<int>(y.extent(0));
+  const auto columns = static_cast<int>(y.extent(1));
+  const auto depth = static_cast<int>(x.extent(1));
+  if (rows == 1)
+    return cblas_sgemv(CblasRowMajor, CblasNoTrans, columns, depth, 1, w.data(), depth, x.data(), 1, 0,
+                       y.data(), 1);
+  cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, rows, columns, depth, 1, x.data(), depth, w.data(),
+              depth, 0, y.data(), columns);
+}
+
+trial time_product(double multiplications, const std::function<void()>& call) {
+  const int calls = std::clamp(static_cast<int>(1e9 / multiplications), 1, 60);
+  return [calls, rested = after_a_rest(timed([=] {
+                   for (int n = 0; n < calls; ++n) call();
+                 }))] {
+    std::this_thread::sleep_for(std::chrono::milliseconds{100});
+    return rested() / calls;
+  };
+}
+
+}  // namespace kerjit::bench::tiled
