@@ -11,7 +11,8 @@
 
 #include "algorithms/machinery/kernel_table.hpp"
 #include "dsl/ir/rounding.hpp"
-#include "jit/cache/ir_encoding.hpp"
+#include "dsl/trace/transcript.hpp"
+#include "jit/cache/digest.hpp"
 #include "runtime/queue/queue_state.hpp"
 #include "support/words.hpp"
 
@@ -43,9 +44,13 @@ detail::kernel_recipe recipe_of(const detail::kernel_outline& outline, const det
           {.is_traced_once = !checks_host_state, .is_called_often = true}};
 }
 
-/// What the user's functions trace just now, which is all that their captures and globals can change. Only
-/// here do they stand alone, so this is where they are checked for host state.
-ir::function trace_users_functions(const formula& from, const detail::combiner* op, bool checks_host_state) {
+/// Gives `use` a kernel of the user's functions alone, and the nodes that its run leaves their results in.
+/// What those trace is all that their captures and globals can change. Only here do they stand alone, so this
+/// is where they are checked for host state.
+template <class Use>
+auto with_users_functions(const formula& from, const detail::combiner* op, bool checks_host_state,
+                          const Use& use) {
+  boost::container::small_vector<std::uint64_t, 8> results;
   std::int64_t offset = 0;
   const auto unknown = [&](const element_type& type) {
     offset = round_up(offset, ir::max_alignment) + type.size_bytes;
@@ -56,11 +61,12 @@ ir::function trace_users_functions(const formula& from, const detail::combiner* 
     const detail::handle address = detail::bind(place, ir::type::pointer);
     return pinned(value{type.load(detail::memory_initializer(address, type.alignment))}).parts();
   };
-  const auto keep = [](const detail::snapshot& results) {
-    local_values{results.types, 1}.store(0, value{results});
+  const auto keep = [&](const detail::snapshot& made) {
+    for (const detail::handle& each : made.handles) results.push_back(each.node);
   };
   const auto trace = [&] {
     offset = sizeof(ir::launch_values);
+    results.clear();
     std::vector<detail::snapshot> elements;
     for (const operand& each : from.operands) elements.push_back(unknown(*each.type));
     keep(from.evaluate(from.expression, elements.data()));
@@ -70,7 +76,22 @@ ir::function trace_users_functions(const formula& from, const detail::combiner* 
   };
   const detail::kernel_outline outline{
       "elementwise", ir::index_kind::nd_range, 1, nullptr, 0, sizeof(ir::launch_values), {}};
-  return detail::trace_kernel(recipe_of(outline, trace, checks_host_state));
+  return use(recipe_of(outline, trace, checks_host_state), results);
+}
+
+jit::cache::digest digest_of_users(const formula& from, const detail::combiner* op) {
+  return with_users_functions(from, op, false, [](const detail::kernel_recipe& recipe, const auto& results) {
+    std::vector<std::uint64_t> words = trace::transcript_of(recipe);
+    words.insert(words.end(), results.begin(), results.end());
+    return jit::cache::digest::of(std::as_bytes(std::span{words}));
+  });
+}
+
+ir::function checked_users(const formula& from, const detail::combiner* op) {
+  return with_users_functions(from, op, true,
+                              [](const detail::kernel_recipe& recipe, const auto& /*results*/) {
+                                return detail::trace_kernel(recipe);
+                              });
 }
 
 /// An item that the user's function ended would leave its other elements undone, and other groups waiting.
@@ -127,7 +148,8 @@ void launcher::include(const formula& from, const detail::combiner* op) {
   latest_is_users_ = from.has_user_code || (op != nullptr && op->has_user_code);
   if (!latest_is_users_) return;
   users_.push_back({from, op});
-  specialize(jit::cache::digest_of(trace_users_functions(from, op, is_new)));
+  if (is_new) checked_users(from, op);
+  specialize(digest_of_users(from, op));
 }
 
 void launcher::allow_assertions() {
@@ -240,7 +262,7 @@ void launcher::launch(detail::kernel_outline& outline, launch_options& options, 
   std::optional<untyped_kernel> k = table.find(key);
   if (!k) {
     for (const users_code& each : users_)
-      refuse_ending_items(name_, trace_users_functions(each.from, each.op, true), each.may_assert);
+      refuse_ending_items(name_, checked_users(each.from, each.op), each.may_assert);
     // A part that an expression names twice must have one value, so each operation rounds.
     outline.declared.contraction = false;
     outline.declared.min_work_groups_per_unit = resident_groups_;

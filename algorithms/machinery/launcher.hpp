@@ -132,7 +132,7 @@ class launcher {
   std::uint32_t resident_groups_ = 0;
 
   workspace::loan loan_;
-  boost::container::small_vector<char, 1024> key_;
+  boost::container::static_vector<char, max_block_bytes> key_;
   per_parameter<ir::parameter> parameters_;
   per_parameter<detail::counted*> owners_;
   per_parameter<std::uint64_t> block_;
