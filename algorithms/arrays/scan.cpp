@@ -3,6 +3,7 @@
 // Many lines are scanned as one, by an operator that starts anew with each. Lines that lie side by side in
 // memory get an item each instead.
 
+#include <kerjit/algorithms/into_strided.hpp>
 #include <kerjit/dsl/group_algorithms.hpp>
 #include <kerjit/error.hpp>
 
@@ -181,6 +182,11 @@ class chained_scan {
   std::optional<divisor> lines_;         ///< Their length, if there are several.
 };
 
+[[noreturn]] void refuse_destination(const sizes& shape, const operand& to) {
+  throw error{errc::invalid, "a scan of the shape " + describe(shape) +
+                                 " does not fit a destination of shape " + describe(shape_of(to))};
+}
+
 /// Whether there are enough lines to keep the device busy with an item for each, and they are neighbours or
 /// short.
 bool prefers_items(const iteration_space& lines, bool lane_items) {
@@ -212,10 +218,7 @@ void scan_with_items(launcher& call, const iteration_space& lines, const formula
 void scan(queue& q, const operand& to, const formula& from, const detail::combiner& op, const void* first,
           const along* axis) {
   const sizes shape = shape_of(from);
-  if (product(shape) != to.size) {
-    throw error{errc::invalid, "a scan of the shape " + describe(shape) +
-                                   " does not fit a destination of shape " + describe(shape_of(to))};
-  }
+  if (product(shape) != to.size) refuse_destination(shape, to);
   const std::size_t d = axis != nullptr ? detail::axis_index(axis->axis, shape.size()) : 0;
   if (to.size == 0) return;
   if (op.type->is_long) return scan_in_passes(q, to, from, op, first, axis);
@@ -238,3 +241,8 @@ void scan(queue& q, const operand& to, const formula& from, const detail::combin
 }
 
 }  // namespace kerjit::algorithms
+
+void kerjit::detail::check_scanned_shape(const operand& to, list<const operand> from) {
+  const algorithms::sizes shape = algorithms::shape_of(from);
+  if (to.rank != 1 && algorithms::shape_of(to) != shape) algorithms::refuse_destination(shape, to);
+}

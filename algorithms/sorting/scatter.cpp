@@ -106,7 +106,7 @@ void scatter_runs(const scatter_job& job, const operand& offsets, const operand*
   const std::int64_t blocks =
       job.op != nullptr && offsets.size > block_size ? divide_up(offsets.size, block_size) : 0;
   const sizes left_over{sources.count(outer), blocks, sources.count(inner)};
-  const temporary sums{job.q, *job.old.operands.first->type, left_over};
+  const temporary sums{job.q, job.op != nullptr ? *job.op->type : *job.old.operands.first->type, left_over};
   const temporary their_offsets{job.q, *offsets.type, {blocks}};
   launcher call{job.q, "scatter_runs", from, job.op};
 
@@ -194,7 +194,9 @@ void scatter(queue& q, const operand& to, const formula& indices, const formula&
   protect_sources(q, numbers, to);
 
   const bool has_tasks = has_lane_items(q) && sources.count(inner) < fewest_columns_for_lanes;
-  if (has_tasks || to.type->is_long || product(chosen) <= (has_lane_items(q) ? 64 : 4))
+  // Narrow floats are added up as floats, which the destination cannot hold from one index to the next.
+  const bool widens = op != nullptr && op->type->serial != to.type->serial;
+  if (to.type->is_long || (!widens && (has_tasks || product(chosen) <= (has_lane_items(q) ? 64 : 4))))
     return scatter_in_order(job, numbers, indices, sources, from, has_tasks);
   const sorted_indices sorted{q, numbers, indices, job.extent};
   scatter_runs(job, sorted.offsets.flat(), &sorted.order.flat(), sources, from);

@@ -164,7 +164,7 @@ void sort_best_blocks(queue& q, const sort_job& job, std::int64_t kept) {
 void sort(queue& q, const detail::sort_request& request) {
   sizes shape = shape_of(request.keys);
   const std::size_t axis = detail::axis_index(request.axis.axis, shape.size());
-  if (request.values != nullptr && shape_of(*request.values) != shape) {
+  if (request.values != nullptr && !broadcasts(shape_of(*request.values), shape)) {
     throw error{errc::invalid, fmt::format("a sort has keys of shape {} and values of shape {}",
                                            describe(shape), describe(shape_of(*request.values)))};
   }

@@ -35,6 +35,7 @@ TEST_P(arrays, take_reads_its_source_first) {
 TEST_P(arrays, an_index_outside_is_a_fault_and_is_not_followed) {
   const auto x = drawn<float>({5, 20});
   KJ_EXPECT_ERROR(device_fault, "take was given the index -6 for an axis of 5", read(take(x, iota{1} - 6)));
+  KJ_EXPECT_ERROR(device_fault, "2^63 or more", read(take(x, cast<std::uint64_t>(iota{1} - 1))));
   for (const int count : {1, 100}) {
     const numbers before = read(x);
     KJ_EXPECT_ERROR(device_fault, "for an axis of 4",
@@ -68,6 +69,13 @@ TEST_P(arrays, equal_indices_take_effect_in_their_order) {
     check([](int a, int b) { return (a & 0xff00) | (b & 0xff); }, ends);
     check([](int /*a*/, int b) { return b; });
   }
+}
+
+TEST_P(arrays, scatter_adds_narrow_floats_as_floats) {
+  const auto sums = drawn<bfloat16>({2}, 0, 0);
+  q.scatter(sums, iota{1000} * 0, 1.0F, plus{});
+  q.scatter(sums, iota{3} * 0 + 1, where(iota{3} == 0, 256, 1), plus{});
+  EXPECT_EQ(read(sums), (numbers{1000, 258}));
 }
 
 TEST_P(arrays, scatter_reads_its_sources_first) {

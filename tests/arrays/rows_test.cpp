@@ -111,6 +111,8 @@ TEST_P(arrays, a_scan_of_lines_keeps_its_order_in_place) {
   const numbers expected = read(x.slice(all, between{0, 1}) + (x * 0));
   q.inclusive_scan(x, x, [](const var<int>& a, const var<int>& /*b*/) { return a; }, last);
   EXPECT_TRUE(agree(read(x), expected));
+  KJ_EXPECT_ERROR(invalid, "(9, 700) does not fit a destination of shape (700, 9)",
+                  q.inclusive_scan(transposed(x), x, plus{}, last));
 }
 
 }  // namespace

@@ -97,6 +97,13 @@ TEST_P(arrays, a_sort_takes_any_axis_and_expression) {
   const numbers keys = read(transposed(-x));
   q.sort(x, -x, along{0});
   EXPECT_TRUE(agree(read(transposed(x)), picked(keys, 30, order_of(keys, 30, false, 30), 30)));
+  const ndarray<int, 2> best{q, {1, 7}};
+  q.top_k(best, ndarray<i64, 2>{q, {1, 7}}, x, along{0});
+  EXPECT_EQ(read(best), read(x.slice(29, all)));
+  const ndarray<i64, 2> moved{q, x.extents()};
+  const numbers order = order_of(read(x), 7, false, 7);
+  q.sort_by_key(x, moved, x, iota{7});
+  EXPECT_EQ(read(moved), order);
   q.sort(ndarray<int, 2>{q, {3, 0}}, ndarray<int, 2>{q, {3, 0}});
   KJ_EXPECT_ERROR(invalid, "(7, 30) does not fit a destination of shape (30, 7)", q.sort(x, transposed(x)));
 }

@@ -37,8 +37,9 @@ void queue::scatter(const To& to, const Indices& indices, const From& from, Opti
   detail::require_indices<Indices>();
   using element = typename memory::value_type;
   const detail::kept_term<Indices, detail::index_type_of<Indices>> places{indices};
-  const detail::kept_term<From, element> source{from};
   const auto op = detail::operator_among(options...);
+  using sum = detail::running<element, std::remove_const_t<decltype(op)>>;
+  const detail::kept_term<From, sum> source{from};
   const auto run = [&](const detail::combiner* combining) {
     detail::scatter_arrays(*this, detail::operand_of(target), places.description.erased(),
                            source.description.template erased<decltype(op)>(), combining,
@@ -47,7 +48,7 @@ void queue::scatter(const To& to, const Indices& indices, const From& from, Opti
   if constexpr (std::is_null_pointer_v<decltype(op)>) {
     run(nullptr);
   } else {
-    const detail::combiner combining = detail::combiner_of<element>(op);
+    const detail::combiner combining = detail::combiner_of<sum>(op);
     run(&combining);
   }
 }

@@ -80,11 +80,11 @@ void queue::sort_by_key(const KeysTo& keys_to, const ValuesTo& values_to, const 
   detail::sort_term(*this, &sorted.described, &moved.described, keys, &carried, true, options...);
 }
 
-template <class To, class Positions, class From>
-void queue::top_k(const To& values, const Positions& positions, const From& from) {
+template <class To, class Positions, class From, class... Axis>
+void queue::top_k(const To& values, const Positions& positions, const From& from, Axis... axis) {
   const detail::sort_target<To, detail::value_of<From>> keys{values};
   const detail::sort_target<Positions, std::int64_t> places{positions};
-  detail::sort_term(*this, &keys.described, &places.described, from, nullptr, false, descending);
+  detail::sort_term(*this, &keys.described, &places.described, from, nullptr, false, descending, axis...);
 }
 
 }  // namespace kerjit

@@ -251,9 +251,9 @@ class queue {
   template <class KeysTo, class ValuesTo, class Keys, class Values, class... Options>
   void sort_by_key(const KeysTo& keys_to, const ValuesTo& values_to, const Keys& keys, const Values& values,
                    Options... options);
-  /// The start of a descending sort along the last axis, as long as the destinations are there.
-  template <class To, class Positions, class From>
-  void top_k(const To& values, const Positions& positions, const From& from);
+  /// The start of a descending sort along the axis, as long as the destinations are there.
+  template <class To, class Positions, class From, class... Axis>
+  void top_k(const To& values, const Positions& positions, const From& from, Axis... axis);
 
   /// Keeps, in order, the elements for which `test` holds: an expression, or a function of an element. Gives
   /// their number as a device_value<std::int64_t>, which counts those that `to` had no room for.
