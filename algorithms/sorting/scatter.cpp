@@ -124,7 +124,7 @@ void scatter_runs(const scatter_job& job, const operand& offsets, const operand*
   launch_over_parts(
       call, {sources.count(inner), offsets.size, sources.count(outer)}, [&](const position& at) {
         given.read_numbers();
-        const index n = at[middle];
+        const index& n = at[middle];
         const auto offset_at = [&](const index& k) {
           return (*passed_offsets).load(clamp(k, 0, *count - 1)).last<std::int64_t>();
         };

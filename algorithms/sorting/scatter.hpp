@@ -2,6 +2,8 @@
 // the indices, or those are sorted first.
 #pragma once
 
+#include <kerjit/dsl/functional.hpp>
+
 #include "algorithms/machinery/iteration_space.hpp"
 
 namespace kerjit::algorithms {

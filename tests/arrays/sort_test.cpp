@@ -1,4 +1,4 @@
-// Sorts and top_k, against std::stable_sort.
+// Sorts and top_k, against std::sort of the positions.
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -21,7 +21,8 @@ numbers order_of(const numbers& keys, i64 length, bool descends, i64 kept) {
   for (auto line = keys.begin(); line != keys.end(); line += length) {
     const auto less = [&](i64 a, i64 b) { return !std::isnan(line[a]) && !(line[a] >= line[b]); };
     std::vector<i64> order = counting<i64>(length);
-    std::ranges::stable_sort(order, [&](i64 a, i64 b) { return descends ? less(b, a) : less(a, b); });
+    std::ranges::sort(
+        order, [&](i64 a, i64 b) { return less(a, b) == less(b, a) ? a < b : less(a, b) != descends; });
     all.insert(all.end(), order.begin(), order.begin() + kept);
   }
   return all;
