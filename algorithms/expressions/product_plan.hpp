@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <kerjit/dsl/opcode.hpp>
 #include <kerjit/runtime/queue.hpp>
 
 namespace kerjit::algorithms {
