@@ -138,6 +138,7 @@ class reduction {
         sums_{call.pass_number(arrays.count(outer))},
         share_{call.pass_number(plan.share)},
         steps_per_carry_{call.lane_items() ? plain_steps : 1},
+        has_narrow_tail_{call.lane_items() && layout_.chunk.lanes == warp_size},
         carries_elements_{sum.adds_floats() && plan.share > std::int64_t{plain_steps} * layout_.chunk.size()},
         carries_splits_{sum.adds_floats() &&
                         plan.splits > std::int64_t{plain_steps} * layout_.team * chunk_of_splits().size()} {
@@ -208,7 +209,7 @@ class reduction {
     return sum_of_team(
         layout, member() * share, share, splits, carries_splits_, [&](value& total, const chunk& next) {
           std::vector<value> items;
-          for (int k = 0; k < layout.items(); ++k) {
+          for (int k = 0; k < next.layout().items(); ++k) {
             const index split = min(next.index_of(k), splits - 1);
             items.push_back(partials_.read(slot(split, own, splits), sum_.identity().types()).found);
           }
@@ -241,8 +242,16 @@ class reduction {
                                   bool carries, const step& add_chunk) const {
     value total = sum_.identity();
     const auto add_chunks = [&](const index& from, const index& to) {
+      if (!has_narrow_tail_ || layout.rows == 1) {
+        unroll(1);
+        for (const index first : loop(from, to, layout.size())) add_chunk(total, {layout, first, end});
+        return;
+      }
+      const index tail = from + (max(to - from, 0) / layout.size() * layout.size());
       unroll(1);
-      for (const index first : loop(from, to, layout.size())) add_chunk(total, {layout, first, end});
+      for (const index first : loop(from, tail, layout.size())) add_chunk(total, {layout, first});
+      unroll(1);
+      for (const index first : loop(tail, to, warp_size)) add_chunk(total, {{1, 1}, first, end});
     };
     if (carries) {
       value settled = sum_.identity();
@@ -284,6 +293,8 @@ class reduction {
   number_argument sums_;
   number_argument share_;
   int steps_per_carry_;  ///< A GPU has arithmetic to spare, and the CPU has registers.
+  /// On the CPU, a chunk that is not full costs as much as several that are, so the rest goes row by row.
+  bool has_narrow_tail_;
   bool carries_elements_;
   bool carries_splits_;
 };

@@ -25,6 +25,11 @@ chunk::chunk(const chunk_layout& layout, const index& first, const index& end)
       remaining_{min(end - first_, layout.size())},
       is_full_{remaining_ == layout.size()} {}
 
+chunk::chunk(const chunk_layout& layout, const index& first) : chunk{layout, first, first} {
+  remaining_ = layout.size();
+  is_full_ = true;
+}
+
 std::vector<value> chunk::read(const elements& all, const index& outer_index) const {
   const auto load = [&](const index& i, int count) { return all.load_all({i, 0, outer_index}, count); };
   std::vector<value> items(layout_.items(), value::zeros(load(first_, 1).front().types()));

@@ -30,6 +30,8 @@ class chunk {
  public:
   /// It may lie partly or wholly past `end`, which is above 0.
   chunk(const chunk_layout& layout, const index& first, const index& end);
+  /// One that is known to be full.
+  chunk(const chunk_layout& layout, const index& first);
 
   [[nodiscard]] const chunk_layout& layout() const { return layout_; }
   [[nodiscard]] const var<bool>& is_full() const { return is_full_; }
