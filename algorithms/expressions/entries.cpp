@@ -2,25 +2,30 @@
 #include <kerjit/algorithms.hpp>
 
 #include "algorithms/expressions/evaluation.hpp"
+#include "algorithms/machinery/known_calls.hpp"
 #include "algorithms/sorting/scatter.hpp"
 #include "algorithms/sorting/sort.hpp"
 
 namespace kerjit::detail {
 
-using algorithms::evaluation;
+using algorithms::algorithm_call, algorithms::evaluation;
 
 void assign_arrays(queue& q, list<const operand> to, const formula& from) {
-  const algorithms::assignment job{to, from};
-  algorithms::has_derived(from) ? evaluation{q}.assign(job) : algorithms::assign(q, job);
+  run_or_repeat(q, algorithm_call{algorithm_call::kind::assign, to, from}, [&] {
+    const algorithms::assignment job{to, from};
+    algorithms::has_derived(from) ? evaluation{q}.assign(job) : algorithms::assign(q, job);
+  });
 }
 
 void reduce_arrays(queue& q, const operand& to, const formula& from, const combiner& op, const along* axis) {
-  algorithms::reduce(q, to, evaluation{q}.settled(from), op, axis);
+  run_or_repeat(q, algorithm_call{algorithm_call::kind::reduce, {&to, 1}, from, &op, axis},
+                [&] { algorithms::reduce(q, to, evaluation{q}.settled(from), op, axis); });
 }
 
 void scan_arrays(queue& q, const operand& to, const formula& from, const combiner& op, const void* first,
                  const along* axis) {
-  algorithms::scan(q, to, evaluation{q}.settled(from), op, first, axis);
+  run_or_repeat(q, algorithm_call{algorithm_call::kind::scan, {&to, 1}, from, &op, axis, first},
+                [&] { algorithms::scan(q, to, evaluation{q}.settled(from), op, first, axis); });
 }
 
 void select_elements(queue& q, const operand& to, const view<std::int64_t>& count, const formula& from) {

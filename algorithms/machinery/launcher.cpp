@@ -8,6 +8,7 @@
 #include <atomic>
 #include <cstring>
 #include <optional>
+#include <utility>
 
 #include "algorithms/machinery/kernel_table.hpp"
 #include "dsl/ir/rounding.hpp"
@@ -28,13 +29,7 @@ struct layout_choice {
   bool is_a_gpus = false;
 };
 
-std::uint64_t numbered(std::uint64_t& serial) {
-  static std::atomic<std::uint64_t> last{0};
-  const std::atomic_ref shared{serial};
-  std::uint64_t known = shared.load();
-  if (known == 0) shared.compare_exchange_strong(known, ++last);
-  return shared.load();
-}
+thread_local launch_log* latest_log = nullptr;
 
 detail::kernel_recipe recipe_of(const detail::kernel_outline& outline, const detail::callback& trace,
                                 bool checks_host_state = false) {
@@ -111,6 +106,17 @@ void refuse_ending_items(std::string_view algorithm, const ir::function& users, 
 
 }  // namespace
 
+std::uint64_t numbered(std::uint64_t& serial) {
+  static std::atomic<std::uint64_t> last{0};
+  const std::atomic_ref shared{serial};
+  std::uint64_t known = shared.load();
+  if (known == 0) shared.compare_exchange_strong(known, ++last);
+  return shared.load();
+}
+
+launch_log::launch_log() : earlier{std::exchange(latest_log, this)} {}
+launch_log::~launch_log() { latest_log = earlier; }
+
 bool has_lane_items(const queue& q) {
   runtime::queue_state& state = *detail::access::state(q);
   return !state.device().has().item_threads && !state.attached().get<layout_choice>().is_a_gpus;
@@ -171,6 +177,7 @@ std::size_t launcher::pass(ir::parameter described, const void* bytes, detail::c
   std::memcpy(&block_[block_.size() - words], bytes, described.size_bytes);
   parameters_.push_back(described);
   owners_.push_back(owner);
+  sources_.push_back(bytes);
   return parameters_.size() - 1;
 }
 
@@ -283,6 +290,14 @@ void launcher::launch(detail::kernel_outline& outline, launch_options& options, 
                                         static_cast<std::uint32_t>(options.scratch_bytes)));
     options.global_size[1] =
         std::min(options.global_size[1], std::max(resident / options.cluster_size[0], fewest_clusters_));
+  }
+  if (latest_log != nullptr) {
+    latest_log->launches.push_back({*k,
+                                    options,
+                                    {block_.begin(), block_.end()},
+                                    {parameters_.begin(), parameters_.end()},
+                                    {owners_.begin(), owners_.end()},
+                                    {sources_.begin(), sources_.end()}});
   }
   q_.launch_untyped(*k, options, block, owners_.data());
 }

@@ -12,6 +12,7 @@
 #include <cstring>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 #include "algorithms/machinery/iteration_space.hpp"
 #include "algorithms/machinery/value.hpp"
@@ -48,6 +49,34 @@ struct memory_argument {
 bool has_lane_items(const queue& q);
 /// Makes this queue's algorithms take a GPU's layouts on any device, so that those can be tested without one.
 void lay_out_as_on_a_gpu(const queue& q);
+
+/// The number of a `serial_of`, which it gets on first use.
+std::uint64_t numbered(std::uint64_t& serial);
+
+inline constexpr std::size_t max_block_bytes = 4096;
+template <class T>
+using per_parameter = boost::container::static_vector<T, max_block_bytes / 8>;
+
+/// It owns only its kernel.
+struct logged_launch {
+  untyped_kernel kernel;
+  launch_options options;
+  std::vector<std::uint64_t> block;
+  std::vector<ir::parameter> parameters;
+  std::vector<detail::counted*> owners;
+  std::vector<const void*> sources;  ///< Where each parameter's bytes were.
+};
+
+/// While it is this thread's latest, it notes what launchers launch.
+struct launch_log {
+  launch_log();
+  launch_log(const launch_log&) = delete;
+  launch_log& operator=(const launch_log&) = delete;
+  ~launch_log();
+
+  launch_log* earlier;
+  std::vector<logged_launch> launches;
+};
 
 /// The kernel is found by the formula's type, its name and what `specialize` was given. So the code that
 /// traces it, and which arguments are passed, must depend on nothing else. Only a first launch allocates.
@@ -109,11 +138,6 @@ class launcher {
   void launch_programs(const std::array<std::int64_t, 3>& programs, int together, detail::callback trace);
 
  private:
-  static constexpr std::size_t max_block_bytes = 4096;
-
-  template <class T>
-  using per_parameter = boost::container::static_vector<T, max_block_bytes / 8>;
-
   std::size_t pass(ir::parameter described, const void* bytes, detail::counted* owner);
   void launch(detail::kernel_outline& outline, launch_options& options, detail::callback trace);
 
@@ -135,6 +159,7 @@ class launcher {
   boost::container::static_vector<char, max_block_bytes> key_;
   per_parameter<ir::parameter> parameters_;
   per_parameter<detail::counted*> owners_;
+  per_parameter<const void*> sources_;
   per_parameter<std::uint64_t> block_;
 };
 
