@@ -42,6 +42,7 @@ class task_passes {
   queue& q_;
   digit_plan plan_;
   std::int64_t pieces_;  ///< Of each line.
+  temporary digits_;     ///< Of each record, in the current pass.
   temporary counts_;     ///< For each piece and digit, if a line has several pieces.
 };
 

@@ -20,7 +20,7 @@ namespace {
 
 /// Larger values stay where they are until their places are known.
 constexpr std::uint32_t largest_payload_bytes = 16;
-constexpr std::int64_t longest_for_cpu_network = 256;
+constexpr std::int64_t longest_for_cpu_network = 64;
 /// The elements that an item takes of a block.
 constexpr int fewest_in_block = 4;
 
