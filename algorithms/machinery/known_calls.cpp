@@ -56,10 +56,11 @@ bool describe_call(const algorithm_call& call, const operand_list& operands, lay
       if (address_of(one) == address_of(other)) same_start = earlier + 1;
     }
     if (n < call.to.size) key.push_back(serial(one.type->serial));
+    // A single value, such as each new result of a reduction, is never part of a wider access.
+    const std::uintptr_t misalignment = one.size > 1 ? address_of(one) % 256 : 0;
     const std::size_t rank = one.extents != nullptr ? one.rank : detail::max_array_rank + 1 + one.rank;
     key.push_back(static_cast<std::int64_t>((same_memory << 32) | (same_start << 24) | (rank << 16) |
-                                            (static_cast<std::uint64_t>(one.kind) << 8) |
-                                            (address_of(one) % 256)));
+                                            (static_cast<std::uint64_t>(one.kind) << 8) | misalignment));
     key.push_back(one.size);
     key.push_back(one.first);
     for (std::size_t d = 0; one.extents != nullptr && d < one.rank; ++d) {

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <kerjit/dsl/functional.hpp>
 #include <kerjit/runtime/queue.hpp>
 #include "algorithms/machinery/iteration_space.hpp"
 
