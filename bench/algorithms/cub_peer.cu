@@ -10,13 +10,6 @@
 namespace kerjit::bench::cub_peer {
 namespace {
 
-template <class Algorithm>
-call with_storage(Algorithm run) {
-  std::size_t size_bytes = 0;
-  check(run(nullptr, size_bytes));
-  return [=, storage = allocate<char>(size_bytes)]() mutable { check(run(storage.get(), size_bytes)); };
-}
-
 struct above {
   __device__ bool operator()(float x) const { return x > bound; }
   float bound;

@@ -8,15 +8,12 @@ namespace kerjit::bench {
 
 std::function<void()> cub_sort(const cuda_stream& stream, float* keys_to, int* values_to, const float* keys,
                                const int* values, int count) {
-  const auto run = [=, on = stream.get()](void* storage, std::size_t& size_bytes) {
-    check(values == nullptr
-              ? cub::DeviceRadixSort::SortKeys(storage, size_bytes, keys, keys_to, count, 0, 32, on)
-              : cub::DeviceRadixSort::SortPairs(storage, size_bytes, keys, keys_to, values, values_to, count,
-                                                0, 32, on));
-  };
-  std::size_t size_bytes = 0;
-  run(nullptr, size_bytes);
-  return [=, storage = allocate<char>(size_bytes)]() mutable { run(storage.get(), size_bytes); };
+  return with_storage([=, on = stream.get()](void* storage, std::size_t& size_bytes) {
+    return values == nullptr
+               ? cub::DeviceRadixSort::SortKeys(storage, size_bytes, keys, keys_to, count, 0, 32, on)
+               : cub::DeviceRadixSort::SortPairs(storage, size_bytes, keys, keys_to, values, values_to, count,
+                                                 0, 32, on);
+  });
 }
 
 }  // namespace kerjit::bench

@@ -46,4 +46,12 @@ __device__ T warp_sum(T x) {
   return warp_reduce<Lanes>(x, [](T a, T b) { return a + b; });
 }
 
+/// One of CUB's algorithms, whose temporary storage is allocated beforehand.
+template <class Algorithm>
+auto with_storage(Algorithm run) {
+  std::size_t size_bytes = 0;
+  check(run(nullptr, size_bytes));
+  return [=, storage = allocate<char>(size_bytes)]() mutable { check(run(storage.get(), size_bytes)); };
+}
+
 }  // namespace kerjit::bench
