@@ -2,6 +2,7 @@
 #pragma once
 
 #include <kerjit/algorithms/histogram.hpp>
+
 #include "algorithms/machinery/iteration_space.hpp"
 
 namespace kerjit::algorithms {

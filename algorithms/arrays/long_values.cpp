@@ -30,17 +30,13 @@ operand as_words(const operand& one, const detail::element_type& word, sizes& sh
 class table {
  public:
   table(queue& q, const detail::combiner& op, std::int64_t rows, std::int64_t columns)
-      : q_{q},
-        op_{op},
-        columns_{columns},
-        first_{static_cast<std::byte*>(detail::allocate(q, detail::memory_kind::device,
-                                                        static_cast<std::size_t>(rows * columns),
-                                                        op.type->size_bytes, memory_))} {}
+      : q_{q}, op_{op}, columns_{columns}, memory_{q, *op.type, {rows, columns}} {}
 
   [[nodiscard]] operand rows(std::int64_t first, std::int64_t count) const {
-    return {
-        operand_kind::memory, op_.type, memory_.erased(), first_ + (first * columns_ * op_.type->size_bytes),
-        count * columns_,     1,        nullptr,          nullptr};
+    operand some = memory_.flat();
+    some.data = static_cast<const std::byte*>(some.data) + (first * columns_ * op_.type->size_bytes);
+    some.size = count * columns_;
+    return some;
   }
 
   /// Combines `count` pairs of rows that are `distance` apart, from row `first` on. Each result replaces the
@@ -69,8 +65,7 @@ class table {
   queue& q_;
   const detail::combiner& op_;
   std::int64_t columns_;
-  detail::allocation_handle memory_;
-  std::byte* first_;
+  temporary memory_;
 };
 
 /// The rows of a table in the formula's shape, with the axis, if there is one, running from row to row.

@@ -130,7 +130,6 @@ class reduction {
             const reduction_plan& plan)
       : sum_{sum},
         layout_{plan.layout},
-
         partials_{call, plan.splits > 1 ? plan.tasks : 0,
                   plan.splits > 1 ? plan.splits * arrays.count(outer) * sum.max_words() : 0},
         all_{call, arrays, from, layout_.chunk.run},
@@ -286,7 +285,6 @@ class reduction {
 
   const monoid& sum_;
   reduction_layout layout_;
-
   mailbox partials_;
   elements all_;
   number_argument length_;

@@ -1,6 +1,7 @@
 #include "algorithms/expressions/evaluation.hpp"
 
 #include <algorithm>
+
 #include "algorithms/expressions/gather.hpp"
 #include "algorithms/expressions/product.hpp"
 #include "algorithms/expressions/vector_product.hpp"
@@ -10,12 +11,6 @@ namespace kerjit::algorithms {
 namespace {
 
 using detail::derivation;
-
-operand operand_of(const derivation& made) {
-  return {
-      operand_kind::derived,     made.type, nullptr, &made, 0, made.result.rank, made.result.extents.data(),
-      made.result.strides.data()};
-}
 
 /// Without leading extents of 1.
 sizes trimmed(const sizes& shape) {
@@ -68,7 +63,7 @@ void evaluation::settle(const derivation& made) {
   if (find(made) != nullptr) return;
   temporary result{q_, *made.type, shape_of(made.result)};
   const operand to = result.shaped();
-  const operand whole = operand_of(made);
+  const operand whole = made.whole();
   if (made.what == derivation::kind::reduction && made.op.type->is_long) {
     const along axis{static_cast<int>(made.axis)};
     reduce(q_, result.flat(), settled(made.first), made.op, made.has_axis ? &axis : nullptr);

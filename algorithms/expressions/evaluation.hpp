@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <list>
 #include <vector>
+
 #include "algorithms/arrays/algorithms.hpp"
 #include "algorithms/expressions/rows.hpp"
 #include "algorithms/machinery/temporary.hpp"

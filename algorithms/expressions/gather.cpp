@@ -1,6 +1,7 @@
 #include "algorithms/expressions/gather.hpp"
 
 #include <algorithm>
+
 #include "algorithms/machinery/aliasing.hpp"
 #include "algorithms/machinery/elements.hpp"
 #include "algorithms/machinery/indices.hpp"

@@ -1,8 +1,9 @@
 // Arrays as text, laid out as NumPy does.
-#include <fmt/core.h>
 #include <kerjit/algorithms/printing.hpp>
 #include <kerjit/error.hpp>
 #include <kerjit/runtime/buffer.hpp>
+
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <bit>

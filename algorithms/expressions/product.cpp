@@ -1,9 +1,11 @@
 #include "algorithms/expressions/product.hpp"
 
-#include <algorithm>
 #include <kerjit/algorithms/combiner.hpp>
 #include <kerjit/dsl/tile_algorithms.hpp>
+
+#include <algorithm>
 #include <optional>
+
 #include "algorithms/expressions/product_plan.hpp"
 #include "algorithms/expressions/tiled_operand.hpp"
 #include "algorithms/machinery/aliasing.hpp"
@@ -58,15 +60,9 @@ void add_factors(iteration_space& arrays, std::span<const factors> products) {
   while (arrays.rank() < 5) arrays.insert(0, 1, outer);
 }
 
-value element_of(const detail::handle& element, ir::type type) {
-  detail::snapshot parts;
-  parts.add(element, type);
-  return value{parts};
-}
-
 /// Zeros, as a tile.
 value zero_tile(ir::type type, int rows, int columns) {
-  return element_of(detail::tile_of(detail::literal(type, 0), {rows, columns}), type);
+  return value(detail::tile_of(detail::literal(type, 0), {rows, columns}), type);
 }
 
 /// One side of a product. It is loaded along whichever of its two dimensions is contiguous.
@@ -82,9 +78,8 @@ class factor {
   [[nodiscard]] value load(const tile_corner& at, int rows, int columns) const {
     if (!is_transposed_) return memory_.load(at, rows, columns);
     const value across = memory_.load({at[0], at[1], at[3], at[2]}, columns, rows);
-    return element_of(
-        detail::emit(ir::opcode::tile_transpose, across.types()[0], {across.parts().handles[0]}),
-        across.types()[0]);
+    return value(detail::emit(ir::opcode::tile_transpose, across.types()[0], {across.parts().handles[0]}),
+                 across.types()[0]);
   }
 
  private:
@@ -151,10 +146,10 @@ class product_kernel {
                               rights_[n].load({at[0], at[1], k, at[3]}, depth, columns));
     }
     if (!plan_.has_clusters) return finish(at, sums);
-    sums[0] = element_of(
-        detail::emit(ir::opcode::cluster_sum, sum_type(),
-                     {sums[0].parts().handles[0], detail::literal(rows), detail::literal(columns)}),
-        sum_type());
+    sums[0] =
+        value(detail::emit(ir::opcode::cluster_sum, sum_type(),
+                           {sums[0].parts().handles[0], detail::literal(rows), detail::literal(columns)}),
+              sum_type());
     KJ_IF (it.get_id(2) == 0) finish(at, sums);
   }
 
@@ -181,10 +176,10 @@ class product_kernel {
     const detail::handle so_far = sum.parts().handles[0];
     // Hopper keeps few bits while it adds products of 8-bit floats.
     const bool adds_apart = a.types()[0] == ir::type::e4m3 || a.types()[0] == ir::type::e5m2;
-    return element_of(adds_apart ? detail::compute(ir::opcode::add, sum_type(),
-                                                   {so_far, product_onto(detail::literal(0.0F))})
-                                 : product_onto(so_far),
-                      sum_type());
+    return value(adds_apart ? detail::compute(ir::opcode::add, sum_type(),
+                                              {so_far, product_onto(detail::literal(0.0F))})
+                            : product_onto(so_far),
+                 sum_type());
   }
 
   void finish(const tile_corner& at, const std::vector<value>& sums) const {
@@ -241,7 +236,7 @@ void multiply_in_parts(queue& q, const assignment& epilogue, const factors& prod
   const temporary parts{q, *made.type, shape};
   sizes strides;
   const operand first_part = reshaped(parts.flat(), epilogue.shape, strides);
-  const operand sum{operand_kind::derived, made.type, nullptr, &made, 0, 0, nullptr, nullptr};
+  const operand sum = made.whole();
   const formula plain = copy_of(sum);
   iteration_space arrays{epilogue.shape, plain, {&first_part, 1}};
   add_factors(arrays, {&product, 1});
@@ -272,9 +267,9 @@ void multiply(queue& q, const assignment& epilogue, std::span<const factors> pro
       products.front().right.rank > 1 ? shape_of(products.front().right).back() : 1;
   boost::container::static_vector<temporary, 4> copies;
   const auto readable = [&](const operand& factor, std::size_t depth_axis, std::int64_t reads) {
-    const bool is_written =
-        std::ranges::any_of(epilogue.to, [&](const operand& to) { return ranges_meet(factor, to); });
-    if (!is_written && (reads < fewest_reads_to_repack || loads_fast(q, factor, depth_axis))) return factor;
+    if (!meets_any(factor, epilogue.to) &&
+        (reads < fewest_reads_to_repack || loads_fast(q, factor, depth_axis)))
+      return factor;
     const operand copy = copies.emplace_back(packed(q, *factor.type, shape_of(factor), depth_axis)).shaped();
     copy_array(q, copy, factor);
     return copy;
@@ -296,7 +291,7 @@ void multiply(queue& q, const assignment& epilogue, std::span<const factors> pro
   const product_plan plan = plan_product(q, size, static_cast<int>(all.size()));
   if (plan.splits > 1 && !plan.has_clusters) return multiply_in_parts(q, epilogue, all.front(), plan);
   // A kernel has two leading dimensions.
-  arrays.for_each_slice((1U << (arrays.rank() - 5)) - 1, [&](const iteration_space& slice) {
+  arrays.for_each_slice(arrays.rank() - 5, [&](const iteration_space& slice) {
     launch_product(q, slice, epilogue.from, all, plan);
   });
 }

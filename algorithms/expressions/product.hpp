@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+
 #include "algorithms/arrays/algorithms.hpp"
 #include "algorithms/machinery/temporary.hpp"
 

@@ -5,6 +5,7 @@
 #include <bit>
 #include <limits>
 #include <span>
+
 #include "algorithms/machinery/launcher.hpp"
 #include "dsl/ir/operation.hpp"
 #include "runtime/queue/queue_state.hpp"
@@ -37,7 +38,7 @@ machine machine_for(const queue& q, ir::type element, int sums) {
   if (has_lane_items(q)) return {(bytes == 8 ? 128 : 256) * 256 / sums, 8, 128, 0, 0, 12, 30, 2e5};
   const jit::tile_hardware& has = hardware_of(q);
   if (!has.multiplies(element)) return {(bytes == 8 ? 64 : 128) * 128 / sums, 32, 16, 0, 16, 0, 20, 1e6};
-  // A product of 8-bit floats keeps two sums: see `multiply`.
+  // A product of 8-bit floats keeps two sums: see `add_product`.
   const bool is_halved = !has.group_products || element == ir::type::e4m3 || element == ir::type::e5m2;
   const int most_loaded = has.local_memory_bytes > 200 << 10 ? 384 : 192;
   return {(is_halved ? 128 : 256) * 128 / sums, 64, 128 / bytes, most_loaded / sums, 75, 0, 100, 2e7};

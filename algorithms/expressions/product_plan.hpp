@@ -1,9 +1,10 @@
 // The rule that gives a product its tiles.
 #pragma once
 
-#include <cstdint>
 #include <kerjit/dsl/opcode.hpp>
 #include <kerjit/runtime/queue.hpp>
+
+#include <cstdint>
 
 namespace kerjit::algorithms {
 

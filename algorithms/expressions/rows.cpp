@@ -1,11 +1,13 @@
 #include "algorithms/expressions/rows.hpp"
 
+#include <kerjit/dsl/group_algorithms.hpp>
+#include <kerjit/dsl/math.hpp>
+
 #include <algorithm>
 #include <bit>
 #include <cstring>
-#include <kerjit/dsl/group_algorithms.hpp>
-#include <kerjit/dsl/math.hpp>
 #include <optional>
+
 #include "algorithms/machinery/aliasing.hpp"
 #include "algorithms/machinery/elements.hpp"
 #include "algorithms/machinery/joint_formula.hpp"

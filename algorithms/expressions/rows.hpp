@@ -3,6 +3,7 @@
 #pragma once
 
 #include <span>
+
 #include "algorithms/arrays/algorithms.hpp"
 
 namespace kerjit::algorithms {

@@ -1,7 +1,8 @@
 // The shapes of reductions, products and gathers.
-#include <fmt/core.h>
 #include <kerjit/algorithms/derived.hpp>
 #include <kerjit/error.hpp>
+
+#include <fmt/core.h>
 
 #include <algorithm>
 

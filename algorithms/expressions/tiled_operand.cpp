@@ -41,9 +41,7 @@ value tiled_operand::load(const tile_corner& at, int rows, int columns) const {
     return value{detail::tiles::element(first + ((at[2] + row_ids(rows)) * *steps_[2]) +
                                         ((at[3] + column_ids(columns)) * *steps_[3]))};
   }
-  detail::snapshot loaded;
-  loaded.add(place(at, rows, columns).load(type_->number), type_->number);
-  return value{loaded};
+  return {place(at, rows, columns).load(type_->number), type_->number};
 }
 
 void tiled_operand::store(const tile_corner& at, int rows, int columns, const value& x) const {

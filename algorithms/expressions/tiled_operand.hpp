@@ -1,11 +1,13 @@
 // An array of an iteration space, inside a tile kernel.
 #pragma once
 
+#include <kerjit/dsl/tile_access.hpp>
+
 #include <array>
 #include <cstddef>
-#include <kerjit/dsl/tile_access.hpp>
 #include <span>
 #include <vector>
+
 #include "algorithms/machinery/elements.hpp"
 
 namespace kerjit::algorithms {

@@ -1,7 +1,9 @@
 #include "algorithms/expressions/vector_product.hpp"
 
-#include <array>
 #include <kerjit/algorithms/rearranged.hpp>
+
+#include <array>
+
 #include "algorithms/expressions/product_plan.hpp"
 #include "algorithms/machinery/joint_formula.hpp"
 #include "dsl/ir/operation.hpp"
@@ -41,9 +43,8 @@ void multiply_by_vector(queue& q, const assignment& epilogue, const detail::deri
     const auto& own = *static_cast<const formula*>(erased);
     const detail::snapshot pair = own.evaluate(own.expression, elements);
     const ir::type type = ir::product_type(pair.types[0], pair.types[1]);
-    detail::snapshot term;
-    term.add(detail::compute(ir::opcode::multiply, type, {pair.handles[0], pair.handles[1]}), type);
-    return term;
+    return value{detail::compute(ir::opcode::multiply, type, {pair.handles[0], pair.handles[1]}), type}
+        .parts();
   };
   const along depth{-1};
   reduce(q, epilogue, terms, made.op, &depth);

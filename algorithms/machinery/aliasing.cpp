@@ -89,6 +89,11 @@ bool ranges_meet(const operand& a, const operand& b) {
   return range_of(a).meets(range_of(b));
 }
 
+bool meets_any(const operand& source, detail::list<const operand> destinations) {
+  return source.kind == operand_kind::memory &&
+         std::ranges::any_of(destinations, [&](const operand& each) { return ranges_meet(source, each); });
+}
+
 formula copy_of(const operand& one) {
   const auto itself = [](const void* /*expression*/, const detail::snapshot* elements) { return *elements; };
   return {{&one, 1}, itself, nullptr, false, one.type->serial, true};

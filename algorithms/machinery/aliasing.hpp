@@ -14,6 +14,8 @@ view<Number> viewed_as(const operand& memory) {
 }
 
 bool ranges_meet(const operand& a, const operand& b);
+/// Whether it is memory whose range meets that of one of these.
+bool meets_any(const operand& source, detail::list<const operand> destinations);
 
 /// The formula that gives its one operand, which it borrows.
 formula copy_of(const operand& one);

@@ -1,8 +1,9 @@
 #include "algorithms/machinery/divisor.hpp"
 
+#include <kerjit/dsl/bits.hpp>
+
 #include <algorithm>
 #include <bit>
-#include <kerjit/dsl/bits.hpp>
 
 namespace kerjit::algorithms {
 

@@ -1,8 +1,10 @@
 #include "algorithms/machinery/indices.hpp"
 
-#include <fmt/core.h>
-#include <array>
 #include <kerjit/dsl/math.hpp>
+
+#include <fmt/core.h>
+
+#include <array>
 
 namespace kerjit::algorithms {
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string_view>
+
 #include "algorithms/machinery/value.hpp"
 
 namespace kerjit::algorithms {

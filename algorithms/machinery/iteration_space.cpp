@@ -6,7 +6,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 
 namespace kerjit::algorithms {
 namespace {
@@ -178,14 +177,14 @@ void iteration_space::follow(const array& model) {
   }
 }
 
-void iteration_space::for_each_slice(unsigned chosen,
-                                     const std::function<void(iteration_space&)>& visit) const {
+void iteration_space::for_each_slice(std::size_t fixed,
+                                     const std::function<void(const iteration_space&)>& visit) const {
+  if (fixed == 0) return visit(*this);
+  const std::size_t d = fixed - 1;
   iteration_space slice = *this;
-  if (chosen == 0) return visit(slice);
-  const auto d = static_cast<std::size_t>(std::countr_zero(chosen));
   slice.extents[d] = 1;
   for (std::int64_t i = 0; i < extents[d]; ++i) {
-    slice.for_each_slice(chosen & (chosen - 1), visit);
+    slice.for_each_slice(d, visit);
     for (array& each : slice.arrays) each.given.first += each.strides[d];
   }
 }

@@ -43,6 +43,12 @@ std::string describe(const sizes& shape);
 /// `flat`, which is contiguous, in a shape with as many elements. Borrows `shape` and fills in `strides`.
 operand reshaped(operand flat, const sizes& shape, sizes& strides);
 
+/// Of element zero, if it has no layouts beneath.
+inline std::uintptr_t address_of(const operand& one) {
+  return reinterpret_cast<std::uintptr_t>(one.data) +
+         static_cast<std::uintptr_t>(one.first * one.type->size_bytes);
+}
+
 /// An operand, with a stride for each of the iteration space's dimensions.
 struct array {
   /// A stride is 0 where the operand is broadcast.
@@ -59,10 +65,7 @@ struct array {
   /// Whether its strides count elements of its memory, and not positions in a layout beneath.
   [[nodiscard]] bool is_direct() const { return given.beneath == nullptr; }
   /// Of element zero, if it is direct.
-  [[nodiscard]] std::uintptr_t address() const {
-    return reinterpret_cast<std::uintptr_t>(given.data) +
-           static_cast<std::uintptr_t>(given.first * element_bytes());
-  }
+  [[nodiscard]] std::uintptr_t address() const { return address_of(given); }
   [[nodiscard]] std::int64_t element_bytes() const { return given.type->size_bytes; }
 };
 
@@ -98,9 +101,8 @@ struct iteration_space {
   /// Drops the dimensions of extent 1, and joins neighbours in one part that no array tells apart.
   void merge();
 
-  /// Calls `visit` with each of the spaces that are left when the indices of the chosen dimensions are fixed.
-  /// `chosen` has a bit for each.
-  void for_each_slice(unsigned chosen, const std::function<void(iteration_space&)>& visit) const;
+  /// Calls `visit` with each of the spaces in which the first `fixed` dimensions have one index.
+  void for_each_slice(std::size_t fixed, const std::function<void(const iteration_space&)>& visit) const;
 
   sizes extents;
   per_dimension<part> parts;

@@ -1,7 +1,8 @@
 #include "algorithms/machinery/joint_formula.hpp"
 
-#include <algorithm>
 #include <kerjit/error.hpp>
+
+#include <algorithm>
 
 namespace kerjit::algorithms {
 

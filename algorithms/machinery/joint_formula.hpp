@@ -2,8 +2,10 @@
 #pragma once
 
 #include <boost/container/small_vector.hpp>
+
 #include <cstddef>
 #include <span>
+
 #include "algorithms/machinery/iteration_space.hpp"
 #include "algorithms/machinery/value.hpp"
 

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <vector>
+
 #include "algorithms/machinery/aliasing.hpp"
 #include "algorithms/machinery/launcher.hpp"
 #include "runtime/queue/queue_state.hpp"
@@ -18,11 +19,6 @@ namespace {
 using operand_list = per_operand<const operand*>;
 using layout_key = boost::container::static_vector<std::int64_t, 8 + (detail::max_operands *
                                                                       (5 + (2 * detail::max_array_rank)))>;
-
-std::uintptr_t address_of(const operand& one) {
-  return reinterpret_cast<std::uintptr_t>(one.data) +
-         static_cast<std::uintptr_t>(one.first * one.type->size_bytes);
-}
 
 bool is_same_memory(const operand& a, const operand& b) {
   return a.data == b.data && a.size == b.size && a.owner == b.owner;

@@ -2,10 +2,12 @@
 // and numbers. That costs about half as much as planning it again.
 #pragma once
 
-#include <array>
-#include <cstdint>
 #include <kerjit/dsl/functional.hpp>
 #include <kerjit/runtime/queue.hpp>
+
+#include <array>
+#include <cstdint>
+
 #include "algorithms/machinery/iteration_space.hpp"
 
 namespace kerjit::algorithms {

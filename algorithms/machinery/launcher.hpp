@@ -154,7 +154,6 @@ class launcher {
   std::int64_t elements_ = INT64_MAX;
   std::int64_t fewest_clusters_ = 0;
   std::uint32_t resident_groups_ = 0;
-
   workspace::loan loan_;
   boost::container::static_vector<char, max_block_bytes> key_;
   per_parameter<ir::parameter> parameters_;

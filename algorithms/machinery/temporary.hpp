@@ -2,6 +2,7 @@
 #pragma once
 
 #include <kerjit/runtime/queue.hpp>
+
 #include "algorithms/machinery/iteration_space.hpp"
 
 namespace kerjit::algorithms {

@@ -11,6 +11,7 @@ using detail::snapshot;
 
 var<int> own_lane() { return sub_group{}.get_local_linear_id(); }
 var<int> own_warp() { return sub_group{}.get_group_linear_id(); }
+var<int> own_id() { return cast<int>(nd_item<1>{}.get_local_id(0)); }
 
 value::value(const snapshot& parts) {
   for (std::size_t n = 0; n < parts.types.size(); ++n) parts_.add(parts.handles[n], parts.types[n]);

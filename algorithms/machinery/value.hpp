@@ -18,12 +18,15 @@ inline constexpr int warp_size = 32;
 
 var<int> own_lane();
 var<int> own_warp();
+/// In a work-group of one dimension.
+var<int> own_id();
 
 /// A list of scalars that copies and assigns like a var. A long array is only its address.
 class value {
  public:
   value() = default;
   explicit value(const detail::snapshot& parts);
+  value(const detail::handle& number, ir::type type) { parts_.add(number, type); }
   template <scalar T>
   explicit value(const var<T>& x) : value{detail::snapshot{x}} {}
   value(const value& other) : value{other.parts_} {}

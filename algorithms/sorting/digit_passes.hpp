@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+
 #include "algorithms/machinery/temporary.hpp"
 #include "algorithms/sorting/job.hpp"
 

@@ -21,8 +21,6 @@ constexpr int tickets = 8;
 /// A status is a count, above the number of its pass and whether it includes all that go before.
 constexpr int status_bits = 8;
 
-var<int> own_id() { return cast<int>(nd_item<1>{}.get_local_id(0)); }
-
 var<int> digit_of(const word& rank, const var<int>& pass, int bits) {
   return cast<int>((rank >> (pass * bits)) & ((1U << bits) - 1));
 }

@@ -1,6 +1,7 @@
 #include "algorithms/sorting/job.hpp"
 
 #include <kerjit/dsl/choice.hpp>
+
 #include "dsl/ir/operation.hpp"
 
 namespace kerjit::algorithms {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+
 #include "algorithms/machinery/elements.hpp"
 
 namespace kerjit::algorithms {

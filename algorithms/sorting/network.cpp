@@ -1,10 +1,12 @@
 #include "algorithms/sorting/network.hpp"
 
-#include <algorithm>
-#include <bit>
 #include <kerjit/dsl/group_algorithms.hpp>
 #include <kerjit/dsl/math.hpp>
+
+#include <algorithm>
+#include <bit>
 #include <optional>
+
 #include "algorithms/machinery/aliasing.hpp"
 
 namespace kerjit::algorithms {
@@ -66,7 +68,6 @@ class network {
     typed_argument<int> size_bits;
   };
 
-  [[nodiscard]] static var<int> own_id() { return cast<int>(nd_item<1>{}.get_local_id(0)); }
   [[nodiscard]] index line_of(const var<int>& item) const {
     return (nd_item<1>{}.get_group(0) * (group_size_ / items_)) + (item / items_);
   }

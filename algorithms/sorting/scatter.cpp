@@ -1,11 +1,14 @@
 #include "algorithms/sorting/scatter.hpp"
 
-#include <fmt/core.h>
-#include <algorithm>
-#include <bit>
 #include <kerjit/dsl/math.hpp>
 #include <kerjit/error.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
 #include <optional>
+
 #include "algorithms/machinery/aliasing.hpp"
 #include "algorithms/machinery/indices.hpp"
 #include "algorithms/machinery/temporary.hpp"

@@ -1,14 +1,16 @@
 #include "algorithms/sorting/sort.hpp"
 
+#include <kerjit/dsl/group_algorithms.hpp>
+#include <kerjit/dsl/math.hpp>
+#include <kerjit/error.hpp>
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <kerjit/dsl/group_algorithms.hpp>
-#include <kerjit/dsl/math.hpp>
-#include <kerjit/error.hpp>
 #include <optional>
+
 #include "algorithms/arrays/algorithms.hpp"
 #include "algorithms/machinery/aliasing.hpp"
 #include "algorithms/machinery/joint_formula.hpp"
@@ -181,10 +183,7 @@ void sort(queue& q, const detail::sort_request& request) {
   if (product(kept) == 0) return;
   check_destinations(iteration_space{kept, {}, {to.data(), to.size()}});
   const key_order order{request.key_type, request.is_descending};
-  const auto is_written = [&](const operand& read) {
-    return read.kind == operand_kind::memory &&
-           std::ranges::any_of(to, [&](const operand& each) { return ranges_meet(read, each); });
-  };
+  const auto is_written = [&](const operand& read) { return meets_any(read, {to.data(), to.size()}); };
   if (kept == shape || std::ranges::none_of(request.keys.operands, is_written))
     return sort(q, request, shape, order);
   // The kernels take a source that starts where a destination does for that destination.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <kerjit/algorithms/sort.hpp>
+
 #include "algorithms/sorting/job.hpp"
 
 namespace kerjit::algorithms {

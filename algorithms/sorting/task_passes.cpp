@@ -1,5 +1,4 @@
 // The CPU's radix sort.
-
 #include <kerjit/dsl/math.hpp>
 
 #include <algorithm>
@@ -108,8 +107,7 @@ class piece {
   }
 
   /// Gives it the digits of several records. A load may have to wait until the address of each earlier store
-  /// is known,
-  /// so a run makes its loads first.
+  /// is known, so a run makes its loads first.
   template <class Visit>
   void for_each_run(const Visit& visit) const {
     const span<const std::uint16_t> digits =

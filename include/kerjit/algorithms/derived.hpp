@@ -95,11 +95,7 @@ class derived_array : public detail::leaf_term<T, Rank> {
     detail::find_shape(*made, axis);
   }
 
-  void describe(detail::operand* next) const {
-    const detail::derivation& own = *state_;
-    *next = {detail::operand_kind::derived, own.type, nullptr, &own, 0, Rank, own.result.extents.data(),
-             own.result.strides.data()};
-  }
+  void describe(detail::operand* next) const { *next = state_->whole(); }
 
   /// See `strided_view::slice`.
   template <class... Selectors>

@@ -131,6 +131,12 @@ struct combiner {
 struct derivation : counted {
   enum class kind : std::uint8_t { reduction, product, gather };
 
+  /// It borrows from this.
+  [[nodiscard]] operand whole() const {
+    return {operand_kind::derived, type, nullptr, this, 0, result.rank, result.extents.data(),
+            result.strides.data()};
+  }
+
   kind what{};
   const element_type* type = nullptr;
   layout result;

@@ -1,8 +1,7 @@
 // The leaves of array expressions.
 //
 // A leaf or a node is a term: it has a `rank` and an `operand_count`, says whether it `has_user_code` and
-// `is_leaf`, can
-// `describe` its operands on the host, and can `evaluate` one element inside a kernel.
+// `is_leaf`, can `describe` its operands on the host, and can `evaluate` one element inside a kernel.
 #pragma once
 
 #include <kerjit/algorithms/formula.hpp>
