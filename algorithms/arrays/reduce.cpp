@@ -26,6 +26,7 @@ namespace {
 
 /// The most chunks that a running sum of floats takes without compensation.
 constexpr int plain_steps = 8;
+constexpr std::int64_t enough_warps = 16384;
 
 /// What is compiled in.
 struct reduction_layout {
@@ -114,6 +115,13 @@ reduction_plan plan_reduction(const iteration_space& arrays, const monoid& sum, 
   const std::int64_t fewest_steps = lane_items ? (1 << 14) / layout.chunk.size() : 1;
   const bool has_team = sums == 1 || (steps >= layout.warps && tasks < 4 * enough_groups);
   layout.team = has_team ? layout.warps : 1;
+  // Tasks that are too few to fill a GPU with warps get smaller teams.
+  const std::int64_t team =
+      std::min<std::int64_t>({steps, enough_warps / std::max<std::int64_t>(tasks, 1), layout.warps});
+  if (!has_team && team > 1) {
+    layout.warps = layout.team = static_cast<int>(std::bit_floor<std::uint64_t>(team));
+    return {layout, tasks, 1, divide_up(steps, layout.team) * layout.chunk.size()};
+  }
   const std::int64_t splits = layout.team < layout.warps
                                   ? 1
                                   : std::clamp<std::int64_t>(steps / (layout.team * fewest_steps), 1,

@@ -97,7 +97,7 @@ class product_kernel {
         batch_{call.pass_number(arrays.extents.end()[-4])},
         depth_{call.pass_number(arrays.extents.back())} {
     call.specialize(plan.tile);
-    call.specialize(std::array{plan.splits > 1, plan.has_clusters, arrays.extents.end()[-5] > 1});
+    call.specialize(std::array{plan.splits > 1, arrays.extents.end()[-5] > 1});
     for (const std::uint8_t n : arrays.inputs) call.specialize(n);
     const std::size_t depth = arrays.rank() - 1;
     const std::size_t count = arrays.arrays.size() - (2 * products.size());
@@ -125,32 +125,24 @@ class product_kernel {
     }
   }
 
-  /// The programs are batches, rows and columns; or for a cluster, rows, columns and splits. Other splits are
-  /// batches.
+  /// The programs are batches, rows and columns. Splits count as batches.
   void trace() const {
     const tile_item<3> it;
     const auto [rows, columns, depth] = plan_.tile;
-    const std::size_t d = plan_.has_clusters ? 0 : 1;
-    const index batch = plan_.has_clusters ? index{0} : it.get_id(0);
+    const index batch = it.get_id(0);
     const bool has_two = space_.extents.end()[-5] > 1;
     const tile_corner at{has_two ? batch / *batch_ : index{0}, has_two ? batch % *batch_ : batch,
-                         it.get_id(d) * rows, it.get_id(d + 1) * columns};
-    const std::size_t split = plan_.has_clusters ? 2 : 0;
+                         it.get_id(1) * rows, it.get_id(2) * columns};
     std::vector<value> sums(rights_.size(), zero_tile(sum_type(), rows, columns));
-    for (const index k : loop(plan_.splits > 1 ? it.get_id(split) * depth : index{0}, *depth_,
-                              plan_.splits > 1 ? it.get_range(split) * depth : index{depth})) {
+    for (const index k : loop(plan_.splits > 1 ? batch * depth : index{0}, *depth_,
+                              plan_.splits > 1 ? it.get_range(0) * depth : index{depth})) {
       std::vector<value> lefts;
       for (const factor& each : lefts_) lefts.push_back(each.load({at[0], at[1], at[2], k}, rows, depth));
       for (std::size_t n = 0; n < sums.size(); ++n)
         sums[n] = add_product(sums[n], lefts[n % lefts.size()],
                               rights_[n].load({at[0], at[1], k, at[3]}, depth, columns));
     }
-    if (!plan_.has_clusters) return finish(at, sums);
-    sums[0] =
-        value(detail::emit(ir::opcode::cluster_sum, sum_type(),
-                           {sums[0].parts().handles[0], detail::literal(rows), detail::literal(columns)}),
-              sum_type());
-    KJ_IF (it.get_id(2) == 0) finish(at, sums);
+    finish(at, sums);
   }
 
  private:
@@ -223,9 +215,7 @@ void launch_product(queue& q, const iteration_space& arrays, const formula& from
   const std::int64_t rows = divide_up(extents[-3], plan.tile.rows);
   const std::int64_t columns = divide_up(extents[-2], plan.tile.columns);
   call.count_elements(product(arrays.extents) / 32);
-  call.launch_programs(plan.has_clusters ? std::array<std::int64_t, 3>{plan.splits, columns, rows}
-                                         : std::array{columns, rows, extents[-5] * extents[-4]},
-                       plan.has_clusters ? plan.splits : 1, [&] { kernel.trace(); });
+  call.launch_programs({columns, rows, extents[-5] * extents[-4]}, [&] { kernel.trace(); });
 }
 
 /// Each split writes its own sums, and a reduction adds them up.
@@ -289,7 +279,7 @@ void multiply(queue& q, const assignment& epilogue, std::span<const factors> pro
   const product_size size{product({extents.begin(), extents.end() - 3}), extents.end()[-3], extents.end()[-2],
                           extents.back(), all.front().left.type->number};
   const product_plan plan = plan_product(q, size, static_cast<int>(all.size()));
-  if (plan.splits > 1 && !plan.has_clusters) return multiply_in_parts(q, epilogue, all.front(), plan);
+  if (plan.splits > 1) return multiply_in_parts(q, epilogue, all.front(), plan);
   // A kernel has two leading dimensions.
   arrays.for_each_slice(arrays.rank() - 5, [&](const iteration_space& slice) {
     launch_product(q, slice, epilogue.from, all, plan);

@@ -15,6 +15,7 @@ namespace {
 
 /// Among equals, the first wins.
 constexpr std::array sides{128, 256, 192, 64, 32};
+constexpr std::array widths{128, 256, 192, 64, 32, 96, 160};
 
 /// Costs are in the time that a compute unit takes for one multiplication and addition.
 struct machine {
@@ -22,8 +23,10 @@ struct machine {
   int row_step;   ///< Fewer rows take as long as so many.
   int depth;
   int most_loaded;  ///< A tile is deeper if its rows and columns together are half of this or fewer.
-  int load_cost;    ///< Of an element that is loaded from the cache while others are multiplied. Memory takes
-                    ///< four times as long.
+  int load_cost;    ///< Of an element that is loaded from the cache while others are multiplied.
+  int memory_cost;  ///< Of one that comes from memory.
+  /// The instructions read their operands where loads write them, so half of a product's time adds to those.
+  bool shares_port;
   int packing_cost;  ///< Of one that is loaded before.
   double store_cost;
   double launch_cost;  ///< Of the launches that add up a split product.
@@ -35,13 +38,23 @@ const jit::tile_hardware& hardware_of(const queue& q) {
 
 machine machine_for(const queue& q, ir::type element, int sums) {
   const auto bytes = static_cast<int>(ir::size_of(element));
-  if (has_lane_items(q)) return {(bytes == 8 ? 128 : 256) * 256 / sums, 8, 128, 0, 0, 12, 30, 2e5};
+  if (has_lane_items(q)) return {(bytes == 8 ? 128 : 256) * 256 / sums, 8, 128, 0, 0, 0, false, 12, 30, 2e5};
   const jit::tile_hardware& has = hardware_of(q);
-  if (!has.multiplies(element)) return {(bytes == 8 ? 64 : 128) * 128 / sums, 32, 16, 0, 16, 0, 20, 1e6};
+  if (!has.multiplies(element))
+    return {(bytes == 8 ? 64 : 128) * 128 / sums, 32, 16, 0, 16, 64, false, 0, 20, 1e6};
   // A product of 8-bit floats keeps two sums: see `add_product`.
   const bool is_halved = !has.group_products || element == ir::type::e4m3 || element == ir::type::e5m2;
   const int most_loaded = has.local_memory_bytes > 200 << 10 ? 384 : 192;
-  return {(is_halved ? 128 : 256) * 128 / sums, 64, 128 / bytes, most_loaded / sums, 75, 0, 100, 2e7};
+  return {(is_halved ? 128 : 256) * 128 / sums,
+          64,
+          128 / bytes,
+          most_loaded / sums,
+          has.group_products ? 45 : 75,
+          300,
+          has.group_products,
+          0,
+          100,
+          1e7};
 }
 
 }  // namespace
@@ -51,13 +64,12 @@ bool has_tensor_cores(const queue& q, ir::type element) { return hardware_of(q).
 product_plan plan_product(const queue& q, const product_size& size, int sums) {
   const machine on = machine_for(q, size.element, sums);
   const auto units = static_cast<std::int64_t>(q.get_device().compute_units());
-  const double streaming = 4.0 * on.load_cost *
-                           static_cast<double>(size.batches * (size.rows + size.columns)) *
+  const double streaming = static_cast<double>(on.memory_cost * size.batches * (size.rows + size.columns)) *
                            static_cast<double>(size.depth) / static_cast<double>(units);
   product_plan best{};
   double least = std::numeric_limits<double>::infinity();
   for (const int side : sides) {
-    for (const int columns : sides) {
+    for (const int columns : std::span{widths}.first(on.shares_port ? widths.size() : sides.size())) {
       // Few rows come in few sizes, as each costs a compile.
       const int rows = static_cast<int>(
           std::min<std::int64_t>(side, std::bit_ceil<std::uint64_t>(std::max<std::int64_t>(size.rows, 8))));
@@ -69,24 +81,20 @@ product_plan plan_product(const queue& q, const product_size& size, int sums) {
           static_cast<int>(std::min<std::int64_t>(
               std::bit_floor<unsigned>(depth),
               std::bit_ceil<std::uint64_t>(std::max<std::int64_t>(size.depth, on.depth / 2))))};
-      const double step = static_cast<double>(
-          std::max<std::int64_t>(round_up(rows, on.row_step) * columns, on.load_cost * (rows + columns)) +
-          (on.packing_cost * (rows + columns)));
+      const std::int64_t products = round_up(rows, on.row_step) * columns;
+      const std::int64_t loads = (on.load_cost * (rows + columns)) + (on.shares_port ? products / 2 : 0);
+      const auto step = static_cast<double>(std::max(products, loads) + (on.packing_cost * (rows + columns)));
       for (int splits = 1; splits == 1 || (size.batches == 1 && sums == 1 && tiles * splits <= units);
            splits *= 2) {
-        const bool has_clusters =
-            splits == 2 && !has_lane_items(q) && q.get_device().supports(feature::clusters);
         const auto share = static_cast<double>(round_up(divide_up(size.depth, splits), tile.depth));
-        const double joining = splits == 1    ? 0
-                               : has_clusters ? 2000.0 * rows * columns
-                                              : on.launch_cost + (2000.0 * rows * columns);
+        const double joining = splits == 1 ? 0 : on.launch_cost + (2000.0 * rows * columns);
         const double busy = static_cast<double>(divide_up(tiles * splits, units)) *
                             ((share * step) + (on.store_cost * rows * columns));
         // Where memory sets the pace, more programs gain little.
         const double cost = std::max(busy, (0.9 * streaming) + (0.1 * busy)) + joining;
         if (cost >= least) continue;
         least = cost;
-        best = {tile, splits, has_clusters};
+        best = {tile, splits};
       }
     }
   }

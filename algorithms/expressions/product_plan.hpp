@@ -26,7 +26,6 @@ struct product_tile {
 struct product_plan {
   product_tile tile;
   int splits = 1;  ///< The programs that share the depth of one tile. Only a single product is split.
-  bool has_clusters = false;  ///< They add up their sums themselves.
 };
 
 /// For a kernel with so many sums.

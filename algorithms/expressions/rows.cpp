@@ -11,6 +11,7 @@
 #include "algorithms/machinery/aliasing.hpp"
 #include "algorithms/machinery/elements.hpp"
 #include "algorithms/machinery/joint_formula.hpp"
+
 #include "algorithms/machinery/monoid.hpp"
 
 namespace kerjit::algorithms {
@@ -31,7 +32,8 @@ struct row_layout {
 };
 
 /// Items take 8 elements each, or up to 32 where that keeps the row within a warp, within 512 items or within
-/// a work-group. Only a row that outgrows the largest work-group takes a cluster.
+/// a work-group. Only a row that outgrows the largest work-group takes a cluster, of half-sized groups if
+/// those suffice.
 std::optional<row_layout> lay_out(const queue& q, const iteration_space& arrays) {
   const std::int64_t length = arrays.count(inner);
   std::int64_t widest = 4;
@@ -55,7 +57,10 @@ std::optional<row_layout> lay_out(const queue& q, const iteration_space& arrays)
   const int wanted =
       std::max(std::clamp(parts_of(lane_items ? 16 : 8), fewest_items, length <= 512 ? warp_size : 512),
                parts_of(most_elements));
-  const int cluster = std::max(wanted / largest_group, 1);
+  const int cluster =
+      wanted <= largest_group
+          ? 1
+          : std::max(std::min(2 * wanted / largest_group, largest_cluster), wanted / largest_group);
   if (cluster > (!lane_items && q.get_device().supports(feature::clusters) ? largest_cluster : 1))
     return std::nullopt;
   const int runs = static_cast<int>(divide_up(length, wanted * run));
@@ -103,6 +108,12 @@ class row_kernel {
       call.specialize(static_cast<std::uint8_t>(array_of(each)));
       call.specialize_on(*each.made->type);
     }
+  }
+
+  /// Whether the reductions together read just one array that varies along the rows.
+  [[nodiscard]] bool holds_one_array() const {
+    const std::span<const std::uint8_t> read{space_.inputs.data(), stages_.start_of(reductions_.size())};
+    return std::ranges::all_of(read, [&](std::uint8_t n) { return !varies(n) || n == read_model(); });
   }
 
   void trace() const {
@@ -295,6 +306,8 @@ bool assign_rows(queue& q, const assignment& job, std::span<const row_reduction>
   for (const row_reduction& each : reductions) call.include(each.from, &each.made->op);
   const row_kernel kernel{call, arrays, stages, reductions, *layout, keeps_columns};
   launch_options options;
+  // One group then loads while the other reduces.
+  if (2 * layout->group == largest_group && kernel.holds_one_array()) call.keep_resident(2);
   if (layout->cluster > 1) cluster_size{layout->cluster}.apply(options);
   call.launch_groups(
       1, {divide_up(arrays.count(outer) * layout->items, layout->group), 1, 1}, layout->group / warp_size,

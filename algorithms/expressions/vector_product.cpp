@@ -20,8 +20,10 @@ bool prefers_vector_product(const queue& q, const detail::derivation& made) {
   const bool has_one_column = b.size() == 1 || b.back() == 1;
   if ((!has_one_row && !has_one_column) || left.operands.size + right.operands.size > detail::max_operands)
     return false;
-  // Tiles stream a large matrix as fast, and convert its elements for nothing.
-  return has_one_column || results < 2048 || !right.is_copy || !has_tensor_cores(q, made.second_type->number);
+  if (has_one_column || results < 2048 || !right.is_copy || !has_tensor_cores(q, made.second_type->number))
+    return true;
+  // Tiles stream a large matrix faster, unless each sum's elements are neighbours.
+  return array{*right.operands.first, b.size()}.strides.end()[-2] == 1;
 }
 
 void multiply_by_vector(queue& q, const assignment& epilogue, const detail::derivation& made,

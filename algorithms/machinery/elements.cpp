@@ -211,6 +211,12 @@ value elements::at(const position& place, const value& derived) const {
   return evaluate(pinned(load_all(place).front()), derived);
 }
 
+std::vector<value> elements::at(const position& place, int count) const {
+  std::vector<value> run;
+  for (const value& loaded : load_all(place, count)) run.push_back(evaluate(pinned(loaded)));
+  return run;
+}
+
 void elements::store(const position& at, const std::vector<value>& results) const {
   std::size_t used = 0;
   for (std::size_t n = 0; n < arrays_.size() && space_.arrays[n].is_written; ++n) {

@@ -62,6 +62,7 @@ class elements {
   [[nodiscard]] value evaluate(const value& loaded, const value& derived = {}) const;
   /// Loads and evaluates.
   [[nodiscard]] value at(const position& place, const value& derived = {}) const;
+  [[nodiscard]] std::vector<value> at(const position& place, int count) const;
 
   /// For a kernel that evaluates in several blocks, to call before them: an array among the numbers belongs
   /// to the block that first reads it.

@@ -251,12 +251,10 @@ void launcher::launch_tasks(std::int64_t count, detail::callback trace) {
   launch(outline, options, trace);
 }
 
-void launcher::launch_programs(const std::array<std::int64_t, 3>& programs, int together,
-                               detail::callback trace) {
+void launcher::launch_programs(const std::array<std::int64_t, 3>& programs, detail::callback trace) {
   detail::kernel_outline outline{name_, ir::index_kind::tiles, 3, nullptr, 0, 0, {}};
   launch_options options{.global_size = programs,
-                         .cluster_size = {together, 1, 1},
-                         .has_clusters = together > 1,
+
                          .is_brief = users_.empty() && lane_items_ && elements_ <= most_brief_elements};
   launch(outline, options, trace);
 }

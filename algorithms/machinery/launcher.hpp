@@ -134,8 +134,8 @@ class launcher {
 
   /// Each task is a group of one item, for plain loops on the CPU.
   void launch_tasks(std::int64_t count, detail::callback trace);
-  /// Over a tile_item of rank 3. The programs form clusters along the first axis if `together` is above 1.
-  void launch_programs(const std::array<std::int64_t, 3>& programs, int together, detail::callback trace);
+  /// Over a tile_item of rank 3.
+  void launch_programs(const std::array<std::int64_t, 3>& programs, detail::callback trace);
 
  private:
   std::size_t pass(ir::parameter described, const void* bytes, detail::counted* owner);

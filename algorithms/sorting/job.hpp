@@ -13,7 +13,8 @@ using word = var<std::uint64_t>;
 struct key_order {
   const element_type* type;
   bool is_descending = false;
-  int bits = 8 * static_cast<int>(type->size_bytes);  ///< Fewer for unsigned keys whose others are all zero.
+  int bits =
+      8 * static_cast<int>(type->size_bytes);  ///< The order of unsigned keys may ignore any above so many.
 };
 
 /// Each line along the axis is sorted by itself.

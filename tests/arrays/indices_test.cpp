@@ -78,6 +78,25 @@ TEST_P(arrays, scatter_adds_narrow_floats_as_floats) {
   EXPECT_EQ(read(sums), (numbers{1000, 258}));
 }
 
+TEST_P(arrays, a_long_scatter_of_single_elements_keeps_their_order) {
+  constexpr int extent = 256;
+  const auto places = drawn<int>({20'000}, -extent, extent - 1);
+  const auto sources = drawn<int>({20'000}, 0, 999);
+  numbers last(extent);
+  numbers sums(extent);
+  const numbers given = read(sources);
+  auto next = given.begin();
+  for (const auto place : read(places)) {
+    const auto n = static_cast<std::size_t>(place + extent) % extent;
+    sums[n] += last[n] = *next++;
+  }
+  const auto table = drawn<int>({extent}, 0, 0);
+  q.scatter(table, places, sources, plus{});
+  EXPECT_EQ(read(table), sums);
+  q.scatter(table, places, sources);
+  EXPECT_EQ(read(table), last);
+}
+
 TEST_P(arrays, scatter_reads_its_sources_first) {
   const buffer x{q, counting<int>(300)};
   q.scatter(x, 299 - x, x);

@@ -89,6 +89,9 @@ TEST_P(arrays, a_long_sort_of_keys_keeps_them_all) {
   const auto x = awkward<int>(*this, 1, 1'100'000).elements();
   std::vector expected = q.read(x);
   std::ranges::sort(expected);
+  const buffer<i64> positions{q, x.size()};
+  q.argsort(positions, x);
+  EXPECT_TRUE(q.read(take(x, positions)) == expected);
   q.sort(x, x);
   EXPECT_TRUE(q.read(x) == expected);
 }
