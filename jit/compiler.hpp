@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "dsl/ir/function.hpp"
+#include "jit/demand.hpp"
 #include "jit/passes/pass.hpp"
 #include "jit/variants/target.hpp"
 #include "jit/variants/variant.hpp"
@@ -28,6 +29,7 @@ struct compile_input {
   bool line_info = false;
   source_observer show_source = [](std::string_view) {};
   pass_runner passes{};  ///< For those that the back end has of its own.
+  demand_query demand = needed_now;
 };
 
 struct resource_usage {

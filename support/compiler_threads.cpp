@@ -64,7 +64,7 @@ class crew {
 
   void run(work_list& list, std::size_t threads) {
     std::unique_lock lock{mutex_};
-    list.helpers = std::min(threads, idle_);
+    list.helpers = is_disbanded_ ? 0 : std::min(threads, idle_);
     idle_ -= list.helpers;
     for (; list.helpers < threads; ++list.helpers) {
       const int refusal = start_thread();
@@ -78,6 +78,15 @@ class crew {
     finished_.wait(lock, [&] { return list.helpers == 0; });
     lock.unlock();
     join(list.leavers);
+  }
+
+  bool post(std::function<void()> work) {
+    const std::scoped_lock lock{mutex_};
+    if (is_disbanded_ || (idle_ == 0 && start_thread() != 0)) return false;
+    posts_.push_back(std::move(work));
+    if (idle_ != 0) --idle_;
+    called_.notify_one();
+    return true;
   }
 
   void disband() {
@@ -108,6 +117,14 @@ class crew {
     return refusal;
   }
 
+  void run_post(std::unique_lock<std::mutex>& lock) {
+    const std::function<void()> work = std::move(posts_.front());
+    posts_.pop_front();
+    lock.unlock();
+    work();
+    lock.lock();
+  }
+
   void serve() {
     // The application's handlers stay on its own threads, and a write past RLIMIT_FSIZE merely fails.
     sigset_t blocked;
@@ -119,8 +136,13 @@ class crew {
     mark_thread_as_awaited();
 
     for (std::unique_lock lock{mutex_};; ++idle_) {
-      called_.wait(lock, [this] { return !calls_.empty() || is_disbanded_; });
-      if (calls_.empty()) return;
+      called_.wait(lock, [this] { return !calls_.empty() || !posts_.empty() || is_disbanded_; });
+      if (calls_.empty()) {
+        if (posts_.empty()) return;
+        // Nobody would join this thread if it ended afterwards, so it stays.
+        run_post(lock);
+        continue;
+      }
       work_list& list = *calls_.front();
       calls_.pop_front();
       lock.unlock();
@@ -138,9 +160,10 @@ class crew {
   std::mutex mutex_;
   std::condition_variable called_;
   std::condition_variable finished_;
-  std::deque<work_list*> calls_;    ///< One for each thread that is wanted.
-  std::size_t idle_ = 0;            ///< Less those that have been called.
-  std::vector<pthread_t> threads_;  ///< Those that nobody is joining yet.
+  std::deque<work_list*> calls_;             ///< One for each thread that is wanted.
+  std::deque<std::function<void()>> posts_;  ///< Likewise.
+  std::size_t idle_ = 0;                     ///< Less those that have been called.
+  std::vector<pthread_t> threads_;           ///< Those that nobody is joining yet.
   bool is_disbanded_ = false;
 };
 
@@ -163,6 +186,10 @@ void run_on_compiler_threads(std::size_t count, const std::function<void(std::si
   for (const std::exception_ptr& failure : list.failures) {
     if (failure) std::rethrow_exception(failure);
   }
+}
+
+bool post_to_compiler_thread(std::function<void()> work) {
+  return crew::of_this_process().post(std::move(work));
 }
 
 }  // namespace kerjit::support

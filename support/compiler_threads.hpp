@@ -13,4 +13,8 @@ std::size_t usable_cores();
 /// blocked there. It works in a forked child too. Rethrows the first exception.
 void run_on_compiler_threads(std::size_t count, const std::function<void(std::size_t)>& work);
 
+/// Has one of those threads call `work`, and does not wait. Returns false if there is none for it. For
+/// support/background_work.hpp, which makes that safe across a fork.
+[[nodiscard]] bool post_to_compiler_thread(std::function<void()> work);
+
 }  // namespace kerjit::support

@@ -38,6 +38,7 @@ struct settings {
   std::filesystem::path cache_directory;       ///< KERJIT_CACHE_DIR; empty for no disk cache.
   std::uint64_t cache_max_bytes = 1UL << 30;   ///< KERJIT_CACHE_MAX_SIZE
   std::vector<std::filesystem::path> bundles;  ///< KERJIT_BUNDLE
+  bool compile_ahead = true;                   ///< KERJIT_COMPILE_AHEAD
   std::filesystem::path dump_directory;        ///< KERJIT_DUMP
   std::string nvrtc_library;                   ///< KERJIT_NVRTC: a path that replaces the search.
   compile_options compile;                     ///< KERJIT_DISABLE_PASSES, KERJIT_CHECK and KERJIT_LINE_INFO

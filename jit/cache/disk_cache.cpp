@@ -22,6 +22,7 @@ void warn_once(std::string_view cause) {
 
 disk_cache::disk_cache(const support::settings& configuration)
     : tunings_{configuration.cache_directory},
+      starts_{configuration.cache_directory},
       mode_{configuration.cache_mode},
       max_bytes_{configuration.cache_max_bytes} {
   if (!configuration.cache_directory.empty()) directory_.emplace(configuration.cache_directory);
@@ -53,6 +54,16 @@ std::optional<cache::program> disk_cache::find(const cache::digest& key) const {
     if (found && mode_ == support::cache_mode::read_write) directory_->mark_used(key);
     return found;
   });
+}
+
+bool disk_cache::has(const cache::digest& key) const {
+  return try_reading([&] { return std::optional{exists(directory_->path_of(key))}; }).value_or(false);
+}
+
+bool disk_cache::is_first_start(const cache::digest& mark) const {
+  if (!directory_ || mode_ == support::cache_mode::off) return true;
+  return mode_ == support::cache_mode::read_write &&
+         try_reading([&] { return std::optional{starts_.add(mark)}; }).value_or(false);
 }
 
 void disk_cache::store(const cache::program& compiled) const {

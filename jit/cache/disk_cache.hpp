@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "jit/cache/directory.hpp"
+#include "jit/cache/start_marks.hpp"
 #include "jit/cache/tuning.hpp"
 #include "support/settings.hpp"
 
@@ -16,6 +17,13 @@ class disk_cache {
 
   /// Nothing if the entry is absent, damaged or unreadable.
   [[nodiscard]] std::optional<cache::program> find(const cache::digest& key) const;
+
+  /// Whether it has a file for the key, which it does not open.
+  [[nodiscard]] bool has(const cache::digest& key) const;
+
+  /// Whether this is the first call with the mark in any process, as it always is without a cache. False if
+  /// the mark cannot be kept, since the cache may have been filled by someone else.
+  [[nodiscard]] bool is_first_start(const cache::digest& mark) const;
 
   /// Says on standard error, once in a process, if it cannot.
   void store(const cache::program& compiled) const;
@@ -31,6 +39,7 @@ class disk_cache {
   void try_writing(Write write) const;
 
   cache::tuning_directory tunings_;
+  cache::start_marks starts_;
   std::optional<cache::directory> directory_;
   support::cache_mode mode_;
   std::uint64_t max_bytes_;

@@ -42,6 +42,11 @@ std::shared_ptr<const artifact> memory_cache::find(const cache::digest& key) {
   return {program, &program->by_key.at(key)};
 }
 
+bool memory_cache::has(const cache::digest& key) const {
+  const auto found = slots_.find(key);
+  return found != slots_.end() && !found->second.program.expired();
+}
+
 void memory_cache::keep_as_latest(const std::shared_ptr<const artifact_set>& program) {
   recent_.add(program.get(), program, {program->by_key.size(), program->size_bytes});
 }

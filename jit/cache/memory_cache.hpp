@@ -33,6 +33,10 @@ class memory_cache {
   /// Null if absent.
   std::shared_ptr<const artifact> find(const cache::digest& key);
 
+  /// This does not count as a use.
+  [[nodiscard]] bool has(const cache::digest& key) const;
+  [[nodiscard]] bool has_bundles() const { return !bundled_.empty(); }
+
   /// A variant that came from a file is a disk hit when it is first found.
   [[nodiscard]] statistics stats() const { return stats_; }
 

@@ -47,7 +47,10 @@ class llvm_compiler final : public compiler {
     const isa& set = isa_named(for_target.name);
     std::vector<kernel_plan> plans;
     for (const compile_input& input : inputs) plans.push_back(plan_kernel(input, set));
-    compiled_program program = llvm_module::open().compile(plans, set);
+    const llvm_module& llvm = llvm_module::open();
+    // LLVM cannot be interrupted.
+    if (greatest_demand(inputs, &compile_input::demand) == demand::none) throw given_up();
+    compiled_program program = llvm.compile(plans, set);
     for (std::size_t n = 0; n < inputs.size(); ++n) {
       resource_usage& usage = program.kernels[n].usage;
       usage.item_weight = item_weight(*inputs[n].lowered);

@@ -61,7 +61,7 @@ class nvrtc_compiler final : public compiler {
 
   void prepare() const override {
     try {
-      if (identity().empty()) return;
+      if (identity().empty() || is_warm()) return;
       support::run_on_compiler_threads(1, [this](std::size_t) {
         if (!support::is_exiting()) library().warm_up();
       });
@@ -102,13 +102,17 @@ class nvrtc_compiler final : public compiler {
       const nvrtc& loaded = library();
       loaded.check_driver(driver_version_());
       const auto how = program_options::of(inputs);
-      if (loaded.knows(for_target)) return loaded.compile(source, for_target, nvrtc::product::cubin, how);
+      const auto urgency = [&] { return greatest_demand(inputs, &compile_input::demand); };
+      if (loaded.knows(for_target))
+        return loaded.compile(source, for_target, nvrtc::product::cubin, how, urgency);
       // The driver of a GPU that is newer than NVRTC finishes the work, from text that ends in a null.
-      nvrtc::output portable = loaded.compile(source, for_target, nvrtc::product::ptx, how);
+      nvrtc::output portable = loaded.compile(source, for_target, nvrtc::product::ptx, how, urgency);
       portable.code += '\0';
       return portable;
     } catch (const nvrtc::refusal& failure) {
-      const std::string blame = inputs.size() == 1 ? find_wrong_ptx(inputs.front(), for_target) : "";
+      const std::string blame = inputs.size() == 1 && inputs.front().demand() != demand::none
+                                    ? find_wrong_ptx(inputs.front(), for_target)
+                                    : "";
       throw ir::kernel_error(failure.code(), first.metadata, blame + failure.what());
     } catch (const error& failure) {
       throw ir::kernel_error(failure.code(), first.metadata, failure.what());
@@ -135,6 +139,11 @@ class nvrtc_compiler final : public compiler {
     if (!location_ || (insists && location_->library.empty()))
       location_ = find_nvrtc(given_, driver_version_());
     return *location_;
+  }
+
+  bool is_warm() const {
+    const std::scoped_lock lock{library_mutex_};
+    return library_ && library_->is_warm();
   }
 
   const nvrtc& library() const {

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <iterator>
 #include <memory>
+#include <optional>
 
 #include "jit/cuda/miscompiles.hpp"
 #include "support/process.hpp"
@@ -42,6 +43,8 @@ nvrtc::nvrtc(const nvrtc_location& location) {
 #define KJ_RESOLVE(name) api_.name = reinterpret_cast<decltype(api_.name)>(loaded(::dlsym(library, #name)));
   KJ_NVRTC_FUNCTIONS(KJ_RESOLVE)
 #undef KJ_RESOLVE
+  set_flow_callback_ =
+      reinterpret_cast<decltype(set_flow_callback_)>(::dlsym(library, "nvrtcSetFlowCallback"));
   check(api_.nvrtcVersion(&major_, &minor_));
   int count = 0;
   check(api_.nvrtcGetNumSupportedArchs(&count));
@@ -95,9 +98,9 @@ std::vector<std::string> nvrtc::options_for(const target& for_target, const prog
 }
 
 nvrtc::output nvrtc::compile(const std::string& source, const target& for_target, product wanted,
-                             program_options how) const {
+                             program_options how, const demand_query& urgency) const {
   std::vector<std::string> options = options_for(for_target, how);
-  output result = compile_with(options, source, for_target, wanted);
+  output result = compile_with(options, source, for_target, wanted, urgency);
   if (wanted == product::ptx) {
     // A driver's assembler will finish it, out of sight.
     result.code = mend_ptx(result.code);
@@ -108,11 +111,11 @@ nvrtc::output nvrtc::compile(const std::string& source, const target& for_target
            (for_target.cuda_arch >= 90 && has_clamp_with_test(result.code));
   };
   if (!is_wrong()) return result;
-  const std::string ptx = mend_ptx(compile_with(options, source, for_target, product::ptx).code);
+  const std::string ptx = mend_ptx(compile_with(options, source, for_target, product::ptx, urgency).code);
   how.line_info = false;  // The PTX has its lines.
   options = options_for(for_target, how);
   options.emplace_back(ptx_mended);
-  result = compile_with(options, source_of_ptx(ptx), for_target, wanted);
+  result = compile_with(options, source_of_ptx(ptx), for_target, wanted, urgency);
   if (!is_wrong()) return result;
   throw error{errc::build, fmt::format("NVRTC {}.{} assembles this kernel with an instruction that is known "
                                        "to be wrong; try a later NVRTC",
@@ -128,12 +131,34 @@ void nvrtc::warm_up() const {
   static_cast<void>(compile_with(options, "__global__ void nothing() {}", earliest, product::ptx));
 }
 
-nvrtc::output nvrtc::compile_with(const std::vector<std::string>& options, const std::string& source,
-                                  const target& for_target, product wanted) const {
-  output result{.code = {}, .log = {}, .options = options};
-  std::vector<const char*> arguments(result.options.size());
-  std::ranges::transform(result.options, arguments.begin(), &std::string::c_str);
+nvrtcResult nvrtc::run(nvrtcProgram program, const std::vector<std::string>& options,
+                       const demand_query& urgency) const {
+  std::vector<const char*> arguments(options.size());
+  std::ranges::transform(options, arguments.begin(), &std::string::c_str);
+  struct flow {
+    const demand_query* urgency;
+    std::optional<front_end::turn> parsing = std::nullopt;
+    bool is_given_up = false;  ///< NVRTC asks that the answer never changes back.
+  } state{&urgency};
+  if (set_flow_callback_ != nullptr) {
+    // NVRTC first calls it when it has parsed the program.
+    const auto on_progress = [](void* payload, void* /*unused*/) {
+      flow& own = *static_cast<flow*>(payload);
+      own.parsing.reset();
+      own.is_given_up |= (*own.urgency)() == demand::none;
+      return own.is_given_up ? 1 : 0;
+    };
+    check(set_flow_callback_(program, on_progress, &state));
+    state.parsing.emplace(front_end_, urgency);
+  }
+  if (urgency() == demand::none) throw given_up();
+  return api_.nvrtcCompileProgram(program, static_cast<int>(arguments.size()), arguments.data());
+}
 
+nvrtc::output nvrtc::compile_with(const std::vector<std::string>& options, const std::string& source,
+                                  const target& for_target, product wanted,
+                                  const demand_query& urgency) const {
+  output result{.code = {}, .log = {}, .options = options};
   nvrtcProgram program = nullptr;
   check(api_.nvrtcCreateProgram(&program, source.c_str(), "kernel.cu", 0, nullptr, nullptr));
   const std::unique_ptr<nvrtcProgram, decltype(api_.nvrtcDestroyProgram)> owner{&program,
@@ -147,8 +172,7 @@ nvrtc::output nvrtc::compile_with(const std::vector<std::string>& options, const
   };
   const auto as_text = [](const std::string& bytes) { return bytes.substr(0, bytes.find('\0')); };
 
-  const nvrtcResult status =
-      api_.nvrtcCompileProgram(program, static_cast<int>(arguments.size()), arguments.data());
+  const nvrtcResult status = run(program, options, urgency);
   result.log = as_text(fetch(api_.nvrtcGetProgramLogSize, api_.nvrtcGetProgramLog));
   const auto ptx = [&] { return as_text(fetch(api_.nvrtcGetPTXSize, api_.nvrtcGetPTX)); };
   if (status != NVRTC_SUCCESS) {

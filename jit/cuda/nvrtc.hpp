@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "jit/cuda/front_end.hpp"
 #include "jit/cuda/nvrtc_search.hpp"
 #include "jit/cuda/options.hpp"
 
@@ -60,19 +61,24 @@ class nvrtc {
   void check_driver(int driver_version) const;
 
   /// For the latest architecture that it knows and that is not later than the target. Throws errc::build with
-  /// the log and the source, or errc::feature_not_supported if there is no such architecture.
+  /// the log and the source, or errc::feature_not_supported if there is no such architecture. From NVRTC 12.8
+  /// on, it throws soon after the demand has ended.
   [[nodiscard]] output compile(const std::string& source, const target& for_target, product wanted,
-                               program_options how = {}) const;
+                               program_options how = {}, const demand_query& urgency = needed_now) const;
 
   /// NVRTC constructs static objects during its first compilation, and an exit on another thread would
   /// destroy them under it. This makes it construct them now. Needs a stack of several MiB.
   void warm_up() const;
+  [[nodiscard]] bool is_warm() const { return is_warm_; }
 
  private:
   [[nodiscard]] std::vector<std::string> options_for(const target& for_target,
                                                      const program_options& how) const;
   [[nodiscard]] output compile_with(const std::vector<std::string>& options, const std::string& source,
-                                    const target& for_target, product wanted) const;
+                                    const target& for_target, product wanted,
+                                    const demand_query& urgency = needed_now) const;
+  [[nodiscard]] nvrtcResult run(nvrtcProgram program, const std::vector<std::string>& options,
+                                const demand_query& urgency) const;
   void check(nvrtcResult result) const;
 
   struct functions {
@@ -80,6 +86,9 @@ class nvrtc {
     KJ_NVRTC_FUNCTIONS(KJ_MEMBER)
 #undef KJ_MEMBER
   } api_;
+  /// Null before NVRTC 12.8, whose headers do not declare it either.
+  nvrtcResult (*set_flow_callback_)(nvrtcProgram, int (*)(void*, void*), void*) = nullptr;
+  mutable front_end front_end_;
   int major_ = 0;
   int minor_ = 0;
   std::vector<int> architectures_;  ///< Ascending.

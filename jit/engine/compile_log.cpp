@@ -17,6 +17,10 @@ std::string describe(const request& r) {
   return fmt::format("variant ({}) for {}", describe(r.variant.facts), r.target.name);
 }
 
+std::string company_in(const cache::program& made) {
+  return made.entries.size() > 1 ? fmt::format(" with {} more", made.entries.size() - 1) : "";
+}
+
 /// Why a GPU thread takes one item of a range, and moves one element at a time.
 std::string why_not_coarsened(const request& r) {
   const ir::function& f = r.kernel->function;
@@ -59,25 +63,34 @@ void compile_log::missing(const compile_job& job) {
 }
 
 void compile_log::compiled(const cache::program& made, std::string_view remark) const {
-  if (!is_on_) return;
+  if (!out_.logs()) return;
   const double milliseconds = static_cast<double>(made.compile_us) / 1000;
-  const std::size_t count = made.entries.size();
-  const std::string company = count > 1 ? fmt::format(" with {} more", count - 1) : "";
-  std::string details;
   for (const cache::entry& each : made.entries) {
     const resource_usage& usage = each.code.usage;
-    details +=
-        fmt::format("{} ({}) for {}\n", each.metadata.name, describe(each.variant.facts), made.target.name);
     out_.log(each.metadata.name,
-             fmt::format("compiled {}{} in {:.1f} ms{}", each.symbol, company, milliseconds,
+             fmt::format("compiled {}{} in {:.1f} ms{}", each.symbol, company_in(made), milliseconds,
                          made.target.has().register_counts ? fmt::format(": {} registers, {} bytes spilled",
                                                                          usage.registers, usage.spill_bytes)
                                                            : ""));
     if (!each.metadata.tiling.summary.empty()) out_.log(each.metadata.name, each.metadata.tiling.summary);
     if (!remark.empty()) out_.log(each.metadata.name, remark);
   }
+}
+
+void compile_log::found_ahead(const compile_job& job) const {
+  out_.log(name_of(job.wanted), "it was compiled ahead, in the background");
+}
+
+void compile_log::trace_compile(const cache::program& made, std::string_view activity) const {
+  if (!out_.traces()) return;
+  std::string details;
+  for (const cache::entry& each : made.entries) {
+    details +=
+        fmt::format("{} ({}) for {}\n", each.metadata.name, describe(each.variant.facts), made.target.name);
+  }
   const support::event_log::clock::time_point now = support::event_log::clock::now();
-  out_.trace({"compile", "compile: " + made.entries.front().metadata.name + company,
+  out_.trace({"compile",
+              fmt::format("{}: {}{}", activity, made.entries.front().metadata.name, company_in(made)),
               now - std::chrono::microseconds{made.compile_us}, now, details});
 }
 

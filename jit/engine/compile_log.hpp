@@ -19,8 +19,11 @@ class compile_log {
   void found_in_memory(const request& wanted) const;
   void found_on_disk(const compile_job& job, support::event_log::clock::time_point search_start);
   void missing(const compile_job& job);
-  /// On the thread that compiled it, straight after.
   void compiled(const cache::program& made, std::string_view remark) const;
+  /// When a variant that was compiled in the background is needed, before `compiled`.
+  void found_ahead(const compile_job& job) const;
+  /// On the thread that compiled it, straight after.
+  void trace_compile(const cache::program& made, std::string_view activity) const;
 
  private:
   /// The latest variant of a kernel of some name.

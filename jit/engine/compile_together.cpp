@@ -20,19 +20,16 @@ namespace {
 
 using job_group = std::vector<const compile_job*>;
 
-// Work is counted in IR instructions.
 constexpr std::size_t work_per_kernel = 100;
 /// Whoever wants one kernel reads and loads its whole program.
 constexpr std::size_t max_kernels_per_program = 64;
 /// A larger kernel may be compiled with less optimisation, which its neighbours must not share.
 constexpr std::size_t max_shared_work = 6000;
 
-std::size_t work_of(const compile_job* job) { return work_per_kernel + job->wanted.kernel->function.size(); }
-
 /// Deals one target's jobs, largest first, to the program with the least work.
 void deal(job_group jobs, std::vector<job_group>& programs) {
   std::size_t total = 0;
-  for (const compile_job* job : jobs) total += work_of(job);
+  for (const compile_job* job : jobs) total += work_of(*job);
   const std::size_t worthwhile =
       total / traits_of(jobs.front()->wanted.target.backend).least_work_per_program;
   const std::size_t needed = ir::divide_up(jobs.size(), max_kernels_per_program);
@@ -42,12 +39,12 @@ void deal(job_group jobs, std::vector<job_group>& programs) {
   programs.resize(first + count);
   std::multimap<std::size_t, std::size_t> by_work;
   for (std::size_t n = 0; n < count; ++n) by_work.emplace(0, first + n);
-  std::ranges::sort(jobs, std::greater{}, work_of);
+  std::ranges::sort(jobs, std::greater{}, [](const compile_job* job) { return work_of(*job); });
   for (const compile_job* job : jobs) {
     const auto [work, lightest] = *by_work.begin();
     by_work.erase(by_work.begin());
     programs[lightest].push_back(job);
-    if (programs[lightest].size() < max_kernels_per_program) by_work.emplace(work + work_of(job), lightest);
+    if (programs[lightest].size() < max_kernels_per_program) by_work.emplace(work + work_of(*job), lightest);
   }
 }
 
@@ -55,7 +52,7 @@ std::vector<job_group> plan_programs(std::span<const compile_job> jobs) {
   std::map<std::string_view, job_group> by_target;
   std::vector<job_group> programs;
   for (const compile_job& job : jobs)
-    (work_of(&job) > max_shared_work ? programs.emplace_back() : by_target[job.wanted.target.name])
+    (work_of(job) > max_shared_work ? programs.emplace_back() : by_target[job.wanted.target.name])
         .push_back(&job);
   for (auto& [name, group] : by_target) deal(std::move(group), programs);
   return programs;
@@ -100,6 +97,7 @@ struct program_builder {
           "it is not compiled yet, and nothing can be compiled once the process has begun to "
           "exit. Launch or precompile it before then");
     }
+    if (job.demand() == demand::none) throw given_up();
     std::string symbol = symbol_for(kernel->function.metadata.name, job.key);
     const auto lines =
         configuration->compile.shows_lines() ? ir::source_lines::shown : ir::source_lines::hidden;
@@ -114,8 +112,9 @@ struct program_builder {
     try {
       compiled = compile(kernels);
     } catch (...) {
-      if (kernels.size() == 1) {
-        listener->failed(*kernels.front().job, std::current_exception());
+      if (kernels.size() == 1 ||
+          greatest_demand(kernels, [](const lowered_job& k) { return k.job->demand; }) == demand::none) {
+        for (const lowered_job& k : kernels) listener->failed(*k.job, std::current_exception());
       } else {
         compile_or_split(kernels.first(kernels.size() / 2));
         compile_or_split(kernels.subspan(kernels.size() / 2));
@@ -135,7 +134,8 @@ struct program_builder {
                         k.symbol,
                         configuration->compile.line_info,
                         dump{configuration->dump_directory, k.symbol}.source_writer(for_target),
-                        {configuration->compile.disabled_passes, k.observe}});
+                        {configuration->compile.disabled_passes, k.observe},
+                        k.job->demand});
     }
     const auto start = std::chrono::steady_clock::now();
     compiled_program output = back_end.compile(inputs, for_target);
@@ -161,11 +161,20 @@ struct program_builder {
 
 }  // namespace
 
+std::size_t work_of(const compile_job& job) { return work_per_kernel + job.wanted.kernel->function.size(); }
+
 void compile_together(std::span<const compile_job> jobs, const toolchain& compilers,
                       const support::settings& configuration, const compile_listener& listener) {
   const std::vector<job_group> programs = plan_programs(jobs);
   const program_builder builder{&compilers, &configuration, &listener};
   support::run_on_compiler_threads(programs.size(), [&](std::size_t n) { builder.build(programs[n]); });
+}
+
+void compile_here(std::span<const compile_job> jobs, const toolchain& compilers,
+                  const support::settings& configuration, const compile_listener& listener) {
+  job_group program;
+  for (const compile_job& job : jobs) program.push_back(&job);
+  program_builder{&compilers, &configuration, &listener}.build(program);
 }
 
 std::string symbol_for(std::string_view kernel_name, const cache::digest& key) {

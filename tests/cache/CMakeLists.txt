@@ -10,15 +10,18 @@ endforeach()
 target_link_libraries(user_program PRIVATE file_faults)
 target_link_libraries(exit_program PRIVATE ${CMAKE_DL_LIBS})
 
-add_executable(cache_tests cache_fixture.cpp disk_test.cpp engine_test.cpp format_test.cpp
+add_executable(cache_tests ahead_test.cpp cache_fixture.cpp disk_test.cpp engine_test.cpp format_test.cpp
                process_test.cpp settings_test.cpp tool_test.cpp
                ${PROJECT_SOURCE_DIR}/tools/kerjit-cache/line_diff.cpp)
-set_source_files_properties(cache_fixture.cpp disk_test.cpp engine_test.cpp format_test.cpp process_test.cpp
-                            settings_test.cpp tool_test.cpp PROPERTIES UNITY_GROUP cache)
+set_source_files_properties(ahead_test.cpp cache_fixture.cpp disk_test.cpp engine_test.cpp format_test.cpp
+                            process_test.cpp settings_test.cpp tool_test.cpp PROPERTIES UNITY_GROUP cache)
 kerjit_test_target(cache_tests)
 target_compile_definitions(cache_tests PRIVATE KJ_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
   KJ_PROGRAM_PATH="$<TARGET_FILE_DIR:kerjit-cache>:$<TARGET_FILE_DIR:user_program>")
 target_link_libraries(cache_tests PRIVATE file_faults nlohmann_json::nlohmann_json GTest::gmock_main)
+if(KERJIT_CUDA)
+  target_link_libraries(cache_tests PRIVATE kerjit_cuda_headers)
+endif()
 add_dependencies(cache_tests kerjit-cache user_program exit_program)
 add_test(NAME cache COMMAND cache_tests)
 if(KERJIT_CUDA)

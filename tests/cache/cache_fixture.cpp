@@ -68,6 +68,7 @@ jit::compiled_program fake_compiler::compile(std::span<const jit::compile_input>
   if (version.empty()) throw error{errc::feature_not_supported, "no compiler"};
   ++calls;
   while_compiling();
+  on_program(inputs);
   jit::compiled_program program;
   std::string image;
   for (const jit::compile_input& kernel : inputs) {

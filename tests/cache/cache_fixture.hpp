@@ -37,6 +37,7 @@ struct fake_compiler final : jit::compiler {
   std::string version = "fake 1";  ///< Empty for "not installed".
   std::size_t image_bytes = 1000;
   std::function<void()> while_compiling = [] {};
+  std::function<void(std::span<const jit::compile_input>)> on_program = [](auto) {};
   mutable std::atomic<int> calls{0};
 };
 

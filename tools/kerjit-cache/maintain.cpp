@@ -1,6 +1,7 @@
 // The commands that may delete: verify, trim and clear.
 #include <fmt/core.h>
 
+#include "jit/cache/start_marks.hpp"
 #include "support/quantity.hpp"
 #include "tools/kerjit-cache/description.hpp"
 #include "tools/kerjit-cache/terminal.hpp"
@@ -74,7 +75,9 @@ exit_code trim(const context& c, const trim_options& options) {
 }
 
 exit_code clear(const context& c, bool dry_run) {
-  return remove_all_but(c, {.used_since = cache::time_point::max()}, dry_run);
+  const exit_code result = remove_all_but(c, {.used_since = cache::time_point::max()}, dry_run);
+  if (!dry_run) cache::start_marks{c.settings.cache_directory}.clear();
+  return result;
 }
 
 }  // namespace kerjit::tool
