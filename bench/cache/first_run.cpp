@@ -1,10 +1,13 @@
 // 32 small kernels from a cold or a warm disk cache to their results, in a new process, beside CuPy.
 // Neither side counts creating the CUDA context. kerjit's tracing is reported apart.
+// Also one kernel that is older than its queue, from the moment at which the device has opened.
 #include <fmt/core.h>
 
 #include <kerjit/kerjit.hpp>
 
 #include <fstream>
+#include <map>
+#include <optional>
 #include <sstream>
 
 #include "bench/support/process.hpp"
@@ -25,6 +28,30 @@ bool has_loaded_nvrtc() {
   return maps.str().find("libnvrtc") != std::string::npos;
 }
 
+auto make_axpy(int k) {
+  const auto factor = static_cast<float>(k + 2);
+  return kj::kernel{fmt::format("axpy{}", k),
+                    [factor](kj::item<1> i, kj::span<float> out, kj::span<const float> in) {
+                      out[i] = factor * in[i] + out[i];
+                    }};
+}
+
+/// Prints the seconds from the open device to the result, and those that opening it took.
+int first_result_of_early_kernel() {
+  const auto axpy = make_axpy(0);
+  std::optional<kj::queue> q;
+  const double opening = bench::timed([&] { q.emplace(); })();
+  const kj::buffer<float> x{*q, std::vector<float>(items, 1.0F)};
+  const kj::buffer<float> y{*q, std::vector<float>(items, 0.0F)};
+  std::vector<float> result;
+  const double seconds = bench::timed([&] {
+    q->launch(axpy, kj::range{items}, y, x);
+    result = q->read(y);
+  })();
+  fmt::print("{} {} {:d}\n", seconds, opening, has_loaded_nvrtc());
+  return result == std::vector<float>(items, 2.0F) ? 0 : 1;
+}
+
 /// Prints the seconds to the results, the seconds of tracing, and whether NVRTC was loaded.
 int first_results(bool batched) {
   kj::queue q;
@@ -34,13 +61,7 @@ int first_results(bool batched) {
 
   std::vector<kj::kernel<void(kj::item<1>, kj::span<float>, kj::span<const float>)>> kernels;
   const double tracing = bench::timed([&] {
-    for (int k = 0; k < kernel_count; ++k) {
-      const auto factor = static_cast<float>(k + 2);
-      kernels.emplace_back(fmt::format("axpy{}", k),
-                           [factor](kj::item<1> i, kj::span<float> out, kj::span<const float> in) {
-                             out[i] = factor * in[i] + out[i];
-                           });
-    }
+    for (int k = 0; k < kernel_count; ++k) kernels.push_back(make_axpy(k));
   })();
   const auto launch_all = [&] {
     for (const auto& kernel : kernels) q.launch(kernel, kj::range{items}, y, x);
@@ -56,7 +77,7 @@ int first_results(bool batched) {
 
 struct process_times {
   double seconds = 0;
-  double tracing_seconds = 0;
+  double earlier_seconds = 0;  ///< Of tracing, or of opening the device.
   bool loaded_nvrtc = false;
 };
 
@@ -67,7 +88,7 @@ process_times run_with_cache(const std::string& command, const std::string& fold
       fmt::format("KERJIT_DEVICE=cuda KERJIT_CACHE=on KERJIT_CACHE_DIR={0}/kerjit CUPY_CACHE_DIR={0}/cupy "
                   "CUDA_CACHE_PATH={0}/cuda {1}",
                   bench::shell_word(folder), command))} >>
-      times.seconds >> times.tracing_seconds >> times.loaded_nvrtc;
+      times.seconds >> times.earlier_seconds >> times.loaded_nvrtc;
   return times;
 }
 
@@ -76,8 +97,11 @@ void measure(bench::report& report) {
   if (!bench::has_python_modules("cupy")) throw bench::absent{"the peer is CuPy, which is not installed"};
   const std::string batched = bench::this_program() + " --batched";
   const std::string one_by_one = bench::this_program() + " --one-by-one";
-  const std::string cupy =
-      fmt::format("python3 {} {} {}", bench::beside_program("first_run_cupy.py"), kernel_count, items);
+  const std::string early = bench::this_program() + " --early";
+  const auto cupy_with = [](int kernels) {
+    return fmt::format("python3 {} {} {}", bench::beside_program("first_run_cupy.py"), kernels, items);
+  };
+  const std::string cupy = cupy_with(kernel_count);
   bench::scratch folders;
   std::string filled;
   double tracing_seconds = 0;
@@ -88,7 +112,7 @@ void measure(bench::report& report) {
     return [&, command] {
       const process_times times = run_with_cache(command, filled);
       if (times.loaded_nvrtc) throw std::runtime_error{"a warm start loaded NVRTC"};
-      tracing_seconds = times.tracing_seconds;
+      tracing_seconds = times.earlier_seconds;
       return times.seconds;
     };
   };
@@ -97,13 +121,32 @@ void measure(bench::report& report) {
     filled = folders.new_folder();
     return plain(batched)();
   };
-  const auto seconds =
-      bench::median_seconds({start_round, plain(cupy), warm(batched), warm(one_by_one), plain(cupy)}, rounds);
+  std::map<std::string, double> earlier_seconds;
+  const auto cold = [&](const std::string& command) {
+    return [&, command] {
+      const process_times times = run_with_cache(command, folders.new_folder());
+      earlier_seconds[command] = times.earlier_seconds;
+      return times.seconds;
+    };
+  };
+  const std::string off = "KERJIT_COMPILE_AHEAD=off ";
+  const auto seconds = bench::median_seconds(
+      {start_round, plain(cupy), warm(batched), warm(one_by_one), plain(cupy), cold(one_by_one),
+       cold(off + one_by_one), cold(early), cold(off + early), cold(cupy_with(1))},
+      rounds);
   report.add({"cold cache, batch", "CuPy", seconds[0], seconds[1], 4});
+  report.add({"cold cache, one by one", "CuPy", seconds[5], seconds[1], 2.5});
+  report.add({"cold cache, one by one", "KERJIT_COMPILE_AHEAD=off", seconds[5], seconds[6]});
+  report.add({"cold cache, one kernel older than its queue", "CuPy", seconds[7], seconds[9]});
+  report.add({"cold cache, one kernel older than its queue", "a budget of 10 ms", seconds[7], 10e-3, 1});
   report.add({"warm cache, batch", "CuPy", seconds[2], seconds[4], 3});
   report.add({"warm cache, one by one", "CuPy", seconds[3], seconds[4], 3});
   fmt::print("  Tracing the kernels took {:.2f} ms more. No warm start loaded NVRTC.\n",
              tracing_seconds * 1e3);
+  fmt::print(
+      "  The device opened in {:.0f} ms (last round) and the early kernel took {:.1f} more; with nothing "
+      "compiled ahead, {:.0f} and {:.1f}.\n",
+      earlier_seconds[early] * 1e3, seconds[7] * 1e3, earlier_seconds[off + early] * 1e3, seconds[8] * 1e3);
 }
 
 }  // namespace
@@ -111,5 +154,6 @@ void measure(bench::report& report) {
 int main(int argc, char** argv) {
   const std::string_view first = argc == 2 ? argv[1] : "";
   if (first == "--batched" || first == "--one-by-one") return first_results(first == "--batched");
+  if (first == "--early") return first_result_of_early_kernel();
   return bench::run("First results of 32 kernels", argc, argv, measure);
 }

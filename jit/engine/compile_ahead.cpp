@@ -64,7 +64,7 @@ std::optional<compile_ahead::progress> compile_ahead::progress_of(const cache::d
   return progress{known->stage >= stage::compiled, known->failure};
 }
 
-demand_query compile_ahead::need(const compile_job& job) {
+demand_query compile_ahead::need(const compile_job& job, bool is_only_need) {
   std::unique_lock lock{mutex_};
   const task_pointer known = find(job.key);
   if (!known) return needed_now;
@@ -72,12 +72,9 @@ demand_query compile_ahead::need(const compile_job& job) {
   known->is_guess = false;
   known->kernel = job.wanted.kernel;
   if (known->stage == stage::queued) drop_if([&](const task& each) { return &each == known.get(); });
-  if (known->stage == stage::alone) {
+  if (is_only_need && known->stage == stage::alone) {
     known->demand = demand::now;
-    ++waiters_;
-    call_workers();
     changed_.wait(lock, [&] { return known->stage != stage::alone || known->demand == demand::none; });
-    --waiters_;
   }
   return [known] { return known->stage == stage::compiled ? demand::none : demand::now; };
 }
@@ -100,14 +97,13 @@ void compile_ahead::forget(const compile_job& job) {
   });
 }
 
-/// The program's own threads get the other half of the cores, less those that only wait.
-std::size_t compile_ahead::allowed_workers() const {
-  return std::max<std::size_t>(support::usable_cores() / 2, 1) + waiters_;
-}
-
 /// Each worker calls the next, so no more start than there are programs.
 void compile_ahead::call_workers() {
-  if (queue_.empty() || workers_ >= allowed_workers() || support::background_must_stop()) return;
+  // The program, and the compilations that it waits for, keep the other half.
+  const auto is_staffed = [this] {
+    return workers_ >= std::max<std::size_t>(support::usable_cores() / 2, 1);
+  };
+  if (queue_.empty() || is_staffed() || support::background_must_stop()) return;
   if (support::start_in_background([this] { work(); })) ++workers_;
 }
 
@@ -170,7 +166,7 @@ void compile_ahead::work() noexcept {
     const compile_listener listener{
         .compiled = [this](cache::program compiled) { finish(std::move(compiled)); },
         .failed = [this](const compile_job& job, std::exception_ptr cause) { fail(job, std::move(cause)); }};
-    while (!queue_.empty() && workers_ <= allowed_workers() && !support::background_must_stop()) {
+    while (!queue_.empty() && !support::background_must_stop()) {
       const std::vector<compile_job> jobs = next_program();
       call_workers();
       lock.unlock();

@@ -46,9 +46,10 @@ class compile_ahead {
   /// Nothing if it is not known.
   std::optional<progress> progress_of(const cache::digest& key);
 
-  /// For a job that is needed now. Waits if it is being compiled by itself, as starting again could not be
-  /// sooner. Returns how much the caller should want to compile it: not at all, once `take` would succeed.
-  demand_query need(const compile_job& job);
+  /// For a job that is needed now. If it is all that the caller needs, waits while it is being compiled by
+  /// itself, as starting again could not be sooner. Returns how much the caller should want to compile it:
+  /// not at all, once `take` would succeed.
+  demand_query need(const compile_job& job, bool is_only_need);
   /// Its program, if that is ready, with the entries that have been taken so far. This one is the last.
   std::optional<cache::program> take(const compile_job& job);
   /// Drops this job, and the other guesses about its kernel, which have turned out wrong.
@@ -82,7 +83,6 @@ class compile_ahead {
   task_pointer add(const compile_job& job, bool is_guess, bool goes_alone);
   [[nodiscard]] task_pointer find(const cache::digest& key) const;
   void drop_if(const auto& is_useless);
-  [[nodiscard]] std::size_t allowed_workers() const;
   void call_workers();
   std::vector<compile_job> next_program();
 
@@ -95,7 +95,6 @@ class compile_ahead {
   std::map<cache::digest, task_pointer> tasks_;
   std::deque<task_pointer> queue_;
   std::size_t workers_ = 0;
-  std::size_t waiters_ = 0;
 };
 
 }  // namespace kerjit::jit

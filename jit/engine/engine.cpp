@@ -152,7 +152,7 @@ struct engine::state {
       }
       log.missing(job);
       if (!ahead.progress_of(job.key)) unforeseen.push_back(job);
-      job.demand = ahead.need(job);
+      job.demand = ahead.need(job, claimed.size() == 1);
       if (!keep_if_compiled_ahead(job)) missing.push_back(job);
     }
     const auto failed = [this](const compile_job& job, std::exception_ptr failure) {

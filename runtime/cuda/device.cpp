@@ -15,6 +15,7 @@ namespace kerjit::backend::cuda {
 namespace {
 
 constexpr int oldest_architecture = 75;
+constexpr const char* installed_driver = "libcuda.so.1";
 
 class device final : public backend::device {
  public:
@@ -138,7 +139,16 @@ device_list open_all(const std::string& library, const std::filesystem::path& de
 }
 
 device_list find_devices(const support::settings& /*configuration*/) {
-  return open_all("libcuda.so.1", "/dev/nvidiactl");
+  return open_all(installed_driver, "/dev/nvidiactl");
+}
+
+int installed_driver_version() {
+  try {
+    int version = 0;
+    return driver::open(installed_driver).driver_get_version(&version) == CUDA_SUCCESS ? version : 0;
+  } catch (const error&) {
+    return 0;
+  }
 }
 
 }  // namespace kerjit::backend::cuda

@@ -23,4 +23,7 @@ device_list open_all(const std::string& library, const std::filesystem::path& de
 /// Likewise, with the driver that is installed.
 device_list find_devices(const support::settings& configuration);
 
+/// Without starting it. 0 if there is none that kerjit can use.
+int installed_driver_version();
+
 }  // namespace kerjit::backend::cuda

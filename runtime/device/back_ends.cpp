@@ -10,17 +10,18 @@
 #endif
 
 // `is_built` expands to 0 or 1.
-#define KJ_FINDER(name, is_built) KJ_FINDER_IF(name, is_built)
-#define KJ_FINDER_IF(name, is_built) KJ_FINDER_##is_built(name)
-#define KJ_FINDER_0(name) nullptr
-#define KJ_FINDER_1(name) backend::name::find_devices
+#define KJ_IF_BUILT(is_built, function) KJ_IF_EXPANDED(is_built, function)
+#define KJ_IF_EXPANDED(is_built, function) KJ_IF_##is_built(function)
+#define KJ_IF_0(function) nullptr
+#define KJ_IF_1(function) backend::function
 
 namespace kerjit::runtime {
 
 std::span<const back_end> back_ends() {
   static constexpr std::array all{
-      back_end{jit::backend::cuda, "gpu", "sm_75 or later", KJ_FINDER(cuda, KJ_WITH_CUDA)},
-      back_end{jit::backend::cpu, "", "", KJ_FINDER(cpu, KJ_WITH_CPU)},
+      back_end{jit::backend::cuda, "gpu", "sm_75 or later", KJ_IF_BUILT(KJ_WITH_CUDA, cuda::find_devices),
+               KJ_IF_BUILT(KJ_WITH_CUDA, cuda::installed_driver_version)},
+      back_end{jit::backend::cpu, "", "", KJ_IF_BUILT(KJ_WITH_CPU, cpu::find_devices)},
   };
   return all;
 }

@@ -16,6 +16,9 @@ struct back_end {
   /// Throws errc::feature_not_supported, naming what was looked for, if it finds none. Null if the build
   /// leaves the back end out.
   backend::device_list (*find_devices)(const support::settings&);
+  /// Answers a `jit::driver_query` before the driver has started; 0 if there is no driver. Null unless
+  /// finding the devices is slow.
+  int (*driver_version)() = nullptr;
 };
 
 /// The best first.

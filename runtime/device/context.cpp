@@ -10,6 +10,7 @@
 #include <optional>
 #include <set>
 
+#include "runtime/device/new_kernels.hpp"
 #include "support/words.hpp"
 
 namespace kerjit::runtime {
@@ -71,7 +72,7 @@ std::unique_ptr<backend::device> find_again(const context::device_finder& find, 
 
 }  // namespace
 
-context::context(support::settings configuration, device_finder find_best)
+context::context(support::settings configuration, device_finder find_best, jit::driver_query version_of_best)
     : settings_{std::move(configuration)},
       engine_{settings_, jit::toolchain::installed(settings_, [this](jit::backend which) {
                 return family_of(which).driver_version.load();
@@ -80,8 +81,11 @@ context::context(support::settings configuration, device_finder find_best)
     family& added = families_.emplace_back();
     added.about = each;
     added.find = [this, each] { return find_devices(each, settings_); };
+    added.ask_version = each.driver_version;
   }
-  if (find_best) families_.front().find = std::move(find_best);
+  if (!find_best) return;
+  families_.front().find = std::move(find_best);
+  families_.front().ask_version = std::move(version_of_best);
 }
 
 context::~context() = default;
@@ -95,9 +99,23 @@ context::family& context::family_of(jit::backend which) {
   return *std::ranges::find(families_, which, [](const family& each) { return each.about.which; });
 }
 
+/// In a first run, while the driver starts. The future waits when it is destroyed, because an exit on another
+/// thread is not safe until the compiler has been loaded.
+std::future<void> context::load_compiler(family& members) {
+  const jit::backend which = members.about.which;
+  if (!members.ask_version || !engine_.is_first_run(jit::name_of(which), fingerprint_of_new_kernels()))
+    return {};
+  // It decides which compiler is taken.
+  members.driver_version = members.ask_version();
+  if (members.driver_version == 0) return {};
+  // Deferred, and so never run, if no thread can be started.
+  return std::async(std::launch::async | std::launch::deferred, [this, which] { engine_.prepare(which); });
+}
+
 context::family& context::search(family& members) {
   std::call_once(members.searched, [&] {
     try {
+      const std::future<void> loading = load_compiler(members);
       for (auto& each : members.find()) {
         members.driver_version = each->limits().driver_version;
         const auto reopen = [&members, ordinal = each->limits().ordinal] {

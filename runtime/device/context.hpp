@@ -7,6 +7,7 @@
 #include <deque>
 #include <exception>
 #include <functional>
+#include <future>
 #include <memory>
 #include <mutex>
 #include <string_view>
@@ -24,8 +25,10 @@ class context {
   /// Throws errc::feature_not_supported, naming what was looked for, if it finds none.
   using device_finder = std::function<backend::device_list()>;
 
-  /// `find_best` replaces the search for the first of the `back_ends`.
-  explicit context(support::settings configuration, device_finder find_best = {});
+  /// `find_best` replaces the search for the first of the `back_ends`, and `version_of_best` then its
+  /// `driver_version`.
+  explicit context(support::settings configuration, device_finder find_best = {},
+                   jit::driver_query version_of_best = {});
   context(const context&) = delete;
   context& operator=(const context&) = delete;
   ~context();
@@ -46,12 +49,14 @@ class context {
   struct family {
     back_end about{};
     device_finder find;
+    jit::driver_query ask_version;
     std::once_flag searched;
     std::vector<std::unique_ptr<device_state>> found;
     std::exception_ptr absence;
     std::atomic<int> driver_version = 0;
   };
 
+  [[nodiscard]] std::future<void> load_compiler(family& members);
   family& search(family& members);
   device_state& select_best();
   family& family_of(jit::backend which);

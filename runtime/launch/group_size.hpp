@@ -24,4 +24,15 @@ backend::shape shape_group(const backend::extents& threads, std::uint32_t items,
                            const backend::device_limits& device,
                            std::uint32_t row_threads = jit::usual_row_threads);
 
+/// The facts of the variant that takes any arguments, in groups of this shape.
+inline jit::launch_facts general_facts(const backend::shape& local_size,
+                                       const backend::device_limits& device) {
+  jit::launch_facts facts;
+  if (device.has.fixed_local_size) {
+    for (std::size_t axis = 0; axis < 3; ++axis)
+      facts.local_size[axis] = static_cast<std::uint16_t>(local_size[axis]);
+  }
+  return facts;
+}
+
 }  // namespace kerjit::runtime

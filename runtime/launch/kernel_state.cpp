@@ -7,6 +7,7 @@
 #include <iterator>
 #include <type_traits>
 
+#include "runtime/launch/likely_variants.hpp"
 #include "support/bounded_cache.hpp"
 #include "support/default_arithmetic.hpp"
 
@@ -81,7 +82,10 @@ variant_pointer kernel_state::find(const variant_query& query) {
 
 variant_pointer kernel_state::get(const variant_query& query) {
   if (variant_pointer loaded = find(query)) return loaded;
-  return add(query, query.device.engine().get(request(query)));
+  const auto likely = [&] {
+    return likely_variants(place_, {metadata(), query.facts, query.arguments}, query.device.limits());
+  };
+  return add(query, query.device.engine().get(request(query), likely));
 }
 
 jit::request kernel_state::request(const variant_query& query) const {
@@ -94,6 +98,7 @@ jit::request kernel_state::request(const variant_query& query) const {
 }
 
 variant_pointer kernel_state::add(const variant_query& query, std::shared_ptr<const jit::artifact> artifact) {
+  place_.leave();
   std::vector<variant_pointer> evicted;  // Dropped after the lock, as that calls into the device's queues.
   const std::scoped_lock lock{mutex_};
   if (const variant_pointer* const known = variants_->find(query)) return *known;

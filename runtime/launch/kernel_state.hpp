@@ -13,6 +13,7 @@
 #include "jit/engine/engine.hpp"
 #include "jit/preconditions/barriers.hpp"
 #include "runtime/device/device_state.hpp"
+#include "runtime/device/new_kernels.hpp"
 #include "runtime/launch/overrun.hpp"
 
 namespace kerjit::runtime {
@@ -44,7 +45,7 @@ class kernel_state final : public detail::counted {
 
   /// Null if it is not loaded. Does not allocate.
   variant_pointer find(const variant_query& query);
-  /// Compiles and loads it if need be.
+  /// Compiles and loads it if need be. A compilation sets off guesses about other kernels.
   variant_pointer get(const variant_query& query);
 
   /// For compiling many at once: ask the engine for this, then `add` its answer.
@@ -58,6 +59,7 @@ class kernel_state final : public detail::counted {
 
   std::shared_ptr<const jit::canonical_kernel> canonical_;
   std::uint64_t fingerprint_ = fingerprint_of(canonical_->function);
+  new_kernel place_{canonical_, fingerprint_};
   overrun_finder overruns_;
   std::optional<jit::barrier_check> barriers_;
   bool has_local_spans_ = false;

@@ -41,15 +41,6 @@ std::uint32_t hinted(const launch_options& options, std::uint32_t usual, std::ui
 
 }  // namespace
 
-jit::launch_facts general_facts(const backend::shape& local_size, const backend::device_limits& device) {
-  jit::launch_facts facts;
-  if (device.has.fixed_local_size) {
-    for (std::size_t axis = 0; axis < 3; ++axis)
-      facts.local_size[axis] = static_cast<std::uint16_t>(local_size[axis]);
-  }
-  return facts;
-}
-
 launch_plan::launch_plan(device_state& device, kernel_state& kernel, const launch_options& options,
                          std::byte* block, detail::counted* const* owners)
     : device_{&device},

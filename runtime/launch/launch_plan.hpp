@@ -52,7 +52,4 @@ class launch_plan {
   backend::launch_command command_;
 };
 
-/// The facts of the variant that takes any arguments, in groups of this shape.
-jit::launch_facts general_facts(const backend::shape& local_size, const backend::device_limits& device);
-
 }  // namespace kerjit::runtime

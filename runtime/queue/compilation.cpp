@@ -1,12 +1,12 @@
 #include <kerjit/runtime/queue.hpp>
 
+#include <algorithm>
 #include <chrono>
 #include <future>
 
-#include "runtime/backend/argument_block.hpp"
 #include "runtime/backend/messages.hpp"
 #include "runtime/device/context.hpp"
-#include "runtime/launch/group_size.hpp"
+#include "runtime/launch/typical_launch.hpp"
 #include "runtime/queue/queue_state.hpp"
 #include "support/process.hpp"
 
@@ -37,38 +37,6 @@ class runtime::compilation_state final : public detail::counted {
   std::shared_future<void> done_;
 };
 
-namespace {
-
-/// Arguments that only describe: large, dense, aligned and far apart. Nothing is at these addresses.
-std::vector<std::byte> typical_arguments(const ir::metadata& kernel, const launch_options& options) {
-  std::vector<std::byte> block(kernel.argument_bytes);
-  const auto items = static_cast<std::int64_t>(backend::product(options.global_size));
-  std::uint64_t address = 0;
-  for (const ir::parameter& parameter : kernel.parameters) {
-    if (parameter.kind == ir::parameter_kind::constant) {
-      throw runtime::kernel_error(
-          errc::invalid, kernel,
-          "it has a constant parameter, so give precompile a function that launches it");
-    }
-    address += std::uint64_t{1} << 40U;
-    if (parameter.is_global_memory()) runtime::argument_block{block}.supply(parameter, {address, items});
-  }
-  return block;
-}
-
-launch_options typical_options(const ir::metadata& kernel, const backend::device_limits& device) {
-  launch_options options{.has_scratch = true, .root_sync = kernel.uses.root_barrier};
-  for (std::uint32_t axis = 0; axis < kernel.rank; ++axis) options.global_size[axis] = 512;
-  if (kernel.index == ir::index_kind::nd_range) {
-    const backend::shape group =
-        runtime::shape_group(options.global_size, device.range_work_group_size, kernel, device);
-    options.global_size = options.local_size = {group[0], group[1], group[2]};
-  }
-  return options;
-}
-
-}  // namespace
-
 compilation queue::precompile(detail::callback body) {
   runtime::device_state& device = state_->device();
   return detail::access::make<compilation>(detail::shared<runtime::compilation_state>{
@@ -78,10 +46,16 @@ compilation queue::precompile(detail::callback body) {
 compilation queue::precompile(const std::vector<untyped_kernel>& kernels) {
   return precompile([&] {
     for (const untyped_kernel& each : kernels) {
-      const ir::metadata& metadata = detail::access::state(each)->metadata();
-      const launch_options options = typical_options(metadata, state_->device().limits());
+      const jit::canonical_kernel& kernel = detail::access::state(each)->canonical();
+      const ir::metadata& metadata = kernel.function.metadata;
+      if (std::ranges::count(metadata.parameters, ir::parameter_kind::constant, &ir::parameter::kind) != 0) {
+        throw runtime::kernel_error(
+            errc::invalid, metadata,
+            "it has a constant parameter, so give precompile a function that launches it");
+      }
+      const launch_options options = runtime::typical_options(metadata, state_->device().limits());
       const std::vector<detail::counted*> owners(metadata.parameters.size());
-      launch_untyped(each, options, typical_arguments(metadata, options).data(), owners.data());
+      launch_untyped(each, options, runtime::typical_arguments(kernel, options).data(), owners.data());
     }
   });
 }

@@ -7,6 +7,7 @@
 #include "dsl/ir/limits.hpp"
 #include "jit/checks/checks.hpp"
 #include "runtime/backend/argument_block.hpp"
+#include "runtime/launch/likely_variants.hpp"
 #include "runtime/launch/overrun.hpp"
 #include "runtime/queue/queue_state.hpp"
 
@@ -33,10 +34,11 @@ error no_native_stream(const runtime::device_state& device) {
 
 queue::queue() : queue{device{}} {}
 
-queue::queue(const device& on) : state_{new runtime::queue_state{detail::access::state(on)->current()}} {}
+queue::queue(const device& on)
+    : state_{new runtime::queue_state{runtime::start_first_run(detail::access::state(on)->current())}} {}
 
 queue::queue(const device& on, CUstream_st* stream) {
-  runtime::device_state& device = detail::access::state(on)->current();
+  runtime::device_state& device = runtime::start_first_run(detail::access::state(on)->current());
   std::unique_ptr<backend::stream> adopted = device.backend().adopt_stream(stream);
   if (!adopted) throw no_native_stream(device);
   state_ = detail::shared<runtime::queue_state>{new runtime::queue_state{device, std::move(adopted)}};

@@ -151,6 +151,17 @@ TEST_F(ahead, a_variant_that_is_being_compiled_alone_is_not_started_again) {
   EXPECT_EQ(compiler->calls, 1);
 }
 
+TEST_F(ahead, several_needed_variants_do_not_wait_for_one_that_is_being_compiled_alone) {
+  compiler->on_program = [&](program) {
+    if (!has_entered.exchange(true)) await([&] { return may_leave.load(); });
+  };
+  const auto engine = new_engine();
+  engine->guess({kernels.data(), 1});
+  await([&] { return has_entered.load(); });
+  EXPECT_TRUE(engine->get(kernels).back().artifact);
+  may_leave = true;
+}
+
 TEST_F(ahead, a_wrong_guess_is_given_up_when_its_kernel_is_launched) {
   compiler->on_program = [&](program inputs) {
     if (inputs[0].facts.small) return;

@@ -91,7 +91,14 @@ void exit_on_thread(int delay_ms) {
 int main(int argc, char** argv) {
   alarm(120);
   const std::string way = argc > 1 ? argv[1] : "";
+  std::vector<kj::untyped_kernel> guessed;
+  for (unsigned n = 0; n < 60 && way.ends_with("-while-guessing"); ++n) guessed.push_back(make_slow(n));
   kj::queue q;
+  if (way == "exit-while-guessing") exit_on_thread(std::stoi(argv[2]));
+  if (way == "return-while-guessing") {
+    try_setter(q, 1);
+    return 0;
+  }
   if (way == "exit-while-compiling") {
     global_compilation = q.precompile({make_slow(1), make_slow(2), make_slow(3)});
     exit_on_thread(std::stoi(argv[2]));

@@ -67,6 +67,13 @@ TEST_F(processes, any_thread_can_exit_at_any_stage_of_a_background_compilation) 
     EXPECT_EQ(run("KERJIT_CACHE=off exit_program exit-while-compiling " + delay_ms).err, "");
 }
 
+TEST_F(processes, end_quietly_while_kernels_are_compiled_ahead_and_store_none_of_them) {
+  for (const std::string delay_ms : {"0", "3", "8", "20", "40", "80"})
+    EXPECT_EQ(run("rm -rf cache; exit_program exit-while-guessing " + delay_ms).err, "");
+  EXPECT_EQ(run("exit_program return-while-guessing").err, "");
+  EXPECT_EQ(sound_entries(), 1U);
+}
+
 TEST_F(processes, a_destructor_launches_what_is_loaded_or_cached_and_is_refused_a_compile) {
   run("exit_program set 2");
   std::vector<std::string> ways{"set-late", "set-late-on-thread"};

@@ -1,4 +1,4 @@
-// Batches, recorded graphs, updates and compiling ahead.
+// Batches, recorded graphs, updates and precompiling.
 #include <kerjit/kerjit.hpp>
 
 #include <functional>

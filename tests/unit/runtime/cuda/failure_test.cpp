@@ -10,6 +10,7 @@
 
 #include "jit/cuda/nvrtc.hpp"
 #include "jit/engine/engine.hpp"
+#include "support/compiler_threads.hpp"
 #include "tests/support/testing.hpp"
 #include "tests/unit/runtime/cuda/nvrtc/pretended_nvrtc.hpp"
 #include "tests/unit/runtime/cuda/recording_driver.hpp"
@@ -45,6 +46,7 @@ class failures : public testing::Test {
   failures() {
     settings.nvrtc_library = library;
     settings.cache_mode = support::cache_mode::off;
+    settings.compile_ahead = false;  // Its calls would take the planted failures.
   }
 
   static void launch_once(const device& on) {
@@ -106,6 +108,20 @@ class failures : public testing::Test {
       *static_cast<pretended_nvrtc*>(dlsym(dlopen(library.c_str(), RTLD_NOW), "kerjit_pretended_nvrtc"));
   support::settings settings = jit::read_settings();
 };
+
+TEST_F(failures, nvrtc_is_loaded_while_the_driver_starts_in_a_first_run_only) {
+  if (support::usable_cores() == 1) GTEST_SKIP() << "nothing is done ahead on one core";
+  settings.compile_ahead = true;
+  settings.cache_mode = support::cache_mode::read_write;
+  settings.cache_directory /= "first-run";
+  const auto calls_nvrtc = [&] {
+    nvrtc.calls_until_failure = 0;
+    recording_driver{90, settings}.gpu();
+    return nvrtc.calls_until_failure != 0;
+  };
+  EXPECT_TRUE(calls_nvrtc());
+  EXPECT_FALSE(calls_nvrtc());
+}
 
 TEST_F(failures, each_driver_call_can_fail_without_a_leak_or_lasting_harm) {
   const auto surviving = [](const std::function<void(recording_driver&)>& work) {

@@ -324,8 +324,9 @@ struct pretence {
 recording_driver::recording_driver(int architecture, support::settings configuration)
     : architectures{architecture} {
   pretence::self = this;
-  context_ = std::make_unique<runtime::context>(std::move(configuration),
-                                                [] { return backend::cuda::open_all(pretence::table()); });
+  context_ = std::make_unique<runtime::context>(
+      std::move(configuration), [] { return backend::cuda::open_all(pretence::table()); },
+      [this] { return version; });
 }
 
 void recording_driver::close() {
