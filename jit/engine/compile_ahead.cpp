@@ -71,6 +71,7 @@ demand_query compile_ahead::need(const compile_job& job, bool is_only_need) {
   // From here on only the caller drops it, as the caller may give up its own attempt in favour of it.
   known->is_guess = false;
   known->kernel = job.wanted.kernel;
+  is_overtaken_ |= known->stage < stage::compiled;
   if (known->stage == stage::queued) drop_if([&](const task& each) { return &each == known.get(); });
   if (is_only_need && known->stage == stage::alone) {
     known->demand = demand::now;
@@ -109,6 +110,11 @@ void compile_ahead::call_workers() {
 
 /// As small as is worth a run of the compiler, so that it is soon ready and soon given up.
 std::vector<compile_job> compile_ahead::next_program() {
+  // The launches will compile about so many themselves before a program can end, so those go last.
+  constexpr std::ptrdiff_t lead = 3;
+  if (std::exchange(is_overtaken_, false) && std::ssize(queue_) > lead && queue_.front()->is_guess)
+    std::ranges::rotate(queue_, queue_.begin() + lead);
+
   std::vector<compile_job> jobs;
   std::size_t total_work = 0;
   while (!queue_.empty()) {

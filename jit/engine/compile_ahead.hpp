@@ -95,6 +95,7 @@ class compile_ahead {
   std::map<cache::digest, task_pointer> tasks_;
   std::deque<task_pointer> queue_;
   std::size_t workers_ = 0;
+  bool is_overtaken_ = false;  ///< Since the last program began, a guess was needed before it was ready.
 };
 
 }  // namespace kerjit::jit
