@@ -121,6 +121,7 @@ TEST_F(failures, nvrtc_is_loaded_while_the_driver_starts_in_a_first_run_only) {
   };
   EXPECT_TRUE(calls_nvrtc());
   EXPECT_FALSE(calls_nvrtc());
+  fs::remove_all(settings.cache_directory);
 }
 
 TEST_F(failures, each_driver_call_can_fail_without_a_leak_or_lasting_harm) {
