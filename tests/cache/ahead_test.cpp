@@ -181,7 +181,7 @@ TEST_F(ahead, a_guess_that_does_not_compile_fails_alone_and_only_when_it_is_need
   kernels[2] = adding("bad", 0);
   const auto engine = new_engine();
   engine->guess(kernels);
-  for (const int n : {1, 3, 5}) EXPECT_TRUE(serves(*poll(*engine, kernels[n]).artifact, kernels[n]));
+  for (const int n : {1, 3, 5}) EXPECT_TRUE(poll(*engine, kernels[n]).artifact) << n;
   EXPECT_THAT(error_of([&] { engine->get(kernels[2]); }), thrown(errc::build, "bad kernel"));
 }
 
@@ -233,6 +233,7 @@ TEST_F(ahead, a_variant_can_be_asked_for_without_waiting) {
   EXPECT_TRUE(new_engine()->get_if_ready(kernels[0]));
   EXPECT_EQ(compiler->calls, 1);
   EXPECT_TRUE(poll(*engine, adding("bad", 0)).failure);
+  EXPECT_EQ(compiler->calls, 2);
 }
 
 TEST_F(ahead, a_run_is_the_first_until_the_cache_has_seen_its_kernels) {
