@@ -32,7 +32,7 @@ compile_ahead::task_pointer compile_ahead::find(const cache::digest& key) const 
 }
 
 compile_ahead::task_pointer compile_ahead::add(const compile_job& job, bool is_guess, bool goes_alone) {
-  task_pointer added{new task{job.wanted.kernel, job, is_guess, goes_alone}};
+  const auto added = std::make_shared<task>(job.wanted.kernel, job, is_guess, goes_alone);
   added->job.wanted.kernel = nullptr;
   return tasks_[job.key] = added;
 }

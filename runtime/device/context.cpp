@@ -115,7 +115,7 @@ std::future<void> context::load_compiler(family& members) {
 context::family& context::search(family& members) {
   std::call_once(members.searched, [&] {
     try {
-      const std::future<void> loading = load_compiler(members);
+      [[maybe_unused]] const std::future<void> loading = load_compiler(members);
       for (auto& each : members.find()) {
         members.driver_version = each->limits().driver_version;
         const auto reopen = [&members, ordinal = each->limits().ordinal] {

@@ -45,7 +45,7 @@ std::vector<kernel_pointer> kernels_around(std::uint64_t serial, std::size_t lim
   kernel_roll& roll = kernel_roll::shared();
   const std::scoped_lock lock{roll.mutex};
   std::vector<kernel_pointer> nearest;
-  const auto append = [&](auto next, auto end) {
+  const auto append = [&](auto next, const auto& end) {
     for (; next != end && nearest.size() < limit; ++next) nearest.push_back(next->second.kernel);
   };
   append(roll.by_serial.upper_bound(serial), roll.by_serial.end());
