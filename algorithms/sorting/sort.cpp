@@ -15,6 +15,7 @@
 #include "algorithms/machinery/aliasing.hpp"
 #include "algorithms/machinery/joint_formula.hpp"
 #include "algorithms/sorting/digit_passes.hpp"
+#include "algorithms/sorting/merge_sort.hpp"
 #include "algorithms/sorting/network.hpp"
 
 namespace kerjit::algorithms {
@@ -221,6 +222,7 @@ void sort(queue& q, const detail::sort_request& request, const sizes& shape, con
   const std::int64_t capacity = network_capacity(job);
   if (kept * 2 * fewest_in_block <= std::min(job.length(), capacity) && job.length() > capacity / 4)
     return sort_best_blocks(q, job, kept);
+  if (suits_merging(q, job)) return sort_by_merging(q, job);
   if (job.length() <= (has_lane_items(q) ? longest_for_cpu_network : capacity))
     return sort_by_network(q, job);
   // Positions travel in 32 bits.

@@ -1,0 +1,167 @@
+#include "algorithms/sorting/merge_sort.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "algorithms/machinery/aliasing.hpp"
+#include "algorithms/machinery/temporary.hpp"
+#include "algorithms/sorting/runs.hpp"
+
+namespace kerjit::algorithms {
+namespace {
+
+/// Shorter lines would leave most of a window empty.
+constexpr std::int64_t shortest_merged_line = 9;
+/// Up to here, a line is sorted in work-group memory, by one launch.
+constexpr std::int64_t longest_whole_line = 1 << 14;
+constexpr std::int64_t smallest_piece = 1 << 12;
+/// With fewer, a short last piece would leave a core idle.
+constexpr std::int64_t pieces_for_each_core = 4;
+
+std::int64_t padded_length(const sort_job& job) { return round_up(job.length(), window_size); }
+/// Of the run that is the whole line.
+std::int64_t last_size(const sort_job& job) {
+  return static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(padded_length(job)));
+}
+
+template <class Code>
+void sort_whole_lines(queue& q, const sort_job& job) {
+  iteration_space arrays = lines_along(job.axis, job.shape, job.records, job.to);
+  protect_sources(q, arrays, *job.to.first);
+  launcher call{q, "merge_lines", job.records};
+  const coded_lines<Code> lines{call, job, arrays};
+  const number_argument padded = call.pass_number(padded_length(job));
+  const number_argument size = call.pass_number(last_size(job));
+  call.launch_groups(1, {job.line_count(), 1, 1}, 1, [&] {
+    lines.begin();
+    const index line = nd_item<1>{}.get_group(0);
+    const index room = runs<Code>::memory_for(longest_whole_line);
+    const runs<Code> all{{ptr<Code>{detail::allocate(ir::opcode::local_memory, room.node, sizeof(Code), 64)}, room},
+                         *padded};
+    const span<Code> sorted = all.of_size(*size);
+    KJ_IF (all.sort(lines, line, 0, *size)) lines.restore_ties(line, sorted);
+    unroll(1);
+    for (const index first : loop(0, lines.length(), warp_size)) {
+      const index n = first + own_lane();
+      const var<Code> code = sorted[n];
+      KJ_IF (n < lines.length()) lines.store(line, n, code);
+    }
+  });
+}
+
+/// The cores sort a piece of a line each, and then share each further merge in stretches of that size.
+template <class Code>
+class long_lines {
+ public:
+  long_lines(queue& q, const sort_job& job)
+      : q_{q},
+        job_{job},
+        piece_{piece_size(q, job)},
+        codes_{q, detail::element_type_of<Code>, {job.line_count(), runs<Code>::memory_for(padded_length(job))}} {}
+
+  void sort() const {
+    sort_pieces();
+    for (std::int64_t size = 2 * piece_; size <= last_size(job_); size *= 2) merge_pieces(size);
+    if (ir::is_float(job_.order.type->number)) restore_ties();
+    write();
+  }
+
+ private:
+  /// The runs of all lines, and the size that a launch makes or finds.
+  struct passed_runs {
+    [[nodiscard]] runs<Code> of(const index& line) const {
+      return {codes.as<Code>().subspan(line * *pitch, *pitch), *padded};
+    }
+    [[nodiscard]] span<Code> sorted(const index& line) const { return of(line).of_size(*size); }
+
+    memory_argument codes;
+    number_argument padded;
+    number_argument pitch;
+    number_argument size;
+  };
+
+  static std::int64_t piece_size(const queue& q, const sort_job& job) {
+    const std::int64_t wanted = pieces_for_each_core * q.get_device().compute_units();
+    const auto share = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(product(job.shape) / wanted));
+    return std::clamp(share, smallest_piece, last_size(job));
+  }
+
+  passed_runs pass_runs(launcher& call, std::int64_t size) const {
+    return {call.pass_memory(codes_.flat()), call.pass_number(padded_length(job_)),
+            call.pass_number(runs<Code>::memory_for(padded_length(job_))), call.pass_number(size)};
+  }
+
+  /// `trace` takes a line and the start of a piece.
+  template <class Trace>
+  void launch_over_pieces(launcher& call, const Trace& trace) const {
+    const number_argument piece = call.pass_number(piece_);
+    call.launch_groups(2, {divide_up(job_.length(), piece_), job_.line_count(), 1}, 1, [&] {
+      const nd_item<2> it;
+      trace(it.get_group(0), it.get_group(1) * *piece, *piece);
+    });
+  }
+
+  void sort_pieces() const {
+    const iteration_space arrays = lines_along(job_.axis, job_.shape, job_.records);
+    launcher call{q_, "sort_pieces", job_.records};
+    const passed_runs all = pass_runs(call, piece_);
+    const coded_lines<Code> lines{call, job_, arrays};
+    launch_over_pieces(call, [&](const index& line, const index& begin, const index& count) {
+      lines.begin();
+      all.of(line).sort(lines, line, begin, count);
+    });
+  }
+
+  void merge_pieces(std::int64_t size) const {
+    launcher call{q_, "merge_pieces", copy_of(codes_.flat())};
+    const passed_runs all = pass_runs(call, size);
+    launch_over_pieces(call, [&](const index& line, const index& begin, const index& count) {
+      all.of(line).merge_part(begin, count, *all.size);
+    });
+  }
+
+  void restore_ties() const {
+    const iteration_space arrays = lines_along(job_.axis, job_.shape, job_.records);
+    launcher call{q_, "restore_ties", job_.records};
+    const passed_runs all = pass_runs(call, last_size(job_));
+    const coded_lines<Code> lines{call, job_, arrays};
+    call.launch_groups(1, {job_.line_count(), 1, 1}, 1, [&] {
+      lines.begin();
+      const index line = nd_item<1>{}.get_group(0);
+      lines.restore_ties(line, all.sorted(line));
+    });
+  }
+
+  void write() const {
+    const iteration_space arrays = lines_along(job_.axis, job_.shape, job_.records, job_.to);
+    launcher call{q_, "write_merged", job_.records};
+    const passed_runs all = pass_runs(call, last_size(job_));
+    const coded_lines<Code> lines{call, job_, arrays};
+    launch_over_parts(call, {job_.length(), 1, job_.line_count()}, [&](const position& at) {
+      lines.store(at[outer], at[inner], all.sorted(at[outer])[at[inner]]);
+    });
+  }
+
+  queue& q_;
+  const sort_job& job_;
+  std::int64_t piece_;
+  temporary codes_;
+};
+
+template <class Code>
+void sort_codes(queue& q, const sort_job& job) {
+  job.length() <= longest_whole_line ? sort_whole_lines<Code>(q, job) : long_lines<Code>{q, job}.sort();
+}
+
+}  // namespace
+
+bool suits_merging(const queue& q, const sort_job& job) {
+  return has_lane_items(q) && job.payload == nullptr && job.order.type->size_bytes >= 4 &&
+         job.length() >= shortest_merged_line;
+}
+
+void sort_by_merging(queue& q, const sort_job& job) {
+  job.order.type->size_bytes == 4 ? sort_codes<std::int32_t>(q, job) : sort_codes<std::int64_t>(q, job);
+}
+
+}  // namespace kerjit::algorithms

@@ -1,0 +1,12 @@
+// The CPU's sort of keys alone: a merge sort in vectors, whose time does not depend on the keys' order.
+#pragma once
+
+#include "algorithms/sorting/job.hpp"
+
+namespace kerjit::algorithms {
+
+bool suits_merging(const queue& q, const sort_job& job);
+/// For a job that suits it.
+void sort_by_merging(queue& q, const sort_job& job);
+
+}  // namespace kerjit::algorithms
