@@ -18,7 +18,9 @@ constexpr std::int64_t smallest_piece = 1 << 12;
 /// With fewer, a short last piece would leave a core idle.
 constexpr std::int64_t pieces_for_each_core = 4;
 
-std::int64_t padded_length(const sort_job& job) { return round_up(job.length(), window_size); }
+std::int64_t padded_length(const sort_job& job) {
+  return round_up(job.length(), job.order.type->size_bytes == 4 ? window<std::int32_t>::size : window<std::int64_t>::size);
+}
 /// Of the run that is the whole line.
 std::int64_t last_size(const sort_job& job) {
   return static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(padded_length(job)));

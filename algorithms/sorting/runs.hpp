@@ -66,24 +66,28 @@ class runs {
   }
 
  private:
+  using column = typename window<Code>::column;
+  static constexpr int window_size = window<Code>::size;
+  static constexpr int rows = window<Code>::rows;
   /// So many codes and their copy fit the nearest cache.
   static constexpr int batch = 8192 / sizeof(Code);
 
   void sort_window(const coded_lines<Code>& lines, const index& line, const index& first,
                    var<int>& suspects) const {
-    std::array<var<Code>, 2> codes{coded_lines<Code>::greatest, coded_lines<Code>::greatest};
-    const auto load = [&](int half) {
-      codes.at(half) = lines.load(line, first + (half * warp_size) + own_lane());
-      suspects |= -cast<int>(lines.is_nan_or_negative_zero(codes.at(half)));
+    column codes;
+    codes.fill(coded_lines<Code>::greatest);
+    const auto load = [&](int row) {
+      codes.at(row) = lines.load(line, window<Code>::place(first, row));
+      suspects |= -cast<int>(lines.is_nan_or_negative_zero(codes.at(row)));
     };
     KJ_IF (first + window_size <= lines.length()) {
-      for (int half = 0; half < 2; ++half) load(half);
+      for (int row = 0; row < rows; ++row) load(row);
     } else {
-      for (int half = 0; half < 2; ++half) {
-        KJ_IF (first + (half * warp_size) + own_lane() < lines.length()) load(half);
+      for (int row = 0; row < rows; ++row) {
+        KJ_IF (window<Code>::place(first, row) < lines.length()) load(row);
       }
     }
-    window<Code> held{codes[0], codes[1]};
+    window<Code> held{codes};
     held.sort((first & window_size) != 0);
     held.store(of_size(window_size), first);
   }
@@ -114,16 +118,16 @@ class runs {
 
   /// Of the bitonic codes from `left` to the end of the window at `right`. Moves `left` past those it gave.
   static window<Code> take_least(const span<Code>& from, index& left, const index& right) {
-    std::array<var<Code>, 2> least;
-    lane_mask greater = 0;
-    for (int half = 0; half < 2; ++half) {
-      const var<Code> early = from[left + (half * warp_size) + own_lane()];
-      const var<Code> late = from[right + (half * warp_size) + own_lane()];
-      least.at(half) = min(early, late);
-      greater |= group_ballot(sub_group{}, early > late) << (half * warp_size);
+    column least;
+    lane_mask greater = rows == 1 ? std::uint64_t{1} << warp_size : 0;
+    for (int row = 0; row < rows; ++row) {
+      const var<Code> early = from[window<Code>::place(left, row)];
+      const var<Code> late = from[window<Code>::place(right, row)];
+      least.at(row) = min(early, late);
+      greater |= group_ballot(sub_group{}, early > late) << (row * warp_size);
     }
     left += countr_zero(greater);
-    return {least[0], least[1]};
+    return window<Code>{least};
   }
 
   span<Code> memory_;

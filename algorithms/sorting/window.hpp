@@ -6,34 +6,42 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <numeric>
 
 #include "algorithms/machinery/value.hpp"
 
 namespace kerjit::algorithms {
 
-inline constexpr int window_size = 2 * warp_size;
-
-/// Two integers for each lane. A comparison is always between a lane's own two, so that it is one `min` and
-/// one `max` with no lane wasted. Before it, a shuffle brings the partners together, and they stay there.
+/// As many integers as fill half of AVX2's registers. A comparison is always between its two halves, so that
+/// it is a `min` and a `max` with no lane wasted. Before it, a shuffle brings the partners there, and they
+/// stay where it put them.
 template <class Code>
 class window {
  public:
-  window(const var<Code>& first_half, const var<Code>& second_half) : halves_{first_half, second_half} {}
+  static constexpr int size = 256 / sizeof(Code);
+  static constexpr int rows = size / warp_size;
+  /// What one lane holds.
+  using column = std::array<var<Code>, rows>;
+
+  explicit window(const column& codes) : codes_{codes} {}
+
+  /// Of this lane's integer in that row, if the window starts at `first`.
+  static index place(const index& first, int row) { return first + (row * warp_size) + own_lane(); }
 
   /// `descends` is the same in all lanes.
   void sort(const var<bool>& descends) {
     // The order is of no account yet, so the bits that are compared most start where they need no shuffle.
-    layout_ = {5, 4, 3, 2, 1, 0};
-    const auto is_reversed = [&](int half, int bits) {
-      return bits == 0 ? var<int>{0} : bits == all_bits ? cast<int>(descends) : bit_of_place(half, bits);
+    std::ranges::reverse(layout_);
+    const auto is_reversed = [&](int row, int bits) {
+      if (bits == 0 || bits > all_bits) return var<int>{0};
+      return bits == all_bits ? cast<int>(descends) : own_bit(row, holder(layout_, bits));
     };
     for (int bits = 0; bits <= all_bits; ++bits) {
-      if (bits > 0) merge(bits);
+      merge(bits, false);
       // A run that is to descend ascends as its complements.
-      for (int half = 0; half < 2; ++half) {
-        const var<int> next = bits == all_bits ? var<int>{0} : is_reversed(half, bits + 1);
-        halves_[half] ^= -cast<Code>(is_reversed(half, bits) ^ next);
-      }
+      for (int row = 0; row < rows; ++row)
+        codes_.at(row) ^= -cast<Code>(is_reversed(row, bits) ^ is_reversed(row, bits + 1));
     }
   }
 
@@ -41,61 +49,85 @@ class window {
   void sort_bitonic(bool descends) { merge(all_bits, descends); }
 
   void store(const span<Code>& to, const index& first) {
-    arrange(in_order);
-    for (int half = 0; half < 2; ++half) to[first + (half * warp_size) + own_lane()] = halves_[half];
+    arrange(in_order());
+    for (int row = 0; row < rows; ++row) to[place(first, row)] = codes_.at(row);
   }
 
  private:
-  static constexpr int all_bits = 6;
+  static constexpr int lane_bits = std::countr_zero<unsigned>(warp_size);
+  static constexpr int all_bits = std::countr_zero<unsigned>(size);
   static constexpr int half_bit = all_bits - 1;
-  /// For each bit of a lane's number, and then for the half, the bit of an integer's place that it gives.
-  using layout = std::array<int, all_bits>;
-  static constexpr layout in_order{0, 1, 2, 3, 4, 5};
+  /// So many of a lane's bits count within 16 bytes.
+  static constexpr int near_bits = std::countr_zero(16 / sizeof(Code));
 
+  /// For each bit of a lane's number, and then of a row's, the bit of an integer's place that it gives.
+  using layout = std::array<int, all_bits>;
+
+  static layout in_order() {
+    layout bits{};
+    std::iota(bits.begin(), bits.end(), 0);
+    return bits;
+  }
   static int holder(const layout& in, int bit) {
     return static_cast<int>(std::ranges::find(in, bit) - in.begin());
   }
-  static var<int> own_bit(int half, int which) {
-    return which == half_bit ? var<int>{half} : (own_lane() >> which) & 1;
+  static var<int> own_bit(int row, int which) {
+    return which == lane_bits ? var<int>{row} : (own_lane() >> which) & 1;
   }
-  [[nodiscard]] var<int> bit_of_place(int half, int bit) const { return own_bit(half, holder(layout_, bit)); }
+
+  /// `source` gives each bit of the number of the lane and the row to read.
+  template <class Source>
+  [[nodiscard]] value fetch(const Source& source) const {
+    var<int> lane = 0;
+    for (int which = 0; which < lane_bits; ++which) lane |= source(which) << which;
+    const value first = shuffled(value{codes_.front()}, lane);
+    return rows == 1 ? first : select(source(half_bit) != 0, shuffled(value{codes_.back()}, lane), first);
+  }
 
   void arrange(const layout& wanted) {
     if (wanted == layout_) return;
-    const std::array before{value{halves_[0]}, value{halves_[1]}};
-    for (int half = 0; half < 2; ++half) {
-      const auto source = [&](int which) { return own_bit(half, holder(wanted, layout_.at(which))); };
-      var<int> lane = 0;
-      for (int which = 0; which < half_bit; ++which) lane |= source(which) << which;
-      halves_[half] = select(source(half_bit) != 0, shuffled(before[1], lane), shuffled(before[0], lane))
-                          .template last<Code>();
+    column moved;
+    for (int row = 0; row < rows; ++row) {
+      const auto source = [&](int which) { return own_bit(row, holder(wanted, layout_.at(which))); };
+      moved.at(row) = fetch(source).template last<Code>();
     }
+    codes_ = moved;
     layout_ = wanted;
   }
 
-  /// Puts the places that differ in this bit into one lane, at the cost of one instruction for each register.
+  /// Puts the places that differ in this bit into different halves.
   void pair_by(int bit) {
     layout wanted = layout_;
     const int which = holder(layout_, bit);
+    if (which < near_bits && wanted[half_bit] == near_bits) std::swap(wanted[near_bits], wanted[half_bit]);
     std::swap(wanted.at(which), wanted[half_bit]);
     // Within 16 bytes, x86 interleaves two registers or undoes that, but cannot exchange their 4-byte lanes.
-    if (sizeof(Code) == 4 && which < 2) std::swap(wanted[0], wanted[1]);
+    if (which < near_bits) std::swap(wanted[0], wanted[near_bits - 1]);
     arrange(wanted);
   }
 
   /// Sorts each bitonic run of 2^bits.
-  void merge(int bits, bool descends = false) {
+  void merge(int bits, bool descends) {
     for (int bit = bits - 1; bit >= 0; --bit) {
       pair_by(bit);
-      const var<Code> least = min(halves_[0], halves_[1]);
-      const var<Code> greatest = max(halves_[0], halves_[1]);
-      halves_[0] = descends ? greatest : least;
-      halves_[1] = descends ? least : greatest;
+      column ordered;
+      for (int row = 0; row < rows; ++row) {
+        const auto of_half = [&](int half) {
+          const auto source = [&](int which) { return which == half_bit ? var<int>{half} : own_bit(row, which); };
+          return rows == 2 ? codes_.at(half) : fetch(source).template last<Code>();
+        };
+        const var<Code> early = of_half(0);
+        const var<Code> late = of_half(1);
+        ordered.at(row) = select((own_bit(row, half_bit) != 0) != descends, value{max(early, late)},
+                                 value{min(early, late)})
+                              .template last<Code>();
+      }
+      codes_ = ordered;
     }
   }
 
-  std::array<var<Code>, 2> halves_;
-  layout layout_ = in_order;
+  column codes_;
+  layout layout_ = in_order();
 };
 
 }  // namespace kerjit::algorithms
