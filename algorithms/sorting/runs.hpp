@@ -44,7 +44,7 @@ class runs {
         group_barrier(sub_group{});
         unroll(1);
         KJ_FOR (index first = start & -made, first < done, first += made)
-          merge(first, made, 0, 0, made);
+          merger{*this, first, made}.make_all();
       }
       group_barrier(sub_group{});
     }
@@ -54,15 +54,8 @@ class runs {
   /// Of the run of this size that holds `begin`, makes as many codes as lie from there to `begin + count`.
   /// The calls for all such stretches make the whole run.
   void merge_part(const index& begin, const index& count, const index& size) const {
-    const span<Code> from = of_size(size >> 1);
-    const index first = begin & -size;
-    const index length = min(size, padded_ - first);
-    const index ascending = min(size >> 1, length);
-    const index skipped = begin - first;
-    const index taken =
-        first_where(max(skipped - (length - ascending), 0), min(skipped, ascending),
-                    [&](const index& n) { return from[first + n] > from[first + length - skipped + n]; });
-    merge(first, size, skipped, taken, count);
+    const index skipped = begin & (size - 1);
+    merger{*this, begin - skipped, size}.make(skipped, skipped + count);
   }
 
  private:
@@ -92,43 +85,78 @@ class runs {
     held.store(of_size(window_size), first);
   }
 
-  /// Makes up to `count` codes of the run at `first`, after its `skipped` least. Of those, `taken` are from
-  /// the start of the pair.
-  void merge(const index& first, const index& size, const index& skipped, const index& taken,
-             const index& count) const {
-    const span<Code> from = of_size(size >> 1);
-    const span<Code> to = of_size(size);
-    const index length = min(size, padded_ - first);
-    const auto run = [&](bool descends) {
-      index left = first + taken;
-      unroll(1);
-      for (const index made : loop(skipped, min(skipped + count, length), window_size)) {
-        const index rest = length - made - window_size;
-        window<Code> least = take_least(from, left, left + rest);
-        least.sort_bitonic(descends);
-        least.store(to, first + (descends ? rest : made));
-      }
-    };
-    KJ_IF ((first & size) != 0) {
-      run(true);
-    } else {
-      run(false);
-    }
-  }
+  /// The making of one run from two. Each step gives a window, from the pair's least codes or its greatest.
+  class merger {
+   public:
+    merger(const runs& all, const index& first, const index& size)
+        : from_{all.of_size(size >> 1).subspan(first, min(size, all.padded_ - first))},
+          to_{all.of_size(size).subspan(first, from_.size())},
+          ascending_{min(size >> 1, length())},
+          descends_{(first & size) != 0} {}
 
-  /// Of the bitonic codes from `left` to the end of the window at `right`. Moves `left` past those it gave.
-  static window<Code> take_least(const span<Code>& from, index& left, const index& right) {
-    column least;
-    lane_mask greater = rows == 1 ? std::uint64_t{1} << warp_size : 0;
-    for (int row = 0; row < rows; ++row) {
-      const var<Code> early = from[window<Code>::place(left, row)];
-      const var<Code> late = from[window<Code>::place(right, row)];
-      least.at(row) = min(early, late);
-      greater |= group_ballot(sub_group{}, early > late) << (row * warp_size);
+    /// A step waits long for the last one's ballot, so steps from the two ends take turns.
+    void make_all() const {
+      in_direction([&](bool descends) {
+        const index paired = length() - ascending_;
+        index left = 0;
+        index peak = ascending_;
+        unroll(1);
+        for (const index made : loop(0, paired, window_size)) {
+          left += step(left, made, false, descends);
+          peak += step(peak - window_size, length() - made - window_size, true, descends) - window_size;
+        }
+        go_on(left, paired, ascending_, descends);
+      });
     }
-    left += countr_zero(greater);
-    return window<Code>{least};
-  }
+
+    /// The codes that would be at these places if the run ascended.
+    void make(const index& begin, const index& end) const {
+      const index left = first_where(max(begin - (length() - ascending_), 0), min(begin, ascending_),
+                                     [&](const index& n) { return from_[n] > from_[n + length() - begin]; });
+      in_direction([&](bool descends) { go_on(left, begin, min(end, length()), descends); });
+    }
+
+   private:
+    [[nodiscard]] index length() const { return from_.size(); }
+
+    template <class Trace>
+    void in_direction(const Trace& trace) const {
+      KJ_IF (descends_) {
+        trace(true);
+      } else {
+        trace(false);
+      }
+    }
+
+    void go_on(index left, const index& begin, const index& end, bool descends) const {
+      unroll(1);
+      for (const index made : loop(begin, end, window_size)) left += step(left, made, false, descends);
+    }
+
+    /// Makes the window that has `lesser` codes below it, from that at `left` and the one opposite. Returns
+    /// how many of the lesser half of those two were at `left`.
+    var<int> step(const index& left, const index& lesser, bool keeps_greater, bool descends) const {
+      const index greater = length() - lesser - window_size;
+      const index right = left + greater + (keeps_greater ? window_size : 0);
+      column kept;
+      lane_mask crossed = rows == 1 ? std::uint64_t{1} << warp_size : 0;
+      for (int row = 0; row < rows; ++row) {
+        const var<Code> early = from_[window<Code>::place(left, row)];
+        const var<Code> late = from_[window<Code>::place(right, row)];
+        kept.at(row) = keeps_greater ? max(early, late) : min(early, late);
+        crossed |= group_ballot(sub_group{}, early > late) << (row * warp_size);
+      }
+      window<Code> held{kept};
+      held.sort_bitonic(descends);
+      held.store(to_, descends ? greater : lesser);
+      return countr_zero(crossed);
+    }
+
+    span<Code> from_;
+    span<Code> to_;
+    index ascending_;  ///< The length of the first of the two.
+    var<bool> descends_;
+  };
 
   span<Code> memory_;
   index padded_;
