@@ -42,22 +42,19 @@ class coded_lines {
   void begin() const { lines_.begin(); }
   [[nodiscard]] index length() const { return lines_.length(); }
 
-  [[nodiscard]] var<Code> load(const index& line, const index& n) const {
-    const var<Code> bits{detail::emit(ir::opcode::bit_cast, detail::type_of<Code>,
-                                      {lines_.load(line, n).parts().handles[0]})};
-    return moved(folded(bits), -offset()) ^ *flips_;
+  [[nodiscard]] var<Code> load(const index& line, const index& n) const { return code_of(bits_at(line, n)); }
+  /// Makes `oddities` negative if the key is a NaN or -0. Without those, a line's ties are all alike.
+  [[nodiscard]] var<Code> load(const index& line, const index& n, var<Code>& oddities) const {
+    const var<Code> bits = bits_at(line, n);
+    const var<Code> magnitude = bits & greatest;
+    // Truth values would take twice the instructions, as LLVM packs them.
+    if (ir::is_float(type_)) oddities |= (infinity - magnitude) | (bits & (magnitude - 1));
+    return code_of(bits);
   }
 
   void store(const index& line, const index& n, const var<Code>& code) const {
     const var<Code> bits = folded(moved(code ^ *flips_, offset()));
     lines_.store(line, n, value{detail::emit(ir::opcode::bit_cast, type_, {bits.node}), type_});
-  }
-
-  /// Without one of these, a line's ties are all alike.
-  [[nodiscard]] var<bool> is_nan_or_negative_zero(const var<Code>& code) const {
-    if (!ir::is_float(type_)) return false;
-    const var<Code> ascending = code ^ *flips_;
-    return cast<bool>((ascending >= first_nan) | (ascending == negative_zero));
   }
 
   /// Puts the ties among a line's sorted codes back into the order of its source. A whole warp calls it.
@@ -75,8 +72,15 @@ class coded_lines {
   using word_type = std::make_unsigned_t<Code>;
   using real = std::conditional_t<sizeof(Code) == 4, float, double>;
   static constexpr Code nans_of_one_sign = (Code{1} << (std::numeric_limits<real>::digits - 1)) - 1;
+  static constexpr Code infinity = greatest - nans_of_one_sign;
   static constexpr Code first_nan = greatest - (2 * nans_of_one_sign) + 1;
   static constexpr Code negative_zero = -1 - nans_of_one_sign;
+
+  [[nodiscard]] var<Code> bits_at(const index& line, const index& n) const {
+    const value key = lines_.load(line, n);
+    return var<Code>{detail::emit(ir::opcode::bit_cast, detail::type_of<Code>, {key.parts().handles[0]})};
+  }
+  [[nodiscard]] var<Code> code_of(const var<Code>& bits) const { return moved(folded(bits), -offset()) ^ *flips_; }
 
   /// Makes a float's bits ascend with it, and is its own inverse.
   [[nodiscard]] var<Code> folded(const var<Code>& bits) const {
@@ -101,9 +105,12 @@ class coded_lines {
       var<Code> code = 0;
       KJ_IF (n < length()) code = load(line, n);
       const var<bool> is_tie = cast<bool>((n < length()) & (code >= low) & (code <= high));
-      const auto ties = cast<std::uint32_t>(group_ballot(sub_group{}, is_tie));
-      KJ_IF (is_tie) sorted[next + popcount(ties & ((1U << own_lane()) - 1))] = code;
-      next += popcount(ties);
+      unroll(1);
+      KJ_FOR (lane_mask ties = group_ballot(sub_group{}, is_tie), ties != 0, ties &= ties - 1) {
+        const value tie = shuffled(value{code}, countr_zero(ties));
+        KJ_IF (own_lane() == 0) sorted[next] = tie.last<Code>();
+        ++next;
+      }
     }
     group_barrier(sub_group{});
   }

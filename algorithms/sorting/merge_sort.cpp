@@ -14,10 +14,15 @@ namespace {
 constexpr std::int64_t shortest_merged_line = 9;
 /// Up to here, a line is sorted in work-group memory, by one launch.
 constexpr std::int64_t longest_whole_line = 1 << 14;
-constexpr std::int64_t smallest_piece = 1 << 12;
+/// Sharing a shorter line among cores saves less than the further launches cost.
+constexpr std::int64_t most_unshared_bytes = 1 << 15;
+constexpr std::int64_t smallest_piece_bytes = 1 << 14;
+/// A launcher judges a kernel's time by its elements, and a key takes as long as at least so many.
+constexpr std::int64_t elements_for_each_key = 4;
 /// With fewer, a short last piece would leave a core idle.
 constexpr std::int64_t pieces_for_each_core = 4;
 
+std::int64_t cores_of(const queue& q) { return static_cast<std::int64_t>(q.get_device().compute_units()); }
 std::int64_t padded_length(const sort_job& job) {
   return round_up(job.length(), job.order.type->size_bytes == 4 ? window<std::int32_t>::size : window<std::int64_t>::size);
 }
@@ -32,6 +37,7 @@ void sort_whole_lines(queue& q, const sort_job& job) {
   protect_sources(q, arrays, *job.to.first);
   launcher call{q, "merge_lines", job.records};
   const coded_lines<Code> lines{call, job, arrays};
+  call.count_elements(elements_for_each_key * product(job.shape));
   const number_argument padded = call.pass_number(padded_length(job));
   const number_argument size = call.pass_number(last_size(job));
   call.launch_groups(1, {job.line_count(), 1, 1}, 1, [&] {
@@ -83,9 +89,9 @@ class long_lines {
   };
 
   static std::int64_t piece_size(const queue& q, const sort_job& job) {
-    const std::int64_t wanted = pieces_for_each_core * q.get_device().compute_units();
+    const std::int64_t wanted = pieces_for_each_core * cores_of(q);
     const auto share = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(product(job.shape) / wanted));
-    return std::clamp(share, smallest_piece, last_size(job));
+    return std::min(std::max<std::int64_t>(share, smallest_piece_bytes / sizeof(Code)), last_size(job));
   }
 
   passed_runs pass_runs(launcher& call, std::int64_t size) const {
@@ -96,6 +102,7 @@ class long_lines {
   /// `trace` takes a line and the start of a piece.
   template <class Trace>
   void launch_over_pieces(launcher& call, const Trace& trace) const {
+    call.count_elements(elements_for_each_key * product(job_.shape));
     const number_argument piece = call.pass_number(piece_);
     call.launch_groups(2, {divide_up(job_.length(), piece_), job_.line_count(), 1}, 1, [&] {
       const nd_item<2> it;
@@ -152,7 +159,9 @@ class long_lines {
 
 template <class Code>
 void sort_codes(queue& q, const sort_job& job) {
-  job.length() <= longest_whole_line ? sort_whole_lines<Code>(q, job) : long_lines<Code>{q, job}.sort();
+  const bool is_worth_sharing = job.line_count() < cores_of(q) &&
+                                job.length() * std::int64_t{sizeof(Code)} > most_unshared_bytes;
+  job.length() <= longest_whole_line && !is_worth_sharing ? sort_whole_lines<Code>(q, job) : long_lines<Code>{q, job}.sort();
 }
 
 }  // namespace

@@ -31,13 +31,13 @@ class runs {
   var<bool> sort(const coded_lines<Code>& lines, const index& line, const index& begin,
                  const index& size) const {
     const index end = min(begin + size, padded_);
-    var<int> suspects = 0;
+    var<Code> oddities = 0;
     // Each run is merged as soon as its partner is ready, while both are in some cache.
     unroll(1);
     for (const index start : loop(begin, end, batch)) {
       const index done = min(start + batch, end);
       unroll(1);
-      for (const index first : loop(start, done, window_size)) sort_window(lines, line, first, suspects);
+      for (const index first : loop(start, done, window_size)) sort_window(lines, line, first, oddities);
       unroll(1);
       KJ_FOR (index made = 2 * window_size, (made <= size) & ((done == end) | ((done & (made - 1)) == 0)),
               made *= 2) {
@@ -48,7 +48,7 @@ class runs {
       }
       group_barrier(sub_group{});
     }
-    return any_of_group(sub_group{}, suspects != 0);
+    return any_of_group(sub_group{}, oddities < 0);
   }
 
   /// Of the run of this size that holds `begin`, makes as many codes as lie from there to `begin + count`.
@@ -66,12 +66,11 @@ class runs {
   static constexpr int batch = 8192 / sizeof(Code);
 
   void sort_window(const coded_lines<Code>& lines, const index& line, const index& first,
-                   var<int>& suspects) const {
+                   var<Code>& oddities) const {
     column codes;
     codes.fill(coded_lines<Code>::greatest);
     const auto load = [&](int row) {
-      codes.at(row) = lines.load(line, window<Code>::place(first, row));
-      suspects |= -cast<int>(lines.is_nan_or_negative_zero(codes.at(row)));
+      codes.at(row) = lines.load(line, window<Code>::place(first, row), oddities);
     };
     KJ_IF (first + window_size <= lines.length()) {
       for (int row = 0; row < rows; ++row) load(row);

@@ -57,8 +57,8 @@ class window {
   static constexpr int lane_bits = std::countr_zero<unsigned>(warp_size);
   static constexpr int all_bits = std::countr_zero<unsigned>(size);
   static constexpr int half_bit = all_bits - 1;
-  /// So many of a lane's bits count within 16 bytes.
-  static constexpr int near_bits = std::countr_zero(16 / sizeof(Code));
+  /// So many of a lane's bits count 4-byte integers within 16 bytes.
+  static constexpr int near_bits = 2;
 
   /// For each bit of a lane's number, and then of a row's, the bit of an integer's place that it gives.
   using layout = std::array<int, all_bits>;
@@ -99,10 +99,12 @@ class window {
   void pair_by(int bit) {
     layout wanted = layout_;
     const int which = holder(layout_, bit);
-    if (which < near_bits && wanted[half_bit] == near_bits) std::swap(wanted[near_bits], wanted[half_bit]);
+    const bool is_near = sizeof(Code) == 4 && which < near_bits;
+    // Sending this bit home early leaves the last shuffle within 16 bytes, where LLVM spells it well.
+    if (is_near && wanted[half_bit] == near_bits) std::swap(wanted[near_bits], wanted[half_bit]);
     std::swap(wanted.at(which), wanted[half_bit]);
     // Within 16 bytes, x86 interleaves two registers or undoes that, but cannot exchange their 4-byte lanes.
-    if (which < near_bits) std::swap(wanted[0], wanted[near_bits - 1]);
+    if (is_near) std::swap(wanted[0], wanted[1]);
     arrange(wanted);
   }
 
