@@ -1,4 +1,5 @@
-// The CPU's sort of keys alone: a merge sort in vectors, whose time does not depend on the keys' order.
+// The CPU's sort of 4- and 8-byte keys: a merge sort in vectors, whose time does not depend on the keys'
+// order.
 #pragma once
 
 #include "algorithms/sorting/job.hpp"

@@ -4,7 +4,9 @@
 #include <kerjit/dsl/bits.hpp>
 #include <kerjit/dsl/group_algorithms.hpp>
 
-#include "algorithms/sorting/coded_lines.hpp"
+#include <limits>
+
+#include "algorithms/sorting/first_where.hpp"
 #include "algorithms/sorting/window.hpp"
 
 namespace kerjit::algorithms {
@@ -27,17 +29,17 @@ class runs {
     return memory_.subspan((countl_zero(size) & 1) * padded_, padded_);
   }
 
-  /// Makes the run of this size that starts at `begin`. Returns whether its ties may differ.
-  var<bool> sort(const coded_lines<Code>& lines, const index& line, const index& begin,
-                 const index& size) const {
+  /// Makes the run of this size that starts at `begin`. `load` gives the code at each position below
+  /// `length`.
+  template <class Load>
+  void sort(const index& begin, const index& size, const index& length, const Load& load) const {
     const index end = min(begin + size, padded_);
-    var<Code> oddities = 0;
     // Each run is merged as soon as its partner is ready, while both are in some cache.
     unroll(1);
     for (const index start : loop(begin, end, batch)) {
       const index done = min(start + batch, end);
       unroll(1);
-      for (const index first : loop(start, done, window_size)) sort_window(lines, line, first, oddities);
+      for (const index first : loop(start, done, window_size)) sort_window(first, length, load);
       unroll(1);
       KJ_FOR (index made = 2 * window_size, (made <= size) & ((done == end) | ((done & (made - 1)) == 0)),
               made *= 2) {
@@ -48,7 +50,6 @@ class runs {
       }
       group_barrier(sub_group{});
     }
-    return any_of_group(sub_group{}, oddities < 0);
   }
 
   /// Of the run of this size that holds `begin`, makes as many codes as lie from there to `begin + count`.
@@ -65,18 +66,16 @@ class runs {
   /// So many codes and their copy fit the nearest cache.
   static constexpr int batch = 8192 / sizeof(Code);
 
-  void sort_window(const coded_lines<Code>& lines, const index& line, const index& first,
-                   var<Code>& oddities) const {
+  template <class Load>
+  void sort_window(const index& first, const index& length, const Load& load) const {
     column codes;
-    codes.fill(coded_lines<Code>::greatest);
-    const auto load = [&](int row) {
-      codes.at(row) = lines.load(line, window<Code>::place(first, row), oddities);
-    };
-    KJ_IF (first + window_size <= lines.length()) {
-      for (int row = 0; row < rows; ++row) load(row);
+    codes.fill(std::numeric_limits<Code>::max());
+    KJ_IF (first + window_size <= length) {
+      for (int row = 0; row < rows; ++row) codes.at(row) = load(window<Code>::place(first, row));
     } else {
       for (int row = 0; row < rows; ++row) {
-        KJ_IF (window<Code>::place(first, row) < lines.length()) load(row);
+        const index n = window<Code>::place(first, row);
+        KJ_IF (n < length) codes.at(row) = load(n);
       }
     }
     window<Code> held{codes};

@@ -115,7 +115,9 @@ class window {
       column ordered;
       for (int row = 0; row < rows; ++row) {
         const auto of_half = [&](int half) {
-          const auto source = [&](int which) { return which == half_bit ? var<int>{half} : own_bit(row, which); };
+          const auto source = [&](int which) {
+            return which == half_bit ? var<int>{half} : own_bit(row, which);
+          };
           return rows == 2 ? codes_.at(half) : fetch(source).template last<Code>();
         };
         const var<Code> early = of_half(0);

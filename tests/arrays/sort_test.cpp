@@ -85,6 +85,77 @@ TEST_P(arrays, a_sort_takes_any_kind_of_number) {
   expect_sorted<std::uint64_t>(*this, 2, 40);
 }
 
+/// Compares bits, so it sees the order of the zeros and of the NaNs.
+template <class T>
+void expect_keys_sorted(arrays& test, const ndarray<T, 2>& x, bool descends) {
+  const i64 length = x.extents()[1];
+  std::vector expected = test.q.read(x);
+  const auto less = [](T a, T b) { return !std::isnan(a) && !(a >= b); };
+  for (auto line = expected.begin(); line != expected.end(); line += length)
+    std::stable_sort(line, line + length, [&](T a, T b) { return descends ? less(b, a) : less(a, b); });
+  descends ? test.q.sort(x, x, descending) : test.q.sort(x, x);
+  EXPECT_EQ(std::memcmp(test.q.read(x).data(), expected.data(), expected.size() * sizeof(T)), 0)
+      << x.extents()[0] << " x " << length << " of " << typeid(T).name() << (descends ? ", descending" : "");
+}
+
+TEST_P(arrays, a_sort_of_keys_keeps_their_bits_and_the_order_of_ties) {
+  // A part of a window, several, a run with no partner, and lines that cores share.
+  for (const auto& [lines, length] :
+       {std::pair{5, 17}, {3, 64}, {3, 1000}, {2, 4097}, {1, 9000}, {3, 16'449}}) {
+    for (const bool descends : {false, true}) {
+      expect_keys_sorted(*this, awkward<float>(*this, lines, length), descends);
+      expect_keys_sorted(*this, awkward<double>(*this, lines, length), descends);
+    }
+  }
+  expect_keys_sorted(*this, awkward<std::uint32_t>(*this, 3, 1000), true);
+  expect_keys_sorted(*this, awkward<i64>(*this, 3, 1000), false);
+}
+
+TEST_P(arrays, one_odd_pair_of_ties_keeps_its_order) {
+  const float other_nan = std::bit_cast<float>(0x7f80'0001);
+  for (const auto& [early, late] :
+       {std::pair{0.0F, -0.0F}, {NAN, other_nan}, {-NAN, -other_nan}, {-other_nan, -NAN}}) {
+    std::vector<float> keys = counting<float>(300);
+    keys[0] = early;
+    keys[299] = late;
+    expect_keys_sorted(*this, ndarray<float, 2>{q, {1, 300}, keys}, false);
+  }
+}
+
+TEST_P(arrays, a_sort_takes_keys_with_few_values_or_in_order) {
+  for (const i64 length : {1000, 20'000}) {
+    for (const int most : {0, 1, 40}) {
+      const auto x = drawn<float>({3, length}, 0, most);
+      for (const bool descends : {false, false, true}) expect_keys_sorted(*this, x, descends);
+    }
+  }
+}
+
+TEST_P(arrays, a_sort_reads_an_expression_before_it_overwrites_it) {
+  for (const i64 length : {100, 17'000}) {
+    const auto x = drawn<int>({length, 2}, -9999, 9999);
+    const auto mirrored = -x.slice(all, between{1, -1, -1});
+    const numbers keys = read(transposed(mirrored));
+    q.sort(x, mirrored, along{0});
+    EXPECT_TRUE(
+        agree(read(transposed(x)), picked(keys, length, order_of(keys, length, false, length), length)));
+  }
+}
+
+TEST_P(arrays, a_sort_into_other_arrays_is_stable) {
+  for (const auto& [lines, length] : {std::pair{3, 50}, {1, 9001}}) {
+    expect_sorted<float>(*this, lines, length);
+    const auto x = awkward<float>(*this, lines, length);
+    const auto values = drawn<std::int16_t>({lines, length}, 0, 30'000);
+    const ndarray<float, 2> sorted{q, x.extents()};
+    const ndarray<std::int16_t, 2> moved{q, x.extents()};
+    q.sort_by_key(sorted, moved, x, values);
+    const numbers order = order_of(read(x), length, false, length);
+    EXPECT_TRUE(agree(read(sorted), picked(read(x), length, order, length))) << length;
+    EXPECT_TRUE(agree(read(moved), picked(read(values), length, order, length))) << length;
+  }
+}
+
 TEST_P(arrays, a_long_sort_of_keys_keeps_them_all) {
   const auto x = awkward<int>(*this, 1, 1'100'000).elements();
   std::vector expected = q.read(x);

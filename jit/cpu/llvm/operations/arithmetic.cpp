@@ -53,7 +53,8 @@ term quotient(term a, term b, bool is_signed) {
 
 term shift(std::string_view instruction, term a, term count) {
   const term widest = count.like(a.element_bits() - 1);
-  // Unlike `llvm.umin`, a select of constants folds at once, so that a shuffle can see that its lanes are known.
+  // Unlike `llvm.umin`, a select of constants folds at once, so that a shuffle can see that its lanes are
+  // known.
   const term fits = compare("ule", count, widest);
   if (instruction == "ashr") return binary(instruction, a, select(fits, count, widest));
   return select(fits, binary(instruction, a, count), a.like(0));

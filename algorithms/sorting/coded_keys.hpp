@@ -8,33 +8,22 @@
 #include <limits>
 #include <type_traits>
 
+#include "algorithms/sorting/first_where.hpp"
 #include "algorithms/sorting/job.hpp"
 #include "dsl/ir/operation.hpp"
 
 namespace kerjit::algorithms {
 
-/// The first number from `low` up to `high` that passes the test, or else `high`. All later ones pass it too.
-template <class Test>
-index first_where(index low, index high, const Test& test) {
-  unroll(1);
-  KJ_WHILE (low < high) {
-    const index middle = (low + high) >> 1;
-    const var<bool> passes = test(middle);
-    high = where(passes, middle, high);
-    low = where(passes, low, middle + 1);
-  }
-  return low;
-}
-
 /// Codes ascend in the order wanted. Keys with equal codes cannot be told apart, so any sort of codes is
 /// stable, except among the ties: the two zeros, and the NaNs, which are equal but have different codes.
 /// The constructor passes the lines; everything else traces.
 template <class Code>
-class coded_lines {
+class coded_keys {
  public:
-  static constexpr Code greatest = std::numeric_limits<Code>::max();
+  using code = Code;
+  static constexpr bool has_ties = true;
 
-  coded_lines(launcher& call, const sort_job& job, const iteration_space& arrays)
+  coded_keys(launcher& call, const sort_job& job, const iteration_space& arrays)
       : type_{job.order.type->number},
         lines_{call, job, arrays},
         flips_{call.pass_as<Code>(job.order.is_descending ? -1 : 0)} {}
@@ -52,8 +41,8 @@ class coded_lines {
     return code_of(bits);
   }
 
-  void store(const index& line, const index& n, const var<Code>& code) const {
-    const var<Code> bits = folded(moved(code ^ *flips_, offset()));
+  void store(const index& line, const index& n, const var<Code>& sorted) const {
+    const var<Code> bits = folded(moved(sorted ^ *flips_, offset()));
     lines_.store(line, n, value{detail::emit(ir::opcode::bit_cast, type_, {bits.node}), type_});
   }
 
@@ -71,6 +60,7 @@ class coded_lines {
  private:
   using word_type = std::make_unsigned_t<Code>;
   using real = std::conditional_t<sizeof(Code) == 4, float, double>;
+  static constexpr Code greatest = std::numeric_limits<Code>::max();
   static constexpr Code nans_of_one_sign = (Code{1} << (std::numeric_limits<real>::digits - 1)) - 1;
   static constexpr Code infinity = greatest - nans_of_one_sign;
   static constexpr Code first_nan = greatest - (2 * nans_of_one_sign) + 1;
@@ -80,7 +70,9 @@ class coded_lines {
     const value key = lines_.load(line, n);
     return var<Code>{detail::emit(ir::opcode::bit_cast, detail::type_of<Code>, {key.parts().handles[0]})};
   }
-  [[nodiscard]] var<Code> code_of(const var<Code>& bits) const { return moved(folded(bits), -offset()) ^ *flips_; }
+  [[nodiscard]] var<Code> code_of(const var<Code>& bits) const {
+    return moved(folded(bits), -offset()) ^ *flips_;
+  }
 
   /// Makes a float's bits ascend with it, and is its own inverse.
   [[nodiscard]] var<Code> folded(const var<Code>& bits) const {
@@ -102,12 +94,12 @@ class coded_lines {
     unroll(1);
     KJ_FOR (index first = 0, differ & (next < end) & (first < length()), first += warp_size) {
       const index n = first + own_lane();
-      var<Code> code = 0;
-      KJ_IF (n < length()) code = load(line, n);
-      const var<bool> is_tie = cast<bool>((n < length()) & (code >= low) & (code <= high));
+      var<Code> found = 0;
+      KJ_IF (n < length()) found = load(line, n);
+      const var<bool> is_tie = cast<bool>((n < length()) & (found >= low) & (found <= high));
       unroll(1);
       KJ_FOR (lane_mask ties = group_ballot(sub_group{}, is_tie), ties != 0, ties &= ties - 1) {
-        const value tie = shuffled(value{code}, countr_zero(ties));
+        const value tie = shuffled(value{found}, countr_zero(ties));
         KJ_IF (own_lane() == 0) sorted[next] = tie.last<Code>();
         ++next;
       }
