@@ -24,6 +24,7 @@ capabilities capabilities_of(const target& processor) {
           .host_memory = true,
           .host_calls = true,
           .clusters = true,
+          .vector_comparisons = !processor.name.starts_with("baseline"),
           .unroll_budget = 256,  // Its code is already a sub-group wide.
           .tiles = {.vector_lanes = is_wide ? 16 : 8,
                     .vector_registers = is_wide ? 32 : 16,

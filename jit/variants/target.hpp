@@ -59,6 +59,7 @@ struct capabilities {
   bool inline_ptx = false;
   bool register_counts = false;     ///< Its compiler reports each kernel's registers and spills.
   bool pieces = false;              ///< Its compiler is much faster on a long kernel that is cut into pieces.
+  bool vector_comparisons = false;  ///< One instruction compares vectors of integers, of 8 bytes too.
   std::uint32_t extensions = 0;     ///< See `ir::bit_of`.
   std::uint32_t unroll_budget = 0;  ///< Loops this short, in instructions, are unrolled unasked.
   tile_hardware tiles{};

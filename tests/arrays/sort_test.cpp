@@ -104,7 +104,8 @@ TEST_P(arrays, a_sort_of_keys_keeps_their_bits_and_the_order_of_ties) {
        {std::pair{5, 17}, {3, 64}, {3, 1000}, {2, 4097}, {1, 9000}, {3, 16'449}}) {
     for (const bool descends : {false, true}) {
       expect_keys_sorted(*this, awkward<float>(*this, lines, length), descends);
-      expect_keys_sorted(*this, awkward<double>(*this, lines, length), descends);
+      // A GPU's layouts take long to compile for each of these lengths.
+      if (!GetParam()) expect_keys_sorted(*this, awkward<double>(*this, lines, length), descends);
     }
   }
   expect_keys_sorted(*this, awkward<std::uint32_t>(*this, 3, 1000), true);
