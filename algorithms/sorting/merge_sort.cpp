@@ -194,8 +194,7 @@ void sort_codes(queue& q, const sort_job& job) {
 bool suits_merging(const queue& q, const sort_job& job) {
   if (!has_lane_items(q) || !detail::access::state(q)->device().has().vector_comparisons) return false;
   const std::int64_t key_bytes = job.order.type->size_bytes;
-  if (job.order.bits < 32 || job.length() * key_bytes <= most_unmerged_bytes)
-    return false;
+  if (job.order.bits < 32 || job.length() * key_bytes <= most_unmerged_bytes) return false;
   if (job.payload == nullptr) return true;
   return key_bytes == 4 && job.length() <= (job.stores_keys ? longest_with_values : longest_with_positions) &&
          std::ranges::none_of(job.records.operands,

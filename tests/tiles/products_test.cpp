@@ -1,4 +1,6 @@
 // mma, in every type and orientation, over arrays that suit the copy engine and arrays that do not.
+#include <cmath>
+
 #include "tests/tiles/ways.hpp"
 
 namespace kerjit::test::KJ_THIS_FILE {
@@ -102,6 +104,27 @@ TEST_P(tiles, multiply_the_other_types) {
   p.check<std::int8_t, std::uint8_t>({16, 40, 40, odd_rows, rows, rows});
   p.check<float>({32, 16, 8, rows, rows, rows});
   p.check<double>({8, 8, 8, columns, columns, rows});
+}
+
+TEST_P(tiles, the_zeros_outside_an_array_are_multiplied_too) {
+  const auto first_sum = [&](std::int64_t right_depth, float last) {
+    std::vector<float> right(right_depth * 16, 1);
+    right[(right_depth - 1) * 16] = last;
+    const ndarray<float, 2> a{q, {16, 4}, std::vector<float>(64, -0.0F)};
+    const ndarray<float, 2> b{q, {right_depth, 16}, right};
+    const ndarray<float, 2> y{q, {16, 16}};
+    const auto multiply = [](tile_item<1> /*it*/, mdspan<float, 2> to, mdspan<const float, 2> x,
+                             mdspan<const float, 2> w) {
+      const tile<float> start = load_tile(to, {0, 0}, {16, 16});
+      store_tile(to, {0, 0}, mma(load_tile(x, {0, 0}, {16, 16}), load_tile(w, {0, 0}, {16, 16}), start));
+    };
+    q.fill(y, -0.0F);
+    q.wait();
+    launch(range{1}, multiply, y, a, b);
+    return numbers_in(y).front();
+  };
+  EXPECT_FALSE(std::signbit(first_sum(4, 1)));
+  EXPECT_TRUE(std::isnan(first_sum(12, INFINITY)));
 }
 
 TEST_P(tiles, multiply_lines_and_very_wide_or_tall_tiles) {

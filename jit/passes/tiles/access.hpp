@@ -45,6 +45,9 @@ class window {
   /// `row` is the i64 that names it, if the access gathers.
   [[nodiscard]] val has_row(val row) const;
   [[nodiscard]] val has_column(val column) const { return (first_column <= column) & (column < end_column); }
+  [[nodiscard]] val has_all_columns() const { return (first_column == 0) & (end_column == shape_.columns); }
+  /// It has no row from this one on.
+  [[nodiscard]] val end_row() const { return gathers_ ? end_column.like(shape_.rows) : end_row_; }
   [[nodiscard]] val row_address(val row) const;
   [[nodiscard]] val address(val row_start, val column) const;
   /// Whether each run of `count` columns, from a multiple of that on, is contiguous and aligned to its size.

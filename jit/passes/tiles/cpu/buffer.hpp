@@ -8,11 +8,12 @@
 
 namespace kerjit::jit::tiles::cpu {
 
+inline constexpr int line_bytes = 64;
+
 /// A single row or column is contiguous.
 struct buffer {
   buffer(tiles::shape extents, ir::type held) : shape{extents}, element{held}, pitch{extents.columns} {
     // Rows a power of two apart would share a few sets of the cache.
-    constexpr int line_bytes = 64;
     const auto size = static_cast<int>(ir::size_of(held));
     if (shape.rows > 1 && pitch * size % (8 * line_bytes) == 0) pitch += line_bytes / size;
   }
@@ -59,6 +60,9 @@ class vector_writer : public writer {
   val fetch(const buffer& tile, val row, val column) {
     return load(tile.element, address(tile, row, column));
   }
+
+  /// The address is the same in all lanes, and need not be valid.
+  void prefetch(val at) { emit(ir::opcode::prefetch, ir::type::none, {at.bits_as(ir::type::u64).id}); }
 
   /// `body(n)` for each n below `count`, a vector at a time.
   template <class Body>

@@ -11,6 +11,9 @@ namespace {
 using ir::opcode;
 using ir::value;
 
+/// A tile's rows are too short for the processor to see that they are streams.
+constexpr int rows_ahead = 4;
+
 class lowering {
  public:
   lowering(const ir::function& f, const thread_layout& order, vector_unit unit, bool is_checked)
@@ -70,6 +73,24 @@ class lowering {
     }
   }
 
+  /// Of the tile's rows or its columns, one from which on all elements are zero, as they lie outside an
+  /// array.
+  val end_of_data(value tile, bool of_rows) {
+    const shape whole = found_.of(tile);
+    if (f_[tile].op == opcode::tile_transpose) return end_of_data(f_.operand(tile, 0), !of_rows);
+    if (f_[tile].op == opcode::cast && found_.of(f_.operand(tile, 0)) == whole)
+      return end_of_data(f_.operand(tile, 0), of_rows);
+    if (f_[tile].op != opcode::tile_load) return out_.integer(of_rows ? whole.rows : whole.columns);
+    return of_rows ? windows_.at(tile).end_row() : windows_.at(tile).end_column;
+  }
+
+  /// Of the products of two zeros only the first can change a sum, from -0 to 0.
+  val depth_in_use(value product) {
+    const value left = f_.operand(product, 0);
+    const val end = max(end_of_data(left, false), end_of_data(f_.operand(product, 1), true));
+    return min(end + 1, found_.of(left).columns);
+  }
+
   void write_whole(value v) {
     const opcode op = f_[v].op;
     const buffer& to = *plan_.buffer_of(v);
@@ -78,7 +99,7 @@ class lowering {
       const value start = f_.operand(v, 2);
       const bool is_number = found_.of(start).is_scalar();
       multiply(out_, from, *plan_.buffer_of(f_.operand(v, 1)), is_number ? nullptr : plan_.buffer_of(start),
-               is_number ? out_.mapped(start) : val{}, to);
+               is_number ? out_.mapped(start) : val{}, depth_in_use(v), to);
     } else if (to.element != f_[v].type) {
       op == opcode::tile_transpose ? transpose(out_, from.in_pairs(), to) : pair_rows(out_, from, to);
     } else if (op == opcode::tile_transpose) {
@@ -97,26 +118,61 @@ class lowering {
     join_lanes();
   }
 
+  [[nodiscard]] bool is_access(value v) const {
+    return f_[v].op == opcode::tile_load || f_[v].op == opcode::tile_store;
+  }
+
   void open_windows(const statement& each) {
-    if (f_[each.first].op == opcode::tile_load || f_[each.first].op == opcode::tile_store)
-      windows_.try_emplace(each.first, out_, tile_access{f_, each.first});
+    if (is_access(each.first)) windows_.try_emplace(each.first, out_, tile_access{f_, each.first});
   }
 
   void write_loop(const fused_loop& loop) {
     for (const statement& each : loop.statements) open_windows(each);
-    out_.for_elements(loop.statements.front().shape, [&](val row, val column) {
+    const auto write_all = [&](val row, val column, bool is_inside) {
       for (const statement& each : loop.statements) {
         for (const value v : each.values()) {
           out_.location = f_[v].location;
-          if (!plan_.is_in_place(v)) write_in_loop(v, loop.statements.front().first, row, column);
+          if (!plan_.is_in_place(v)) write_in_loop(v, loop.statements.front().first, row, column, is_inside);
         }
       }
-    });
+    };
+    const shape all = loop.statements.front().shape;
+    if (only_moves(loop)) {
+      out_.repeat(all.rows, 1, [&](val row) {
+        const auto write_row = [&](bool is_inside) {
+          out_.for_vectors(all.columns, [&](val column) { write_all(row, column, is_inside); });
+        };
+        out_.when(holds_whole_row(loop, row), [&] { write_row(true); }, [&] { write_row(false); });
+      });
+    } else {
+      out_.for_elements(all, [&](val row, val column) { write_all(row, column, false); });
+    }
     join_lanes();
   }
 
-  /// `first` is the loop's.
-  void write_in_loop(value v, value first, val row, val column) {
+  /// The tests on each vector would take most of such a loop's time, so it gets a copy without them.
+  [[nodiscard]] bool only_moves(const fused_loop& loop) const {
+    const auto moves = [&](const statement& each) {
+      const opcode op = f_[each.first].op;
+      return is_access(each.first) ? !tile_access{f_, each.first}.gathers
+                                   : op == opcode::cast || op == opcode::read;
+    };
+    return loop.statements.front().shape.columns > out_.unit.lanes &&
+           std::ranges::all_of(loop.statements, moves);
+  }
+
+  val holds_whole_row(const fused_loop& loop, val row) {
+    val holds = out_.truth(true);
+    for (const statement& each : loop.statements) {
+      if (!is_access(each.first)) continue;
+      const window& part = windows_.at(each.first);
+      holds = holds & part.has_row(row) & part.has_all_columns();
+    }
+    return holds;
+  }
+
+  /// `first` is the loop's. `is_inside` says that its accesses need no tests.
+  void write_in_loop(value v, value first, val row, val column, bool is_inside) {
     const opcode op = f_[v].op;
     const bool has_variable = op == opcode::read || op == opcode::write;
     for (const value x : f_.operands(v).subspan(has_variable ? 1 : 0)) {
@@ -134,25 +190,25 @@ class lowering {
     } else if (const buffer* arrays = plan_.scratch_of(v)) {
       out_.became[v] = out_.start_of(*arrays).at((row * arrays->shape.columns) + column, arrays->pitch).id;
     } else {
-      write_element(v, row, column);
+      write_element(v, row, column, is_inside);
     }
     if (own != nullptr) out_.store(out_.address(*own, row, column), out_.mapped(v));
   }
 
-  void write_element(value v, val row, val column) {
+  void write_element(value v, val row, val column, bool is_inside = false) {
     const opcode op = f_[v].op;
     if (op == opcode::tile_of) {
       out_.became[v] = out_.operand(v, 0);
     } else if (op == opcode::tile_ids) {
       out_.became[v] = (f_[v].immediate == 0 ? column : row).id;
     } else if (ir::is_tile_operation(op)) {
-      access_element(v, row, column);
+      access_element(v, row, column, is_inside);
     } else {
       out_.copy(v);
     }
   }
 
-  void access_element(value v, val row, val column) {
+  void access_element(value v, val row, val column, bool is_inside) {
     const tile_access access{f_, v};
     const window& part = windows_.at(v);
     if (access.gathers) row = out_.mapped(access.rows().position);
@@ -162,11 +218,16 @@ class lowering {
       f_[v].op == opcode::tile_load ? out_.set(loaded, out_.load(access.element, address))
                                     : out_.store(address, out_.mapped(f_.operand(v, 1)));
     };
-    // Most tiles need no mask.
-    out_.when(part.has_row(row), [&] {
-      out_.when((part.first_column == 0) & (part.end_column == access.shape.columns), move,
-                [&] { out_.when(part.has_column(column), move); });
-    });
+    if (is_inside) {
+      if (f_[v].op == opcode::tile_load)
+        out_.prefetch(part.address(part.row_address(row + rows_ahead), column - out_.lane));
+      move();
+    } else {
+      // Most tiles need no mask.
+      out_.when(part.has_row(row), [&] {
+        out_.when(part.has_all_columns(), move, [&] { out_.when(part.has_column(column), move); });
+      });
+    }
     if (f_[v].op == opcode::tile_load) out_.became[v] = out_.get(loaded).id;
   }
 

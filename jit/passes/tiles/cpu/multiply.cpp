@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 
 #include "dsl/ir/extension.hpp"
 #include "jit/passes/tiles/cpu/whole_tiles.hpp"
@@ -8,6 +9,8 @@ namespace {
 
 /// The sums of so many rows and vectors stay in registers, beside a row of `b` and an element of `a`.
 constexpr int block_rows = 6;
+/// Of the depth, in one trip of a block's loop.
+constexpr int most_steps = 4;
 
 struct product {
   vector_writer& out;
@@ -15,6 +18,7 @@ struct product {
   const buffer& b;
   const buffer* start;
   val each;
+  val depth;
   const buffer& to;
 
   /// Element (i, j) from the one at `corner`.
@@ -32,6 +36,28 @@ struct product {
         .bits_as(to.element);
   }
 
+  /// A column of `a` times a row of `b`.
+  void add_step(const std::vector<val>& sums, int vectors, val in_a, val in_b) const {
+    std::vector<val> across(vectors);
+    for (int j = 0; j < vectors; ++j) across[j] = out.load(b.element, beyond(in_b, b, 0, j * out.unit.lanes));
+    for (int i = 0; i < std::ssize(sums) / vectors; ++i) {
+      const val x = out.load(a.element, beyond(in_a, a, i, 0));
+      for (int j = 0; j < vectors; ++j) {
+        const val sum = sums[(i * vectors) + j];
+        out.set(sum, accumulate(x, across[j], out.get(sum)));
+      }
+    }
+  }
+
+  /// The sums of a large tile have left the nearer caches by the time of their next product.
+  void prefetch_block(val row, val column, int vectors) const {
+    const val corner = out.address(to, row, column - out.lane);
+    const int line = line_bytes / static_cast<int>(ir::size_of(to.element));
+    for (int i = 0; i < block_rows; ++i) {
+      for (int j = 0; j < vectors * out.unit.lanes; j += line) out.prefetch(beyond(corner, to, i, j));
+    }
+  }
+
   void block(val row, int rows, val column, int vectors) const {
     const int lanes = out.unit.lanes;
     std::vector<val> sums;
@@ -41,18 +67,12 @@ struct product {
           start != nullptr ? out.load(to.element, beyond(first, *start, n / vectors, n % vectors * lanes))
                            : each));
     }
-    out.repeat(a.shape.columns, 1, [&](val k) {
+    const int steps = std::gcd(a.shape.columns, most_steps);
+    out.repeat(out.integer(0), depth, steps, [&](val k) {
       const val in_a = out.address(a, row, k);
       const val in_b = out.address(b, k, column);
-      std::vector<val> across(vectors);
-      for (int j = 0; j < vectors; ++j) across[j] = out.load(b.element, beyond(in_b, b, 0, j * lanes));
-      for (int i = 0; i < rows; ++i) {
-        const val x = out.load(a.element, beyond(in_a, a, i, 0));
-        for (int j = 0; j < vectors; ++j) {
-          const val sum = sums[(i * vectors) + j];
-          out.set(sum, accumulate(x, across[j], out.get(sum)));
-        }
-      }
+      for (int step = 0; step < steps; ++step)
+        add_step(sums, vectors, beyond(in_a, a, 0, step), beyond(in_b, b, step, 0));
     });
     const val corner = out.address(to, row, column);
     for (int n = 0; n < rows * vectors; ++n)
@@ -62,17 +82,22 @@ struct product {
   /// All rows, so that these columns of `b` stay in the nearest cache.
   void panel(val column, int vectors) const {
     const int whole = to.shape.rows / block_rows * block_rows;
-    if (whole > 0) out.repeat(whole, block_rows, [&](val row) { block(row, block_rows, column, vectors); });
+    if (whole > 0) {
+      out.repeat(whole, block_rows, [&](val row) {
+        prefetch_block(row + block_rows, column, vectors);
+        block(row, block_rows, column, vectors);
+      });
+    }
     if (whole < to.shape.rows) block(out.integer(whole), to.shape.rows - whole, column, vectors);
   }
 };
 
 }  // namespace
 
-void multiply(vector_writer& out, const buffer& a, const buffer& b, const buffer* start, val each,
+void multiply(vector_writer& out, const buffer& a, const buffer& b, const buffer* start, val each, val depth,
               const buffer& to) {
   const buffer left = a.element == to.element ? a : a.in_pairs();
-  const product p{out, left, b, start, each, to};
+  const product p{out, left, b, start, each, a.element == to.element ? depth : (depth + 1) >> 1, to};
   const int lanes = out.unit.lanes;
   const int registers_each = static_cast<int>(ir::size_of(to.element)) / 4;
   const int vectors = std::max((out.unit.registers - 1) / (block_rows + 1) / registers_each, 1);

@@ -75,6 +75,11 @@ bool plan::may_sum_in_place(value product, value write) const {
 
 void plan::find_homes() {
   const origins pointers{f_};
+  // Any loop can take the number itself.
+  const auto repeats_a_number = [&](value x) {
+    return f_[x].op == opcode::tile_of && found_.of(f_.operand(x, 0)).is_scalar() &&
+           !is_in_loop(f_.operand(x, 0));
+  };
   for (const value v : f_.values()) {
     if (works_on_whole_tiles(v)) {
       home_[v] = v;
@@ -82,6 +87,7 @@ void plan::find_homes() {
     }
     for (const value x : f_.operands(v)) {
       if (loop_of_[x] == none || loop_of_[x] == loop_of_[v]) continue;
+      if (repeats_a_number(x) && !works_on_whole_tiles(v)) continue;
       home_[x] = x;
       const value root = pointers.of[x].root;
       if (pointers.of[x].space == memory_space::item && root != ir::no_value && is_in_loop(root))

@@ -6,8 +6,8 @@
 namespace kerjit::jit::tiles::cpu {
 
 /// `start` is null if every sum starts as `each`. It may be `to`. If `a` holds bfloat16, `b` holds pairs of
-/// rows.
-void multiply(vector_writer& out, const buffer& a, const buffer& b, const buffer* start, val each,
+/// rows. The columns of `a` from `depth` on may be left out.
+void multiply(vector_writer& out, const buffer& a, const buffer& b, const buffer* start, val each, val depth,
               const buffer& to);
 
 void transpose(vector_writer& out, const buffer& from, const buffer& to);
