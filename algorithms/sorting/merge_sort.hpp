@@ -1,5 +1,4 @@
-// The CPU's sort of 4- and 8-byte keys: a merge sort in vectors, whose time does not depend on the keys'
-// order.
+// The CPU's sort of 4- and 8-byte keys: a merge sort in vectors, which no order of the keys makes slower.
 #pragma once
 
 #include "algorithms/sorting/job.hpp"

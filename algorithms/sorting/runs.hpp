@@ -34,9 +34,12 @@ class runs {
   template <class Load>
   void sort(const index& begin, const index& size, const index& length, const Load& load) const {
     const index end = min(begin + size, padded_);
+    var<bool> is_in_order = false;
+    KJ_IF (size >= shortest_tested) is_in_order = copy_while_in_order(begin, size, length, load);
+    group_barrier(sub_group{});
     // Each run is merged as soon as its partner is ready, while both are in some cache.
     unroll(1);
-    for (const index start : loop(begin, end, batch)) {
+    for (const index start : loop(where(is_in_order, end, begin), end, batch)) {
       const index done = min(start + batch, end);
       unroll(1);
       for (const index first : loop(start, done, window_size)) sort_window(first, length, load);
@@ -63,13 +66,45 @@ class runs {
   using column = typename window<Code>::column;
   static constexpr int window_size = window<Code>::size;
   static constexpr int rows = window<Code>::rows;
+  static constexpr Code padding = std::numeric_limits<Code>::max();
+  /// For a shorter run, the test of its order would be much of the time.
+  static constexpr int shortest_tested = 512;
   /// So many codes and their copy fit the nearest cache.
   static constexpr int batch = 8192 / sizeof(Code);
+
+  /// Gives up within a warp's width on keys in no order. Returns whether it made the whole run.
+  template <class Load>
+  var<bool> copy_while_in_order(const index& begin, const index& size, const index& length,
+                                const Load& load) const {
+    const index end = min(begin + size, padded_);
+    const span<Code> to = of_size(size);
+    var<bool> is_in_order = true;
+    unroll(1);
+    KJ_FOR (index first = begin, is_in_order & (first < end), first += warp_size) {
+      const index n = first + own_lane();
+      var<Code> own = padding;
+      var<Code> next = padding;
+      KJ_IF (first + warp_size < min(length, end)) {
+        own = load(n);
+        next = load(n + 1);
+      } else {
+        KJ_IF (n < length) own = load(n);
+        KJ_IF (n + 1 < min(length, end)) next = load(n + 1);
+      }
+      is_in_order = !any_of_group(sub_group{}, own > next);
+      KJ_IF ((begin & size) != 0) {
+        to[begin + end - 1 - n] = own;
+      } else {
+        to[n] = own;
+      }
+    }
+    return is_in_order;
+  }
 
   template <class Load>
   void sort_window(const index& first, const index& length, const Load& load) const {
     column codes;
-    codes.fill(std::numeric_limits<Code>::max());
+    codes.fill(padding);
     KJ_IF (first + window_size <= length) {
       for (int row = 0; row < rows; ++row) codes.at(row) = load(window<Code>::place(first, row));
     } else {

@@ -91,8 +91,15 @@ void expect_keys_sorted(arrays& test, const ndarray<T, 2>& x, bool descends) {
   const i64 length = x.extents()[1];
   std::vector expected = test.q.read(x);
   const auto less = [](T a, T b) { return !std::isnan(a) && !(a >= b); };
-  for (auto line = expected.begin(); line != expected.end(); line += length)
-    std::stable_sort(line, line + length, [&](T a, T b) { return descends ? less(b, a) : less(a, b); });
+  for (auto line = expected.begin(); line != expected.end(); line += length) {
+    const std::vector<T> keys(line, line + length);
+    std::vector<i64> order = counting<i64>(length);
+    std::ranges::sort(order, [&](i64 a, i64 b) {
+      const bool is_less = less(keys[a], keys[b]);
+      return is_less == less(keys[b], keys[a]) ? a < b : is_less != descends;
+    });
+    std::ranges::transform(order, line, [&](i64 n) { return keys[n]; });
+  }
   descends ? test.q.sort(x, x, descending) : test.q.sort(x, x);
   EXPECT_EQ(std::memcmp(test.q.read(x).data(), expected.data(), expected.size() * sizeof(T)), 0)
       << x.extents()[0] << " x " << length << " of " << typeid(T).name() << (descends ? ", descending" : "");
@@ -129,6 +136,15 @@ TEST_P(arrays, a_sort_takes_keys_with_few_values_or_in_order) {
       const auto x = drawn<float>({3, length}, 0, most);
       for (const bool descends : {false, false, true}) expect_keys_sorted(*this, x, descends);
     }
+  }
+}
+
+TEST_P(arrays, a_sort_finds_one_key_out_of_order) {
+  for (const auto& [length, place] :
+       {std::pair{1000, 32}, {1000, 999}, {20'001, 4095}, {20'001, 4096}, {20'001, 20'000}}) {
+    std::vector<float> keys = counting<float>(length);
+    keys[place] = -1;
+    expect_keys_sorted(*this, ndarray<float, 2>{q, {1, length}, keys}, false);
   }
 }
 
