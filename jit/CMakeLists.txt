@@ -1,5 +1,5 @@
 kerjit_add_sources(kerjit analysis analysis/gpu variants passes/simplify passes/portable passes/gpu
-                   passes/tiles passes/tiles/cpu passes/tiles/gpu preconditions checks passes cache engine)
+                   passes/tiles passes/tiles/cpu passes/tiles/gpu preconditions checks passes fusion cache engine)
 find_package(nlohmann_json 3 REQUIRED)
 target_link_libraries(kerjit PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 target_include_directories(kerjit SYSTEM PRIVATE ${KERJIT_XXHASH_INCLUDE_DIR})

@@ -1,4 +1,4 @@
-kerjit_add_sources(kerjit backend profiling device memory launch queue transfer)
+kerjit_add_sources(kerjit backend profiling device memory launch commands fusion queue transfer)
 
 find_path(KERJIT_DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 target_include_directories(kerjit SYSTEM PRIVATE ${KERJIT_DLPACK_INCLUDE_DIR})

@@ -175,6 +175,7 @@ settings settings::from_environment(const compiler_vocabulary& known) {
     for (text path : split(t, ":")) s.bundles.push_back(parse_place(path));
   });
   read("KERJIT_COMPILE_AHEAD", "on", [&](text t) { s.compile_ahead = parse_switch(t); });
+  read("KERJIT_FUSION", "on", [&](text t) { s.fusion = parse_switch(t); });
   read("KERJIT_NVRTC", "", [&](text t) { s.nvrtc_library = parse_place(t); });
   read("KERJIT_DEVICE", "", [&](text t) { s.device = normalized(t); });
   read("KERJIT_CPU_ISA", "", [&](text t) { s.cpu_isa = normalized(t); });

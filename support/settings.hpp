@@ -33,6 +33,7 @@ struct settings {
 
   std::string device;                                                ///< KERJIT_DEVICE
   std::string cpu_isa;                                               ///< KERJIT_CPU_ISA
+  bool fusion = true;                                                ///< KERJIT_FUSION
   bool overlap = true;                                               ///< KERJIT_OVERLAP
   support::cache_mode cache_mode = support::cache_mode::read_write;  ///< KERJIT_CACHE
   std::filesystem::path cache_directory;       ///< KERJIT_CACHE_DIR; empty for no disk cache.

@@ -335,6 +335,7 @@ void launch_reduction(launcher& call, const iteration_space& arrays, const formu
   const monoid sum{op};
   const reduction_plan plan = plan_reduction(arrays, sum, call.lane_items());
   const reduction kernel{call, arrays, from, sum, plan};
+  call.promise_single_pass();
   call.launch_groups(2, {divide_up(plan.tasks, plan.layout.warps / plan.layout.team), plan.splits, 1},
                      plan.layout.warps, [&] { kernel.trace(finish); }, {.any_group_order = true});
 }

@@ -305,6 +305,7 @@ bool assign_rows(queue& q, const assignment& job, std::span<const row_reduction>
   call.allow_assertions();
   for (const row_reduction& each : reductions) call.include(each.from, &each.made->op);
   const row_kernel kernel{call, arrays, stages, reductions, *layout, keeps_columns};
+  call.promise_single_pass();
   launch_options options;
   // One group then loads while the other reduces.
   if (2 * layout->group == largest_group && kernel.holds_one_array()) call.keep_resident(2);

@@ -231,6 +231,7 @@ void launcher::launch_groups(std::uint32_t rank, const std::array<std::int64_t, 
   const auto items = static_cast<std::uint32_t>(warps * warp_size);
   options.local_size = {items, 1, 1};
   options.global_size = {groups[0] * items, groups[1], groups[2]};
+  options.single_pass_size = is_single_pass_ ? elements_ : 0;
   // The user's function may loop for any time.
   options.is_brief =
       users_.empty() && elements_ <= (lane_items_ ? most_brief_elements : most_brief_gpu_elements);

@@ -126,6 +126,9 @@ class launcher {
   /// Says how many elements the kernel walks.
   void count_elements(std::int64_t count) { elements_ = count; }
 
+  /// Says that it loads each of those once from an array that has as many.
+  void promise_single_pass() { is_single_pass_ = true; }
+
   /// `trace` runs inside the kernel, where it can make an item or an nd_item of this rank.
   void launch_range(std::uint32_t rank, const std::array<std::int64_t, 3>& items, detail::callback trace);
   /// Sizes are by axis. `warps` lie along the first one.
@@ -151,6 +154,7 @@ class launcher {
   };
   boost::container::small_vector<users_code, 2> users_;
   bool latest_is_users_ = false;
+  bool is_single_pass_ = false;
   std::int64_t elements_ = INT64_MAX;
   std::int64_t fewest_clusters_ = 0;
   std::uint32_t resident_groups_ = 0;

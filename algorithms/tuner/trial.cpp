@@ -108,18 +108,9 @@ class saved_memory {
   }
 
   static void add_writes(const runtime::command_list& work, std::vector<ir::byte_range>& written) {
-    const auto add = [&](const void* first, std::size_t size_bytes) {
-      written.push_back(ir::byte_range::of(first, size_bytes));
-    };
     std::vector<runtime::memory_access> accesses;
     for (std::size_t n = 0; n < work.size(); ++n) {
-      const backend::command& command = work.commands()[n];
-      if (const auto* copy = std::get_if<backend::copy_command>(&command)) add(copy->to, copy->size_bytes);
-      if (const auto* fill = std::get_if<backend::fill_command>(&command))
-        add(fill->to, fill->count * fill->pattern_bytes);
-      const auto* launch = std::get_if<backend::launch_command>(&command);
-      if (launch == nullptr) continue;
-      runtime::list_accesses(work.kernel_of(n), launch->arguments, accesses, ir::known_reach_of);
+      work.list_accesses(n, accesses, ir::known_reach_of);
       for (const runtime::memory_access& access : accesses) {
         if (access.writes && !access.is_bounded()) {
           throw ir::kernel_error(

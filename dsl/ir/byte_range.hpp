@@ -19,6 +19,8 @@ struct byte_range {
   [[nodiscard]] constexpr bool meets(const byte_range& other) const {
     return begin < other.end && other.begin < end;
   }
+
+  friend bool operator==(const byte_range&, const byte_range&) = default;
 };
 
 }  // namespace kerjit::ir

@@ -51,7 +51,8 @@ KJ_FIELDS(brevity, limit, arguments);
 KJ_FIELDS(tensor_map, parameter, dimensions, box_rows, box_bytes, copied_from);
 KJ_FIELDS(tiling, linear_grid, groups_per_unit, takes_tickets, in_pairs, summary);
 KJ_FIELDS(metadata, name, index, rank, parameters, argument_bytes, declared, uses, static_local_bytes,
-          private_bytes, signals, brevity, items_per_thread, tensor_maps, tiling, local_alignment);
+          private_bytes, signals, brevity, items_per_thread, tensor_maps, tiling, local_alignment,
+          table_entry_bytes);
 KJ_FIELDS(location, file, line);
 
 /// The names of an enumeration's values, in order.

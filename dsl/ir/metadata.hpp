@@ -103,7 +103,8 @@ struct metadata {
   std::vector<std::uint32_t> items_per_thread;  ///< By axis. Only after lowering, for threads that walk.
   std::vector<tensor_map> tensor_maps;          ///< Only after lowering, as is the next.
   ir::tiling tiling;
-  std::uint32_t local_alignment = 0;  ///< Only after lowering, if it is past `max_alignment`.
+  std::uint32_t local_alignment = 0;    ///< Only after lowering, if it is past `max_alignment`.
+  std::uint32_t table_entry_bytes = 0;  ///< Only after lowering, if the block is an `argument_table`.
 
   friend bool operator==(const metadata&, const metadata&) = default;
 };

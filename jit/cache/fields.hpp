@@ -21,7 +21,7 @@ template <class T>
 concept record = requires { fields<T>::field_names; };
 
 KJ_FIELDS(launch_facts, small, disjoint, coarsening, folded_grid, local_size, has_offset, aligned_rows,
-          unit_strides, equal_strides, column_major, aligned_starts, aligned_ends, tile_hints);
+          unit_strides, equal_strides, column_major, aligned_starts, aligned_ends, tile_hints, side_by_side);
 KJ_FIELDS(variant, facts, constants);
 KJ_FIELDS(target, backend, name, cuda_arch);
 KJ_FIELDS(support::compile_options, disabled_passes, checks, line_info);
@@ -38,10 +38,27 @@ KJ_FIELDS(bundle, programs);
 /// is 0 or empty, so a kernel that does not use it keeps the digest under which its tuning results are
 /// stored.
 constexpr bool is_later_field(std::string_view name) {
-  constexpr auto later = std::to_array<std::string_view>(
-      {"min_work_groups_per_unit", "signals", "sent", "received", "polled", "brevity", "limit", "arguments",
-       "items_per_thread", "pipeline_stages", "band_height", "tensor_maps", "tiling", "linear_grid",
-       "groups_per_unit", "takes_tickets", "in_pairs", "summary", "local_alignment"});
+  constexpr auto later = std::to_array<std::string_view>({"min_work_groups_per_unit",
+                                                          "signals",
+                                                          "sent",
+                                                          "received",
+                                                          "polled",
+                                                          "brevity",
+                                                          "limit",
+                                                          "arguments",
+                                                          "items_per_thread",
+                                                          "pipeline_stages",
+                                                          "band_height",
+                                                          "tensor_maps",
+                                                          "tiling",
+                                                          "linear_grid",
+                                                          "groups_per_unit",
+                                                          "takes_tickets",
+                                                          "in_pairs",
+                                                          "summary",
+                                                          "local_alignment",
+                                                          "table_entry_bytes",
+                                                          "side_by_side"});
   return std::ranges::find(later, name) != later.end();
 }
 

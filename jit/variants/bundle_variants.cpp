@@ -57,6 +57,7 @@ std::vector<launch_facts> facts_to_bundle(const request& launched) {
 
 std::vector<launch_facts> weaker_facts(const request& wanted) {
   const launch_facts& own = wanted.variant.facts;
+  if (own.side_by_side != 0) return {};
   std::vector list{own};
   if (own.tile_hints != 0) {
     request unhinted = wanted;

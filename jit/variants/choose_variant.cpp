@@ -1,5 +1,7 @@
 #include "jit/variants/choose_variant.hpp"
 
+#include <boost/container/small_vector.hpp>
+
 #include <algorithm>
 #include <bit>
 #include <cstring>
@@ -107,14 +109,20 @@ void note_tile_layouts(const canonical_kernel& kernel, std::span<const std::byte
 }
 
 bool are_disjoint(const ir::metadata& kernel, std::span<const std::byte> arguments) {
-  for (const ir::parameter& written : kernel.parameters) {
-    if (!written.written || written.no_alias) continue;
-    const auto a = ir::reach_of(read<ir::span_argument>(arguments, written.offset), written.element_bytes);
-    for (const ir::parameter& other : kernel.parameters) {
-      if (&other == &written || !(other.read || other.written) || other.no_alias) continue;
-      const auto b = ir::reach_of(read<ir::span_argument>(arguments, other.offset), other.element_bytes);
-      if (!a || !b || a->meets(*b)) return false;
+  struct used_memory {
+    ir::byte_range bytes;
+    bool is_written;
+  };
+  boost::container::small_vector<used_memory, 32> earlier;
+  for (const ir::parameter& each : kernel.parameters) {
+    if (!(each.read || each.written) || each.no_alias) continue;
+    const ir::byte_range own =
+        ir::reach_of(read<ir::span_argument>(arguments, each.offset), each.element_bytes)
+            .value_or(ir::byte_range{0, UINT64_MAX});
+    for (const used_memory& other : earlier) {
+      if ((each.written || other.is_written) && own.meets(other.bytes)) return false;
     }
+    earlier.push_back({own, each.written});
   }
   return true;
 }

@@ -25,6 +25,7 @@ std::string describe(const launch_facts& facts) {
   add(facts.coarsening == coarsening::planes, "walking planes");
   add(facts.aligned_rows, "aligned rows");
   add(facts.folded_grid, "folded grid");
+  add(facts.side_by_side != 0, "side by side");
   add(facts.local_size[0] != 0,
       fmt::format("groups of {}x{}x{}", facts.local_size[2], facts.local_size[1], facts.local_size[0]));
   return text.empty() ? "general" : text;

@@ -138,6 +138,8 @@ variant_choices find_choices(const ir::function& f) {
   if (f.metadata.index == ir::index_kind::range) plan_coarsening(f, pointers, choices);
   choices.gains_from_disjoint = f.metadata.index == ir::index_kind::tiles || loads_after_stores(f, pointers);
   for (const ir::value v : f.values()) {
+    if (const std::int32_t n = pointers.of[v].parameter; n >= 0 && pointers.escapes[v])
+      choices.leaked.push_back(n);
     if (f[v].op == ir::opcode::tile_product)
       choices.product_types |= 1U << static_cast<unsigned>(f[f.operand(v, 0)].type);
   }

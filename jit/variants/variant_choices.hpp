@@ -13,6 +13,8 @@ namespace kerjit::jit {
 struct variant_choices {
   std::uint32_t items_per_thread = 1;  ///< In a coarsened variant; 1 if there is none.
   std::vector<std::uint32_t> streams;  ///< The parameters that `packed` accesses 16 bytes at a time.
+  /// The parameters whose addresses it may store, so that other kernels could reach their memory unseen.
+  std::vector<std::uint32_t> leaked;
   bool gains_from_disjoint = false;
   std::vector<mdspan_layout> mdspans;
   bool may_walk = false;            ///< It does if its loops turn out to have known lengths.

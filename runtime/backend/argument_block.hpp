@@ -50,6 +50,11 @@ class argument_block {
   /// Only after `start`.
   [[nodiscard]] const ir::launch_values& values() const { return header(); }
 
+  /// Whether they borrow the same bytes.
+  friend bool operator==(const argument_block& a, const argument_block& b) {
+    return a.data() == b.data() && a.size() == b.size();
+  }
+
   /// For a parameter whose memory does not come from the user.
   void supply(const ir::parameter& parameter, ir::span_argument memory) const { write(parameter, memory); }
   void supply_partials(const ir::parameter& reducer, const ir::reducer_argument& partials) const {

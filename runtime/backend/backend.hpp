@@ -105,9 +105,13 @@ class graph {
  public:
   virtual ~graph() = default;
 
-  /// Makes later replays run `after` in place of `before`, which the graph now holds; the lengths are equal.
-  /// Returns false, leaving the graph fit only to be destroyed, if it needs to be built anew.
+  /// Makes later replays run `after` in place of `before`, which the graph now holds; the lengths and the
+  /// edges are equal. Returns false, leaving the graph fit only to be destroyed, if it needs to be built
+  /// anew.
   virtual bool update(std::span<const command> before, std::span<const command> after) = 0;
+  /// Likewise for the commands that it holds, after the arguments of those that are named have changed. Every
+  /// copy and fill is to be named, as its memory may have been freed and mapped anew.
+  virtual bool refresh(std::span<const command> commands, std::span<const std::uint32_t> changed) = 0;
 };
 
 /// Runs its work in order, without blocking the caller. One thread calls it at a time, except that any
@@ -119,6 +123,8 @@ class stream {
   virtual void run(const launch_command& launch) = 0;
   virtual void run(const copy_command& copy) = 0;
   virtual void run(const fill_command& fill) = 0;
+  /// From a `loop_start` to its end. Unless a back end has a better way, this waits after each pass.
+  virtual void run_loop(std::span<const command> loop);
 
   /// Aligned to 256 bytes, for work that this stream is given from now on. The size is not 0.
   /// Throws errc::memory_allocation.
@@ -136,8 +142,8 @@ class stream {
   /// it.
   virtual void report_failure() {}
 
-  /// Only for a graph that its device made.
-  virtual void replay(graph& /*commands*/) {}
+  /// Only for a graph that its device made, which holds these commands.
+  virtual void replay(graph& /*made*/, std::span<const command> /*commands*/) {}
 
   /// The CUstream, if it is one.
   [[nodiscard]] virtual void* native() const { return nullptr; }
@@ -176,8 +182,12 @@ class device {
   /// Does now whatever would make the first run of these commands wait for all of the device's work.
   virtual void prepare(std::span<const command> /*commands*/) {}
 
-  /// Null if the back end has no graphs: the commands are then given to a stream one by one.
-  virtual std::unique_ptr<graph> make_graph(std::span<const command> /*commands*/) { return nullptr; }
+  /// Null if the back end has no graphs: the commands are then given to a stream one by one. Edges are in the
+  /// order of their later ends, and none passes a loop's start or end.
+  virtual std::unique_ptr<graph> make_graph(std::span<const command> /*commands*/,
+                                            std::span<const edge> /*edges*/) {
+    return nullptr;
+  }
 
   /// Memory that host and kernels reach at one address, aligned to 256 bytes. Freed only when idle.
   virtual void* allocate_pinned(std::size_t size_bytes) = 0;

@@ -37,19 +37,19 @@ struct launch_command {
   std::uint32_t local_bytes = 0;
   bool root_sync = false;  ///< All groups must be able to wait for each other.
   bool overlaps = false;   ///< May start before the preceding launch ends. Only if the target can overlap.
-  /// Has no hazard with any launch back to the last one without this flag, so a graph may run them side by
-  /// side. The command that follows such a run does not overlap.
-  bool concurrent = false;
   bool any_group_order = false;  ///< As in `launch_options`.
   bool is_brief = false;         ///< Likewise.
   std::uint8_t run_bits = 0;     ///< Likewise.
-  bool independent = false;      ///< The user's promise about the launch before, for the checked mode.
+
+  bool independent = false;  ///< The user's promise about the launch before, for the checked mode.
   /// The wait bits of what may synchronise with the host or another queue. That comes after all earlier work.
   std::uint32_t signal_mask = 0;
   bool listens = false;      ///< It may learn something from them, so all later work comes after it.
   bool may_spin = false;     ///< It may run until they write to its memory.
   bool uses_pinned = false;  ///< Only a full ordering point is sure to deliver writes to such memory.
   runtime::argument_block arguments;  ///< Valid only during the call.
+
+  friend bool operator==(const launch_command&, const launch_command&) = default;
 };
 
 /// The two ranges are not empty and do not overlap.
@@ -64,6 +64,7 @@ struct copy_command {
   void* from_device = nullptr;
 
   [[nodiscard]] bool is_between_peers() const { return to_device != nullptr; }
+  friend bool operator==(const copy_command&, const copy_command&) = default;
 };
 
 struct fill_command {
@@ -71,8 +72,34 @@ struct fill_command {
   std::size_t count = 0;            ///< Of patterns; not 0.
   std::uint32_t pattern_bytes = 1;  ///< 1, 2, 4, 8 or 16.
   std::array<std::byte, 16> pattern{};
+
+  friend bool operator==(const fill_command&, const fill_command&) = default;
 };
 
-using command = std::variant<launch_command, copy_command, fill_command>;
+/// The commands up to its `loop_end` run once, and then again for as long as that says.
+struct loop_start {
+  std::size_t length = 0;  ///< How many commands further on its end lies.
+
+  friend bool operator==(const loop_start&, const loop_start&) = default;
+};
+
+struct loop_end {
+  const bool* flag = nullptr;
+  /// A word that a kernel which fails makes nonzero, and which then ends the loop; or null.
+  const std::uint32_t* has_failed = nullptr;
+  std::size_t length = 0;
+
+  friend bool operator==(const loop_end&, const loop_end&) = default;
+};
+
+using command = std::variant<launch_command, copy_command, fill_command, loop_start, loop_end>;
+
+/// In a graph, the later command waits for the earlier one; or only overlaps it, if it `overlaps`.
+struct edge {
+  std::uint32_t from;
+  std::uint32_t to;
+
+  friend bool operator==(const edge&, const edge&) = default;
+};
 
 }  // namespace kerjit::backend

@@ -16,6 +16,7 @@ namespace kerjit::runtime {
 struct memory_access : ir::byte_range {
   std::uint32_t wait_bit;
   bool writes;
+  bool reads = true;
 
   [[nodiscard]] bool is_bounded() const { return begin != 0; }
 };

@@ -4,10 +4,12 @@
 #include <chrono>
 #include <cstring>
 #include <cwchar>
+#include <memory>
 #include <utility>
 #include <vector>
 
 #include "dsl/ir/rounding.hpp"
+#include "runtime/backend/loops.hpp"
 #include "runtime/cpu/launch.hpp"
 
 namespace kerjit::backend::cpu {
@@ -44,8 +46,31 @@ struct marker final : event {
   traffic::clock finished;
 };
 
-/// `to` is a whole number of patterns past the fill's start.
-void fill_bytes(std::byte* to, std::size_t size_bytes, const fill_command& fill) {
+/// With their own arguments.
+struct kept_commands {
+  explicit kept_commands(std::span<const command> borrowed) : commands{borrowed.begin(), borrowed.end()} {
+    for (command& each : commands) {
+      if (auto* launch = std::get_if<launch_command>(&each))
+        launch->arguments =
+            runtime::argument_block{blocks.emplace_back(launch->arguments.begin(), launch->arguments.end())};
+    }
+  }
+
+  std::vector<command> commands;
+  std::vector<std::vector<std::byte>> blocks;
+};
+
+std::size_t bytes_of(const copy_command& copy) { return copy.size_bytes; }
+std::size_t bytes_of(const fill_command& fill) { return fill.count * fill.pattern_bytes; }
+
+void transfer(const copy_command& copy, std::size_t offset, std::size_t size_bytes) {
+  std::memcpy(static_cast<std::byte*>(copy.to) + offset, static_cast<const std::byte*>(copy.from) + offset,
+              size_bytes);
+}
+
+/// `offset` is a whole number of patterns.
+void transfer(const fill_command& fill, std::size_t offset, std::size_t size_bytes) {
+  std::byte* const to = static_cast<std::byte*>(fill.to) + offset;
   if (fill.pattern_bytes == 1) return void(std::memset(to, static_cast<int>(fill.pattern[0]), size_bytes));
   if (fill.pattern_bytes == sizeof(wchar_t)) {
     wchar_t word = 0;
@@ -95,10 +120,7 @@ class cpu_stream final : public stream {
   void run(const copy_command& copy) override {
     check_transfer(ir::byte_range::of(copy.to, copy.size_bytes),
                    ir::byte_range::of(copy.from, copy.size_bytes));
-    const work_queue::ticket done = in_pieces(copy.size_bytes, [copy](std::size_t offset, std::size_t size) {
-      std::memcpy(static_cast<std::byte*>(copy.to) + offset,
-                  static_cast<const std::byte*>(copy.from) + offset, size);
-    });
+    const work_queue::ticket done = start(copy);
     if (copy.borrows_host_memory) {
       queue_->wait(done);
       tell_host();
@@ -108,8 +130,16 @@ class cpu_stream final : public stream {
 
   void run(const fill_command& fill) override {
     check_transfer(ir::byte_range::of(fill.to, fill.count * fill.pattern_bytes), {});
-    in_pieces(fill.count * fill.pattern_bytes, [fill](std::size_t offset, std::size_t size) {
-      fill_bytes(static_cast<std::byte*>(fill.to) + offset, size, fill);
+    start(fill);
+  }
+
+  void run_loop(std::span<const command> loop) override {
+    // The checks follow each command from its submission.
+    if (launch_memory_.checks) return stream::run_loop(loop);
+    queue_->submit([this, own = std::make_shared<kept_commands>(loop)] {
+      follow_loops(
+          own->commands, [this](const auto& each) { perform(each); },
+          [](const loop_end& end) { return *end.flag && !has_failed(end); });
     });
   }
 
@@ -177,20 +207,24 @@ class cpu_stream final : public stream {
       queue_->submit(std::move(check));
   }
 
-  template <class Body>
-  work_queue::ticket in_pieces(std::size_t size_bytes, Body body) {
-    if (size_bytes <= brief_bytes && is_idle()) {
-      body(0, size_bytes);
-      return 0;
-    }
-    return queue_->submit([this, size_bytes, body] {
-      if (size_bytes <= brief_bytes) return body(0, size_bytes);
-      const std::size_t pieces = ir::divide_up(size_bytes, piece_bytes);
-      queue_->parallel_for(
-          pieces, loop_order::any, [&](std::uint64_t begin, std::uint64_t end, std::uint32_t /*seat*/) {
-            body(begin * piece_bytes, std::min(end * piece_bytes, size_bytes) - (begin * piece_bytes));
-          });
-    });
+  template <class Transfer>
+  work_queue::ticket start(const Transfer& work) {
+    if (bytes_of(work) > brief_bytes || !is_idle()) return queue_->submit([this, work] { perform(work); });
+    perform(work);
+    return 0;
+  }
+
+  void perform(const launch_command& launch) { run_launch(launch, *queue_, launch_memory_); }
+
+  template <class Transfer>
+  void perform(const Transfer& work) {
+    const std::size_t size_bytes = bytes_of(work);
+    if (size_bytes <= brief_bytes) return transfer(work, 0, size_bytes);
+    queue_->parallel_for(ir::divide_up(size_bytes, piece_bytes), loop_order::any,
+                         [&](std::uint64_t begin, std::uint64_t end, std::uint32_t /*seat*/) {
+                           transfer(work, begin * piece_bytes,
+                                    std::min(end * piece_bytes, size_bytes) - (begin * piece_bytes));
+                         });
   }
 
   pool& pool_;

@@ -62,12 +62,14 @@ class device final : public backend::device {
       if (const auto* fill = std::get_if<fill_command>(&each);
           fill != nullptr && kernel_call::is_kernel(*fill))
         started().wide_fill_kernel();
+      if (std::holds_alternative<loop_start>(each) && gpu_.api().has_loops()) started().loop_test_kernel();
     }
     if (stack_bytes > 0) started().reserve_stack(stack_bytes);
   }
 
-  std::unique_ptr<backend::graph> make_graph(std::span<const command> commands) override {
-    return std::make_unique<spliced_graph>(started(), commands);
+  std::unique_ptr<backend::graph> make_graph(std::span<const command> commands,
+                                             std::span<const edge> edges) override {
+    return std::make_unique<spliced_graph>(started(), commands, edges);
   }
 
   void* allocate_pinned(std::size_t size_bytes) override {

@@ -13,6 +13,9 @@
 namespace kerjit::backend::cuda {
 namespace {
 
+/// CUDA 12.3 has conditional nodes too, but they cannot hold copies and fills.
+constexpr int first_with_loops = 12040;
+
 errc classify(CUresult result) {
   // CUDA_ERROR_CONTAINED and CUDA_ERROR_TENSOR_MEMORY_LEAK, which a driver may know though the headers do
   // not.
@@ -127,6 +130,8 @@ driver driver::resolve(finder find, std::string_view library) {
     if (member == nullptr) throw too_old(library, name);
   };
 #define KJ_DRIVER_FUNCTION(member, name, version) fill(api.member, #name, version);
+#define KJ_LOOP_FUNCTION(member, name, version) \
+  if (release >= first_with_loops) fill(api.member, #name, version);
 #include "runtime/cuda/driver.def"
   return api;
 }

@@ -19,6 +19,8 @@ struct driver {
   /// Likewise, from the library's cuGetProcAddress.
   static driver resolve(finder find, std::string_view library);
 
+  [[nodiscard]] bool has_loops() const { return graph_conditional_handle_create != nullptr; }
+
   /// Throws the kerjit::error that fits the failure. `action` reads as in "cannot <action>".
   void check(CUresult result, std::string_view action) const {
     if (result != CUDA_SUCCESS) fail(result, action);

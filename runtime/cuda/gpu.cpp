@@ -8,6 +8,7 @@
 #include <array>
 #include <optional>
 
+#include "runtime/cuda/loop_test.hpp"
 #include "runtime/cuda/wide_fill.hpp"
 
 namespace kerjit::backend::cuda {
@@ -73,7 +74,8 @@ gpu::gpu(const driver& functions, int ordinal) : api_{functions} {
 }
 
 gpu::~gpu() {
-  fill_module_.reset();
+  fill_kernel_.module.reset();
+  test_kernel_.module.reset();
   if (pool_) api_.mem_pool_destroy(pool_.release());  // It belongs to no context, so it outlasts a reset.
   if (context_ != nullptr) api_.device_primary_ctx_release(device_);
 }
@@ -150,20 +152,24 @@ owned_module gpu::load(const void* image) const {
   return load_alone(image);
 }
 
-CUfunction gpu::wide_fill_kernel() const {
-  const std::scoped_lock lock{fill_mutex_};
-  if (fill_kernel_ == nullptr) {
+CUfunction gpu::loaded(own_kernel& kernel, const char* ptx, const char* name) const {
+  const std::scoped_lock lock{kernel.mutex};
+  if (kernel.function == nullptr) {
     const relaxed_scope scope{*this};
-    fill_module_ = load_alone(wide_fill_ptx);
+    kernel.module = load_alone(ptx);
     CUfunction found = nullptr;
-    api_.check(api_.module_get_function(&found, fill_module_.get(), "kerjit_fill"), "load a kernel");
-    fill_kernel_ = found;
+    api_.check(api_.module_get_function(&found, kernel.module.get(), name), "load a kernel");
+    kernel.function = found;
   }
-  return fill_kernel_;
+  return kernel.function;
 }
 
+CUfunction gpu::wide_fill_kernel() const { return loaded(fill_kernel_, wide_fill_ptx, "kerjit_fill"); }
+
+CUfunction gpu::loop_test_kernel() const { return loaded(test_kernel_, loop_test_ptx, "kerjit_test"); }
+
 bool gpu::has_wide_fill_kernel(const backend::stream* asking) const {
-  if (fill_kernel_ != nullptr) return true;
+  if (fill_kernel_.function != nullptr) return true;
   const relaxed_scope scope{*this};
   if (streams_.is_idle(api_, asking)) return wide_fill_kernel() != nullptr;
   wants_fill_kernel_ = true;

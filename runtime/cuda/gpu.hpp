@@ -95,11 +95,13 @@ class gpu {
   [[nodiscard]] stream_roster& streams() const { return streams_; }
   [[nodiscard]] counter_pool& counters() const { return counters_; }
 
-  // The driver makes each of the next three wait for all of the context's work, if there is anything to do.
+  // The driver makes each of the next four wait for all of the context's work, if there is anything to do.
 
   [[nodiscard]] owned_module load(const void* image) const;
   /// Takes a `wide_fill`.
   CUfunction wide_fill_kernel() const;  // NOLINT(modernize-use-nodiscard): it also loads it
+  /// Takes a `loop_test`. Only if the driver `has_loops`.
+  CUfunction loop_test_kernel() const;  // NOLINT(modernize-use-nodiscard): likewise
   /// So that a launch which needs this much for each item need not.
   void reserve_stack(std::size_t size_bytes) const;
 
@@ -108,6 +110,14 @@ class gpu {
   [[nodiscard]] bool has_wide_fill_kernel(const backend::stream* asking) const;
 
  private:
+  /// One that is loaded from PTX when it is first needed.
+  struct own_kernel {
+    owned_module module;
+    std::mutex mutex{};
+    std::atomic<CUfunction> function = nullptr;
+  };
+
+  CUfunction loaded(own_kernel& kernel, const char* ptx, const char* name) const;
   [[nodiscard]] owned_module load_alone(const void* image) const;
   /// May be repeated after a failure.
   void open_context();
@@ -125,10 +135,9 @@ class gpu {
   mutable stream_roster streams_;
   mutable counter_pool counters_;
   mutable std::mutex stack_mutex_;
-  mutable std::mutex fill_mutex_;
   mutable std::atomic<bool> wants_fill_kernel_ = false;
-  mutable owned_module fill_module_{nullptr, {this}};
-  mutable std::atomic<CUfunction> fill_kernel_ = nullptr;
+  mutable own_kernel fill_kernel_{{nullptr, {this}}};
+  mutable own_kernel test_kernel_{{nullptr, {this}}};
 };
 
 template <auto Destroy>

@@ -10,13 +10,15 @@
 
 namespace kerjit::backend::cuda {
 
-/// A chain, whose overlapping launches are joined by programmatic edges. Concurrent launches are dealt out
-/// to several such chains.
-class graph final : public backend::graph {
+/// Each command `can_be_node`.
+class graph {
  public:
-  graph(const gpu& on, std::span<const command> commands);
+  graph(const gpu& on, std::span<const command> commands, std::span<const edge> edges);
 
-  bool update(std::span<const command> before, std::span<const command> after) override;
+  /// As `backend::graph::update`.
+  bool update(std::span<const command> before, std::span<const command> after);
+  /// Likewise for the nth command alone, which is no loop's start or end. Call it in a relaxed scope.
+  bool patch(std::size_t n, const command& work);
 
   [[nodiscard]] CUgraphExec executable() const { return executable_.get(); }
 
@@ -24,15 +26,6 @@ class graph final : public backend::graph {
   /// The driver can patch a copy or a fill only to memory of the kind that it was built with.
   [[nodiscard]] std::array<memory_place, 2> places_of(const command& work) const;
   std::uint32_t counter_for(std::size_t node, const launch_command& launch);
-  CUgraphNode add(const launch_command& launch);
-  CUgraphNode add(const copy_command& copy);
-  CUgraphNode add(const fill_command& fill);
-  void add_edge(CUgraphNode from, CUgraphNode to, bool overlaps);
-  void connect(std::span<const command> commands);
-
-  CUresult patch(std::size_t n, const launch_command& launch);
-  CUresult patch(std::size_t n, const copy_command& copy);
-  CUresult patch(std::size_t n, const fill_command& fill);
 
   const gpu& gpu_;
   const driver& api_;

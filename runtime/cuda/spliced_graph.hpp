@@ -9,24 +9,24 @@
 
 namespace kerjit::backend::cuda {
 
-/// CUDA has no node for a peer copy, and a wide fill's node would have to load its kernel. Most are one
-/// piece.
+/// Most are one piece.
 class spliced_graph final : public backend::graph {
  public:
   struct piece {
-    std::size_t size = 1;                 ///< In commands.
-    std::unique_ptr<cuda::graph> native;  ///< If null, the piece is `loose`.
-    command loose;                        ///< A copy or a fill.
+    std::size_t first;
+    std::size_t size;
+    std::unique_ptr<cuda::graph> native;  ///< If null, the commands are given to a stream as they are.
   };
 
-  spliced_graph(const gpu& on, std::span<const command> commands);
+  spliced_graph(const gpu& on, std::span<const command> commands, std::span<const edge> edges);
 
   bool update(std::span<const command> before, std::span<const command> after) override;
+  bool refresh(std::span<const command> commands, std::span<const std::uint32_t> changed) override;
 
   [[nodiscard]] std::span<const piece> pieces() const { return pieces_; }
 
  private:
-  [[nodiscard]] bool can_be_node(const command& work) const;
+  [[nodiscard]] bool can_be_nodes(std::span<const command> commands) const;
 
   const gpu& gpu_;
   std::vector<piece> pieces_;

@@ -7,8 +7,11 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
+#include <vector>
 
+#include "runtime/backend/loops.hpp"
 #include "runtime/cuda/event.hpp"
+#include "runtime/cuda/graph_nodes.hpp"
 #include "runtime/cuda/kernel_call.hpp"
 #include "runtime/cuda/spliced_graph.hpp"
 
@@ -98,13 +101,32 @@ class stream final : public backend::stream {
     api_.check(api_.stream_synchronize(handle()), "finish a queue's work");
   }
 
-  void replay(backend::graph& commands) override {
+  void run_loop(std::span<const command> loop) override {
+    if (!is_captured()) return backend::stream::run_loop(loop);
+    const relaxed_scope scope{gpu_};
+    if (!std::ranges::all_of(loop, [&](const command& each) { return can_be_node(gpu_, each); })) {
+      throw error{
+          errc::feature_not_supported,
+          "CUDA cannot capture this repeat_while: that needs a driver for CUDA 12.4, and a body that copies "
+          "nothing between GPUs"};
+    }
+    const capture open = current_capture();
+    std::vector<edge> chain;
+    for (std::uint32_t n = 1; n < loop.size(); ++n) chain.push_back({n - 1, n});
+    CUgraphNode whole = add_nodes(gpu_, open.graph, loop, chain, [](auto&&...) { return 0; }).front();
+    for (CUgraphNode each : open.ends) add_edge(api_, open.graph, each, whole);
+    api_.check(api_.stream_update_capture_dependencies(handle(), &whole, nullptr, 1,
+                                                       CU_STREAM_SET_CAPTURE_DEPENDENCIES),
+               "add to a capture");
+  }
+
+  void replay(backend::graph& made, std::span<const command> commands) override {
     const context_scope scope{gpu_};
-    for (const spliced_graph::piece& each : static_cast<spliced_graph&>(commands).pieces()) {
+    for (const spliced_graph::piece& each : static_cast<spliced_graph&>(made).pieces()) {
       if (each.native) {
         api_.check(api_.graph_launch(each.native->executable(), handle()), "launch a graph");
       } else {
-        std::visit([&](const auto& loose) { run(loose); }, each.loose);
+        run_all(*this, commands.subspan(each.first, each.size));
       }
     }
   }
@@ -123,20 +145,33 @@ class stream final : public backend::stream {
 
   std::shared_ptr<backend::event> mark_end_of_captured_graph() override {
     const context_scope scope{gpu_};
-    CUstreamCaptureStatus status{};
-    cuuint64_t capture = 0;
-    CUgraph captured = nullptr;
-    api_.check(
-        api_.stream_get_capture_info(handle(), &status, &capture, &captured, nullptr, nullptr, nullptr),
-        "query a capture");
-    if (status != CU_STREAM_CAPTURE_STATUS_ACTIVE)
-      api_.fail(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, "add to a capture");
-    if (!capture_end_ || capture != capture_) capture_end_ = mark_end_of(gpu_, captured);
-    capture_ = capture;
+    const capture open = current_capture();
+    if (!capture_end_ || open.id != capture_) capture_end_ = mark_end_of(gpu_, open.graph);
+    capture_ = open.id;
     return capture_end_;
   }
 
  private:
+  struct capture {
+    cuuint64_t id = 0;
+    CUgraph graph = nullptr;
+    std::vector<CUgraphNode> ends;  ///< What the next node follows.
+  };
+
+  [[nodiscard]] capture current_capture() const {
+    capture open;
+    CUstreamCaptureStatus status{};
+    const CUgraphNode* ends = nullptr;
+    const CUgraphEdgeData* kinds = nullptr;
+    std::size_t count = 0;
+    api_.check(api_.stream_get_capture_info(handle(), &status, &open.id, &open.graph, &ends, &kinds, &count),
+               "query a capture");
+    if (status != CU_STREAM_CAPTURE_STATUS_ACTIVE)
+      api_.fail(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, "add to a capture");
+    open.ends.assign(ends, ends + count);
+    return open;
+  }
+
   /// To another thread, cudaStreamPerThread names another stream. The legacy one is in order with them all.
   [[nodiscard]] CUstream handle() const {
     return handle_ == CU_STREAM_PER_THREAD && thread_serial() != maker_ ? CU_STREAM_LEGACY : handle_;

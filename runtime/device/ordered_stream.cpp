@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "runtime/backend/argument_block.hpp"
+#include "runtime/backend/loops.hpp"
 #include "runtime/backend/messages.hpp"
 
 namespace kerjit::runtime {
@@ -77,9 +78,8 @@ void ordered_stream::run(std::span<const backend::command> commands, backend::gr
   const auto lock = interrupt();
   has_new_spinner_ |= may_spin;
   on_users_behalf(device_, [&] {
-    if (replayable != nullptr && !is_captured()) return stream_->replay(*replayable);
-    for (const backend::command& command : commands)
-      std::visit([&](const auto& each) { stream_->run(each); }, command);
+    if (replayable != nullptr && !is_captured()) return stream_->replay(*replayable, commands);
+    backend::run_all(*stream_, commands);
   });
 }
 

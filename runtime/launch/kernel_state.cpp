@@ -74,6 +74,12 @@ std::uint64_t kernel_state::fingerprint_of(const ir::function& f) {
   return hash | 1U;
 }
 
+jit::fusion::link_maker& kernel_state::links() {
+  std::call_once(has_links_,
+                 [&] { links_ = std::make_unique<jit::fusion::link_maker>(canonical_->function); });
+  return *links_;
+}
+
 variant_pointer kernel_state::find(const variant_query& query) {
   const std::scoped_lock lock{mutex_};
   const variant_pointer* const known = variants_->find(query);

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "jit/engine/engine.hpp"
+#include "jit/fusion/link.hpp"
 #include "jit/preconditions/barriers.hpp"
 #include "runtime/device/device_state.hpp"
 #include "runtime/device/new_kernels.hpp"
@@ -40,6 +41,8 @@ class kernel_state final : public detail::counted {
   [[nodiscard]] std::uint64_t fingerprint() const { return fingerprint_; }
   [[nodiscard]] bool has_local_spans() const { return has_local_spans_; }
   overrun_finder& overruns() { return overruns_; }
+  /// Made on first use.
+  jit::fusion::link_maker& links();
   /// Empty unless it can refuse some launch.
   [[nodiscard]] const std::optional<jit::barrier_check>& barriers() const { return barriers_; }
 
@@ -64,6 +67,8 @@ class kernel_state final : public detail::counted {
   std::optional<jit::barrier_check> barriers_;
   bool has_local_spans_ = false;
   std::vector<ir::parameter> constants_;
+  std::once_flag has_links_;
+  std::unique_ptr<jit::fusion::link_maker> links_;
   std::mutex mutex_;
   std::unique_ptr<variant_table> variants_;
 };

@@ -62,6 +62,21 @@ launch_plan::launch_plan(device_state& device, kernel_state& kernel, const launc
   if (is_empty()) return;
 
   survey_memory(metadata, owners);
+  choose_variant();
+}
+
+launch_plan::launch_plan(device_state& device, kernel_state& kernel, const launch_options& options,
+                         std::byte* block)
+    : device_{&device},
+      kernel_{&kernel},
+      options_{options},
+      range_group_size_{device.limits().range_work_group_size} {
+  command_.arguments = argument_block{{block, kernel.metadata().argument_bytes}};
+  choose_variant();
+}
+
+void launch_plan::choose_variant() {
+  const launch_options& options = options_;
   command_.arguments.start(options.global_size, options.global_offset,
                            static_cast<std::uint32_t>(options.scratch_bytes));
   command_.root_sync = options.root_sync;
@@ -72,11 +87,12 @@ launch_plan::launch_plan(device_state& device, kernel_state& kernel, const launc
   // The limit that `max_work_groups` gave must hold for any arguments, so it and the launch share one
   // variant.
   if (!options.root_sync) {
-    const jit::chosen_facts chosen = jit::choose_facts(kernel.canonical(), limits.target, command_.arguments);
+    const jit::chosen_facts chosen =
+        jit::choose_facts(kernel_->canonical(), device_->limits().target, command_.arguments);
     facts_ = chosen.facts;
     command_.arguments.set_skew(chosen.skew);
   }
-  lay_out_groups(metadata);
+  lay_out_groups(kernel_->metadata());
 }
 
 bool launch_plan::is_foreign_host_memory(const ir::parameter& parameter) const {

@@ -17,6 +17,11 @@ class launch_plan {
   launch_plan(device_state& device, kernel_state& kernel, const launch_options& options, std::byte* block,
               detail::counted* const* owners);
 
+  /// For a kernel that was made of others, with arguments that have been through their plans. The caller says
+  /// how the command signals.
+  launch_plan(device_state& device, kernel_state& kernel, const launch_options& options, std::byte* block);
+
+  [[nodiscard]] const launch_options& options() const { return options_; }
   [[nodiscard]] bool is_empty() const { return backend::product(options_.global_size) == 0; }
   [[nodiscard]] bool is_independent() const { return options_.independent; }
   void drop_promise() { options_.independent = false; }
@@ -33,6 +38,7 @@ class launch_plan {
 
  private:
   [[nodiscard]] bool is_foreign_host_memory(const ir::parameter& parameter) const;
+  void choose_variant();
   void survey_memory(const ir::metadata& metadata, detail::counted* const* owners);
   bool adopt_declarations(const ir::metadata& variant);
   bool fit_groups_to(const loaded_variant& variant);

@@ -113,3 +113,7 @@ std::vector<std::shared_ptr<ordered_stream>> allocation::writers() {
 }
 
 }  // namespace kerjit::runtime
+
+void kerjit::detail::note_address_taken(counted* owner) noexcept {
+  if (owner != nullptr) runtime::as_allocation(owner)->note_address_taken();
+}

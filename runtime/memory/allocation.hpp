@@ -49,6 +49,19 @@ class allocation final : public detail::counted {
   void keep_read_only() { is_read_only_ = true; }
   [[nodiscard]] bool is_read_only() const { return is_read_only_; }
 
+  void note_address_taken() { is_address_taken_.store(true, std::memory_order_relaxed); }
+  /// Whether nothing can read it any more but the work of the one who asks, who has one handle.
+  [[nodiscard]] bool is_abandoned() {
+    return has_one_owner() && pooled_bytes_ != 0 && !is_address_taken_.load(std::memory_order_relaxed) &&
+           !has_guests();
+  }
+  /// Returns false if the latest call gave this number too.
+  bool mark_held_by(std::uint64_t holder) {
+    if (held_by_.load(std::memory_order_relaxed) == holder) return false;
+    held_by_.store(holder, std::memory_order_relaxed);
+    return true;
+  }
+
   /// Names the allocating queue, before any other can see the memory.
   void set_home(ordered_stream& home);
 
@@ -88,6 +101,8 @@ class allocation final : public detail::counted {
   bool is_pinned_;
   bool is_private_ = false;
   bool is_read_only_ = false;
+  std::atomic<bool> is_address_taken_ = false;
+  std::atomic<std::uint64_t> held_by_ = 0;
   void* data_ = nullptr;
   std::size_t size_bytes_ = 0;
   std::size_t pooled_bytes_ = 0;   ///< 0 unless a stream allocated it.

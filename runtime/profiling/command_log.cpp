@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "runtime/backend/argument_block.hpp"
+#include "runtime/backend/loops.hpp"
 #include "runtime/backend/messages.hpp"
 
 namespace kerjit::backend::profiling {
@@ -25,9 +26,11 @@ description command_log::describe(const launch_command& launch) {
   const std::scoped_lock lock{mutex_};
   const jit::artifact& variant = *variants_.at(launch.code);
   const ir::metadata& kernel = variant.metadata;
+  const extents& sizes = launch.arguments.values().global_size;
   std::string details = fmt::format(
-      "{} items in {} groups of {} ({}), variant ({}){}",
-      runtime::describe(launch.arguments.values().global_size, kernel.rank),
+      "{} in {} groups of {} ({}), variant ({}){}",
+      kernel.table_entry_bytes != 0 ? fmt::format("{} ranges", sizes[0])
+                                    : runtime::describe(sizes, kernel.rank) + " items",
       runtime::describe(launch.groups, kernel.rank), runtime::describe(launch.local_size, kernel.rank),
       who_chose_the_group(kernel), jit::describe(variant.facts), describe_overlap(launch, kernel));
   if (out_.logs()) {
@@ -46,6 +49,18 @@ description command_log::describe(const fill_command& fill) {
   return {"copy", "fill", fmt::format("{} bytes", fill.count * fill.pattern_bytes)};
 }
 
+description command_log::describe(std::string name, std::span<const command> commands) {
+  constexpr std::size_t most_named = 16;
+  description whole{"launch", std::move(name), fmt::format("{} commands:", commands.size())};
+  std::size_t named = 0;
+  const auto add = [&](const auto& each) {
+    const description part = describe(each);
+    if (named++ < most_named) whole.details += ' ' + part.name;
+  };
+  follow_loops(commands, add, [](const loop_end& /*end*/) { return false; });
+  return whole;
+}
+
 std::string command_log::describe_overlap(const launch_command& launch, const ir::metadata& kernel) const {
   if (!device_.has.item_threads) return "";
   const auto refusal = [](std::string_view cause) {
@@ -56,7 +71,7 @@ std::string command_log::describe_overlap(const launch_command& launch, const ir
   if (launch.root_sync) return refusal("it has use_root_sync");
   if (!launch.overlaps)
     return refusal("it follows no launch directly, or too much memory is in flight to track");
-  if (launch.concurrent) return "; side by side with the launches before it";
+
   const std::uint32_t mask = launch.arguments.values().wait_mask;
   if (mask == ~0U) return refusal("other code shares the stream");
   if (mask == 0) return "; overlapped with the launch before";

@@ -32,6 +32,9 @@ class command_log {
   static description describe(const copy_command& copy);
   static description describe(const fill_command& fill);
 
+  /// Of a graph or a loop.
+  description describe(std::string name, std::span<const command> commands);
+
  private:
   /// Past this many different launches, the log may repeat itself.
   static constexpr std::size_t remembered_lines = 4096;

@@ -48,15 +48,11 @@ struct profiled_graph final : graph {
     return real->update(before, after);
   }
 
-  void describe(std::span<const command> commands) {
-    constexpr std::size_t most_named = 16;
-    what = {"launch", "graph", fmt::format("{} commands:", commands.size())};
-    for (std::size_t n = 0; n < commands.size(); ++n) {
-      const description part =
-          std::visit([&](const auto& each) { return watcher.words.describe(each); }, commands[n]);
-      if (n < most_named) what.details += ' ' + part.name;
-    }
+  bool refresh(std::span<const command> commands, std::span<const std::uint32_t> changed) override {
+    return real->refresh(commands, changed);
   }
+
+  void describe(std::span<const command> commands) { what = watcher.words.describe("graph", commands); }
 
   observer& watcher;
   std::unique_ptr<graph> real;
@@ -76,9 +72,12 @@ class profiled_stream final : public stream {
     if (times_ && copy.borrows_host_memory) times_->collect_all();
   }
   void run(const fill_command& fill) override { pass_on(fill); }
-  void replay(graph& commands) override {
-    auto& wrapped = static_cast<profiled_graph&>(commands);
-    submit(wrapped.what, [&] { real_->replay(*wrapped.real); });
+  void run_loop(std::span<const command> loop) override {
+    submit(watcher_.words.describe("repeat_while", loop), [&] { real_->run_loop(loop); });
+  }
+  void replay(graph& made, std::span<const command> commands) override {
+    auto& wrapped = static_cast<profiled_graph&>(made);
+    submit(wrapped.what, [&] { real_->replay(*wrapped.real, commands); });
   }
 
   void wait() override {
@@ -158,8 +157,8 @@ class profiled_device final : public device {
     return std::make_unique<profiled_module>(watcher_.words, std::move(loaded));
   }
 
-  std::unique_ptr<graph> make_graph(std::span<const command> commands) override {
-    std::unique_ptr<graph> made = real_->make_graph(commands);
+  std::unique_ptr<graph> make_graph(std::span<const command> commands, std::span<const edge> edges) override {
+    std::unique_ptr<graph> made = real_->make_graph(commands, edges);
     return made ? std::make_unique<profiled_graph>(watcher_, std::move(made), commands) : nullptr;
   }
 

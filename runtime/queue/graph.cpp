@@ -20,9 +20,14 @@ class runtime::graph_state final : public detail::counted {
     };
     command_list work = recorder_->collect(note_call, collected_for::graph);
     if (const std::exception_ptr failure = work.compile(recorder_->device())) std::rethrow_exception(failure);
-    work.plan(stream);
+    const std::vector<ir::byte_range> abandoned = abandoned_memory(work);
+    command_list fused = fuse(work, abandoned, recorder_->device(), patience::waits_for_compiler).work;
+    fused.take_memory_of(work);
+    release_untouched(fused, abandoned);
+    fused.plan(stream);
     const std::scoped_lock lock{mutex_};
-    replay_.exchange(work, stream.device().backend());
+    replay_.exchange(fused, stream.device().backend());
+    size_ = work.size();
     recorded_ = call;
   }
 
@@ -36,7 +41,7 @@ class runtime::graph_state final : public detail::counted {
 
   std::size_t size() {
     const std::scoped_lock lock{mutex_};
-    return replay_.work().size();
+    return size_;
   }
 
  private:
@@ -44,6 +49,7 @@ class runtime::graph_state final : public detail::counted {
   std::mutex mutex_;
   replay replay_;
   collection recorded_;
+  std::size_t size_ = 0;
 };
 
 namespace {

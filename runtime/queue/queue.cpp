@@ -9,6 +9,7 @@
 #include "runtime/backend/argument_block.hpp"
 #include "runtime/launch/likely_variants.hpp"
 #include "runtime/launch/overrun.hpp"
+#include "runtime/memory/allocation.hpp"
 #include "runtime/queue/queue_state.hpp"
 
 namespace kerjit {
@@ -81,6 +82,20 @@ void queue::launch_untyped(const untyped_kernel& k, const launch_options& option
 void queue::wait() {
   state_->flush("wait");
   state_->stream().wait();
+}
+
+void queue::repeat_while(const view<const bool>& flag, detail::callback body) {
+  const detail::shared<runtime::queue_state> kept = state_;
+  const detail::allocation_handle owner = detail::access::state(flag);
+  if (flag.size() != 1)
+    throw error{errc::invalid,
+                "repeat_while needs a flag of one element, not " + std::to_string(flag.size())};
+  if (owner && !owner->is_reachable_from(kept->device())) {
+    throw error{errc::invalid, "the flag of repeat_while is memory of another device (" +
+                                   owner->device().limits().name + ") than the queue's (" +
+                                   kept->device().limits().name + ")"};
+  }
+  kept->repeat_while(detail::access::address(flag), owner.erased(), body);
 }
 
 void queue::batch(detail::callback body) {

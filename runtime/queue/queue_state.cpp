@@ -20,7 +20,8 @@ constexpr std::size_t longest_cold_piece = 8192;
 constexpr std::size_t distinct_pieces = 16;
 
 /// On all threads. It spares a launch the look at its own thread's.
-std::atomic<int> open_precompiles{0};
+std::atomic<int> open_collections{0};
+thread_local int own_collections = 0;
 
 ir::byte_range destination_of(const backend::command& command) {
   if (const auto* copy = std::get_if<backend::copy_command>(&command))
@@ -78,9 +79,13 @@ collection queue_state::own_collection() {
 }
 
 void queue_state::check_may_run() {
-  if (open_precompiles.load(std::memory_order_relaxed) == 0 || collection::precompiling().id == 0 ||
-      is_recording())
-    return;
+  if (open_collections.load(std::memory_order_relaxed) == 0 || own_collections == 0 || is_recording()) return;
+  if (collection::precompiling().id == 0) {
+    throw error{errc::invalid,
+                "a queue is given work inside another queue's record, update, repeat_while or launch_tuned, "
+                "which would leave it out; "
+                "give it all to that queue, whose graphs run independent work side by side"};
+  }
   throw error{errc::invalid,
               "a queue is given work inside another queue's precompile or launch_tuned, where nothing may "
               "run; to compile for two queues, call one's precompile inside the other's"};
@@ -159,6 +164,8 @@ void queue_state::launch(launch_plan& plan, memory_list memory) {
       address = read_argument<ir::span_argument>(plan.arguments(), parameter).address;
     return memory_use{parameter.read, parameter.written, plan.kernel().fingerprint(), {address, address}};
   });
+  for (const std::uint32_t n : plan.kernel().canonical().choices.leaked)
+    detail::note_address_taken(memory[n]);
   if (defer(memory, [&](command_list& work) { work.add_launch(plan); })) return count_work();
   variant_pointer variant = plan.kernel().get(plan.query());
   backend::launch_command& command = plan.bind(variant);
@@ -196,13 +203,57 @@ void queue_state::write(const backend::command& command, detail::counted* to, de
   submit(command, memory);
 }
 
-void queue_state::run(replay& graph, collection recorded) {
-  check_may_run();
-  for (const detail::allocation_handle& each : graph.work().memory()) {
-    if (!each->contents().is_settled()) each->contents().note_graph_launch(recorded);
+void queue_state::announce_collected(const command_list& work, collection call) {
+  for (const detail::allocation_handle& each : work.memory()) {
+    if (!each->contents().is_settled()) each->contents().note_graph_launch(call);
     flush_home_of(*each);
     each->note_writer(*stream_);
   }
+}
+
+void queue_state::repeat_while(const bool* flag, detail::counted* flags_owner, detail::callback body) {
+  check_may_run();
+  const auto add_loop = [&] {
+    std::size_t start = 0;
+    defer({}, [&](command_list& work) {
+      start = work.size();
+      work.add(backend::loop_start{});
+    });
+    const std::array memory{flags_owner};
+    const std::exception_ptr thrown = attempt([&] {
+      body();
+      announce(memory, std::array{memory_use{.reads = true}});
+    });
+    device_.check_process();
+    defer(memory,
+          [&](command_list& work) { thrown ? work.truncate(start) : work.add(backend::loop_end{flag}); });
+    rethrow(thrown);
+    count_work();
+  };
+  if (is_recording()) return add_loop();
+
+  collection call;
+  command_list loop = collect(
+      [&] {
+        call = own_collection();
+        add_loop();
+      },
+      collected_for::graph);
+  rethrow(loop.compile(device_));
+  announce_collected(loop, call);
+  batch([&] {
+    defer({}, [&](command_list& work) {
+      work.append(loop);
+      loop.clear();
+      // A loop cannot change over to a kernel that arrives later, and outside a batch it has no other chance.
+      if (open_batches_.at(std::this_thread::get_id()).depth == 1) patience_ = patience::waits_for_compiler;
+    });
+  });
+}
+
+void queue_state::run(replay& graph, collection recorded) {
+  check_may_run();
+  announce_collected(graph.work(), recorded);
   if (!defer({}, [&](command_list& work) { work.append(graph.work()); })) graph.run(*stream_);
   if (graph.work().size() > 0) count_work();
 }
@@ -212,11 +263,11 @@ void queue_state::run_batch() {
   const std::exception_ptr refusal = batch_.compile(device_);
   const std::exception_ptr failure = attempt([&] {
     if (batch_.size() == 0) return;
-    batch_.plan(*stream_);
-    batches_.run(batch_, std::exchange(piece_, std::min(piece_ + 1, distinct_pieces)), *stream_,
-                 device_.streams());
+    batches_.run(batch_, std::exchange(piece_, std::min(piece_ + 1, distinct_pieces)), *stream_, device_,
+                 patience_);
   });
   batch_.clear();
+  patience_ = patience::none;
   piece_bytes_ = 0;
   stream_->batch().note_ran();
   if (failure || refusal) open_batches_.at(author_).failure = failure ? failure : refusal;
@@ -263,15 +314,13 @@ command_list queue_state::collect(detail::callback body, collected_for purpose) 
   ++scopes_;
   lock.unlock();
   const bool starts_precompile = purpose == collected_for::compiling && collection::precompiling().id == 0;
-  if (starts_precompile) {
-    collection::precompiling() = call;
-    ++open_precompiles;
-  }
+  if (starts_precompile) collection::precompiling() = call;
+  ++open_collections;
+  ++own_collections;
   const std::exception_ptr thrown = attempt(body);
-  if (starts_precompile) {
-    collection::precompiling() = {};
-    --open_precompiles;
-  }
+  --own_collections;
+  --open_collections;
+  if (starts_precompile) collection::precompiling() = {};
   device_.check_process();
   lock.lock();
   std::erase_if(recordings_, [&](const recording& each) { return each.work == &work; });
@@ -298,7 +347,7 @@ void queue_state::flush(std::string_view action) {
   const std::scoped_lock lock{mutex_};
   if (own_recording() != nullptr) {
     throw error{errc::invalid, "a queue cannot " + std::string{action} +
-                                   " inside record, update or precompile, where nothing runs"};
+                                   " inside record, update, repeat_while or precompile, where nothing runs"};
   }
   run_batch_and_report();
 }

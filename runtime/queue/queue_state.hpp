@@ -55,6 +55,7 @@ class queue_state final : public batch_owner {
   [[nodiscard]] std::uint64_t work_given() const { return work_given_.load(std::memory_order_relaxed); }
 
   void batch(detail::callback body);
+  void repeat_while(const bool* flag, detail::counted* flags_owner, detail::callback body);
   /// The result has not been compiled.
   command_list collect(detail::callback body, collected_for purpose);
 
@@ -99,9 +100,11 @@ class queue_state final : public batch_owner {
   /// Before this queue first uses another's memory: runs the batch that the other has open, so that there is
   /// something to be ordered after.
   void flush_home_of(allocation& memory);
-  /// Throws errc::invalid if this thread is inside `precompile`, but not inside this queue's.
+  /// Throws errc::invalid if another queue is collecting this thread's work, and this one is not.
   void check_may_run();
   void count_work() { work_given_.store(work_given() + 1, std::memory_order_relaxed); }
+  /// Before a graph or a loop is given the memory that it was collected with.
+  void announce_collected(const command_list& work, collection call);
   void submit(const backend::command& command, memory_list memory);
   void run_now(const backend::command& command, memory_list memory);
   const recording* own_recording();
@@ -123,9 +126,10 @@ class queue_state final : public batch_owner {
   std::mutex mutex_;
   std::vector<recording> recordings_;
   std::map<std::thread::id, open_batch> open_batches_;
-  std::thread::id author_;       ///< Of what is in `batch_`.
-  std::size_t piece_ = 0;        ///< Of the open batch.
-  std::size_t piece_bytes_ = 0;  ///< Allocated since it last ran.
+  std::thread::id author_;              ///< Of what is in `batch_`.
+  std::size_t piece_ = 0;               ///< Of the open batch.
+  patience patience_ = patience::none;  ///< For what is in `batch_`.
+  std::size_t piece_bytes_ = 0;         ///< Allocated since it last ran.
   command_list batch_;
   batch_cache batches_;
 };

@@ -129,6 +129,7 @@ bytes import_managed(queue& q, Managed* tensor, tensor_type type, allocation_han
 /// Puts the queue's work where the importer will find it, and gives the memory's device.
 DLDevice hand_over(runtime::queue_state& queue, counted* memory) {
   queue.flush("export a tensor");
+  note_address_taken(memory);
   queue.announce(std::array{memory}, std::array{runtime::memory_use{.writes = true}});
   runtime::ordered_stream& stream = queue.stream();
   runtime::note_uses(stream, std::array{memory});

@@ -2,6 +2,10 @@
 
 #include <kerjit/runtime/queue.hpp>
 
+#include <string>
+
+#include "support/settings.hpp"
+
 namespace kerjit::test {
 
 queue& shared_queue() {
@@ -10,6 +14,11 @@ queue& shared_queue() {
 }
 
 bool on_cuda() { return shared_queue().get_device().kind() == device_kind::cuda; }
+
+unsigned setting(const char* name, unsigned otherwise) {
+  const std::string text = support::environment_variable(name);
+  return text.empty() ? otherwise : std::stoul(text);
+}
 
 testing::AssertionResult fails_with(errc code, std::initializer_list<std::string_view> fragments,
                                     detail::callback action) {

@@ -18,6 +18,8 @@ namespace kerjit::test {
 /// One queue for the whole program, on the device that KERJIT_DEVICE names.
 queue& shared_queue();
 bool on_cuda();
+/// A number from the environment.
+unsigned setting(const char* name, unsigned otherwise);
 
 /// Succeeds if `action` throws a kerjit::error with this code, whose message holds each of the fragments.
 testing::AssertionResult fails_with(errc code, std::initializer_list<std::string_view> fragments,

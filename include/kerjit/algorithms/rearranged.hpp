@@ -77,7 +77,8 @@ class rearranged {
     }
     const auto& memory = underlying();
     using element = element_of<decltype(memory)>;
-    const auto skipped = static_cast<std::size_t>(static_cast<const element*>(own.data) - memory.data());
+    const auto skipped = static_cast<std::size_t>(static_cast<const element*>(own.data) -
+                                                  access::address<view<element>>(memory));
     return strided_view<element, Rank>{memory.subspan(skipped), extents, strides};
   }
   [[nodiscard]] const auto& underlying() const

@@ -28,7 +28,7 @@ void launch_and_reduce(queue& q, const untyped_kernel& k, launch_options options
 
 template <class To, class From>
 view<To> retyped(const view<From>& memory) {
-  return access::make<view<To>>(access::state(memory), reinterpret_cast<To*>(memory.data()),
+  return access::make<view<To>>(access::state(memory), reinterpret_cast<To*>(access::address(memory)),
                                 memory.size_bytes() / sizeof(To));
 }
 

@@ -35,7 +35,7 @@ operand operand_of(const view<T>& memory, std::size_t rank = 1, const std::int64
   return {operand_kind::memory,
           &element_type_of<std::remove_const_t<T>>,
           access::state(memory).erased(),
-          memory.data(),
+          access::address(memory),
           static_cast<std::int64_t>(memory.size()),
           rank,
           extents,
@@ -45,7 +45,7 @@ operand operand_of(const view<T>& memory, std::size_t rank = 1, const std::int64
 template <class T, std::size_t Rank>
 operand operand_of(const strided_view<T, Rank>& memory) {
   operand one = operand_of(memory.elements(), Rank, memory.extents().data(), memory.strides().data());
-  one.first = memory.data() - memory.elements().data();
+  one.first = access::address(memory) - access::address(memory.elements());
   return one;
 }
 

@@ -49,7 +49,8 @@ struct argument_slot {
   template <class T>
   [[nodiscard]] ir::span_argument refer_to(const view<T>& memory) const {
     owner = access::state(memory).erased();
-    return {reinterpret_cast<std::uintptr_t>(memory.data()), static_cast<std::int64_t>(memory.size())};
+    return {reinterpret_cast<std::uintptr_t>(access::address(memory)),
+            static_cast<std::int64_t>(memory.size())};
   }
 };
 
@@ -99,7 +100,7 @@ ir::span_argument starting_at(ir::span_argument memory, std::int64_t first, std:
 template <class T, same_or_adds_const<T> U, std::size_t Rank>
 void pack_strided(const argument_slot& slot, const strided_view<U, Rank>& argument) {
   ir::span_argument memory = slot.refer_to(argument.elements());
-  if (const std::int64_t first = argument.data() - argument.elements().data(); first != 0)
+  if (const std::int64_t first = access::address(argument) - access::address(argument.elements()); first != 0)
     memory = starting_at(memory, first, sizeof(T));
   slot.set(ir::mdspan_argument<Rank>{memory, argument.extents(), argument.strides()});
 }

@@ -18,7 +18,8 @@ class graph {
   /// the graph keeps its old work.
   void update(detail::callback body);
 
-  /// The commands in it. An empty launch, copy or fill makes none.
+  /// The commands that were recorded, whether or not they were then fused. An empty launch, copy or fill
+  /// makes none, and `repeat_while` adds two to those of its body.
   [[nodiscard]] std::size_t size() const;
 
  private:

@@ -19,6 +19,8 @@ struct launch_options {
   std::array<std::int64_t, 3> cluster_size{1, 1, 1};
   std::size_t scratch_bytes = 0;
   std::int64_t group_size_hint = 0;
+  /// It loads each element of a span of this size once at most, so it may as well compute them.
+  std::int64_t single_pass_size = 0;
   bool has_scratch = false;
   bool has_clusters = false;
   bool root_sync = false;

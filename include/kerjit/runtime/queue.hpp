@@ -197,6 +197,11 @@ class queue {
   /// `native_stream` inside it throws errc::invalid. Host ranges are read now, once.
   graph record(detail::callback body);
 
+  /// Runs the work that `body` gives to this queue, and runs it again for as long as the flag's one element
+  /// is true afterwards, or until a kernel fails. `body` is called once, and is recorded as by `record`. It
+  /// does not block, except in the checked mode and with a driver older than CUDA 12.4.
+  void repeat_while(const view<const bool>& flag, detail::callback body);
+
   /// Compiles, together and in the background, just the variants that `body`'s launches need. Runs nothing,
   /// except that a buffer which `body` makes gets the host's data.
   compilation precompile(detail::callback body);

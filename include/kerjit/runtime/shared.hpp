@@ -29,6 +29,8 @@ class counted {
 
   void retain() noexcept;
   void release() noexcept;
+  /// If so, all that earlier owners did is visible.
+  [[nodiscard]] bool has_one_owner() noexcept;
 
  private:
   std::size_t owners_ = 0;
@@ -73,6 +75,12 @@ struct access {
   template <class Public>
   static const auto& state(const Public& object) {
     return object.state_;
+  }
+
+  /// A view's `data()`, for code that keeps the view's owner for as long as it uses the address.
+  template <class View>
+  static auto* address(const View& memory) {
+    return memory.address();
   }
 
   template <class Public, class... Arguments>

@@ -18,6 +18,9 @@ namespace detail {
 
 using allocation_handle = shared<runtime::allocation>;
 
+/// From now on, kernels may reach the allocation, which may be null, without being given it.
+void note_address_taken(counted* owner) noexcept;
+
 /// Each throws errc::invalid.
 [[noreturn]] void refuse_count(std::size_t count, std::size_t element_bytes);
 void check_subspan(std::size_t offset, std::size_t count, std::size_t size);
@@ -96,7 +99,8 @@ class view {
   }
 
   template <detail::same_or_adds_const<T> U>
-  view(const view<U>& other) : view{detail::access::state(other), other.data(), other.size()} {}
+  view(const view<U>& other)
+      : view{detail::access::state(other), detail::access::address(other), other.size()} {}
 
   view(const view&) = default;
   view& operator=(const view&) = default;
@@ -114,7 +118,10 @@ class view {
   KJ_MISTAKE("this is device memory; give it to the kernel as a span parameter, or q.read() it on the host")
   T& operator[](const auto& index) const;
 
-  [[nodiscard]] T* data() const { return data_; }
+  [[nodiscard]] T* data() const {
+    detail::note_address_taken(state_.erased());
+    return data_;
+  }
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] std::size_t size_bytes() const { return size_ * sizeof(T); }
   [[nodiscard]] bool empty() const { return size_ == 0; }
@@ -138,6 +145,8 @@ class view {
   friend detail::access;
   view(detail::allocation_handle owner, T* first, std::size_t count)
       : state_{std::move(owner)}, data_{first}, size_{count} {}
+
+  [[nodiscard]] T* address() const { return data_; }
 
   detail::allocation_handle state_;
   T* data_ = nullptr;
@@ -214,6 +223,9 @@ class strided_view {
   }
 
  private:
+  friend detail::access;
+  [[nodiscard]] T* address() const { return detail::access::address(elements_) + first_; }
+
   static numbers dense(const numbers& sizes) {
     numbers steps = sizes;
     detail::dense_strides(sizes.data(), steps.data(), Rank);
@@ -300,11 +312,16 @@ struct bytes {
 
 template <class R>
 bytes bytes_of(const R& elements) {
-  bytes erased{nullptr, const_cast<void*>(static_cast<const void*>(std::data(elements))),
-               std::size(elements) * sizeof(*std::data(elements)), !device_range<R>};
-  if constexpr (device_range<R>)
-    erased.owner = access::state<view<typename R::element_type>>(elements).erased();
-  return erased;
+  const auto erased = [&](counted* owner, const void* first) {
+    return bytes{owner, const_cast<void*>(first), std::size(elements) * sizeof(*std::data(elements)),
+                 !device_range<R>};
+  };
+  if constexpr (device_range<R>) {
+    const view<typename R::element_type>& memory = elements;
+    return erased(access::state(memory).erased(), access::address(memory));
+  } else {
+    return erased(nullptr, std::data(elements));
+  }
 }
 
 /// Either kind of range, or a strided_view, without its type. It borrows the extents and the strides.

@@ -69,6 +69,10 @@ ir::function split_cluster_barriers(const ir::function& f);
 /// ends with a wait. It lets its successor start as `launch_values::release_early` says.
 ir::function place_waits(const ir::function& f);
 
+/// Makes the argument block an `ir::argument_table`, in which each work-group finds its own launch by
+/// bisection. Assumes lowered ids and no tensor maps. It comes late, as it hides where pointers come from.
+ir::function read_argument_table(const ir::function& f);
+
 /// Wraps each piece of a long kernel in a `block` with the `piece_marker`, which becomes a function of its
 /// own. Of the values outside it, a piece uses only those that are fixed; the rest pass through private
 /// memory. It comes last, as `simplify` would undo it.

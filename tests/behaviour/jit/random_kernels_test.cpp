@@ -13,7 +13,7 @@
 #include <utility>
 
 #include "jit/passes/canonicalize.hpp"
-#include "support/settings.hpp"
+
 #include "tests/behaviour/jit/cuda_emulator.hpp"
 #include "tests/behaviour/jit/random_expression.hpp"
 #include "tests/support/kernels.hpp"
@@ -388,11 +388,6 @@ class trial {
   std::size_t first_ = 0, second_ = 0, quads_ = 0, cells_ = 0, first_byte_ = 0;
   std::function<void()> launch_;
 };
-
-u32 setting(const char* name, u32 otherwise) {
-  const std::string text = support::environment_variable(name);
-  return text.empty() ? otherwise : std::stoul(text);
-}
 
 TEST(random_kernels, give_the_results_of_a_plain_evaluation) {
   constexpr u32 compiled_together = 250;

@@ -119,6 +119,12 @@ TEST_F(guest, work_under_the_callers_capture_lives_as_long_as_the_graph) {
       };
       for (int n = 0; n < 3; ++n) q.batch(twice);
       q.launch(q.record(twice));
+      const buffer<bool> again{q, 1};
+      q.repeat_while(again, [&] {
+        q.assign(temporary, temporary + 1);
+        q.assign(again, temporary.subspan(0, 1) < 1020);
+      });
+      q.assign(total, total + temporary - 1020);
       queue side;
       side.wait_for(q.record_event());
       side.launch(add, range{64}, total, buffer<int>{side, std::vector<int>(64, 1009)});

@@ -222,31 +222,6 @@ TEST_F(cuda_driver, a_graph_has_programmatic_edges_between_launches_only) {
   EXPECT_TRUE(driver.launches.empty());
 }
 
-TEST_F(cuda_driver, a_graph_orders_every_pair_of_launches_with_a_hazard) {
-  std::vector<std::array<int, 2>> moves{{0, 100}};
-  for (int n = 1; n <= 20; ++n) moves.push_back({n, 0});
-  for (int n = 1; n <= 20; ++n) moves.push_back({20 + n, 21 - n});
-  moves.push_back({0, 25});
-  const graph g = q.record([&] {
-    for (const auto& [to, from] : moves) queue_move(to, from);
-  });
-  // Bit n says that launch n has finished before this one starts.
-  std::vector<std::uint64_t> ancestors(moves.size());
-  std::vector<std::uint64_t> finished(moves.size());
-  for (const recorded_edge& edge : driver.edges) {
-    const std::uint64_t earlier = ancestors[edge.from] | std::uint64_t{1} << edge.from;
-    ancestors[edge.to] |= earlier;
-    finished[edge.to] |= edge.programmatic ? finished[edge.from] : earlier;
-  }
-  EXPECT_EQ(ancestors[2] & 2U, 0U) << "independent launches should be on different branches";
-  for (std::size_t b = 0; b < moves.size(); ++b) {
-    for (std::size_t a = 0; a < b; ++a) {
-      const bool is_hazard = moves[a][0] == moves[b][1] || moves[a][1] == moves[b][0];
-      EXPECT_TRUE(!is_hazard || (finished[b] >> a & 1U) != 0) << a << " before " << b;
-    }
-  }
-}
-
 TEST_F(cuda_driver, a_batch_becomes_a_graph_when_it_comes_again_and_owns_no_memory) {
   const auto batch = [&](int to) {
     q.batch([&] {

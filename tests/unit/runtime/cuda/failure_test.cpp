@@ -46,6 +46,7 @@ class failures : public testing::Test {
   failures() {
     settings.nvrtc_library = library;
     settings.cache_mode = support::cache_mode::off;
+    settings.fusion = false;         // It hides a failure by running the launches apart.
     settings.compile_ahead = false;  // Its calls would take the planted failures.
   }
 
@@ -66,6 +67,7 @@ class failures : public testing::Test {
                             store_tile(m, {0, 0}, mma(x, x));
                           }};
     const ndarray<half, 2> square{q, {16, 16}};
+    const buffer<bool> flag{q, 1};
     int step = 0;
     const auto work = [&] {
       q.launch(setter, range{64 + ++step}, values);
@@ -73,11 +75,13 @@ class failures : public testing::Test {
       q.launch(squaring, range{1}, square);
       q.fill(values, 0);
       q.copy(values.subspan(0, 64), values.subspan(64));
+      q.repeat_while(flag, [&] { q.fill(flag, false); });
     };
     const event start = q.record_event();
     for (int n = 0; n < 3; ++n) q.batch(work);
     other.launch(q.record(work));
     q.launch(grouped, nd_range{64, 32}, properties{use_root_sync});
+    q.fill(values, 0);
     q.fill(values, 0x01020102);
     q.fill(values, 0x01020304);
     q.fill(buffer<double>{q, 2}, 0.1);
@@ -86,7 +90,7 @@ class failures : public testing::Test {
     driver.begin_capture();
     const std::unique_ptr<recording_driver, void (*)(recording_driver*)> capture{
         &driver, [](recording_driver* captured) { captured->end_capture(); }};
-    q.fill(values, 0);
+    q.repeat_while(flag, [&] { q.fill(values, 0); });
   }
 
   /// Calls `attempt` with a driver that is set to fail at its first call, then its second, and so on. Returns

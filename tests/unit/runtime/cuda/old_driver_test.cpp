@@ -47,7 +47,9 @@ driver driver_of(int version) {
 }
 
 TEST(old_drivers, r535_is_asked_for_nothing_later_and_gets_plain_edges) {
+  plain_edges = 0;
   const driver api = driver_of(12020);
+  EXPECT_FALSE(api.has_loops());
   for (const auto& [name, version] : latest_asked) EXPECT_LE(version, 12020) << name;
   const CUgraphEdgeData kind{};
   EXPECT_EQ(api.graph_add_dependencies(nullptr, nullptr, nullptr, &kind, 1), CUDA_SUCCESS);
@@ -58,7 +60,8 @@ TEST(old_drivers, r535_is_asked_for_nothing_later_and_gets_plain_edges) {
             CUDA_SUCCESS);
   EXPECT_TRUE(id == 7 && count == 3);
 
-  driver_of(12030);
+  EXPECT_TRUE(driver_of(12040).has_loops());
+  EXPECT_FALSE(driver_of(12030).has_loops());
   EXPECT_EQ(latest_asked.at("cuGraphAddDependencies"), 12030);
   KJ_EXPECT_ERROR(feature_not_supported, "needs one for CUDA 12.2", driver_of(11080));
 }

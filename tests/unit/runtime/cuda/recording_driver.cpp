@@ -209,8 +209,10 @@ struct pretence {
       return create_among(self->modules_, made);
     };
     api.module_unload = destroy;
-    api.module_get_function = [](CUfunction* found, CUmodule module, const char*) {
-      return answer(found, reinterpret_cast<CUfunction>(module));
+    api.module_get_function = [](CUfunction* found, CUmodule module, const char* name) {
+      // The test of a loop has no launch values to note.
+      return answer(found, reinterpret_cast<CUfunction>(
+                               name == std::string_view{"kerjit_test"} ? static_cast<void*>(self) : module));
     };
     api.func_get_attribute = [](int* value, CUfunction_attribute which, CUfunction) {
       if (which == CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES) return answer(value, self->stack_bytes);
@@ -256,11 +258,18 @@ struct pretence {
       return is_reachable(copied->dstDevice) && is_reachable(copied->srcDevice) ? add_node(node)
                                                                                 : CUDA_ERROR_INVALID_VALUE;
     };
+    api.graph_add_node = [](CUgraphNode* node, CUgraph around, const CUgraphNode*, const CUgraphEdgeData*,
+                            std::size_t, CUgraphNodeParams* loop) {
+      static CUgraph body = nullptr;
+      body = around;
+      loop->conditional.phGraph_out = &body;
+      return add_node(node);
+    };
     api.graph_add_memset_node = [](CUgraphNode* node, auto...) { return add_node(node); };
     api.graph_add_kernel_node = [](CUgraphNode* node, CUgraph, const CUgraphNode*, std::size_t,
                                    const CUDA_KERNEL_NODE_PARAMS* call) {
       add_node(node);
-      set_call(self->nodes.back(), *call, call->kernelParams);
+      if (static_cast<void*>(call->func) != self) set_call(self->nodes.back(), *call, call->kernelParams);
       return CUDA_SUCCESS;
     };
     api.graph_exec_kernel_node_set_params = [](CUgraphExec, CUgraphNode node,
@@ -317,9 +326,16 @@ struct pretence {
     return fails ? self->failure : result;                                                               \
   };
 #include "runtime/cuda/driver.def"
+    if (self->version < 12040) api.graph_conditional_handle_create = nullptr;
     return api;
   }
 };
+
+support::settings without_fusion() {
+  support::settings configuration = jit::read_settings();
+  configuration.fusion = false;
+  return configuration;
+}
 
 recording_driver::recording_driver(int architecture, support::settings configuration)
     : architectures{architecture} {

@@ -35,13 +35,16 @@ struct recorded_edge {
   friend bool operator==(const recorded_edge&, const recorded_edge&) = default;
 };
 
+/// The environment's, but with every launch a node of its own.
+support::settings without_fusion();
+
 /// An independent context with pretended GPUs. Only one may exist at a time, on one thread.
 class recording_driver {
  public:
   static constexpr int compute_units = 100;
   static constexpr int local_memory_bytes = 227 << 10;
 
-  explicit recording_driver(int architecture = 90, support::settings configuration = jit::read_settings());
+  explicit recording_driver(int architecture = 90, support::settings configuration = without_fusion());
   recording_driver(const recording_driver&) = delete;
   recording_driver& operator=(const recording_driver&) = delete;
   ~recording_driver() { close(); }
