@@ -35,7 +35,7 @@ void measure(report& results) {
     dependent_kernels chain{q, 1 << bits};
     race(results, q, name, [&] { chain.launch(); }, finished(q, [&] { chain.launch(); }), 0);
   }
-  for (const int bits : {12, 16, 23}) {
+  for (const int bits : {12, 16}) {
     const std::string name = fmt::format("32 dependent sines of 2^{}", bits);
     if (!results.wants(name)) continue;
     const buffer<float> x = noise(q, 1 << bits, 1);

@@ -90,7 +90,9 @@ link::link(ir::function body) : f{std::move(body)}, has_loops{ir::contains(f, op
   std::vector<value> places;
   for (const value v : f.values()) {
     weight += weight_of(f[v]);
-    routines += weight_of(f[v]) > 1 ? 1 : 0;
+    if (const auto& scalar = ir::describe(f[v].op).scalar)
+      has_long_functions |=
+          scalar->rule == ir::scalar_rule::unary_ulp || scalar->rule == ir::scalar_rule::binary_ulp;
     const global_access found = global_access_of(f, pointers, v);
     if (!found.reads && !found.writes) continue;
     accesses.push_back({v, static_cast<std::uint32_t>(found.parameter), ir::moved_type(f, v), found.writes});

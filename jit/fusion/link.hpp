@@ -28,7 +28,7 @@ struct link {
   std::vector<access> accesses;  ///< To global memory, in order.
   affine_tape addresses;         ///< One for each access.
   std::uint64_t weight = 0;
-  std::uint32_t routines = 0;  ///< Its slow operations, such as `sin`.
+  bool has_long_functions = false;  ///< Such as `sin`.
   bool has_loops;
   std::uint64_t serial;  ///< No other link has it.
 };

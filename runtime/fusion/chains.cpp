@@ -23,11 +23,6 @@ constexpr std::uint64_t heaviest_chain = 2048;
 /// do.
 constexpr std::uint64_t most_items_beside_loops = 1 << 18;
 
-/// A CPU overlaps the slow operations of neighbouring vectors only if few lie between them. So links that
-/// have such operations meet only in small numbers, and only over more items than its caches hold.
-constexpr std::uint32_t most_cpu_routines = 4;
-constexpr std::uint64_t most_cached_items = 1 << 20;
-
 struct argument_source {
   std::size_t command;
   const ir::parameter* parameter;
@@ -96,7 +91,7 @@ class chain_finder {
     const std::uint64_t items = backend::product(range_of(work_.arguments_of(first)).global_size);
     std::vector<const link*> links;
     std::uint64_t weight = 0;
-    std::uint32_t routines = 0;
+    bool has_long_functions = false;
     std::size_t argument_bytes = sizeof(ir::launch_values);
     for (std::size_t n = first;
          n < work_.size() && links.size() < longest_chain && (n == first || are_alike(n - 1, n)); ++n) {
@@ -105,15 +100,16 @@ class chain_finder {
       job_.depend_on(work_, n, maker.guards().argument_offsets());
       job_.depend_on(work_, n, next.addresses.argument_offsets());
       weight += next.weight;
-      const bool is_too_slow = !job_.device.has().item_threads && routines > 0 && next.routines > 0 &&
-                               (items <= most_cached_items || routines + next.routines > most_cpu_routines);
-      routines += next.routines;
+      // A CPU overlaps the functions of neighbouring vectors only if no others lie between them.
+      const bool is_too_slow =
+          !job_.device.has().item_threads && has_long_functions && next.has_long_functions;
+      has_long_functions |= next.has_long_functions;
       argument_bytes += next.f.metadata.argument_bytes - sizeof(ir::launch_values);
       std::string_view cause;
       if (items > most_items_beside_loops && n > first && next.has_loops != links.back()->has_loops) {
         cause = "only one has a loop, which would slow the other down";
       } else if (is_too_slow) {
-        cause = "the CPU runs their slow functions faster apart";
+        cause = "the CPU runs their long functions faster apart";
       } else if (weight > heaviest_chain || argument_bytes > most_argument_bytes) {
         cause = "the kernel would be too large";
       } else if (const auto verdict = places.add(next, work_.arguments_of(n));
