@@ -354,6 +354,7 @@ void reduce(queue& q, const operand& to, const formula& from, const detail::comb
   protect_sources(q, arrays, to);
   launcher call{q, "reduce", from, &op};
   const memory_argument results = call.pass_memory(to);
+  call.promise_only_to_replace();
   launch_reduction(call, arrays, from, op, [&](const index& n, const value& x) { (*results).store(n, x); });
 }
 

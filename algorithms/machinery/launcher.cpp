@@ -232,6 +232,7 @@ void launcher::launch_groups(std::uint32_t rank, const std::array<std::int64_t, 
   options.local_size = {items, 1, 1};
   options.global_size = {groups[0] * items, groups[1], groups[2]};
   options.single_pass_size = is_single_pass_ ? elements_ : 0;
+  options.only_replaces_first = only_replaces_ && users_.empty();
   // The user's function may loop for any time.
   options.is_brief =
       users_.empty() && elements_ <= (lane_items_ ? most_brief_elements : most_brief_gpu_elements);

@@ -129,6 +129,9 @@ class launcher {
   /// Says that it loads each of those once from an array that has as many.
   void promise_single_pass() { is_single_pass_ = true; }
 
+  /// Says that it only overwrites the whole of the first memory that was passed.
+  void promise_only_to_replace() { only_replaces_ = true; }
+
   /// `trace` runs inside the kernel, where it can make an item or an nd_item of this rank.
   void launch_range(std::uint32_t rank, const std::array<std::int64_t, 3>& items, detail::callback trace);
   /// Sizes are by axis. `warps` lie along the first one.
@@ -155,6 +158,7 @@ class launcher {
   boost::container::small_vector<users_code, 2> users_;
   bool latest_is_users_ = false;
   bool is_single_pass_ = false;
+  bool only_replaces_ = false;
   std::int64_t elements_ = INT64_MAX;
   std::int64_t fewest_clusters_ = 0;
   std::uint32_t resident_groups_ = 0;

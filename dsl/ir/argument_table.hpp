@@ -19,8 +19,8 @@ struct table_entry {
 };
 
 struct argument_table {
-  /// Every driver takes a block of this size as fast as a small one.
-  static constexpr std::uint32_t size_bytes = 4096;
+  /// The block is a whole number of these.
+  static constexpr std::uint32_t page_bytes = 4096;
 
   /// From the kernel's metadata, as it was traced or as it was compiled.
   explicit argument_table(const metadata& kernel)
@@ -31,7 +31,9 @@ struct argument_table {
                 ? kernel.table_entry_bytes
                 : static_cast<std::uint32_t>(arguments_at + kernel.argument_bytes - sizeof(launch_values))} {}
 
-  [[nodiscard]] std::uint32_t capacity() const { return (size_bytes - sizeof(launch_values)) / entry_bytes; }
+  [[nodiscard]] std::uint32_t capacity(std::uint32_t pages) const {
+    return ((pages * page_bytes) - sizeof(launch_values)) / entry_bytes;
+  }
   [[nodiscard]] std::size_t entry_at(std::size_t n) const {
     return sizeof(launch_values) + (n * entry_bytes);
   }

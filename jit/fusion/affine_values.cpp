@@ -165,9 +165,10 @@ void affine_tape::evaluate(std::span<const std::byte> arguments, std::vector<may
       default: return of_operands(each.op, each.immediate, operand(0), operand(1), launch.global_size);
     }
   };
+  values.reserve(steps_.size());
   for (const step& each : steps_) {
-    const maybe x = value_of(each);
-    values.push_back(x && fits_type(*x, each.type, launch.global_size) ? x : std::nullopt);
+    maybe& x = values.emplace_back(value_of(each));
+    if (x && !fits_type(*x, each.type, launch.global_size)) x.reset();
   }
   for (const std::uint32_t n : results_) results.push_back(n != no_step ? values[n] : std::nullopt);
 }

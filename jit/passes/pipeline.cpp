@@ -227,7 +227,7 @@ constexpr auto finishing = std::to_array<step>({
     {"split_cluster_barriers", optional, plainly<split_cluster_barriers>,
      [](const lowering& l) { return l.has.split_cluster_barriers && l.f.metadata.uses.clusters && !is_tile_kernel(l); }},
     {"place_waits", required, plainly<place_waits>, target_has<&capabilities::overlap>},
-    {"read_argument_table", required, plainly<read_argument_table>,
+    {"read_argument_table", required, [](lowering& l) { return read_argument_table(l.f, l.facts.side_by_side); },
      [](const lowering& l) { return l.facts.side_by_side != 0; }},
     {.name = "cut_into_pieces", .need = optional,
      .rewrite = [](lowering& l) { return cut_into_pieces(std::move(l.f)); },

@@ -56,8 +56,8 @@ struct launch_facts {
   std::uint8_t aligned_ends = 0;
   std::uint8_t tile_hints = 0;  ///< Bits of `tile_hint`.
 
-  /// As a truth value, in a type that leaves no padding: the block is an `ir::argument_table`, and the other
-  /// facts hold for each launch in it.
+  /// If not 0, the block is an `ir::argument_table` of so many pages, and the other facts hold for each
+  /// launch in it.
   std::uint16_t side_by_side = 0;
 
   friend bool operator==(const launch_facts&, const launch_facts&) = default;

@@ -88,6 +88,7 @@ struct loop_end {
   /// A word that a kernel which fails makes nonzero, and which then ends the loop; or null.
   const std::uint32_t* has_failed = nullptr;
   std::size_t length = 0;
+  bool overlaps = false;  ///< As a launch does.
 
   friend bool operator==(const loop_end&, const loop_end&) = default;
 };

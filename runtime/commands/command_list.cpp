@@ -31,9 +31,8 @@ void command_list::add_note(launch_note note, std::span<const std::byte> argumen
 void command_list::add_launch(launch_plan& launch) {
   launch_note note{.variant = launch.kernel().find(launch.query()),
                    .kernel = detail::shared<kernel_state>{&launch.kernel()},
-                   .single_pass_size = launch.options().single_pass_size,
-                   .independent = launch.is_independent(),
-                   .has_group_hint = launch.options().group_size_hint > 0};
+                   .options = launch.options(),
+                   .survey = launch.survey()};
   if (note.variant) {
     commands_.emplace_back(launch.bind(note.variant));
   } else {
@@ -48,13 +47,18 @@ void command_list::add(const backend::command& command) {
   add_note({}, {});
 }
 
-void command_list::append(const command_list& other) {
-  for (std::size_t n = 0; n < other.size(); ++n) {
+void command_list::append_first(const command_list& other, std::size_t count) {
+  for (std::size_t n = 0; n < count; ++n) {
     commands_.push_back(other.commands_[n]);
     add_note(other.notes_[n], other.arguments_of(n));
-    // A promise about the launch before means nothing at the start of a graph.
-    notes_.back().independent &= n > 0;
   }
+}
+
+void command_list::append(const command_list& other) {
+  const std::size_t first = size();
+  append_first(other, other.size());
+  // A promise about the launch before means nothing at the start of a graph.
+  if (size() > first) notes_[first].options.independent = false;
   for (const detail::allocation_handle& each : other.memory_) hold(each.erased());
 }
 
@@ -78,7 +82,7 @@ void command_list::add_from(const command_list& other, std::size_t n, bool keeps
   const launch_note& note = other.notes_[n];
   commands_.push_back(other.commands_[n]);
   add_note(note, other.arguments_of(n));
-  notes_.back().independent &= keeps_promise;
+  notes_.back().options.independent &= keeps_promise;
   for (std::uint32_t k = 0; k < note.word_count; ++k)
     sources_.push_back(other.source_of(note.first_word + k));
 }
@@ -210,6 +214,7 @@ void command_list::clear() {
   words_.clear();
   sources_.clear();
   edges_.clear();
+  has_branches_ = false;
   waiting_.clear();
   memory_.clear();
 }

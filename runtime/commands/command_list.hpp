@@ -33,10 +33,11 @@ struct launch_note {
   detail::shared<kernel_state> kernel;
   std::uint32_t first_word = 0;  ///< Of its arguments, among those of the whole list.
   std::uint32_t word_count = 0;
-  std::int64_t single_pass_size = 0;  ///< As in `launch_options`.
-  bool independent = false;
-  bool has_group_hint = false;
+  launch_options options{};  ///< As it was launched, but its promise holds in this list.
+  memory_survey survey{};
 };
+
+enum class ordering : bool { chain, by_hazards };
 
 /// Collect, `compile`, `plan`, `run`. Not thread-safe.
 class command_list {
@@ -47,6 +48,8 @@ class command_list {
   void add(const backend::command& command);
   /// One that has been compiled, with its memory.
   void append(const command_list& other);
+  /// So many of its commands, without its memory.
+  void append_first(const command_list& other, std::size_t count);
   /// Keeps the memory, which may be null, alive.
   void hold(detail::counted* memory);
   /// Drops the commands from this one on.
@@ -74,7 +77,9 @@ class command_list {
 
   /// Settles what the commands need to know about each other and about the stream that they will run on.
   /// The first waits for all earlier work, and the last releases nothing early.
-  void plan(ordered_stream& stream);
+  void plan(ordered_stream& stream, ordering how = ordering::by_hazards);
+  /// Whether its plan has no branches.
+  [[nodiscard]] bool is_chain() const { return !has_branches_; }
   /// Whether the last `plan` serves this stream too.
   [[nodiscard]] bool suits(ordered_stream& stream) const;
 
@@ -143,6 +148,7 @@ class command_list {
   std::uint64_t holder_ = 0;  ///< Its number, while it holds any memory.
   std::uint64_t fault_record_ = 0;
   bool may_spin_ = false;
+  bool has_branches_ = false;
 };
 
 /// Tells each allocation, which may be null, that the stream is about to use it.

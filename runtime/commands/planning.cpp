@@ -1,6 +1,7 @@
 // The part of a command list that settles how its commands are ordered.
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <optional>
 #include <utility>
 
@@ -22,7 +23,7 @@ task launch_task(const backend::launch_command& launch, const launch_note& note,
   const ir::metadata& kernel = note.variant->metadata();
   const bool is_brief = device.has.overlap && (launch.is_brief || ir::is_brief(kernel, launch.arguments));
   const bool stands_between =
-      launch.root_sync || launch.signal_mask != 0 || launch.listens || note.independent;
+      launch.root_sync || launch.signal_mask != 0 || launch.listens || note.options.independent;
   const std::uint64_t groups = backend::product(launch.groups);
   const std::uint64_t groups_to_fill =
       device.compute_units *
@@ -33,7 +34,7 @@ task launch_task(const backend::launch_command& launch, const launch_note& note,
 
 }  // namespace
 
-void command_list::plan(ordered_stream& stream) {
+void command_list::plan(ordered_stream& stream, ordering how) {
   fault_record_ = 0;
   may_spin_ = false;
   for (std::size_t n = 0; n < size(); ++n) {
@@ -41,7 +42,7 @@ void command_list::plan(ordered_stream& stream) {
     if (launch == nullptr) continue;
     launch->arguments = block_of(n);
     may_spin_ |= launch->may_spin;
-    launch->independent = notes_[n].independent && n > 0;
+    launch->independent = notes_[n].options.independent && n > 0;
     if (notes_[n].variant->reports_faults) {
       fault_record_ = stream.fault_record_for(kernel_of(n));
       launch->arguments.set_fault_record(fault_record_);
@@ -51,9 +52,10 @@ void command_list::plan(ordered_stream& stream) {
   const device_resources& device = stream.device();
   if (!device.has().graphs) return;
   // Branches that wait behind a spinner can hold up other streams, which share the device's channels.
-  branching order =
-      device.settings().overlap && !may_spin_ ? plan_branches(device.limits()) : branching{size()};
+  const bool may_branch = how == ordering::by_hazards && device.settings().overlap && !may_spin_;
+  branching order = may_branch ? plan_branches(device.limits()) : branching{size()};
   edges_ = std::move(order.edges);
+  has_branches_ = std::ranges::any_of(order.branch_of, std::identity{});
   if (device.overlaps()) plan_overlap(device.limits(), order.branch_of);
 }
 
@@ -117,11 +119,15 @@ void command_list::plan_overlap(const backend::device_limits& device,
     while (next_edge != edges_.end() && next_edge->to == n) ++next_edge;
     auto* const launch = std::get_if<backend::launch_command>(&commands_[n]);
     // A launch overlaps only the one before it in its branch, and only if it follows nothing else.
-    if (launch == nullptr || next_edge - first_edge != 1 || first_edge->from != own.latest)
-      own.planner.interrupt();
+    if (next_edge - first_edge != 1 || first_edge->from != own.latest) own.planner.interrupt();
     own.latest = n;
-    if (launch == nullptr) continue;
-    launch_ordering order = own.planner.plan(*launch, kernel_of(n), notes_[n].independent);
+    if (auto* end = std::get_if<backend::loop_end>(&commands_[n]))
+      end->overlaps = own.planner.follows_launch();
+    if (launch == nullptr) {
+      own.planner.interrupt();
+      continue;
+    }
+    launch_ordering order = own.planner.plan(*launch, kernel_of(n), notes_[n].options.independent);
     if (n + 1 == size()) order.release_early = 0;
     launch->arguments.set_ordering(order);
   }

@@ -166,7 +166,9 @@ CUfunction gpu::loaded(own_kernel& kernel, const char* ptx, const char* name) co
 
 CUfunction gpu::wide_fill_kernel() const { return loaded(fill_kernel_, wide_fill_ptx, "kerjit_fill"); }
 
-CUfunction gpu::loop_test_kernel() const { return loaded(test_kernel_, loop_test_ptx, "kerjit_test"); }
+CUfunction gpu::loop_test_kernel() const {
+  return loaded(test_kernel_, loop_test_ptx(limits_.has.overlap).c_str(), "kerjit_test");
+}
 
 bool gpu::has_wide_fill_kernel(const backend::stream* asking) const {
   if (fill_kernel_.function != nullptr) return true;

@@ -36,12 +36,13 @@ class node_adder {
       CUgraph around = open_.back().graph;
       CUgraphNode entry = std::visit([&](const auto& each) { return add(each); }, work);
       const auto* launch = std::get_if<launch_command>(&work);
+      const auto* test = std::get_if<loop_end>(&work);
+      const bool overlaps = (launch != nullptr && launch->overlaps) || (test != nullptr && test->overlaps);
       for (; next != edges.end() && next->to + 1 == nodes_.size(); ++next) {
         const command& earlier = commands[next->from];
         if (std::holds_alternative<loop_start>(earlier)) continue;
         const auto* end = std::get_if<loop_end>(&earlier);
-        add_edge(api_, around, nodes_[next->from - (end != nullptr ? end->length : 0)], entry,
-                 launch != nullptr && launch->overlaps);
+        add_edge(api_, around, nodes_[next->from - (end != nullptr ? end->length : 0)], entry, overlaps);
       }
     }
     return std::move(nodes_);

@@ -4,6 +4,7 @@
 #include <cuda.h>
 
 #include <cstdint>
+#include <string>
 
 namespace kerjit::backend::cuda {
 
@@ -15,9 +16,8 @@ struct loop_test {
 };
 
 /// The driver supplies the function that it calls.
-inline constexpr const char* loop_test_ptx = R"(
-.version 7.0
-.target sm_75
+inline std::string loop_test_ptx(bool overlaps) {
+  return std::string{overlaps ? ".version 7.8\n.target sm_90" : ".version 7.0\n.target sm_75"} + R"(
 .address_size 64
 .extern .func cudaGraphSetConditional(.param .b64 condition, .param .b32 value);
 .visible .entry kerjit_test(.param .align 8 .b8 test[24]) {
@@ -31,6 +31,8 @@ inline constexpr const char* loop_test_ptx = R"(
   ld.param.b64 has_failed, [test + 16];
   mov.b32 goes_on, 1;
   mov.b32 failure, 0;
+  )" + (overlaps ? "griddepcontrol.wait;" : "") +
+         R"(
   setp.ne.u64 p, flag, 0;
   @p ld.global.u8 goes_on, [flag];
   setp.ne.u64 p, has_failed, 0;
@@ -42,5 +44,6 @@ inline constexpr const char* loop_test_ptx = R"(
   call.uni cudaGraphSetConditional, (first, second);
   ret;
 })";
+}
 
 }  // namespace kerjit::backend::cuda

@@ -23,6 +23,9 @@ class overlap_planner {
   /// The same on a stream where other code's work may come before and after.
   [[nodiscard]] launch_ordering plan_among_strangers(backend::launch_command& launch);
 
+  /// Whether a kernel that first waits for its predecessor may start early.
+  [[nodiscard]] bool follows_launch() const { return follows_launch_; }
+
   /// Something other than a launch was given to the stream: the next launch is fully ordered.
   void interrupt() { follows_launch_ = false; }
 

@@ -55,7 +55,7 @@ class chain_finder {
         const std::size_t end = places.end_of_sharing(done);
         if (end == links.size() && done > 0) break;
         if (end - done > 1)
-          found.push_back(describe(first + done, std::span{links}.subspan(done, end - done)));
+          found.push_back(describe(first + done, std::span{links}.subspan(done, end - done), places));
         if (end < links.size()) explain(first + end, "they have no elements in common");
         done = end;
       }
@@ -124,9 +124,13 @@ class chain_finder {
     return links;
   }
 
-  [[nodiscard]] found_chain describe(std::size_t first, std::span<const link* const> links) const {
-    chain_places places{range_of(work_.arguments_of(first)).global_size};
-    for (std::size_t n = 0; n < links.size(); ++n) places.add(*links[n], work_.arguments_of(first + n));
+  [[nodiscard]] found_chain describe(std::size_t first, std::span<const link* const> links,
+                                     const chain_places& longest) const {
+    chain_places own{range_of(work_.arguments_of(first)).global_size};
+    const bool is_longest = longest.holds_just(links.size());
+    for (std::size_t n = 0; !is_longest && n < links.size(); ++n)
+      own.add(*links[n], work_.arguments_of(first + n));
+    const chain_places& places = is_longest ? longest : own;
     found_chain found{first,
                       {{links.begin(), links.end()}, {}, places.cells()},
                       {places.places().begin(), places.places().end()},
@@ -194,7 +198,7 @@ std::string_view obstacle_to_linking(const command_list& work, std::size_t n) {
   const launch_note& note = work.note_of(n);
   if (!note.kernel) return "it comes from another graph";
   if (const std::string_view own = note.kernel->links().obstacle(); !own.empty()) return own;
-  if (note.independent || note.has_group_hint || work.launch_at(n)->local_bytes != 0)
+  if (note.options.independent || note.options.group_size_hint > 0 || work.launch_at(n)->local_bytes != 0)
     return "its launch has properties";
   return work.launch_at(n)->uses_pinned ? "it uses the host's memory" : "";
 }

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/fusion/fuse.hpp"
+#include "runtime/fusion/result.hpp"
 
 namespace kerjit::runtime {
 
@@ -121,6 +121,10 @@ std::vector<proposal> find_chains(const command_list& work, fusion_job& job);
 std::vector<proposal> find_producers(const command_list& work, fusion_job& job);
 /// Many small launches of one variant that have no hazards.
 std::vector<proposal> find_tables(const command_list& work, fusion_job& job);
+
+/// Drops each reduction whose result the next one replaces before anything has read it, as when a solver's
+/// two sweeps share a reducer. Returns false if there is none.
+bool drop_unread_results(const command_list& work, command_list& result);
 
 /// Why the nth command can be no link of a chain, as in "because ..."; or empty.
 std::string_view obstacle_to_linking(const command_list& work, std::size_t n);

@@ -69,6 +69,7 @@ bool chain_places::untangle(place& own) {
 }
 
 chain_places::verdict chain_places::add(const jit::fusion::link& next, std::span<const std::byte> arguments) {
+  ++tried_;
   forms_.clear();
   next.addresses.evaluate(arguments, forms_);
   auto form = forms_.begin();

@@ -37,6 +37,8 @@ class chain_places {
   /// Once it has refused a link, only `first_link` and `last_link` of the places mean anything.
   verdict add(const jit::fusion::link& next, std::span<const std::byte> arguments);
 
+  /// Whether it has taken so many links, and refused none.
+  [[nodiscard]] bool holds_just(std::size_t links) const { return tried_ == links; }
   [[nodiscard]] std::span<const place> places() const { return places_; }
   /// As in `jit::fusion::chain`. A cell has the number of its place.
   [[nodiscard]] std::vector<std::uint8_t> cells() const;
@@ -53,6 +55,7 @@ class chain_places {
 
   jit::fusion::extents items_;
   std::size_t links_ = 0;
+  std::size_t tried_ = 0;
   std::vector<place> places_;
   std::vector<std::uint8_t> place_of_access_;
   std::vector<std::optional<jit::fusion::affine>> forms_;

@@ -27,7 +27,7 @@ class producer_pair {
     if (written == own.end() || !jit::fusion::is_producer_of(producer_, written - own.begin()))
       return std::nullopt;
     const ir::span_argument made{read_argument<ir::span_argument>(work_.arguments_of(n_), *written).address,
-                                 work_.note_of(n_ + 1).single_pass_size};
+                                 work_.note_of(n_ + 1).options.single_pass_size};
     const std::vector<ir::parameter>& theirs = consumer_.metadata().parameters;
     const auto read = std::ranges::find_if(theirs, [&](const ir::parameter& each) {
       if (each.kind != ir::parameter_kind::span || !each.read || each.written ||
@@ -105,11 +105,11 @@ class producer_pair {
 
 bool may_be_pair(const command_list& work, std::size_t n) {
   const launch_note& consumer = work.note_of(n + 1);
-  if (consumer.single_pass_size == 0 || !consumer.kernel || work.launch_at(n) == nullptr ||
+  if (consumer.options.single_pass_size == 0 || !consumer.kernel || work.launch_at(n) == nullptr ||
       !obstacle_to_linking(work, n).empty())
     return false;
   const launch_options range = range_of(work.arguments_of(n));
-  return range.global_size[0] == consumer.single_pass_size && range.global_offset[0] == 0;
+  return range.global_size[0] == consumer.options.single_pass_size && range.global_offset[0] == 0;
 }
 
 }  // namespace

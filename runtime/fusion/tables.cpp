@@ -13,7 +13,8 @@ namespace {
 constexpr std::size_t fewest_in_table = 8;
 /// A larger launch takes longer than starting it does.
 constexpr std::uint64_t most_threads_in_entry = 1 << 18;
-constexpr std::size_t ranges_in_a_run = 4096;
+constexpr std::uint16_t pages_of_a_large_table = 4;
+constexpr std::size_t most_ranges_in_a_run = 4096;
 
 bool suits_a_table(const command_list& work, std::size_t n) {
   const backend::launch_command& launch = *work.launch_at(n);
@@ -22,7 +23,7 @@ bool suits_a_table(const command_list& work, std::size_t n) {
          !work.note_of(n).variant->reports_faults && launch.cluster[0] == 0 && launch.local_bytes == 0 &&
          !kernel.uses.clusters && std::ranges::max(launch.groups) <= UINT16_MAX &&
          backend::product(launch.groups) * backend::product(launch.local_size) <= most_threads_in_entry &&
-         ir::argument_table{kernel}.capacity() >= fewest_in_table;
+         ir::argument_table{kernel}.capacity(1) >= fewest_in_table;
 }
 
 /// Whether its groups could as well be wider.
@@ -30,24 +31,24 @@ bool takes_any_width(const command_list& work, std::size_t n) {
   return work.kernel_of(n).rank == 1 && obstacle_to_linking(work, n).empty();
 }
 
-proposal table_of(const command_list& work, std::span<const std::size_t> members,
+proposal table_of(const command_list& work, std::span<const std::size_t> members, std::uint16_t pages,
                   std::shared_ptr<fused_kernel> source) {
   const std::size_t first = members.front();
   const ir::metadata& kernel = work.kernel_of(first);
   const ir::argument_table table{kernel};
   proposal all{{members.begin(), members.end()},
                std::move(source),
-               traced_block{ir::argument_table::size_bytes},
+               traced_block{std::size_t{pages} * ir::argument_table::page_bytes},
                work.note_of(first).variant->artifact->facts,
                work.arguments_of(first)};
-  all.facts.side_by_side = 1;
+  all.facts.side_by_side = pages;
   backend::launch_command whole = *work.launch_at(first);
   whole.groups = {0, 1, 1};
   whole.is_brief = true;
   for (const std::size_t n : members)
     whole.local_size[0] = std::max(whole.local_size[0], work.launch_at(n)->local_size[0]);
   argument_block{all.arguments.bytes()}.start({std::ssize(members), 1, 1}, {}, 0);
-  for (std::size_t k = 0; k < table.capacity(); ++k) {
+  for (std::size_t k = 0; k < table.capacity(pages); ++k) {
     const std::size_t at = table.entry_at(k);
     ir::table_entry entry{UINT32_MAX, 0, {}};
     if (k < members.size()) {
@@ -96,10 +97,11 @@ void add_tables(const command_list& work, std::vector<std::size_t>& run, fusion_
     if (alike.size() < fewest_in_table) continue;
     const auto source = job.kernel_for(pattern_key{'t'}.add(kind_of(first).first),
                                        [&] { return work.note_of(first).kernel; });
-    for (auto tables = ir::divide_up(alike.size(), ir::argument_table{work.kernel_of(first)}.capacity());
-         source && tables > 0; --tables) {
+    const ir::argument_table table{work.kernel_of(first)};
+    const std::uint16_t pages = alike.size() <= table.capacity(1) ? 1 : pages_of_a_large_table;
+    for (auto tables = ir::divide_up(alike.size(), table.capacity(pages)); source && tables > 0; --tables) {
       const std::size_t count = ir::divide_up(alike.size(), tables);
-      proposals.push_back(table_of(work, alike.first(count), source));
+      proposals.push_back(table_of(work, alike.first(count), pages, source));
       alike = alike.subspan(count);
     }
   }
@@ -111,7 +113,7 @@ std::vector<proposal> find_tables(const command_list& work, fusion_job& job) {
   std::vector<proposal> proposals;
   // On the CPU, the thread that submits a small launch runs it, at no cost that a table could save.
   if (work.size() < fewest_in_table || !job.device.has().item_threads) return proposals;
-  footprint touched{ranges_in_a_run};
+  footprint touched{std::min(16 * work.size(), most_ranges_in_a_run)};
   std::vector<memory_access> accesses;
   std::vector<std::size_t> run;
   const auto end_run = [&] {

@@ -22,7 +22,6 @@
 #include "runtime/backend/argument_block.hpp"
 #include "runtime/launch/group_size.hpp"
 #include "runtime/launch/launch_checks.hpp"
-#include "runtime/memory/allocation.hpp"
 
 namespace kerjit::runtime {
 namespace {
@@ -61,7 +60,7 @@ launch_plan::launch_plan(device_state& device, kernel_state& kernel, const launc
   }
   if (is_empty()) return;
 
-  survey_memory(metadata, owners);
+  survey_ = survey_memory(metadata, command_.arguments, owners, device, options.root_sync);
   choose_variant();
 }
 
@@ -95,38 +94,12 @@ void launch_plan::choose_variant() {
   lay_out_groups(kernel_->metadata());
 }
 
-bool launch_plan::is_foreign_host_memory(const ir::parameter& parameter) const {
-  if (!(parameter.read || parameter.written) || !device_->overlaps() || options_.root_sync) return false;
-  const auto [address, size] = read_argument<ir::span_argument>(command_.arguments, parameter);
-  return size != 0 && device_->backend().is_on_host(address);
-}
-
-void launch_plan::survey_memory(const ir::metadata& metadata, detail::counted* const* owners) {
-  for (std::size_t n = 0; n < metadata.parameters.size(); ++n) {
-    const ir::parameter& parameter = metadata.parameters[n];
-    allocation* const owner = as_allocation(owners[n]);
-    if (parameter.kind == ir::parameter_kind::pointer)
-      command_.arguments.state_reach(parameter, owner != nullptr ? owner->extent() : ir::byte_range{});
-    // Nothing can be told through no memory, which is what an algorithm of one group gets for its counters.
-    if (metadata.uses.atomics && parameter.kind == ir::parameter_kind::span &&
-        read_argument<ir::span_argument>(command_.arguments, parameter).size == 0)
-      private_mask_ |= ir::wait_bit(n) & ~ir::unknown_memory_wait_bit;
-    if (owner == nullptr) {
-      if (is_foreign_host_memory(parameter)) pinned_mask_ |= ir::wait_bit(n);
-      continue;
-    }
-    if (metadata.uses.atomics && !owner->is_pinned() && !owner->has_guests())
-      unshared_mask_ |= ir::wait_bit(n) & ~ir::unknown_memory_wait_bit;
-    if (owner->is_private()) private_mask_ |= ir::wait_bit(n) & ~ir::unknown_memory_wait_bit;
-    if (owner->is_pinned() && (parameter.read || parameter.written)) pinned_mask_ |= ir::wait_bit(n);
-  }
-}
-
 void launch_plan::find_signals(const ir::metadata& variant) {
-  command_.signal_mask = ((variant.signals.sent | variant.signals.received) & ~private_mask_) | pinned_mask_;
-  command_.may_spin = (variant.signals.polled & ~(private_mask_ | unshared_mask_)) != 0;
-  command_.uses_pinned = pinned_mask_ != 0;
-  command_.listens = (variant.signals.received & ~private_mask_) != 0;
+  command_.signal_mask =
+      ((variant.signals.sent | variant.signals.received) & ~survey_.private_mask) | survey_.pinned_mask;
+  command_.may_spin = (variant.signals.polled & ~(survey_.private_mask | survey_.unshared_mask)) != 0;
+  command_.uses_pinned = survey_.pinned_mask != 0;
+  command_.listens = (variant.signals.received & ~survey_.private_mask) != 0;
 }
 
 void launch_plan::lay_out_programs(const ir::metadata& metadata) {

@@ -7,6 +7,7 @@
 
 #include "runtime/device/device_state.hpp"
 #include "runtime/launch/kernel_state.hpp"
+#include "runtime/launch/memory_survey.hpp"
 
 namespace kerjit::runtime {
 
@@ -22,6 +23,7 @@ class launch_plan {
   launch_plan(device_state& device, kernel_state& kernel, const launch_options& options, std::byte* block);
 
   [[nodiscard]] const launch_options& options() const { return options_; }
+  [[nodiscard]] const memory_survey& survey() const { return survey_; }
   [[nodiscard]] bool is_empty() const { return backend::product(options_.global_size) == 0; }
   [[nodiscard]] bool is_independent() const { return options_.independent; }
   void drop_promise() { options_.independent = false; }
@@ -37,9 +39,8 @@ class launch_plan {
   backend::launch_command& bind(variant_pointer& variant);
 
  private:
-  [[nodiscard]] bool is_foreign_host_memory(const ir::parameter& parameter) const;
   void choose_variant();
-  void survey_memory(const ir::metadata& metadata, detail::counted* const* owners);
+
   bool adopt_declarations(const ir::metadata& variant);
   bool fit_groups_to(const loaded_variant& variant);
   bool adopt_coarsening(const jit::artifact& compiled);
@@ -52,9 +53,7 @@ class launch_plan {
   launch_options options_;
   jit::launch_facts facts_;
   std::uint32_t range_group_size_;
-  std::uint32_t private_mask_ = 0;   ///< The wait bits of the arguments that only this queue can see.
-  std::uint32_t unshared_mask_ = 0;  ///< Those that no other queue has used so far, if it has atomics.
-  std::uint32_t pinned_mask_ = 0;    ///< Those of pinned memory, which the host may be watching.
+  memory_survey survey_;
   backend::launch_command command_;
 };
 

@@ -8,7 +8,7 @@ namespace kerjit::runtime {
 void batch_origin::remember(command_list& collected, std::vector<ir::byte_range> abandoned,
                             const command_list& planned, std::span<const std::uint32_t> deciding_words) {
   std::swap(collected_, collected);
-  collected_.release_kernels();
+
   abandoned_ = std::move(abandoned);
   fixed_bits_.assign(collected_.words().size(), UINT64_MAX);
   for (std::size_t n = 0; n < collected_.size(); ++n) {
@@ -40,28 +40,45 @@ void batch_origin::remember(command_list& collected, std::vector<ir::byte_range>
   transfers_ = changed_.size();
 }
 
-bool batch_origin::matches(const command_list& next, std::span<const ir::byte_range> abandoned) const {
-  const std::span<const std::uint64_t> words = next.words();
-  if (words.size() != collected_.words().size() || !std::ranges::equal(abandoned, abandoned_) ||
-      !std::ranges::equal(next.commands(), collected_.commands()))
-    return false;
+bool batch_origin::take_words(std::size_t first, std::span<const std::uint64_t> next) {
+  std::uint64_t* const own = collected_.words().data() + first;
+  const std::uint64_t* const fixed = fixed_bits_.data() + first;
   std::uint64_t differences = 0;
-  for (std::size_t n = 0; n < words.size(); ++n)
-    differences |= (words[n] ^ collected_.words()[n]) & fixed_bits_[n];
   for (std::size_t n = 0; n < next.size(); ++n) {
-    const launch_note& a = next.note_of(n);
-    const launch_note& b = collected_.note_of(n);
-    if (a.independent != b.independent || a.has_group_hint != b.has_group_hint ||
-        a.single_pass_size != b.single_pass_size)
-      return false;
+    differences |= (next[n] ^ own[n]) & fixed[n];
+    own[n] ^= (next[n] ^ own[n]) & ~fixed[n];
   }
   return differences == 0;
 }
 
-std::span<const std::uint32_t> batch_origin::update(const command_list& next, command_list& planned) {
+bool batch_origin::take(const command_list& next) {
+  if (next.words().size() != collected_.words().size() ||
+      !std::ranges::equal(next.commands(), collected_.commands()))
+    return false;
+  for (std::size_t n = 0; n < next.size(); ++n) {
+    if (next.note_of(n).options != collected_.note_of(n).options) return false;
+  }
+  return take_words(0, next.words());
+}
+
+bool batch_origin::take(std::size_t n, const unplanned_launch& next, const device_state& device) {
+  constexpr std::size_t header_words = sizeof(ir::launch_values) / 8;
+  const launch_note& note = collected_.note_of(n);
+  if (note.kernel.erased() != &next.kernel || note.options != next.options) return false;
+  // These two checks look at values. The rest passed before.
+  if (next.kernel.barriers() || next.kernel.overruns().find(next.options, next.block)) return false;
+  const argument_block arguments{{next.block, 8 * std::size_t{note.word_count}}};
+  return survey_memory(next.kernel.metadata(), arguments, next.owners.data(), device,
+                       next.options.root_sync) == note.survey &&
+         take_words(note.first_word + header_words,
+                    std::span{reinterpret_cast<const std::uint64_t*>(next.block), note.word_count}.subspan(
+                        header_words));
+}
+
+std::span<const std::uint32_t> batch_origin::update(command_list& planned) {
   changed_.resize(transfers_);
   for (const auto [from, to, command] : routes_) {
-    if (std::exchange(planned.words()[to], next.words()[from]) == next.words()[from]) continue;
+    if (std::exchange(planned.words()[to], collected_.words()[from]) == collected_.words()[from]) continue;
     if (changed_.size() == transfers_ || changed_.back() != command) changed_.push_back(command);
   }
   return changed_;

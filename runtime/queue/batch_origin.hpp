@@ -2,6 +2,7 @@
 // nothing, those go straight into the work that was planned for this one.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -10,6 +11,14 @@
 
 namespace kerjit::runtime {
 
+/// As `queue::launch_untyped` gets it.
+struct unplanned_launch {
+  kernel_state& kernel;
+  const launch_options& options;
+  std::byte* block;
+  std::span<detail::counted* const> owners;
+};
+
 class batch_origin {
  public:
   /// Exchanges lists with `collected`, which holds no memory. `planned` was made from it by `fuse`.
@@ -17,11 +26,22 @@ class batch_origin {
                 std::span<const std::uint32_t> deciding_words);
   void forget() { collected_.clear(); }
 
-  [[nodiscard]] bool matches(const command_list& next, std::span<const ir::byte_range> abandoned) const;
-  /// For a list that matches. Returns the commands that a graph has to refresh.
-  std::span<const std::uint32_t> update(const command_list& next, command_list& planned);
+  [[nodiscard]] const command_list& collected() const { return collected_; }
+  [[nodiscard]] bool had_abandoned(std::span<const ir::byte_range> memory) const {
+    return std::ranges::equal(memory, abandoned_);
+  }
+
+  /// Each takes the new values and returns true, if the list or the launch is otherwise the same as this one,
+  /// or as its nth.
+  bool take(const command_list& next);
+  bool take(std::size_t n, const unplanned_launch& next, const device_state& device);
+
+  /// Passes the values on. Returns the commands that a graph has to refresh.
+  std::span<const std::uint32_t> update(command_list& planned);
 
  private:
+  bool take_words(std::size_t first, std::span<const std::uint64_t> next);
+
   /// Of one word that may change. They are in the order of their commands.
   struct route {
     std::uint32_t from;

@@ -58,6 +58,9 @@ void queue::launch_untyped(const untyped_kernel& k, const launch_options& option
   runtime::kernel_state& kernel = *detail::access::state(k);
   const std::vector<ir::parameter>& parameters = kernel.metadata().parameters;
   const auto launch_with = [&](std::byte* arguments, detail::counted* const* memory) {
+    for (const std::uint32_t n : kernel.canonical().choices.leaked) detail::note_address_taken(memory[n]);
+    if (state_->is_deferring() && state_->follow({kernel, options, arguments, {memory, parameters.size()}}))
+      return;
     runtime::launch_plan plan{state_->device(), kernel, options, arguments, memory};
     if (!plan.is_empty()) {
       if (const auto found = kernel.overruns().find(options, arguments))

@@ -11,14 +11,6 @@
 namespace kerjit::runtime {
 namespace {
 
-/// A long batch runs in pieces, so that the device works while the host collects. The first are short.
-constexpr std::size_t shortest_piece = 32;
-constexpr std::size_t longest_piece = 256;
-/// While kernels are missing it pays to see more of them, up to this.
-constexpr std::size_t longest_cold_piece = 8192;
-/// Later pieces share their graphs.
-constexpr std::size_t distinct_pieces = 16;
-
 /// On all threads. It spares a launch the look at its own thread's.
 std::atomic<int> open_collections{0};
 thread_local int own_collections = 0;
@@ -28,6 +20,10 @@ ir::byte_range destination_of(const backend::command& command) {
     return ir::byte_range::of(copy->to, copy->size_bytes);
   const auto& fill = std::get<backend::fill_command>(command);
   return ir::byte_range::of(fill.to, fill.count * fill.pattern_bytes);
+}
+
+bool is_routine(detail::counted* memory, const ordered_stream& user) {
+  return memory == nullptr || as_allocation(memory)->is_routine_for(user);
 }
 
 /// Runs `body` and returns what it threw, if anything.
@@ -60,14 +56,14 @@ const queue_state::recording* queue_state::own_recording() {
   return own == recordings_.rend() ? nullptr : &*own;
 }
 
-command_list* queue_state::own_batch() {
+bool queue_state::enter_own_batch() {
   const std::thread::id self = std::this_thread::get_id();
   if (author_ != self) run_batch();
   const auto own = open_batches_.find(self);
-  if (own == open_batches_.end()) return nullptr;
-  rethrow(std::exchange(own->second.failure, nullptr));
+  if (own == open_batches_.end()) return false;
+  if (own->second.failure) std::rethrow_exception(std::exchange(own->second.failure, nullptr));
   author_ = self;
-  return &batch_;
+  return true;
 }
 
 collection queue_state::own_collection() {
@@ -114,15 +110,13 @@ void queue_state::flush_home_of(allocation& memory) {
 template <class UseOf>
 bool queue_state::announce_each(memory_list memory, UseOf use_of) {
   check_may_run();
-  const auto is_routine = [&](detail::counted* each) {
-    return each == nullptr || as_allocation(each)->is_routine_for(*stream_);
-  };
-  if (std::ranges::all_of(memory, is_routine)) return true;
+  if (std::ranges::all_of(memory, [&](detail::counted* each) { return is_routine(each, *stream_); }))
+    return true;
   // A kernel may read through one argument what it has written through another.
   for (const bool overwrites : {true, false}) {
     for (std::size_t n = 0; n < memory.size(); ++n) {
       const memory_use use = use_of(n);
-      if (use.overwrites() != overwrites || is_routine(memory[n])) continue;
+      if (use.overwrites() != overwrites || is_routine(memory[n], *stream_)) continue;
       allocation& used = *as_allocation(memory[n]);
       flush_home_of(used);
       if (!used.contents().is_settled()) used.contents().note_use(use, own_collection());
@@ -141,15 +135,31 @@ bool queue_state::defer(memory_list memory, Add add) {
   if (!is_deferring()) return false;
   const std::scoped_lock lock{mutex_};
   const recording* const own = recordings_.empty() ? nullptr : own_recording();
-  command_list* const work = own != nullptr ? own->work : own_batch();
-  if (work == nullptr) return false;
-  add(*work);
+  if (own == nullptr && !enter_own_batch()) return false;
+  command_list& work = own != nullptr ? *own->work : batches_.collect();
+  add(work);
   if (own != nullptr && own->call.purpose == collected_for::compiling) return true;
-  for (detail::counted* const each : memory) work->hold(each);
-  const std::size_t full =
-      batch_.is_compiled() ? std::min(shortest_piece << piece_, longest_piece) : longest_cold_piece;
-  if (work == &batch_ && batch_.size() >= full) run_batch_and_report();
+  for (detail::counted* const each : memory) work.hold(each);
+  if (own == nullptr && batches_.is_full()) run_batch_and_report();
   return true;
+}
+
+template <class... Work>
+bool queue_state::try_to_follow(memory_list memory, const Work&... work) {
+  if (!is_deferring() || (open_collections.load(std::memory_order_relaxed) != 0 && own_collections != 0) ||
+      !std::ranges::all_of(memory, [&](detail::counted* each) { return is_routine(each, *stream_); }))
+    return false;
+  const std::scoped_lock lock{mutex_};
+  if (!enter_own_batch() || !batches_.follow(work...)) return false;
+  count_work();
+  if (batches_.is_full()) run_batch_and_report();
+  return true;
+}
+
+bool queue_state::follow(const unplanned_launch& launch) {
+  if (skipped_launch_.load(std::memory_order_relaxed)) return false;
+  device_.check_process();
+  return try_to_follow(launch.owners, launch);
 }
 
 void queue_state::launch(launch_plan& plan, memory_list memory) {
@@ -157,20 +167,19 @@ void queue_state::launch(launch_plan& plan, memory_list memory) {
   if (skipped_launch_.load(std::memory_order_relaxed)) plan.drop_promise();
   skipped_launch_.store(plan.is_empty(), std::memory_order_relaxed);
   if (plan.is_empty()) return;
-  const bool is_routine = announce_each(memory, [&](std::size_t n) {
+  const bool is_all_routine = announce_each(memory, [&](std::size_t n) {
     const ir::parameter& parameter = plan.kernel().metadata().parameters[n];
     std::uint64_t address = 0;
     if (parameter.is_global_memory())
       address = read_argument<ir::span_argument>(plan.arguments(), parameter).address;
     return memory_use{parameter.read, parameter.written, plan.kernel().fingerprint(), {address, address}};
   });
-  for (const std::uint32_t n : plan.kernel().canonical().choices.leaked)
-    detail::note_address_taken(memory[n]);
+
   if (defer(memory, [&](command_list& work) { work.add_launch(plan); })) return count_work();
   variant_pointer variant = plan.kernel().get(plan.query());
   backend::launch_command& command = plan.bind(variant);
   const bool is_captured = stream_->is_captured();
-  if (!is_routine || is_captured) note_uses(*stream_, memory);
+  if (!is_all_routine || is_captured) note_uses(*stream_, memory);
   if (is_captured) stream_->keep_for_capture(variant);
   stream_->launch(command, variant->metadata(), variant->reports_faults, plan.is_independent());
   count_work();
@@ -182,6 +191,7 @@ void queue_state::run_now(const backend::command& command, memory_list memory) {
 }
 
 void queue_state::submit(const backend::command& command, memory_list memory) {
+  if (try_to_follow(memory, command, memory)) return;
   if (!defer(memory, [&](command_list& work) { work.add(command); })) run_now(command, memory);
   count_work();
 }
@@ -246,7 +256,7 @@ void queue_state::repeat_while(const bool* flag, detail::counted* flags_owner, d
       work.append(loop);
       loop.clear();
       // A loop cannot change over to a kernel that arrives later, and outside a batch it has no other chance.
-      if (open_batches_.at(std::this_thread::get_id()).depth == 1) patience_ = patience::waits_for_compiler;
+      if (open_batches_.at(std::this_thread::get_id()).depth == 1) batches_.be_patient();
     });
   });
 }
@@ -259,18 +269,10 @@ void queue_state::run(replay& graph, collection recorded) {
 }
 
 void queue_state::run_batch() {
-  // What came before a launch that fails to compile still runs, as it would outside a batch.
-  const std::exception_ptr refusal = batch_.compile(device_);
-  const std::exception_ptr failure = attempt([&] {
-    if (batch_.size() == 0) return;
-    batches_.run(batch_, std::exchange(piece_, std::min(piece_ + 1, distinct_pieces)), *stream_, device_,
-                 patience_);
-  });
-  batch_.clear();
-  patience_ = patience::none;
+  const std::exception_ptr failure = batches_.run();
   piece_bytes_ = 0;
   stream_->batch().note_ran();
-  if (failure || refusal) open_batches_.at(author_).failure = failure ? failure : refusal;
+  if (failure) open_batches_.at(author_).failure = failure;
 }
 
 void queue_state::run_batch_and_report() {
@@ -285,7 +287,7 @@ void queue_state::batch(detail::callback body) {
   const std::thread::id self = std::this_thread::get_id();
   std::unique_lock lock{mutex_};
   if (open_batches_.empty()) {
-    piece_ = 0;
+    batches_.start_batch();
     own_stream.batch().set_owner(this);
   }
   open_batch& own = open_batches_[self];

@@ -15,6 +15,7 @@
 
 #include "runtime/memory/first_contents.hpp"
 #include "runtime/memory/staging.hpp"
+#include "runtime/queue/batch_cache.hpp"
 #include "runtime/queue/replay.hpp"
 #include "support/attachments.hpp"
 
@@ -45,6 +46,9 @@ class queue_state final : public batch_owner {
   staging& uploads() { return uploads_; }
   support::attachments& attached() { return attached_; }
 
+  /// Returns whether it has joined this thread's batch as the repetition of an earlier launch, which needs no
+  /// plan.
+  bool follow(const unplanned_launch& launch);
   void launch(launch_plan& plan, memory_list memory);
   /// A copy between two views.
   void copy(const backend::copy_command& command, detail::counted* from, detail::counted* to);
@@ -108,8 +112,11 @@ class queue_state final : public batch_owner {
   void submit(const backend::command& command, memory_list memory);
   void run_now(const backend::command& command, memory_list memory);
   const recording* own_recording();
-  /// Null, once any other thread's batch has run, if this thread has none open.
-  command_list* own_batch();
+  /// Whether this thread has a batch open. Any other thread's has then run.
+  bool enter_own_batch();
+  /// For a copy, a fill or a launch, with the memory that it uses.
+  template <class... Work>
+  bool try_to_follow(memory_list memory, const Work&... work);
   void run_open_batch() override;
   void run_batch();
   /// Runs the batch, and throws if it was this thread's and failed, now or earlier.
@@ -126,12 +133,9 @@ class queue_state final : public batch_owner {
   std::mutex mutex_;
   std::vector<recording> recordings_;
   std::map<std::thread::id, open_batch> open_batches_;
-  std::thread::id author_;              ///< Of what is in `batch_`.
-  std::size_t piece_ = 0;               ///< Of the open batch.
-  patience patience_ = patience::none;  ///< For what is in `batch_`.
-  std::size_t piece_bytes_ = 0;         ///< Allocated since it last ran.
-  command_list batch_;
-  batch_cache batches_;
+  std::thread::id author_;       ///< Of the piece that `batches_` is collecting.
+  std::size_t piece_bytes_ = 0;  ///< Allocated since it last ran.
+  batch_cache batches_{device_, *stream_};
 };
 
 }  // namespace kerjit::runtime

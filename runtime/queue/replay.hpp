@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "runtime/fusion/fuse.hpp"
+#include "runtime/commands/command_list.hpp"
 
 namespace kerjit::runtime {
 
@@ -36,24 +36,6 @@ class replay {
   /// A patched graph still names the code that it was built from, which must stay loaded.
   std::vector<variant_pointer> built_from_;
   std::unique_ptr<backend::graph> graph_;
-};
-
-/// The replays of a queue's recent batches, found by their structure. It owns no memory between runs.
-class batch_cache {
- public:
-  batch_cache();
-  batch_cache(const batch_cache&) = delete;
-  batch_cache& operator=(const batch_cache&) = delete;
-  ~batch_cache();
-
-  /// Fuses, plans and runs the compiled list, leaving in its place one that is fit only to be cleared.
-  /// Each `piece` of a batch gets a graph of its own, even if their structures are equal.
-  void run(command_list& collected, std::size_t piece, ordered_stream& stream, device_state& device,
-           patience how);
-
- private:
-  struct history;
-  std::unique_ptr<history> history_;
 };
 
 }  // namespace kerjit::runtime

@@ -207,6 +207,21 @@ TEST_F(fusion, a_producer_joins_the_reduction_that_alone_reads_it) {
   EXPECT_EQ(fused(normalizing).commands, 1U);
 }
 
+TEST_F(fusion, a_reduction_is_dropped_if_its_result_is_replaced_unread) {
+  const view<float> sum = y.subspan(0, 1);
+  const auto around = [&](const std::function<void()>& between) {
+    return fused([&] {
+             q.reduce_into(sum, x, plus{});
+             between();
+             q.reduce_into(sum, x, maximum{});
+           })
+        .commands;
+  };
+  EXPECT_EQ(around([&] { q.assign(x, x * 2); }), 2U);
+  EXPECT_EQ(around([&] { q.assign(x, x / sum); }), 3U);
+  EXPECT_EQ(around([&] { q.copy(sum, x.subspan(0, 1)); }), 3U);
+}
+
 TEST_F(fusion, small_launches_of_one_kernel_run_side_by_side) {
   const kernel rows{
       "rows", [](item<2> it, mdspan<float, 2> to, var<float> a) { to(it[0], it[1]) += a * it.get_range(1); }};

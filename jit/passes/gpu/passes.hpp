@@ -71,7 +71,7 @@ ir::function place_waits(const ir::function& f);
 
 /// Makes the argument block an `ir::argument_table`, in which each work-group finds its own launch by
 /// bisection. Assumes lowered ids and no tensor maps. It comes late, as it hides where pointers come from.
-ir::function read_argument_table(const ir::function& f);
+ir::function read_argument_table(const ir::function& f, std::uint32_t pages);
 
 /// Wraps each piece of a long kernel in a `block` with the `piece_marker`, which becomes a function of its
 /// own. Of the values outside it, a piece uses only those that are fixed; the rest pass through private

@@ -16,11 +16,12 @@ using ir::value;
 
 class table_reader : ir::rewriter {
  public:
-  explicit table_reader(const ir::function& f) : rewriter{f}, f_{f}, table_{f.metadata} {}
+  table_reader(const ir::function& f, std::uint32_t pages)
+      : rewriter{f}, f_{f}, table_{f.metadata}, pages_{pages} {}
 
   ir::function run() && {
-    if (table_.capacity() == 0) refuse(f_, errc::invalid, "its arguments do not fit a table");
-    result.metadata.argument_bytes = ir::argument_table::size_bytes;
+    if (table_.capacity(pages_) == 0) refuse(f_, errc::invalid, "its arguments do not fit a table");
+    result.metadata.argument_bytes = pages_ * ir::argument_table::page_bytes;
     result.metadata.table_entry_bytes = table_.entry_bytes;
     result.metadata.brevity = {};
     find_place();
@@ -67,7 +68,7 @@ class table_reader : ir::rewriter {
     };
     const value group = cast(u32, emit(opcode::group_id, i64));
     value found = number(i32, 0);
-    for (std::uint32_t left = table_.capacity(); left > 1; left -= left / 2) {
+    for (std::uint32_t left = table_.capacity(pages_); left > 1; left -= left / 2) {
       const value later = apply_number(opcode::add, found, left / 2);
       const value has_begun = apply(opcode::less_equal, field(entry(later), u32, 0), group);
       found = emit(opcode::select, i32, {has_begun, later, found});
@@ -84,12 +85,15 @@ class table_reader : ir::rewriter {
 
   const ir::function& f_;
   ir::argument_table table_;
+  std::uint32_t pages_;
   value entry_ = ir::no_value;
   std::array<value, 3> ids_{};
 };
 
 }  // namespace
 
-ir::function read_argument_table(const ir::function& f) { return table_reader{f}.run(); }
+ir::function read_argument_table(const ir::function& f, std::uint32_t pages) {
+  return table_reader{f, pages}.run();
+}
 
 }  // namespace kerjit::jit::passes

@@ -131,7 +131,7 @@ const std::map<std::string, named_pass>& named_passes() {
       {"walk", {[](function f, facts stated) {
          return passes::walk(f, jit::find_choices(f), launch_facts_of(stated));
        }}},
-      {"read_argument_table", {plain(passes::read_argument_table)}},
+      {"read_argument_table", {[](function f, facts) { return passes::read_argument_table(f, 1); }}},
       {"unfold_grid", {[](function f, facts) { return passes::unfold_grid(f, jit::coarsening::none, 1); }}},
       {"delay_stores", {given("disjoint", passes::delay_stores)}},
       {"hoist_independent_loads", {plain(passes::hoist_independent_loads)}},

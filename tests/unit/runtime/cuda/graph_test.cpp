@@ -123,9 +123,8 @@ TEST_F(cuda_graphs, a_loop_is_one_node_and_an_inner_one_is_armed_anew) {
     move(6, 7);
   });
   // The loops are nodes 1 and 3, and node 4 arms the second. Their tests are nodes 7 and 6.
-  EXPECT_EQ(
-      found,
-      (edges{{0, 1, false}, {4, 3, false}, {2, 4, false}, {5, 6, false}, {3, 7, false}, {1, 8, false}}));
+  EXPECT_EQ(found,
+            (edges{{0, 1, false}, {4, 3, false}, {2, 4, false}, {5, 6, true}, {3, 7, false}, {1, 8, false}}));
 }
 
 TEST_F(cuda_graphs, a_direct_loop_builds_its_graph_once_and_never_waits) {
@@ -162,8 +161,8 @@ TEST_F(cuda_fusion, a_graph_gets_one_node_for_a_chain_and_few_for_many_small_lau
   q.record([&] {
     for (int n = 0; n < 100; ++n) q.launch(brief, 1 + (n % 64), slot(n), slot(100 + n));
   });
-  ASSERT_EQ(driver.nodes.size(), 2U);
-  EXPECT_EQ(driver.nodes[0].grid, (backend::shape{50, 1, 1}));
+  ASSERT_EQ(driver.nodes.size(), 1U);
+  EXPECT_EQ(driver.nodes[0].grid, (backend::shape{100, 1, 1}));
 }
 
 TEST_F(cuda_fusion, a_producer_joins_a_reduction_that_takes_many_groups) {
