@@ -1,8 +1,6 @@
-foreach(name lookup tool)
-  kerjit_add_benchmark(cache_${name} ${name}.cpp)
-  target_compile_definitions(cache_${name} PRIVATE KJ_TOOL="$<TARGET_FILE:kerjit-cache>")
-  add_dependencies(cache_${name} kerjit-cache)
-endforeach()
+kerjit_add_benchmark(cache_lookup lookup.cpp)
+target_compile_definitions(cache_lookup PRIVATE KJ_TOOL="$<TARGET_FILE:kerjit-cache>")
+add_dependencies(cache_lookup kerjit-cache)
 
 if(KERJIT_CUDA)
   kerjit_add_benchmark(cache_first_run first_run.cpp)
