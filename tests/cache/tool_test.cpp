@@ -27,6 +27,15 @@ class cache_tool : public cache_fixture {
     return result;
   }
 
+  /// What a terminal of this type is sent.
+  [[nodiscard]] std::string on_terminal(const std::string& arguments,
+                                        const std::string& type = "xterm") const {
+    const command_result result =
+        shell("TERM=" + type + " script -qec 'kerjit-cache " + arguments + "' /dev/null </dev/null");
+    EXPECT_EQ(result.status, 0) << arguments << '\n' << result.out << result.err;
+    return result.out;
+  }
+
   json ask(const std::string& arguments, int status = 0) const {
     return json::parse(run(arguments + " --format json", status).out);
   }
@@ -209,6 +218,38 @@ TEST_F(cache_tool, a_wrong_command_line_exits_with_2_and_names_the_cause) {
   for (const auto& [arguments, cause] : mistakes) EXPECT_THAT(run(arguments, 2).err, HasSubstr(cause));
   EXPECT_THAT(run("--help").out, HasSubstr("Exit codes"));
   EXPECT_THAT(run("trim --help").out, HasSubstr("--older-than"));
+}
+
+TEST_F(cache_tool, shows_progress_on_a_terminal_and_then_erases_it) {
+  cache::bundle shipped;
+  for (const jit::request& r : many_kernels(2)) {
+    add(r);
+    shipped.programs.push_back(*folder().read(key_of(r)));
+  }
+  cache::write_bundle(scratch / "two.kjb", shipped);
+  // The count between the first and the last is shown only if it took long.
+  const auto shows = [](const std::string& activity, const std::string& next) {
+    return ::testing::AllOf(HasSubstr("\r" + activity + ": 0 of 2\x1b[K"),
+                            HasSubstr("\r" + activity + ": 2 of 2\x1b[K\r\x1b[K" + next));
+  };
+  EXPECT_THAT(on_terminal("verify"), shows("Reading files", "2 entries sound"));
+  EXPECT_THAT(on_terminal("verify --bundle two.kjb"), shows("Reading programs", "2 entries sound"));
+  EXPECT_THAT(on_terminal("clear"), shows("Removing files", "Removed 2"));
+  EXPECT_THAT(on_terminal("import two.kjb"), ::testing::AllOf(shows("Checking programs", "\rWriting"),
+                                                              shows("Writing files", "Imported 2")));
+  if (!KJ_WITH_CUDA) return;
+  EXPECT_THAT(on_terminal("export new.kjb --name add0 --target sm_80"),
+              ::testing::AllOf(HasSubstr("\rCompiling variants: 0 of "), HasSubstr("\r\x1b[KExported")));
+}
+
+TEST_F(cache_tool, shows_no_progress_anywhere_else) {
+  add(adding("alpha", 1));
+  const command_result piped = run("verify");
+  EXPECT_EQ(piped.out + piped.err, "1 entry sound, 0 damaged\n");
+  for (const char* redirection : {"| cat", "2>log"})
+    EXPECT_EQ(on_terminal(std::string{"verify "} + redirection), "1 entry sound, 0 damaged\r\n");
+  EXPECT_EQ(read_text(scratch / "log"), "");
+  EXPECT_EQ(on_terminal("verify", "dumb"), "1 entry sound, 0 damaged\r\n");
 }
 
 TEST_F(cache_tool, a_bundle_cannot_choose_where_it_is_written) {

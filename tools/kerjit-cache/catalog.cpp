@@ -36,6 +36,7 @@ std::vector<damaged_entry> visit_bundle(const std::filesystem::path& path, const
                                         const entry_visitor& visit) {
   std::vector<damaged_entry> damaged;
   cache::bundle shipped = cache::read_bundle(path);
+  progress line{"Reading programs", shipped.programs.size()};
   for (cache::program& stored : shipped.programs) {
     const std::uint64_t size_bytes = cache::encode(stored).size();
     found_entry found{std::make_shared<const cache::program>(std::move(stored)), nullptr, {}, 0};
@@ -45,6 +46,7 @@ std::vector<damaged_entry> visit_bundle(const std::filesystem::path& path, const
       found.size_bytes = size_bytes / found.program->entries.size();
       if (!wanted || wanted(e.key)) examine_entry(e.key, damaged, [&] { visit(found); });
     }
+    line.advance(1);
   }
   return damaged;
 }
@@ -68,7 +70,7 @@ std::vector<damaged_entry> visit_entries(const context& c, const key_test& wante
   std::vector<damaged_entry> damaged;
   const cache::directory folder = directory_of(c);
   const std::vector<cache::stored_file> files = folder.scan(wanted);
-  progress line{"Reading file", files.size()};
+  progress line{"Reading files", files.size()};
   for (const cache::stored_file& file : files) {
     const std::size_t sharers = wanted ? file.links : std::max(file.keys.size(), 1UL);
     found_entry found{nullptr, nullptr, file.last_used, file.size_bytes / sharers};

@@ -15,7 +15,7 @@ exit_code remove_all_but(const context& c, const cache::retention& keep, bool dr
   std::vector<std::string> keys;
   std::uint64_t size_bytes = 0;
   {
-    progress line{"Removing file", victims.size()};
+    progress line{"Removing files", victims.size()};
     for (const cache::stored_file& file : victims) {
       if (!dry_run) folder.remove({&file, 1});
       size_bytes += file.size_bytes;

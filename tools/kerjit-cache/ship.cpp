@@ -76,7 +76,7 @@ class bundle_builder {
     const jit::toolchain compilers = jit::toolchain::installed(settings_);
     std::map<std::string, errc> failures;
     std::mutex mutex;
-    progress line{"Compiling variant", jobs.size()};
+    progress line{"Compiling variants", jobs.size()};
     const auto compiled = [&](cache::program p) {
       line.advance(p.entries.size());
       const std::scoped_lock lock{mutex};
@@ -165,7 +165,7 @@ exit_code import_bundle(const context& c, const std::filesystem::path& path, boo
   const cache::bundle given = cache::read_bundle(path);
   bundle_builder builder{c};
   cache::bundle ready;
-  for (const cache::program& p : given.programs) {
+  for (progress line{"Checking programs", given.programs.size()}; const cache::program& p : given.programs) {
     const bool usable = p.build == jit::build_id();
     for (const cache::entry& e : p.entries) {
       try {
@@ -177,6 +177,7 @@ exit_code import_bundle(const context& c, const std::filesystem::path& path, boo
       }
     }
     if (usable) ready.programs.push_back(p);
+    line.advance(1);
   }
   if (ready.programs.size() != given.programs.size()) {
     print_note(path.string() + " is from another build of kerjit: compiling its kernels again from their IR");
@@ -190,10 +191,12 @@ exit_code import_bundle(const context& c, const std::filesystem::path& path, boo
         fmt::format("the bundle needs {}, which a cache of {} would not keep: raise KERJIT_CACHE_MAX_SIZE",
                     support::format_size(size_bytes), support::format_size(c.settings.cache_max_bytes))};
   }
-  for (cache::program& p : ready.programs) {
+  for (progress line{"Writing files", dry_run ? 0 : ready.programs.size()};
+       cache::program & p : ready.programs) {
     p.bundled = true;
     if (!dry_run && !folder.write(p, c.settings.cache_max_bytes))
       throw error{errc::invalid, "a program is too large for the cache"};
+    line.advance(1);
   }
   report(c, dry_run ? "Would import" : "Imported", ready, place_of(c), size_bytes);
   return exit_code::success;

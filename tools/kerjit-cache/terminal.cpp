@@ -6,10 +6,12 @@
 #include <algorithm>
 #include <cwchar>
 
+#include "support/settings.hpp"
+
 namespace kerjit::tool {
 namespace {
 
-constexpr std::chrono::milliseconds update_interval{200};
+constexpr std::chrono::milliseconds update_interval{100};
 
 struct character {
   std::size_t size_bytes;
@@ -36,6 +38,12 @@ std::size_t columns_of(std::string_view text) {
     text.remove_prefix(c.size_bytes);
   }
   return columns;
+}
+
+/// At the other end of a pipe, a pager may be drawing on the same terminal.
+bool can_redraw_line() {
+  return ::isatty(STDOUT_FILENO) != 0 && ::isatty(STDERR_FILENO) != 0 &&
+         support::environment_variable("TERM") != "dumb";
 }
 
 }  // namespace
@@ -92,23 +100,25 @@ void table::print() const {
 }
 
 progress::progress(std::string_view activity, std::size_t total)
-    : activity_{activity},
-      total_{total},
-      next_update_{::isatty(STDERR_FILENO) != 0 ? std::chrono::steady_clock::now() + update_interval
-                                                : std::chrono::steady_clock::time_point::max()} {}
+    : activity_{activity}, total_{total}, is_shown_{total != 0 && can_redraw_line()} {
+  // At once, as the first step may be the longest.
+  if (is_shown_) draw();
+}
 
 progress::~progress() {
-  if (shown_) static_cast<void>(std::fputs("\r\x1b[K", stderr));
+  if (is_shown_) static_cast<void>(std::fputs("\r\x1b[K", stderr));
 }
 
 void progress::advance(std::size_t steps) {
+  if (!is_shown_) return;
   const std::scoped_lock lock{mutex_};
   done_ += steps;
-  const auto now = std::chrono::steady_clock::now();
-  if (now < next_update_) return;
-  next_update_ = now + update_interval;
-  shown_ = true;
-  fmt::print(stderr, "\r{} {} of {}\x1b[K", activity_, done_, total_);
+  if (done_ == total_ || std::chrono::steady_clock::now() >= next_update_) draw();
+}
+
+void progress::draw() {
+  next_update_ = std::chrono::steady_clock::now() + update_interval;
+  fmt::print(stderr, "\r{}: {} of {}\x1b[K", activity_, done_, total_);
 }
 
 }  // namespace kerjit::tool

@@ -38,7 +38,7 @@ class table {
   std::vector<std::vector<std::string>> rows_;
 };
 
-/// A line on standard error, if that is a terminal and the work lasts. Thread-safe.
+/// A count on standard error for as long as this exists, if all output goes to a terminal. Thread-safe.
 class progress {
  public:
   progress(std::string_view activity, std::size_t total);
@@ -49,10 +49,12 @@ class progress {
   void advance(std::size_t steps);
 
  private:
+  void draw();
+
   std::string activity_;
   std::size_t total_;
+  bool is_shown_;
   std::size_t done_ = 0;
-  bool shown_ = false;
   std::chrono::steady_clock::time_point next_update_;
   std::mutex mutex_;
 };
