@@ -3,7 +3,8 @@
 
 A block with a main() is built and run as it stands. The others go into one program, after given.hpp, each in a
 namespace of its own inside one named after its page. A block of definitions stands there as it is, so running the
-program traces its kernels. Any other becomes the body of a function, which is only compiled.
+program traces its kernels. Any other becomes the body of a function, which is only compiled. A page that
+needs a library which may be missing instead quotes a sample, word for word.
 """
 
 import re
@@ -14,6 +15,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("samples/**/*.md")]
+QUOTED = {ROOT / "docs/pytorch.md": ROOT / "samples/pytorch/operators.cpp"}
 FENCED = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.M | re.S)
 DEFINITION = re.compile(r"const kj::(kernel|function) |struct |KJ_STRUCT|template |[\s}]|//|$")
 
@@ -55,6 +57,10 @@ def main():
     programs = []
     for page in PAGES:
         for line, code in blocks(page):
+            if page in QUOTED:
+                if code not in QUOTED[page].read_text():
+                    problems.append(f"{page}:{line}: this block is not in {QUOTED[page]}")
+                continue
             located = f'\n#line {line} "{page}"\n{code}'
             if "int main(" in code:
                 programs.append((f"{page}:{line}", located))

@@ -10,6 +10,8 @@ execute_process(COMMAND ${KERJIT_TORCH_PYTHON} -c "import torch; print(torch.__p
 kerjit_test_program(torch_tests .)
 target_include_directories(torch_tests SYSTEM PRIVATE ${torch}/include)
 target_link_directories(torch_tests PRIVATE ${torch}/lib)
+# PyTorch 2.11 exports a std::filesystem::remove_all that crashes, so the C++ library must come before it.
+target_link_libraries(torch_tests PRIVATE stdc++)
 # The first library registers the CUDA device, if PyTorch has it, though nothing names one of its symbols.
 target_link_libraries(torch_tests PRIVATE -Wl,--no-as-needed,--allow-shlib-undefined torch torch_cpu c10)
 
