@@ -288,6 +288,7 @@ auto loop(First first, End end, Step step = 1, detail::site where = KJ_HERE) {
 
 /// `KJ_IF (test) ... else ...`
 #define KJ_IF(...) KJ_NAMED_IF(KJ_FRESH_NAME, __VA_ARGS__)
+/// `KJ_WHILE (test) body`
 #define KJ_WHILE(...) KJ_NAMED_LOOP(KJ_FRESH_NAME, (__VA_ARGS__))
 /// `KJ_DO_WHILE (test) body` is `do body while (test);`.
 #define KJ_DO_WHILE(...) KJ_NAMED_DO_WHILE(KJ_FRESH_NAME, __VA_ARGS__)
@@ -295,11 +296,13 @@ auto loop(First first, End end, Step step = 1, detail::site where = KJ_HERE) {
 #define KJ_FOR(init, ...)                                                                            \
   switch (sizeof(::kerjit::detail::for_header<::kerjit::detail::has_semicolon(#init #__VA_ARGS__)>)) \
   default: KJ_FIRST(__VA_OPT__(KJ_SPLIT_FOR, ) KJ_UNSPLIT_FOR, )(init __VA_OPT__(, ) __VA_ARGS__)
+/// Leaves the innermost traced loop.
 #define KJ_BREAK                                              \
   __extension__({                                             \
     ::kerjit::detail::leave_loop(true, KJ_HERE, __COUNTER__); \
     break;                                                    \
   })
+/// Goes on to the next pass of the innermost traced loop.
 #define KJ_CONTINUE                                            \
   __extension__({                                              \
     ::kerjit::detail::leave_loop(false, KJ_HERE, __COUNTER__); \
@@ -312,6 +315,7 @@ auto loop(First first, End end, Step step = 1, detail::site where = KJ_HERE) {
     if (::kerjit::detail::return_early(KJ_HERE))                         \
       return; /* kerjit: for a result, use function and $return_value */ \
   } while (false)
+/// Leaves the innermost `function` with this result.
 #define KJ_RETURN_VALUE(...)                                                         \
   ::kerjit::detail::return_value(::kerjit::detail::snapshot{(__VA_ARGS__)}, KJ_HERE, \
                                  ::kerjit::detail::mangled_name([] {}))
