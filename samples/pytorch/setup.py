@@ -22,5 +22,6 @@ operators = CppExtension(
 setup(
     ext_modules=[operators],
     cmdclass={"build_ext": BuildExtension},
-    options={"bdist_wheel": {"py_limited_api": "cp310"}},
+    # Without `force`, an earlier build would stand after kerjit or PyTorch has changed.
+    options={"build_ext": {"force": True}, "bdist_wheel": {"py_limited_api": "cp310"}},
 )
