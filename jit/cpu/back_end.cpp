@@ -1,4 +1,5 @@
 // What the rest of the library knows of the CPU back end. This file is part of every build.
+#include "dsl/ir/extension.hpp"
 #include "jit/cpu/compiler.hpp"
 #include "jit/cpu/plan.hpp"
 
@@ -18,13 +19,18 @@ bool has_fast_pair_products() {
 
 capabilities capabilities_of(const target& processor) {
   static constexpr std::array widths{8U, 16U, 32U, 64U};
+  using enum ir::extension;
+  constexpr std::uint32_t byte_products =
+      bit_of(dot_u8_u8) | bit_of(dot_u8_i8) | bit_of(dot_i8_u8) | bit_of(dot_i8_i8);
+  const bool has_avx2 = !processor.name.starts_with("baseline");
   const bool is_wide = processor.name.starts_with("avx512");
   return {.sub_group_sizes = widths,
           .fixed_local_size = true,
           .host_memory = true,
           .host_calls = true,
           .clusters = true,
-          .vector_comparisons = !processor.name.starts_with("baseline"),
+          .vector_comparisons = has_avx2,
+          .extensions = has_avx2 ? byte_products : 0,
           .unroll_budget = 256,  // Its code is already a sub-group wide.
           .tiles = {.vector_lanes = is_wide ? 16 : 8,
                     .vector_registers = is_wide ? 32 : 16,

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <string>
 
+#include "dsl/ir/extension.hpp"
 #include "jit/cpu/abi.hpp"
 #include "jit/cpu/llvm/operations/arithmetic.hpp"
 #include "jit/cpu/llvm/operations/memory.hpp"
@@ -17,6 +18,25 @@ namespace kerjit::jit::cpu {
 using ir::opcode;
 using ir::type;
 using ir::value;
+
+namespace {
+
+byte_range range_of_bytes(const ir::function& f, value word, bool is_signed) {
+  const auto clears_top_bits = [&](value mask) { return (f.integer(mask).value_or(-1) & 0x80808080) == 0; };
+  if (f[word].op == opcode::bit_and && std::ranges::any_of(f.operands(word), clears_top_bits))
+    return byte_range::below_128;
+  return is_signed ? byte_range::signed_bytes : byte_range::unsigned_bytes;
+}
+
+term subword_on(const ir::function& f, value v, std::span<const term> x) {
+  using enum ir::extension;
+  const auto which = static_cast<ir::extension>(f[v].immediate);
+  if (which == dot_bf16) return dot_bfloat16(x);
+  return dot_bytes(x, range_of_bytes(f, f.operand(v, 0), which == dot_i8_u8 || which == dot_i8_i8),
+                   range_of_bytes(f, f.operand(v, 1), which == dot_u8_i8 || which == dot_i8_i8));
+}
+
+}  // namespace
 
 instruction_emitter::instruction_emitter(code& c, const kernel_plan& plan, const surroundings& here)
     : c_{c},
@@ -183,7 +203,7 @@ term instruction_emitter::pure_on(value v, std::span<const term> x) {
   const type from = operand(v, 0).type;
   if (in.op == opcode::cast) return cast(x[0], from, in.type);
   if (in.op == opcode::bit_cast) return bit_cast(x[0], in.type);
-  if (in.op == opcode::subword) return dot_bfloat16(x);
+  if (in.op == opcode::subword) return subword_on(f_, v, x);
   if (in.op == opcode::select) return select(x[0], x[1], x[2]);
   if (in.op == opcode::address) return offset(x[0], to_lead(x[1], operand(v, 1).type), in.immediate);
   if (in.op == opcode::peer_address) {

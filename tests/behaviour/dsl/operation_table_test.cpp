@@ -384,6 +384,35 @@ TEST(math, bit_functions_give_known_values) {
   EXPECT_EQ(got, (std::vector<std::int64_t>{0x80040106, 32681, 169, -97, 8, 6, 8, 16, 0, -3}));
 }
 
+TEST(math, dp4a_is_exact_for_extreme_and_for_masked_bytes) {
+  using u32 = std::uint32_t;
+  static constexpr std::array words{0xffffffffU, 0x80808080U, 0x7f7f7f7fU, 0x01ff807fU};
+  static constexpr std::array masks{0xffffffffU, 0x7f7f7f7fU, 0x7fff7fffU};
+  constexpr int each = 4 * masks.size();
+  const auto got = output_of<int>(16 * each, range{16}, [](item<1> i, span<int> out) {
+    const var<u32> a = constant_table(words)[i / 4];
+    const var<u32> b = constant_table(words)[i % 4];
+    int n = 0;
+    for (const u32 mask : masks) {
+      for (const var<int>& dot : std::initializer_list<var<int>>{
+               dp4a(a & mask, b, 5), dp4a(a & mask, cast<int>(b), 5), dp4a(cast<int>(b), a & mask, 5),
+               dp4a(cast<int>(a & mask), cast<int>(b), 5)})
+        out[(i * each) + n++] = dot;
+    }
+  });
+  for (int n = 0; n < 16 * each; ++n) {
+    const auto byte = [](u32 word, int k, bool is_signed) {
+      return is_signed ? int{static_cast<std::int8_t>(word >> (8 * k))}
+                       : static_cast<int>(word >> (8 * k) & 0xff);
+    };
+    int expected = 5;
+    for (int k = 0; k < 4; ++k)
+      expected += byte(words[n / each / 4] & masks[n % each / 4], k, n % 4 == 3) *
+                  byte(words[n / each % 4], k, n % 4 != 0);
+    EXPECT_EQ(got[n], expected) << n;
+  }
+}
+
 TEST(math, a_negated_id_shifts_right) {
   const auto got = output_of<int>(
       70, nd_range{70, 70},

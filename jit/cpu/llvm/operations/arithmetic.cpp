@@ -128,6 +128,36 @@ term dot_bfloat16(std::span<const term> words) {
   });
 }
 
+term dot_bytes(std::span<const term> words, byte_range first, byte_range second) {
+  using enum byte_range;
+  if (second == below_128 && first != below_128)
+    return dot_bytes(std::array{words[1], words[0], words[2]}, second, first);
+  code& c = *words[0].owner;
+  const auto parts = [&](term x, unsigned bits) {
+    return c.wrap(LLVMBuildBitCast(c.builder(), x.ref,
+                                   LLVMVectorType(c.integer_type(bits), x.lanes() * 32 / bits), ""));
+  };
+  const bool is_wide = c.has(isa_level::avx512);
+  const auto add_pairs = [&](term a, term b) {
+    return c.intrinsic(is_wide ? "llvm.x86.avx512.pmaddw.d.512" : "llvm.x86.avx2.pmadd.wd", {}, {a, b});
+  };
+  return by_register(words, [&](std::span<const term> x) {
+    // This instruction saturates, which such bytes cannot make it do.
+    if (first == below_128 && second != unsigned_bytes) {
+      const term pairs = c.intrinsic(is_wide ? "llvm.x86.avx512.pmaddubs.w.512" : "llvm.x86.avx2.pmadd.ub.sw",
+                                     {}, {parts(x[0], 8), parts(x[1], 8)});
+      return x[2] + add_pairs(pairs, pairs.like(1));
+    }
+    const auto high = [](term halves, byte_range range) {
+      return binary(range == signed_bytes ? "ashr" : "lshr", halves, halves.like(8));
+    };
+    const term a = parts(x[0], 16);
+    const term b = parts(x[1], 16);
+    return x[2] + add_pairs(high(a, first), high(b, second)) +
+           add_pairs(high(a << 8, first), high(b << 8, second));
+  });
+}
+
 term scalar_operation(ir::opcode op, ir::type operand_type, std::span<const term> operands,
                       bool may_approximate) {
   const ir::scalar_operation& row = *ir::describe(op).scalar;

@@ -3,6 +3,7 @@
 // No operand makes one trap or gives poison, since inactive lanes hold anything.
 #pragma once
 
+#include <cstdint>
 #include <span>
 
 #include "jit/cpu/llvm/operations/code.hpp"
@@ -15,6 +16,11 @@ term scalar_operation(ir::opcode op, ir::type operand_type, std::span<const term
 
 /// `ir::extension::dot_bf16`, which makes its function need AVX512_BF16.
 term dot_bfloat16(std::span<const term> words);
+
+enum class byte_range : std::uint8_t { signed_bytes, unsigned_bytes, below_128 };
+
+/// `ir::extension::dot_u8_u8` and its kin, from AVX2 on.
+term dot_bytes(std::span<const term> words, byte_range first, byte_range second);
 
 term cast(term value, ir::type from, ir::type to);
 term bit_cast(term value, ir::type to);
