@@ -49,7 +49,9 @@ bool can_finish(const assignment& job, const derivation& made) {
 bool are_twins(const derivation& a, const derivation& b) {
   return a.what == derivation::kind::product && b.what == a.what && a.first_type == b.first_type &&
          a.second_type == b.second_type && shape_of(a.first) == shape_of(b.first) &&
-         shape_of(a.second) == shape_of(b.second);
+         shape_of(a.second) == shape_of(b.second) &&
+         a.first.operands.size + a.second.operands.size + b.first.operands.size + b.second.operands.size <=
+             detail::max_operands;
 }
 
 }  // namespace
@@ -152,7 +154,7 @@ void evaluation::assign(const assignment& job) {
     if (each.kind == operand_kind::derived && each.data != chosen && each.data != twin)
       settle(derivation_of(each));
   }
-  if (twin != nullptr && (prefers_vector_product(q_, *twin) || prefers_vector_product(q_, *chosen)))
+  if (twin != nullptr && prefers_vector_product(q_, *twin) != prefers_vector_product(q_, *chosen))
     settle(*twin);
   if (twin != nullptr && find(*twin) != nullptr) twin = nullptr;
   if (chosen != nullptr && find(*chosen) != nullptr) chosen = std::exchange(twin, nullptr);
@@ -183,8 +185,15 @@ void evaluation::assign_with(const assignment& job, const derivation& made, cons
     return gather(q_, epilogue, from, settled(made.second), made.axis);
   }
   if (prefers_vector_product(q_, made)) {
-    const formula left = settled(made.first);
-    return multiply_by_vector(q_, epilogue, made, left, settled(made.second));
+    boost::container::static_vector<formula, 4> sides;
+    const bool is_first =
+        std::ranges::find(job.from.operands, operand_kind::derived, &operand::kind)->data == &made;
+    for (const derivation* each : {is_first ? &made : twin, is_first ? twin : &made}) {
+      if (each != nullptr) sides.insert(sides.end(), {settled(each->first), settled(each->second)});
+    }
+    if (multiply_by_vector(q_, epilogue, made, {sides.data(), sides.size()})) return;
+    settle(*twin);
+    return assign(job);
   }
   boost::container::static_vector<factors, 2> products;
   for (const derivation* each : {twin, &made}) {

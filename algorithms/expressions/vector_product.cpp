@@ -5,6 +5,7 @@
 #include <array>
 
 #include "algorithms/expressions/product_plan.hpp"
+#include "algorithms/expressions/row_products.hpp"
 #include "algorithms/machinery/joint_formula.hpp"
 #include "dsl/ir/operation.hpp"
 
@@ -26,18 +27,20 @@ bool prefers_vector_product(const queue& q, const detail::derivation& made) {
   return array{*right.operands.first, b.size()}.strides.end()[-2] == 1;
 }
 
-void multiply_by_vector(queue& q, const assignment& epilogue, const detail::derivation& made,
-                        const formula& left, const formula& right) {
+bool multiply_by_vector(queue& q, const assignment& epilogue, const detail::derivation& made,
+                        std::span<const formula> factors) {
   // With the depth last on both sides, one of them broadcasts to the other.
-  const std::array parts{left, right};
-  joint_formula both{parts};
-  boost::container::small_vector<detail::placement, 2> placed(right.operands.size);
-  if (shape_of(right).size() > 1) {
-    detail::transpose_operands(right.operands, -2, -1, placed.data());
-    auto next = placed.begin();
-    for (operand& each : both.operands_of(1)) detail::apply_placement(*next++, each);
+  joint_formula both{factors};
+  std::array<boost::container::small_vector<detail::placement, 2>, 2> placed;
+  for (std::size_t n = 1; n < factors.size() && shape_of(factors[n]).size() > 1; n += 2) {
+    placed.at(n / 2).resize(factors[n].operands.size);
+    detail::placement* next = placed.at(n / 2).data();
+    detail::transpose_operands(factors[n].operands, -2, -1, next);
+    for (operand& each : both.operands_of(n)) detail::apply_placement(*next++, each);
   }
   const formula pairs = both.whole();
+  if (multiply_rows(q, epilogue, pairs, made)) return true;
+  if (factors.size() > 2) return false;
   formula terms = pairs;
   terms.expression = &pairs;
   terms.serial = &detail::serial_of<product_plan>;
@@ -50,6 +53,7 @@ void multiply_by_vector(queue& q, const assignment& epilogue, const detail::deri
   };
   const along depth{-1};
   reduce(q, epilogue, terms, made.op, &depth);
+  return true;
 }
 
 }  // namespace kerjit::algorithms

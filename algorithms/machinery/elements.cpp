@@ -196,13 +196,14 @@ void elements::read_numbers() const {
 value elements::evaluate(const value& loaded, const value& derived) const {
   std::vector<value> of_array;
   std::size_t used = 0;
+  std::size_t derived_used = 0;
   for (std::size_t n = 0; n < arrays_.size(); ++n) {
     const array& one = space_.arrays[n];
-    const std::size_t count = is_loaded(one) ? types_of(*one.given.type).size() : 0;
+    const std::size_t count = is_loaded(one) || one.is_derived() ? types_of(*one.given.type).size() : 0;
     of_array.push_back(one.given.kind == operand_kind::number ? number(n)
-                       : one.is_derived()                     ? derived
+                       : one.is_derived()                     ? derived.slice(derived_used, count)
                                                               : loaded.slice(used, count));
-    used += count;
+    (one.is_derived() ? derived_used : used) += count;
   }
   return evaluated(formula_, space_.inputs.data(), of_array);
 }

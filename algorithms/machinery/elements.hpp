@@ -58,7 +58,7 @@ class elements {
   void prefetch(std::size_t n, const position& at) const;
   /// The elements of all the arrays that are read, one after another; for one position, or for a whole run.
   [[nodiscard]] std::vector<value> load_all(const position& at, int count = 1) const;
-  /// `derived` is the element of the formula's derived operand, if it has one.
+  /// `derived` has an element of each derived array, one after another.
   [[nodiscard]] value evaluate(const value& loaded, const value& derived = {}) const;
   /// Loads and evaluates.
   [[nodiscard]] value at(const position& place, const value& derived = {}) const;

@@ -99,6 +99,36 @@ TEST_P(arrays, what_surrounds_a_product_is_computed_with_it) {
       agree(read(gate - reduce(gate, maximum{}, along{1})), read(g - q.reduce(g, maximum{}, along{1}))));
 }
 
+template <class T>
+void expect_rows_by_vector(arrays& test, i64 rows, i64 depth) {
+  const auto w = test.drawn<T>({rows, depth});
+  const auto x = test.drawn<T>({depth});
+  const numbers expected = product_of(test.read(w), test.read(x), rows, 1, depth);
+  EXPECT_TRUE(agree(test.read(matmul(w, x)), expected)) << rows << " x " << depth;
+}
+
+TEST_P(arrays, matmul_takes_many_rows_by_a_vector) {
+  // Less than a step; whole steps; a team of warps with a ragged step.
+  for (const i64 depth : {40, 512, 2312}) expect_rows_by_vector<bfloat16>(*this, 131, depth);
+  expect_rows_by_vector<std::int8_t>(*this, 131, 48);
+}
+
+TEST_P(arrays, two_products_by_a_vector_keep_their_places) {
+  // The second depth is too odd for them to share a kernel.
+  for (const i64 depth : {132, 131}) {
+    const auto x = drawn<float>({depth});
+    const auto w = drawn<float>({3, depth, depth});
+    const auto times = [&](int n) { return matmul(x, transposed(w.slice(n, all, all))); };
+    const auto stored = [&](int n) { return buffer{q, q.read(times(n))}; };
+    const auto first = times(0);
+    EXPECT_TRUE(agree(read(first - times(1) - (2 * times(2)) + (3 * first)),
+                      read((4 * stored(0)) - stored(1) - (2 * stored(2)))));
+    const numbers expected = read(x + stored(0) - stored(1));
+    q.assign(x, x + first - times(1));
+    EXPECT_TRUE(agree(read(x), expected));
+  }
+}
+
 TEST_P(arrays, matmul_names_the_shapes_that_it_refuses) {
   const auto a = drawn<float>({2, 3, 4});
   KJ_EXPECT_ERROR(invalid, "(2, 3, 4) and (2, 3, 4)", std::ignore = matmul(a, a));
