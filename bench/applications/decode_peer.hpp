@@ -1,4 +1,5 @@
-// The transformer sample's kernels, written in CUDA and built by nvcc for each of its GPU models.
+// A token of a 4-bit transformer, written in CUDA with a kernel for each operation, and built by nvcc for two
+// shapes.
 #pragma once
 
 #include <functional>
@@ -8,7 +9,8 @@
 
 namespace kerjit::bench {
 
-/// The sample's model, as device addresses.
+/// As device addresses. A matrix has signed nibbles, row by row, and the embeddings and the caches are
+/// `half`.
 struct peer_model {
   struct matrix {
     const void* blocks;

@@ -1,170 +1,130 @@
-// Rotary positions, and attention over a cache that is shared out among many work-groups.
+// Rotary positions, and attention to a cache.
+//
+// Queries are [token, head, element]. A layer's cache is [head, position, element], with the heads of the
+// keys before those of the values. `position[0]` is the place of the first token in it.
 #pragma once
 
-#include <cmath>
-#include <cstdint>
-#include <limits>
+#include <kerjit/kerjit.hpp>
 
-#include "quantized.hpp"
+#include <cmath>
+#include <numbers>
+
+#include "../tiles/running_mean.hpp"
 
 namespace transformer {
 
-using float8 = kj::vec<float, 8>;
-using half8 = kj::vec<kj::half, 8>;
+namespace kj = kerjit;
 
-/// Turns each pair of elements of the query and key heads by an angle that grows with the position.
-inline const kj::kernel rope{
-    "rope",
-    [](kj::item<1> i, kj::span<float> heads, kj::span<const int> position, kj::constant<int> head_size) {
-      const auto pair = i % (head_size / 2);
-      const auto angle = position[0] * kj::exp2(pair * (-2 * std::log2(rope_base) / head_size));
-      const auto cos = kj::cos(angle);
-      const auto sin = kj::sin(angle);
-      const auto x = heads[2 * i];
-      const auto y = heads[2 * i + 1];
-      heads[2 * i] = x * cos - y * sin;
-      heads[2 * i + 1] = x * sin + y * cos;
-    }};
-
-/// For each head, attention over some parts of the context, before it is normalised. A part's weights are
-/// `exp(score - top)`.
-template <class Float>
-struct partial_attention {
-  partial_attention(kj::ptr<Float> memory, kj::var<int> heads, kj::var<int> parts, kj::var<int> head_size)
-      : sums{memory, {heads, parts, head_size}},
-        tops{memory + heads * parts * head_size, {heads, parts}},
-        totals{memory + heads * parts * (head_size + 1), {heads, parts}} {}
-
-  struct element {
-    kj::var<float> sum, top, total;
+/// Puts two neighbouring results of the qkv product in their place, turned unless they are values.
+template <class T>
+void place_pair(kj::mdspan<T, 3> queries, kj::mdspan<T, 3> cache, kj::span<const float> frequencies,
+                kj::var<int> position, kj::var<int> token, kj::var<int> head, kj::var<int> pair,
+                kj::var<float> a, kj::var<float> b) {
+  const auto cached = head - queries.extent(1);
+  const auto angle = where(cached < cache.extent(0) / 2, (position + token) * frequencies[pair], 0.0F);
+  const auto sin = kj::sin(angle);
+  const auto cos = kj::cos(angle);
+  const auto store = [&](kj::mdspan<T, 1> to) {
+    to[2 * pair] = a * cos - b * sin;
+    to[2 * pair + 1] = a * sin + b * cos;
   };
+  $if (cached < 0)
+    store(queries.slice(token, head, kj::all));
+  else
+    store(cache.slice(cached, position + token, kj::all));
+}
 
-  /// One element of a head, over all the parts.
-  [[nodiscard]] element merged(kj::var<int> head, kj::var<int> column) const {
-    element all{.sum = 0, .top = tops(head, 0), .total = 0};
-    kj::unroll();
-    for (const auto n : kj::loop(0, tops.extent(1))) all.top = kj::max(all.top, tops(head, n));
-    kj::unroll();
-    for (const auto n : kj::loop(0, tops.extent(1))) {
-      const auto scale = kj::fast::exp(tops(head, n) - all.top);
-      all.sum += scale * sums(head, n, column);
-      all.total += scale * totals(head, n);
-    }
-    return all;
-  }
+/// Over tokens, heads and pairs.
+template <class T>
+inline const kj::kernel place_heads{
+    "place heads",
+    [](kj::item<3> it, kj::mdspan<T, 3> queries, kj::mdspan<T, 3> cache, kj::mdspan<const T, 3> qkv,
+       kj::span<const float> frequencies, kj::span<const int> position) {
+      place_pair(queries, cache, frequencies, position[0], it[0], it[1], it[2], qkv(it[0], it[1], 2 * it[2]),
+                 qkv(it[0], it[1], 2 * it[2] + 1));
+    }};
 
-  kj::mdspan<Float, 3> sums;    ///< Of the weighted values.
-  kj::mdspan<Float, 2> tops;    ///< The greatest score.
-  kj::mdspan<Float, 2> totals;  ///< Of the weights.
+struct attention_tile {
+  int head_size;
+  int rows;  ///< The queries of one program.
+  int keys;  ///< Of one step.
 };
+KJ_STRUCT(attention_tile, head_size, rows, keys)
 
-inline constexpr int chunks = 32;
-inline constexpr int attend_group = 256;
+/// Each query sees the keys up to its row of `last`, which is `least_last` or more.
+template <class T>
+tiles::running_mean attend(kj::mdspan<const T, 2> queries, kj::var<int> first_query,
+                           kj::mdspan<const T, 3> cache, kj::var<int> head, kj::var<attention_tile> s,
+                           const auto& steps, kj::var<int> least_last, const auto& last) {
+  const auto width = (s.head_size + 7) / 8 * 8;
+  const auto own = load_tile(queries, {first_query, 0}, {s.rows, width});
+  tiles::running_mean mean{{s.rows, width}};
+  for (const auto j : steps) {
+    auto scores = mma(own, transposed(load_tile(cache, {head, j, 0}, {s.keys, width})));
+    $if (j + s.keys > least_last) scores = where(kj::column_ids(s.keys) <= last - j, scores, -INFINITY);
+    mean.add(scores, std::numbers::log2e_v<float> / sqrt(kj::cast<float>(s.head_size)),
+             load_tile(cache, {cache.extent(0) / 2 + head, j, 0}, {s.keys, width}));
+  }
+  return mean;
+}
 
-constexpr int floats_by_chunk(const shape& s) { return s.heads * chunks * (s.head_size + 2); }
-
-/// Attention to earlier positions. A work-group takes one chunk of one cached head, for all the query heads
-/// that share it. Within it, a team of items takes a position at a time, and each of them eight of its
-/// elements.
-inline const kj::kernel attend{
-    "attend", kj::properties{kj::work_group_size<1, attend_group>, kj::min_work_groups_per_unit<2>},
-    [](kj::nd_item<2> it, kj::span<float> by_chunk, kj::span<const float> qkv, kj::span<const kj::half> keys,
-       kj::span<const kj::half> values, kj::span<const int> position, kj::constant<shape> s) {
-      constexpr float masked = std::numeric_limits<float>::lowest();
-      const auto sharers = s.heads / s.kv_heads;
-      const auto lanes = s.head_size / 8;
-      const auto teams = attend_group / lanes;
-      const auto turns = s.context / chunks / teams;
-      const auto kv_head = it.get_group(0);
-      const auto chunk = it.get_group(1);
-      const auto team = it.get_local_id(1) / lanes;
-      const auto lane = it.get_local_id(1) % lanes;
-      const auto now = position[0];
-      const auto position_in = [&](kj::var<int> turn) { return (chunk * turns + turn) * teams + team; };
-
-      kj::private_array<half8> key{turns};
-      kj::private_array<half8> value{turns};
-      kj::unroll();
-      for (const auto n : kj::loop(0, turns)) {
-        const auto place = (kv_head * s.context + kj::min(position_in(n), now)) * lanes + lane;
-        key[n] = kj::reinterpret<half8>(keys)[place];
-        value[n] = kj::reinterpret<half8>(values)[place];
-      }
-
-      kj::private_array<float> scores{sharers * turns};
-      kj::private_array<float> tops{sharers};
-      for (const auto h : kj::loop(0, sharers)) tops[h] = masked;
-      for_each_pair(turns, sharers, [&](auto n, auto h) {
-        const auto query = kj::reinterpret<float8>(qkv)[(kv_head * sharers + h) * lanes + lane];
-        kj::var<float> score = 0;
-        for (std::size_t k = 0; k < 8; ++k) score += query[k] * key[n][k];
-        score = kj::reduce_over_group(it.get_sub_group(), score, kj::plus{}, kj::segment_width{lanes});
-        scores[h * turns + n] =
-            kj::where(position_in(n) < now, score * kj::rsqrt(kj::cast<float>(s.head_size)), masked);
-        tops[h] = kj::max(tops[h], scores[h * turns + n]);
-      });
-
-      kj::private_array<float8> sums{sharers};
-      kj::private_array<float> totals{sharers};
-      for_each_pair(turns, sharers, [&](auto n, auto h) {
-        const auto weight = kj::fast::exp(scores[h * turns + n] - tops[h]);
-        sums[h] += weight * kj::cast<float>(value[n]);
-        totals[h] += weight;
-      });
-
-      kj::work_group_static<float8[]> memory{sharers * teams * (lanes + 1)};
-      const partial_attention<float> by_team{kj::reinterpret<float>(memory.data()), sharers, teams,
-                                             s.head_size};
-      for (const auto h : kj::loop(0, sharers)) {
-        memory[(h * teams + team) * lanes + lane] = sums[h];
-        $if (lane == 0) {
-          by_team.tops(h, team) = tops[h];
-          by_team.totals(h, team) = totals[h];
-        }
-      }
-      kj::group_barrier(it.get_group());
-
-      const partial_attention<float> out{by_chunk.data(), s.heads, chunks, s.head_size};
-      for (const auto i : kj::loop(it.get_local_id(1), sharers * s.head_size, attend_group)) {
-        const auto head = kv_head * sharers + i / s.head_size;
-        const auto column = i % s.head_size;
-        const auto [sum, top, total] = by_team.merged(i / s.head_size, column);
-        out.sums(head, chunk, column) = sum;
-        $if (column == 0) {
-          out.tops(head, chunk) = top;
-          out.totals(head, chunk) = total;
-        }
-      }
+/// For a prompt. A program takes some tokens of one head.
+template <class T>
+inline const kj::kernel attend_many{
+    "attend, many tokens",
+    [](kj::tile_item<2> it, kj::mdspan<T, 3> out, kj::mdspan<const T, 3> queries,
+       kj::mdspan<const T, 3> cache, kj::span<const int> position, kj::constant<attention_tile> s) {
+      const auto token = kj::cast<int>(it.get_range(0) - 1 - it.get_id(0)) * s.rows;  // The long rows first.
+      const auto head = it.get_id(1);
+      const auto now = position[0] + token;
+      const auto mean = attend(queries.slice(kj::all, head, kj::all), token, cache,
+                               head / (2 * queries.extent(1) / cache.extent(0)), s,
+                               kj::loop(0, now + s.rows, s.keys), now, kj::row_ids(s.rows) + now);
+      store_tile(out.slice(kj::all, head, kj::all), {token, 0}, mean.result());
     }};
 
-/// A work-group finishes one head: it merges the chunks, adds this position, and appends that to the cache.
-/// As no earlier kernel of the token writes the cache, `attend` can load it while they are still running.
-inline const kj::kernel finish_head{
-    "finish head", [](kj::nd_item<1> it, kj::span<std::int8_t> out, kj::span<float> scales,
-                      kj::span<kj::half> keys, kj::span<kj::half> values, kj::span<const float> by_chunk,
-                      kj::span<const float> qkv, kj::span<const int> position, kj::constant<shape> s) {
-      kj::require_work_group_size({s.head_size});
-      const auto head = it.get_group(0);
-      const auto column = it.get_local_id(0);
-      const auto sharers = s.heads / s.kv_heads;
-      const auto place = (head / sharers * s.context + position[0]) * s.head_size + column;
-      const auto key = qkv[(s.heads + head / sharers) * s.head_size + column];
-      const auto value = qkv[(s.heads + s.kv_heads + head / sharers) * s.head_size + column];
-      const auto product = qkv[it.get_global_id(0)] * key * kj::rsqrt(kj::cast<float>(s.head_size));
-
-      const partial_attention<const float> parts{kj::assume_aligned<16>(by_chunk.data()), s.heads, chunks,
-                                                 s.head_size};
-      const auto past = parts.merged(head, column);
-      const auto score = kj::reduce_over_group(it.get_group(), product, kj::plus{});
-      const auto top = kj::max(past.top, score);
-      const auto then = kj::fast::exp(past.top - top);
-      const auto now = kj::fast::exp(score - top);
-      quantize(out, scales, it.get_global_id(0),
-               kj::fast::divide(then * past.sum + now * value, then * past.total + now));
-      $if (head % sharers == 0) {
-        keys[place] = key;
-        values[place] = value;
-      }
+/// For one token. A program takes a part of one cached head, for all the queries that share it. `means` are
+/// [part, head, element], and `log_totals` [part, head]. With few stages, it fits beside the kernels around
+/// it.
+template <class T>
+inline const kj::kernel attend_in_parts{
+    "attend in parts", kj::properties{kj::pipeline_stages<2>},
+    [](kj::tile_item<2> it, kj::mdspan<float, 3> means, kj::mdspan<float, 2> log_totals,
+       kj::mdspan<const T, 2> queries, kj::mdspan<const T, 3> cache, kj::span<const int> position,
+       kj::constant<attention_tile> s) {
+      const auto head = kj::cast<int>(it.get_id(0));
+      const auto part = kj::cast<int>(it.get_id(1));
+      const auto sharers = queries.extent(0) / it.get_range(0);
+      const kj::between own{head * sharers, (head + 1) * sharers};
+      const kj::var<int> now = position[0];
+      const auto mean =
+          attend(queries, head * sharers, cache, head, s,
+                 kj::loop(part * s.keys, now + 1, kj::cast<int>(it.get_range(1)) * s.keys), now, now);
+      store_tile(means.slice(part, own, kj::all), {0, 0}, where(part * s.keys <= now, mean.result(), 0.0F));
+      store_tile(log_totals.slice(part, own), {0}, mean.log2_total());
     }};
+
+/// One element of a head, over all the parts.
+inline kj::var<float> joined(kj::mdspan<const float, 3> means, kj::mdspan<const float, 2> log_totals,
+                             kj::var<int> parts, kj::var<int> head, kj::var<int> element) {
+  kj::var<float> top = -INFINITY;
+  kj::var<float> sum = 0;
+  kj::var<float> total = 0;
+  kj::unroll();
+  for (const auto n : kj::loop(0, parts)) top = max(top, log_totals(n, head));
+  kj::unroll();
+  for (const auto n : kj::loop(0, parts)) {
+    const auto weight = kj::fast::exp2(log_totals(n, head) - top);
+    sum += weight * means(n, head, element);
+    total += weight;
+  }
+  return kj::fast::divide(sum, total);
+}
+
+template <class T>
+inline const kj::kernel join_parts{
+    "join parts", [](kj::item<2> it, kj::mdspan<T, 2> out, kj::mdspan<const float, 3> means,
+                     kj::mdspan<const float, 2> log_totals,
+                     kj::constant<int> parts) { out[it] = joined(means, log_totals, parts, it[0], it[1]); }};
 
 }  // namespace transformer

@@ -1,134 +1,176 @@
-// Generates tokens. The position and the tokens stay on the device, so the host never has to wait for one.
+// Runs a model. The position and the latest token stay on the device, so one recorded graph serves every
+// step.
 #pragma once
 
 #include <algorithm>
+#include <bit>
+#include <concepts>
 #include <cstdint>
-#include <limits>
-#include <numeric>
+#include <span>
+#include <vector>
 
-#include "attention.hpp"
+#include "four_bit_token.hpp"
+#include "sampling.hpp"
 
 namespace transformer {
 
-inline const kj::kernel embed{
-    "embed",
-    [](kj::item<1> i, kj::span<float> x, kj::span<const kj::half> embeddings, kj::span<const int> tokens,
-       kj::span<const int> position) { x[i] = embeddings[tokens[position[0]] * x.size() + i]; }};
+inline const kj::kernel advance{"advance",
+                                [](kj::item<1> /*only*/, kj::span<int> tokens, kj::span<int> position,
+                                   kj::span<const std::int64_t> picked, kj::var<int> count) {
+                                  tokens[0] = picked[0];
+                                  position[0] += count;
+                                }};
 
-inline constexpr int row_group = 256;
-
-/// Every work-group sums the whole vector, which is quicker than telling the others.
-inline const kj::kernel rms_norm{
-    "rms norm", kj::properties{kj::work_group_size<row_group>},
-    [](kj::nd_item<1> it, kj::span<std::int8_t> out, kj::span<float> scales, kj::span<const float> x,
-       kj::span<const float> gain, kj::constant<int> width) {
-      const auto i = it.get_global_id(0);
-      const auto own = gain[i] * x[i];
-      kj::var<float> squares = 0;
-      for (const auto n : kj::loop(0, width / row_group)) {
-        const auto each = x[n * row_group + it.get_local_id(0)];
-        squares += each * each;
-      }
-      squares = kj::reduce_over_group(it.get_group(), squares, kj::plus{});
-      quantize(out, scales, i, own * kj::rsqrt(squares / width + norm_epsilon));
-    }};
-
-inline const kj::kernel swiglu{"SwiGLU", kj::properties{kj::work_group_size<row_group>, kj::fast_math},
-                               [](kj::nd_item<1> it, kj::span<std::int8_t> out, kj::span<float> scales,
-                                  kj::span<const float> gate, kj::span<const float> up) {
-                                 const auto i = it.get_global_id(0);
-                                 quantize(out, scales, i, gate[i] / (1 + kj::exp(-gate[i])) * up[i]);
-                               }};
-
-inline constexpr int pick_group = 1024;
-
-/// Appends the likeliest token.
-inline const kj::kernel pick{
-    "pick", kj::properties{kj::work_group_size<pick_group>},
-    [](kj::nd_item<1> it, kj::span<int> tokens, kj::span<int> position, kj::span<const float> logits) {
-      const auto quads = kj::reinterpret<kj::vec<float, 4>>(logits);
-      kj::var<float> best = -std::numeric_limits<float>::infinity();
-      kj::var<int> token = 0;
-      for (const auto n : kj::loop(it.get_local_id(0), kj::cast<int>(quads.size()), pick_group)) {
-        const auto quad = quads[n];
-        for (int k = 0; k < 4; ++k) {
-          token = kj::where(quad[k] > best, 4 * n + k, token);
-          best = kj::max(best, quad[k]);
-        }
-      }
-      const auto top = kj::reduce_over_group(it.get_group(), best, kj::maximum{});
-      token = kj::reduce_over_group(
-          it.get_group(), kj::where(best == top, token, std::numeric_limits<int>::max()), kj::minimum{});
-      $if (it.get_group().leader()) tokens[++position[0]] = token;
-    }};
-
+template <class Matrix>
 class decoder {
+  using T = Matrix::number;
+  static constexpr bool has_four_bits = std::same_as<Matrix, four_bit_matrix>;
+
  public:
-  decoder(const kj::queue& q, const model& weights) : q_{q}, model_{weights}, s_{weights.size} {}
-
-  /// The next step takes this token, at this position. It must leave room in the context for the steps that
-  /// follow.
-  void seek(int position, int token) {
-    q_.fill(position_, position);
-    q_.fill(tokens_.subspan(position, 1), token);
-  }
-
-  /// Queues the kernels of one token.
-  void step() {
-    q_.launch(embed, kj::range{s_.width}, x_, model_.embeddings, tokens_, position_);
-    for (const layer& l : model_.layers) {
-      normalize(l.attention_gain);
-      apply(l.qkv, qkv_, false);
-      q_.launch(rope, kj::range{(s_.heads + s_.kv_heads) * s_.head_size / 2}, qkv_, position_, s_.head_size);
-      q_.launch(attend, kj::nd_range{{s_.kv_heads, chunks * attend_group}, {1, attend_group}}, by_chunk_,
-                qkv_, l.keys, l.values, position_, s_);
-      q_.launch(finish_head, kj::nd_range{s_.width, s_.head_size}, bytes_, scales_, l.keys, l.values,
-                by_chunk_, qkv_, position_, s_);
-      apply(l.output, x_, true);
-
-      normalize(l.ffn_gain);
-      apply(l.gate_and_up, hidden_, false);
-      q_.launch(swiglu, kj::nd_range{s_.hidden, row_group}, bytes_, scales_, hidden_.subspan(0, s_.hidden),
-                hidden_.subspan(s_.hidden));
-      apply(l.down, x_, true);
+  decoder(const kj::queue& q, const model<Matrix>& weights, const sampling& how = {})
+      : q_{q}, model_{weights}, c_{weights.size}, how_{how} {
+    for (int n = 0; n < c_.layers; ++n) {
+      // What lies ahead gets no weight, but must not be NaN.
+      q_.fill(caches_.emplace_back(kj::ndarray<T, 3>{q_, {2 * c_.kv_heads, c_.context, c_.head_size}}), T{0});
     }
-    normalize(model_.final_gain);
-    apply(model_.classifier, logits_, false);
-    q_.launch(pick, kj::nd_range{pick_group, pick_group}, tokens_, position_, logits_);
   }
 
-  /// By position.
-  [[nodiscard]] kj::view<const int> tokens() const { return tokens_; }
-  /// Of the latest step.
-  [[nodiscard]] kj::view<const float> logits() const { return logits_; }
+  /// Starts a text, and picks the token that follows. The prompt has 1 to `context` tokens of the vocabulary.
+  void prefill(std::span<const int> prompt) {
+    for (int first = 0; first < std::ssize(prompt); first += chunk_) {
+      const int count = std::min(chunk_, static_cast<int>(prompt.size()) - first);
+      q_.fill(position_, first);
+      q_.copy(prompt.subspan(first, count), tokens_.subspan(0, count));
+      q_.batch([&] { forward(count); });
+    }
+  }
+
+  /// Takes the token that was picked last, for which the context must have room, and picks the next.
+  void step() { forward(1); }
+
+  [[nodiscard]] kj::view<int> token() const { return tokens_.subspan(0, 1); }
+  /// Where the next step puts that token.
+  [[nodiscard]] kj::view<int> position() const { return position_; }
+  [[nodiscard]] kj::view<float> logits() const { return logits_.elements(); }
+  [[nodiscard]] const std::vector<kj::ndarray<T, 3>>& caches() const { return caches_; }
 
  private:
-  void normalize(const kj::buffer<float>& gain) {
-    q_.launch(rms_norm, kj::nd_range{s_.width, row_group}, bytes_, scales_, x_, gain, s_.width);
+  void forward(int count) {
+    const auto x = first_rows(x_, count);
+    q_.assign(x, take(model_.embeddings, tokens_.subspan(0, count)));
+    if constexpr (has_four_bits) {
+      count == 1 ? four_bit_layers() : layers(x);
+      const auto last = x_.elements().subspan((count - 1) * c_.width, c_.width);
+      if (count > 1) start_norm(last, model_.final_gain);
+      launch_product(q_, four_bit::classify, model_.classifier, 1, logits_, model_.classifier.squares,
+                     normed_bytes_, c_.norm_epsilon);
+    } else {
+      layers(x);
+      q_.assign(logits_, times(normed(x.slice(kj::between{count - 1, count}, kj::all), model_.final_gain),
+                               model_.classifier));
+    }
+    q_.launch(advance, kj::range{1}, tokens_, position_, pick(q_, logits(), how_, position_), count);
   }
 
-  /// Multiplies the vector that was quantized last.
-  void apply(const matrix& m, const kj::buffer<float>& y, bool accumulates) {
-    const int blocks = m.columns / block_size;
-    const int lanes = std::gcd(blocks, blocks > 128 ? 64 : 32);
-    // Two rows share their loads of the vector, which pays if there are still enough teams.
-    const int rows = m.blocks.size() >= 1 << 19 ? 2 : 1;
-    q_.launch(multiply, kj::nd_range{m.rows / rows * lanes, lanes > 32 ? lanes : multiply_group}, y, m.blocks,
-              m.scales, bytes_, scales_, blocks, lanes, rows, accumulates);
+  void layers(const kj::strided_view<float, 2>& x) {
+    const auto count = static_cast<int>(x.extent(0));
+    const auto qkv = first_rows(qkv_, count);
+    const auto mixed = first_rows(mixed_, count);
+    const auto hidden = first_rows(hidden_, count);
+    const auto by_head = [&](const auto& rows) {
+      return reshaped(rows, {count, -1, c_.head_size}).strided();
+    };
+    for (int n = 0; n < c_.layers; ++n) {
+      const auto& l = model_.layers[n];
+      q_.assign(qkv, times(normed(x, l.attention_gain), l.qkv));
+      q_.launch(place_heads<T>, kj::range{count, c_.heads + 2 * c_.kv_heads, c_.head_size / 2}, queries_,
+                caches_[n], by_head(qkv), frequencies_, position_);
+      if (count > 1) {
+        const attention_tile tile{c_.head_size, tile_side_, tile_side_};
+        q_.launch(attend_many<T>, kj::range{(count + tile.rows - 1) / tile.rows, c_.heads}, by_head(mixed),
+                  queries_.slice(kj::between{0, count}, kj::all, kj::all), caches_[n], position_, tile);
+      } else {
+        attend_one(n);
+        q_.launch(join_parts<T>, kj::range{c_.heads, c_.head_size}, by_head(mixed).slice(0, kj::all, kj::all),
+                  means_, log_totals_, parts_);
+      }
+      q_.assign(x, x + times(mixed, l.output));
+      const auto input = normed(x, l.ffn_gain);
+      q_.assign(hidden, swiglu(times(input, l.gate), times(input, l.up)));
+      q_.assign(x, x + times(hidden, l.down));
+    }
+  }
+
+  void four_bit_layers() {
+    const auto x = x_.elements().subspan(0, c_.width);
+    start_norm(x, model_.layers[0].attention_gain);
+    for (int n = 0; n < c_.layers; ++n) {
+      const auto& l = model_.layers[n];
+      launch_product(q_, four_bit::make_heads, l.qkv, 1, queries_, caches_[n], l.qkv.squares, normed_bytes_,
+                     frequencies_, position_, c_.head_size, c_.norm_epsilon);
+      attend_one(n);
+      q_.launch(four_bit::join_parts, kj::nd_range{c_.heads * c_.head_size, block_size}, bytes_, means_,
+                log_totals_, parts_, c_.head_size);
+      launch_product(q_, four_bit::accumulate, l.output, 1, x, normed_bytes_, l.output.squares, bytes_,
+                     l.ffn_gain);
+      launch_product(q_, four_bit::activate, l.gate, 2, bytes_, l.gate.squares, l.up.squares, normed_bytes_,
+                     c_.norm_epsilon);
+      launch_product(q_, four_bit::accumulate, l.down, 1, x, normed_bytes_, l.down.squares, bytes_,
+                     n + 1 < c_.layers ? model_.layers[n + 1].attention_gain : model_.final_gain);
+    }
+  }
+
+  static auto first_rows(const auto& all, int count) { return all.slice(kj::between{0, count}, kj::all); }
+
+  auto times(const kj::strided_view<T, 2>& rows, const Matrix& m) { return kj::matmul(rows, m.factor(q_)); }
+
+  kj::strided_view<T, 2> normed(const kj::strided_view<float, 2>& x, const kj::buffer<T>& gain) {
+    const auto out = first_rows(normed_, static_cast<int>(x.extent(0)));
+    const auto mean_square = reduce(x * x, kj::plus{}, kj::along{1}) / static_cast<float>(c_.width);
+    q_.assign(out, x * rsqrt(mean_square + c_.norm_epsilon) * gain);
+    return out;
+  }
+
+  void start_norm(const kj::view<float>& x, const kj::buffer<T>& gain) {
+    q_.launch(four_bit::start_norm, kj::nd_range{c_.width, block_size}, normed_bytes_, x, gain);
+  }
+
+  void attend_one(int layer) {
+    const attention_tile tile{c_.head_size, (c_.heads / c_.kv_heads + 7) / 8 * 8, tile_side_};
+    q_.launch(attend_in_parts<T>, kj::range{c_.kv_heads, parts_}, means_, log_totals_,
+              queries_.slice(0, kj::all, kj::all), caches_[layer], position_, tile);
   }
 
   kj::queue q_;
-  model model_;
-  shape s_;
+  model<Matrix> model_;
+  config c_;
+  sampling how_;
+  bool is_cpu_ = q_.get_device().kind() == kj::device_kind::cpu;
+  /// The most tokens that go through the layers together.
+  int chunk_ = std::min(c_.context, is_cpu_ ? 512 : 2048);
+  /// Enough that one token's attention keeps the device busy.
+  int parts_ = std::clamp(static_cast<int>(q_.get_device().compute_units()) / c_.kv_heads, 2, 16);
+  /// The keys of one step of attention. Wide heads leave room for fewer.
+  int tile_side_ =
+      is_cpu_
+          ? 64
+          : static_cast<int>(std::min<std::size_t>(std::bit_floor(32768 / sizeof(T) / c_.head_size), 128));
+
+  std::vector<kj::ndarray<T, 3>> caches_;
+  kj::buffer<float> frequencies_{q_, c_.frequencies};
   kj::buffer<int> position_{q_, 1};
-  kj::buffer<int> tokens_{q_, s_.context + 1};
-  kj::buffer<float> x_{q_, s_.width};
-  kj::buffer<std::int8_t> bytes_{q_, s_.hidden};
-  kj::buffer<float> scales_{q_, s_.hidden / block_size};
-  kj::buffer<float> qkv_{q_, model_.layers[0].qkv.rows};
-  kj::buffer<float> by_chunk_{q_, floats_by_chunk(s_)};
-  kj::buffer<float> hidden_{q_, 2 * s_.hidden};
-  kj::buffer<float> logits_{q_, s_.vocabulary};
+  kj::buffer<int> tokens_{q_, chunk_};
+  kj::ndarray<float, 2> x_{q_, {chunk_, c_.width}};
+  kj::ndarray<T, 2> normed_{q_, {chunk_, c_.width}};
+  kj::ndarray<T, 2> qkv_{q_, {chunk_, (c_.heads + 2 * c_.kv_heads) * c_.head_size}};
+  kj::ndarray<T, 3> queries_{q_, {chunk_, c_.heads, c_.head_size}};
+  kj::ndarray<float, 3> means_{q_, {parts_, c_.heads, c_.head_size}};
+  kj::ndarray<float, 2> log_totals_{q_, {parts_, c_.heads}};
+  kj::ndarray<T, 2> mixed_{q_, {chunk_, c_.heads* c_.head_size}};
+  kj::ndarray<T, 2> hidden_{q_, {chunk_, c_.hidden}};
+  kj::ndarray<float, 2> logits_{q_, {1, c_.vocabulary}};
+  kj::buffer<byte_block> normed_bytes_{q_, c_.width / block_size};
+  kj::buffer<byte_block> bytes_{q_, std::max(c_.hidden, c_.heads* c_.head_size) / block_size};
 };
 
 }  // namespace transformer

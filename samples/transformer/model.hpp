@@ -1,119 +1,102 @@
-// A decoder-only transformer of the Llama kind, with random 4-bit weights.
+// The weights of a model of the Llama architecture, on the device.
 #pragma once
 
 #include <kerjit/kerjit.hpp>
 
-#include <cmath>
-#include <cstdint>
+#include <functional>
+#include <string>
+#include <utility>
 #include <vector>
+
+#include "config.hpp"
 
 namespace transformer {
 
 namespace kj = kerjit;
 
-struct shape {
-  int layers;
-  int width;
-  int hidden;  ///< The feed-forward network's width.
-  int heads;
-  int kv_heads;
-  int head_size;
-  int context;
-  int vocabulary;
-};
-KJ_STRUCT(shape, layers, width, hidden, heads, kv_heads, head_size, context, vocabulary)
+/// Weights as they are. The other kind of matrix is `four_bit_matrix`.
+template <class T>
+struct dense_matrix {
+  using number = T;
 
-inline constexpr shape large{32, 4096, 14336, 32, 8, 128, 4096, 32000};
-inline constexpr shape small{12, 768, 2048, 12, 4, 64, 1024, 32000};
-inline constexpr shape tiny{2, 256, 768, 4, 2, 64, 1024, 512};
+  dense_matrix(kj::queue& /*unused*/, kj::strided_view<T, 2> rows) : weights{std::move(rows)} {}
 
-inline constexpr float norm_epsilon = 1e-5F;
-inline constexpr float rope_base = 10000;
+  /// The right side of a product, with a column for each output.
+  [[nodiscard]] kj::strided_view<T, 2> factor(kj::queue& /*unused*/) const { return transposed(weights); }
 
-/// This many weights, or activations, share a scale.
-inline constexpr int block_size = 32;
-/// Signed nibbles. A word's four low nibbles come first, then its four high ones.
-using weight_block = kj::vec<std::uint32_t, 4>;
-
-struct matrix {
-  int rows;
-  int columns;
-  kj::buffer<weight_block> blocks;
-  kj::buffer<kj::half> scales;
+  kj::strided_view<T, 2> weights;
 };
 
-struct layer {
-  kj::buffer<float> attention_gain;
-  matrix qkv;  ///< The rows of the query heads, then of the key heads, then of the value heads.
-  matrix output;
-  kj::buffer<float> ffn_gain;
-  matrix gate_and_up;
-  matrix down;
-  /// By head and position. They start random, as if a prompt had filled them.
-  kj::buffer<kj::half> keys;
-  kj::buffer<kj::half> values;
-};
+/// Writes the tensor that has this name in a checkpoint, and must have this shape.
+template <class T>
+using tensor_source = std::function<void(const std::string&, const std::vector<std::int64_t>&, kj::view<T>)>;
 
+template <class Matrix>
 struct model {
-  shape size;
-  kj::buffer<kj::half> embeddings;
+  using number = Matrix::number;
+
+  struct layer {
+    kj::buffer<number> attention_gain;
+    Matrix qkv;  ///< The rows of the query heads, then of the key heads, then of the value heads.
+    Matrix output;
+    kj::buffer<number> ffn_gain;
+    Matrix gate, up, down;
+  };
+
+  config size;
+  kj::ndarray<number, 2> embeddings;
   std::vector<layer> layers;
-  kj::buffer<float> final_gain;
-  matrix classifier;
+  kj::buffer<number> final_gain;
+  Matrix classifier;
 };
 
-/// Makes parameters on the device, each from a seed of its own.
-class random_parameters {
- public:
-  explicit random_parameters(const kj::queue& q) : q_{q} {}
+template <class Matrix, class T = Matrix::number>
+model<Matrix> load_model(kj::queue& q, const config& c, const tensor_source<T>& read) {
+  const auto gain = [&](const std::string& name) {
+    kj::buffer<T> all{q, c.width};
+    read(name + ".weight", {c.width}, all);
+    return all;
+  };
+  const auto rows = [&](const std::string& name, int outputs, int inputs) {
+    kj::ndarray<T, 2> all{q, {outputs, inputs}};
+    read(name + ".weight", {outputs, inputs}, all.elements());
+    return all;
+  };
+  const auto qkv = [&](const std::string& prefix) {
+    kj::ndarray<T, 2> all{q, {(c.heads + 2 * c.kv_heads) * c.head_size, c.width}};
+    int first = 0;
+    for (const auto& [name, heads] :
+         {std::pair{"q_proj", c.heads}, {"k_proj", c.kv_heads}, {"v_proj", c.kv_heads}}) {
+      const int count = heads * c.head_size;
+      q.copy(rows(prefix + name, count, c.width), all.slice(kj::between{first, first + count}, kj::all));
+      first += count;
+    }
+    // A checkpoint turns each element with one that is half a head away. Here they become neighbours.
+    const auto turned = all.slice(kj::between{0, (c.heads + c.kv_heads) * c.head_size}, kj::all);
+    q.assign(reshaped(turned, {-1, c.head_size / 2, 2, c.width}),
+             transposed(reshaped(turned, {-1, 2, c.head_size / 2, c.width}), 1, 2));
+    return all;
+  };
 
-  template <class T>
-  kj::buffer<T> normal(std::int64_t count, double mean, double deviation) {
-    const auto draw = [](kj::var<std::int64_t> i, kj::var<int> seed) {
-      return kj::random_stream{seed, i}.normal();
-    };
-    const kj::buffer<T> made{q_, count};
-    q_.assign(made, mean + deviation * kj::elementwise(draw, kj::iota{count}, ++seed_));
-    return made;
+  const auto embeddings = rows("model.embed_tokens", c.vocabulary, c.width);
+  std::vector<typename model<Matrix>::layer> layers;
+  for (int n = 0; n < c.layers; ++n) {
+    const std::string prefix = "model.layers." + std::to_string(n) + ".";
+    layers.push_back({.attention_gain = gain(prefix + "input_layernorm"),
+                      .qkv = {q, qkv(prefix + "self_attn.")},
+                      .output = {q, rows(prefix + "self_attn.o_proj", c.width, c.heads * c.head_size)},
+                      .ffn_gain = gain(prefix + "post_attention_layernorm"),
+                      .gate = {q, rows(prefix + "mlp.gate_proj", c.hidden, c.width)},
+                      .up = {q, rows(prefix + "mlp.up_proj", c.hidden, c.width)},
+                      .down = {q, rows(prefix + "mlp.down_proj", c.width, c.hidden)}});
   }
+  return {c, embeddings, layers, gain("model.norm"),
+          Matrix{q, c.ties_embeddings ? embeddings : rows("lm_head", c.vocabulary, c.width)}};
+}
 
-  /// It multiplies the size of a vector's elements by about `gain`.
-  matrix weights(int rows, int columns, double gain) {
-    const auto draw = [](kj::var<std::int64_t> i, kj::var<int> seed) {
-      return kj::random_stream{seed, i}.bits4();
-    };
-    const std::int64_t count = std::int64_t{rows} * columns / block_size;
-    const kj::buffer<weight_block> blocks{q_, count};
-    q_.assign(blocks, kj::elementwise(draw, kj::iota{count}, ++seed_));
-    constexpr double mean_square_nibble = 21.5;
-    return {rows, columns, blocks,
-            normal<kj::half>(count, 0, gain / std::sqrt(mean_square_nibble * columns))};
-  }
-
- private:
-  kj::queue q_;
-  int seed_ = 0;
-};
-
-inline model random_model(const kj::queue& q, const shape& s) {
-  random_parameters random{q};
-  const auto gain = [&] { return random.normal<float>(s.width, 1, 0.2); };
-  const std::int64_t cached = std::int64_t{s.kv_heads} * s.context * s.head_size;
-  const double branch = 1 / std::sqrt(s.layers);  // Keeps the sum of all layers' outputs near 1.
-  std::vector<layer> layers;
-  layers.reserve(s.layers);
-  for (int n = 0; n < s.layers; ++n) {
-    layers.push_back({.attention_gain = gain(),
-                      .qkv = random.weights((s.heads + 2 * s.kv_heads) * s.head_size, s.width, 1),
-                      .output = random.weights(s.width, s.width, branch),
-                      .ffn_gain = gain(),
-                      .gate_and_up = random.weights(2 * s.hidden, s.width, 1),
-                      .down = random.weights(s.width, s.hidden, branch),
-                      .keys = random.normal<kj::half>(cached, 0, 3),
-                      .values = random.normal<kj::half>(cached, 0, 1)});
-  }
-  return {s, random.normal<kj::half>(std::int64_t{s.vocabulary} * s.width, 0, 1), layers, gain(),
-          random.weights(s.vocabulary, s.width, 1)};
+/// The activation of the feed-forward network, for array expressions and for kernels.
+auto swiglu(const auto& gate, const auto& up) {
+  return kj::fast::divide(gate, 1.0F + kj::fast::exp(-gate)) * up;
 }
 
 }  // namespace transformer

@@ -22,9 +22,10 @@ check() {
   export GTEST_FILTER=-$left_out
   if [ "$1" = racecheck ]; then
     GTEST_FILTER+=:$left_out_of_racecheck
-    # It takes up to a second for each token, iteration or matrix product, so these get their tiny problems.
-    case ${2##*/} in conjugate_gradient | cublas_block | nbody | transformer) size=(tiny) ;; esac
+    # It takes up to a second for each iteration or matrix product, so these get their tiny problems.
+    case ${2##*/} in conjugate_gradient | cublas_block | nbody) size=(tiny) ;; esac
   fi
+  [ "${2##*/}" != transformer ] || size=(--weights q4 --most-tokens 3 "$logs/checkpoint" 1 2 3)
   [ -n "${3:-}" ] || unset GTEST_TOTAL_SHARDS
   if env ${3:+"GTEST_SHARD_INDEX=$3"} compute-sanitizer --tool "$1" --error-exitcode 1 --report-api-errors no \
     --target-processes application-only "$2" "${size[@]}" >"$log" 2>&1; then
@@ -35,6 +36,8 @@ check() {
   fi
 }
 export -f check
+mkdir -p "$logs/checkpoint"
+PATH=/usr/bin:$PATH python3 -B "$(dirname "$0")/../transformer/checkpoints.py" "$logs/checkpoint"
 export GTEST_TOTAL_SHARDS=$jobs
 
 for tool in "${tools[@]}"; do
