@@ -1,5 +1,4 @@
-// Rows, products, sorts and gathers as array calls, beside cuBLAS, CUB and PyTorch. Every side runs as a
-// graph.
+// Rows, products, sorts and gathers as array calls, beside cuBLAS, CUB and PyTorch. Every side runs as a graph, and the short calls also one by one and in a batch, beside eager PyTorch.
 #include <cmath>
 
 #include "bench/arrays/cub_sort.hpp"
@@ -15,6 +14,20 @@ void race_python(contest& run, const std::string& name, double target, const std
   if (!run.results.wants(name)) return;
   const entrant ours = run.best_of({{"", [&](int) { work(); }}});
   run.add_python_rows(name, ours, median_seconds({ours.seconds_of_a_call}, 5)[0], target);
+}
+
+/// For a call that is short enough for the host's part to show.
+void race_python_every_way(contest& run, const std::string& name, double target, const std::function<void()>& work) {
+  constexpr int calls = 50;
+  if (!run.results.wants(name)) return;
+  race_python(run, name, target, work);
+  for (const bool is_batched : {false, true}) {
+    const trial all = timed([&] {
+      for (int n = 0; n < calls; ++n) is_batched ? run.q.batch(work) : work();
+      run.q.wait();
+    });
+    run.add_python_rows(name + ", eager", {is_batched ? "in a batch" : "direct", all}, median_seconds({all})[0] / calls, target);
+  }
 }
 
 template <class E>
@@ -130,6 +143,20 @@ void row_sorts(contest& run) {
   }
 }
 
+void short_calls(contest& run) {
+  queue& q = run.q;
+  const auto x = noise<bf16>(q, {32, 768}, 1);
+  const auto w = noise<bf16>(q, {2304, 768}, 2);
+  const ndarray<bf16, 2> y{q, {32, 2304}};
+  const auto keys = noise<float>(q, {32, 1000}, 3);
+  const ndarray<float, 2> out{q, keys.extents()};
+  race_python_every_way(run, "product of 32 x 2304 x 768", 0.85, [&] { q.assign(y, matmul(x, transposed(w))); });
+  race_python_every_way(run, "softmax of 32 x 1000", 1, [&] { q.assign(out, softmax(keys)); });
+  race_python_every_way(run, "sort of 32 x 1000", 1.5, [&] { q.sort(out, keys); });
+  const auto cool = [](const var<float>& logit) { return logit / 0.8F; };
+  race_python_every_way(run, "softmax of 32 x 1000 through elementwise", 1, [&] { q.assign(out, softmax(elementwise(cool, keys))); });
+}
+
 void samplers(contest& run) {
   queue& q = run.q;
   for (const int batch : {1, 32}) {
@@ -137,7 +164,7 @@ void samplers(contest& run) {
     const ndarray<float, 2> best{q, {batch, 50}};
     const ndarray<i64, 2> ids{q, {batch, 50}};
     const ndarray<i64, 2> tokens{q, {batch, 1}};
-    race_python(run, fmt::format("sampler, batch {}", batch), 2, [&] {
+    race_python_every_way(run, fmt::format("sampler, batch {}", batch), 2, [&] {
       q.top_k(best, ids, logits);
       q.inclusive_scan(best, softmax(best / 0.8F), plus{}, last);
       const auto mass = reduce(where(best >= 0.9F, best, 1.0F), minimum{}, last);
@@ -156,9 +183,9 @@ void gathers(contest& run) {
     const buffer<i64> indices{q, count};
     q.assign(indices, min(random_uniform(2, {count}) * rows, rows - 1));
     const std::string size = fmt::format("{} of {} x {}", count, rows, width);
-    race_python(run, "take, " + size, 1, [&] { q.assign(some, take(table, indices)); });
-    race_python(run, "scatter, " + size, 1, [&] { q.scatter(table, indices, some); });
-    race_python(run, "scatter with plus, " + size, 1, [&] { q.scatter(table, indices, some, plus{}); });
+    race_python_every_way(run, "take, " + size, 1, [&] { q.assign(some, take(table, indices)); });
+    race_python_every_way(run, "scatter, " + size, 1, [&] { q.scatter(table, indices, some); });
+    race_python_every_way(run, "scatter with plus, " + size, 1, [&] { q.scatter(table, indices, some, plus{}); });
   }
 }
 
@@ -170,7 +197,7 @@ int main(int argc, char** argv) {
   return kerjit::bench::run("Array calls", argc, argv, [](kerjit::bench::report& results) {
     tiled::contest run{results, "torch_peers.py"};
     for (const auto& part : {tiled::row_expressions, tiled::matrix_products, tiled::product_epilogues,
-                             tiled::long_sorts, tiled::row_sorts, tiled::samplers, tiled::gathers})
+                             tiled::long_sorts, tiled::row_sorts, tiled::short_calls, tiled::samplers, tiled::gathers})
       part(run);
   });
 }

@@ -52,9 +52,22 @@ def gathers():
     return cases
 
 
+def short_calls():
+    x, w, keys = noise(32, 768, dtype=torch.bfloat16), noise(2304, 768, dtype=torch.bfloat16), noise(32, 1000)
+    calls = {"product of 32 x 2304 x 768": lambda: F.linear(x, w), "softmax of 32 x 1000": lambda: keys.softmax(-1),
+             "sort of 32 x 1000": keys.sort, "softmax of 32 x 1000 through elementwise": lambda: (keys / 0.8).softmax(-1)}
+    return [(name, "PyTorch", call) for name, call in calls.items()]
+
+
+def eager():
+    samplers = [case for case in sorts() if case[0].startswith("sampler")]
+    return [(f"{name}, eager", peer, call) for name, peer, call in samplers + gathers() + short_calls()]
+
+
 def cases_of(make, *arguments):
-    return None, make(*arguments)
+    return 50 if make is eager else None, make(*arguments)
 
 
 if __name__ == "__main__":
-    python_peers.run(cases_of, [*((rows, width) for width in (128, 1000, 4096, 12345, 32768, 131072)), (epilogues,), (sorts,), (gathers,)])
+    python_peers.run(cases_of, [*((rows, width) for width in (128, 1000, 4096, 12345, 32768, 131072)), (epilogues,), (sorts,), (gathers,),
+                                (short_calls,), (eager,)])
