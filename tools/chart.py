@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Draws docs/performance.svg from the tables of docs/performance.md. With --check, fails if it is out of date."""
+"""Draws docs/performance.svg from the tables under docs/performance/. With --check, fails if it is out of date."""
 
 import math
 import re
@@ -62,17 +62,17 @@ STYLE = """
 """
 
 
-def table_rows(page):
+def table_rows(pages):
     """Each row of each table, as (heading, cells)."""
-    for table in re.findall(r"(?:^\|.*\n)+", page, re.M):
+    for table in re.findall(r"(?:^\|.*\n)+", pages, re.M):
         heading, _, *rows = ([cell.strip(" *") for cell in line.split("|")[1:-1]] for line in table.splitlines())
         yield from ((heading, row) for row in rows)
 
 
-def speed_up(page, row, column):
+def speed_up(pages, row, column):
     name, _, ordinal = column.partition("#")
     steps = row.split(" > ")
-    for heading, cells in table_rows(page):
+    for heading, cells in table_rows(pages):
         places = [n for n, each in enumerate(heading) if each == name][int(ordinal or 1) - 1 :]
         if places and cells[0].startswith(steps[0]):
             steps.pop(0)
@@ -80,7 +80,7 @@ def speed_up(page, row, column):
                 return figure[1]
         if not steps:
             break
-    sys.exit(f"chart.py: performance.md has no speed-up in the row '{row}' and the column '{column}'")
+    sys.exit(f"chart.py: no page under docs/performance/ has a speed-up in the row '{row}' and the column '{column}'")
 
 
 def x_of(ratio):
@@ -91,7 +91,7 @@ def text(x, y, words, anchor="start", kind=""):
     return f'<text x="{x:g}" y="{y}" text-anchor="{anchor}" class="{kind}">{escape(words)}</text>'
 
 
-def draw(page):
+def draw(pages):
     marks = [text(tick_x, 46, f"{tick:g}x", "middle", "tick") for tick in TICKS for tick_x in [x_of(tick)]]
     marks.append(text(x_of(4), 24, "Speed-up over the peer, on a logarithmic scale", "middle", "tick"))
     y = 48
@@ -102,7 +102,7 @@ def draw(page):
         for tick in TICKS:
             marks.append(f'<path d="M{x_of(tick)} {y}v{LINE * len(bars)}" class="{"par" if tick == 1 else "grid"}"/>')
         for label, row, column in bars:
-            figure = speed_up(page, row, column)
+            figure = speed_up(pages, row, column)
             left, right = sorted([x_of(1), x_of(float(figure))])
             kind = "faster" if float(figure) >= 1 else "slower"
             marks.append(f'<rect x="{left}" y="{y + 4}" width="{right - left:.1f}" height="14" class="{kind}"/>')
@@ -123,11 +123,11 @@ def draw(page):
 def main():
     if sys.argv[1:] not in ([], ["--check"]):
         sys.exit("usage: tools/chart.py [--check]")
-    chart = draw((DOCS / "performance.md").read_text())
+    chart = draw("\n".join(page.read_text() for page in sorted((DOCS / "performance").glob("*.md"))))
     if not sys.argv[1:]:
         (DOCS / "performance.svg").write_text(chart)
     elif (DOCS / "performance.svg").read_text() != chart:
-        sys.exit("docs/performance.svg differs from the page's tables: run tools/chart.py")
+        sys.exit("docs/performance.svg differs from the pages' tables: run tools/chart.py")
 
 
 if __name__ == "__main__":
