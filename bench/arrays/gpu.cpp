@@ -1,4 +1,5 @@
-// Rows, products, sorts and gathers as array calls, beside cuBLAS, CUB and PyTorch. Every side runs as a graph, and the short calls also one by one and in a batch, beside eager PyTorch.
+// Rows, products, sorts and gathers as array calls, beside cuBLAS, CUB and PyTorch. Every side runs as a
+// graph, and the short calls also one by one and in a batch, beside eager PyTorch.
 #include <cmath>
 
 #include "bench/arrays/cub_sort.hpp"
@@ -17,7 +18,8 @@ void race_python(contest& run, const std::string& name, double target, const std
 }
 
 /// For a call that is short enough for the host's part to show.
-void race_python_every_way(contest& run, const std::string& name, double target, const std::function<void()>& work) {
+void race_python_every_way(contest& run, const std::string& name, double target,
+                           const std::function<void()>& work) {
   constexpr int calls = 50;
   if (!run.results.wants(name)) return;
   race_python(run, name, target, work);
@@ -26,7 +28,8 @@ void race_python_every_way(contest& run, const std::string& name, double target,
       for (int n = 0; n < calls; ++n) is_batched ? run.q.batch(work) : work();
       run.q.wait();
     });
-    run.add_python_rows(name + ", eager", {is_batched ? "in a batch" : "direct", all}, median_seconds({all})[0] / calls, target);
+    run.add_python_rows(name + ", eager", {is_batched ? "in a batch" : "direct", all},
+                        median_seconds({all})[0] / calls, target);
   }
 }
 
@@ -150,11 +153,13 @@ void short_calls(contest& run) {
   const ndarray<bf16, 2> y{q, {32, 2304}};
   const auto keys = noise<float>(q, {32, 1000}, 3);
   const ndarray<float, 2> out{q, keys.extents()};
-  race_python_every_way(run, "product of 32 x 2304 x 768", 0.85, [&] { q.assign(y, matmul(x, transposed(w))); });
+  race_python_every_way(run, "product of 32 x 2304 x 768", 0.85,
+                        [&] { q.assign(y, matmul(x, transposed(w))); });
   race_python_every_way(run, "softmax of 32 x 1000", 1, [&] { q.assign(out, softmax(keys)); });
   race_python_every_way(run, "sort of 32 x 1000", 1.5, [&] { q.sort(out, keys); });
   const auto cool = [](const var<float>& logit) { return logit / 0.8F; };
-  race_python_every_way(run, "softmax of 32 x 1000 through elementwise", 1, [&] { q.assign(out, softmax(elementwise(cool, keys))); });
+  race_python_every_way(run, "softmax of 32 x 1000 through elementwise", 1,
+                        [&] { q.assign(out, softmax(elementwise(cool, keys))); });
 }
 
 void samplers(contest& run) {
@@ -185,7 +190,8 @@ void gathers(contest& run) {
     const std::string size = fmt::format("{} of {} x {}", count, rows, width);
     race_python_every_way(run, "take, " + size, 1, [&] { q.assign(some, take(table, indices)); });
     race_python_every_way(run, "scatter, " + size, 1, [&] { q.scatter(table, indices, some); });
-    race_python_every_way(run, "scatter with plus, " + size, 1, [&] { q.scatter(table, indices, some, plus{}); });
+    race_python_every_way(run, "scatter with plus, " + size, 1,
+                          [&] { q.scatter(table, indices, some, plus{}); });
   }
 }
 
@@ -196,8 +202,9 @@ int main(int argc, char** argv) {
   namespace tiled = kerjit::bench::tiled;
   return kerjit::bench::run("Array calls", argc, argv, [](kerjit::bench::report& results) {
     tiled::contest run{results, "torch_peers.py"};
-    for (const auto& part : {tiled::row_expressions, tiled::matrix_products, tiled::product_epilogues,
-                             tiled::long_sorts, tiled::row_sorts, tiled::short_calls, tiled::samplers, tiled::gathers})
+    for (const auto& part :
+         {tiled::row_expressions, tiled::matrix_products, tiled::product_epilogues, tiled::long_sorts,
+          tiled::row_sorts, tiled::short_calls, tiled::samplers, tiled::gathers})
       part(run);
   });
 }

@@ -134,7 +134,7 @@ class command_list {
 
   argument_block block_of(std::size_t n);
   void add_note(launch_note note, std::span<const std::byte> arguments);
-  void plan_loops();
+  void plan_loops(bool is_checked);
   [[nodiscard]] branching plan_branches(const backend::device_limits& device) const;
   void plan_overlap(const backend::device_limits& device, std::span<const std::uint8_t> branch_of);
 

@@ -48,8 +48,8 @@ void command_list::plan(ordered_stream& stream, ordering how) {
       launch->arguments.set_fault_record(fault_record_);
     }
   }
-  plan_loops();
   const device_resources& device = stream.device();
+  plan_loops(device.settings().compile.checks != 0);
   if (!device.has().graphs) return;
   // Branches that wait behind a spinner can hold up other streams, which share the device's channels.
   const bool may_branch = how == ordering::by_hazards && device.settings().overlap && !may_spin_;
@@ -59,11 +59,12 @@ void command_list::plan(ordered_stream& stream, ordering how) {
   if (device.overlaps()) plan_overlap(device.limits(), order.branch_of);
 }
 
-void command_list::plan_loops() {
+void command_list::plan_loops(bool is_checked) {
   std::vector<std::size_t> open;
   std::size_t last_to_assert = 0;
   for (std::size_t n = 0; n < size(); ++n) {
-    if (notes_[n].variant && notes_[n].variant->reports_faults) last_to_assert = n;
+    if (notes_[n].variant && notes_[n].variant->reports_faults && (is_checked || kernel_of(n).uses.faults))
+      last_to_assert = n;
     if (std::holds_alternative<backend::loop_start>(commands_[n])) open.push_back(n);
     auto* const end = std::get_if<backend::loop_end>(&commands_[n]);
     if (end == nullptr) continue;

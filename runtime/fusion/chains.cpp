@@ -67,23 +67,31 @@ class chain_finder {
  private:
   void explain(std::size_t n, std::string_view cause) const {
     if (job_.logs())
-      job_.log(work_.kernel_of(n).name, fmt::format("not fused with {} before it, because {}",
+      job_.log(work_.kernel_of(n).name, fmt::format("not chained to {} before it, because {}",
                                                     support::quote(work_.kernel_of(n - 1).name), cause));
   }
 
   [[nodiscard]] bool are_alike(std::size_t a, std::size_t b) const {
-    if (work_.launch_at(a) == nullptr || work_.launch_at(b) == nullptr) return false;
+    if (work_.launch_at(a) == nullptr || work_.launch_at(b) == nullptr) {
+      if (job_.logs() && work_.launch_at(b) != nullptr)
+        job_.log(work_.kernel_of(b).name,
+                 "not chained to earlier launches, because a copy, a fill or a loop's edge comes before it");
+      return false;
+    }
     for (const std::size_t n : {a, b}) {
       const std::string_view obstacle = obstacle_to_linking(work_, n);
       if (obstacle.empty()) continue;
       if (job_.logs())
-        job_.log(work_.kernel_of(n).name, fmt::format("no part of a fused chain, because {}", obstacle));
+        job_.log(work_.kernel_of(n).name, fmt::format("not chained to its neighbours, because {}", obstacle));
       return false;
     }
     const bool have_one_range = work_.kernel_of(a).rank == work_.kernel_of(b).rank &&
                                 std::memcmp(work_.arguments_of(a).data(), work_.arguments_of(b).data(),
                                             offsetof(ir::launch_values, fault_record)) == 0;
-    if (!have_one_range) explain(b, "their ranges differ");
+    if (!have_one_range)
+      explain(b,
+              "their ranges differ; an assignment has a range of rows and columns only if it broadcasts or "
+              "has gaps");
     return have_one_range;
   }
 
@@ -114,8 +122,9 @@ class chain_finder {
         cause = "the kernel would be too large";
       } else if (const auto verdict = places.add(next, work_.arguments_of(n));
                  verdict != chain_places::verdict::added) {
-        cause = verdict == chain_places::verdict::full ? "the kernel would touch too many places"
-                                                       : "one item may touch what another writes";
+        cause = verdict == chain_places::verdict::full
+                    ? "the kernel would touch too many places"
+                    : "their indices do not show that each item touches only its own elements";
       }
       if (!cause.empty() && n > first) explain(n, cause);
       if (!cause.empty()) break;

@@ -182,10 +182,12 @@ bool fusion_job::apply(const command_list& work, std::vector<proposal> proposals
       give_up(own, failure.what());
       continue;
     }
-    if (logs())
+    if (logs()) {
       log(own.source->kernel->metadata().name,
-          "fused from " + std::to_string(own.members.size()) +
-              (own.facts.side_by_side != 0 ? " launches, side by side" : " launches"));
+          own.facts.side_by_side != 0
+              ? "fused: " + std::to_string(own.members.size()) + " launches run side by side"
+              : "fused into one kernel");
+    }
   }
   if (accepted.empty()) return false;
 

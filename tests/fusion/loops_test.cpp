@@ -100,6 +100,12 @@ TEST_F(loops, a_failed_assertion_ends_one) {
   q.repeat_while(again, [&] { q.launch(step, 1, again, count); });
   KJ_EXPECT_ERROR(device_fault, "assertion failed", q.wait());
   EXPECT_EQ(counted(), 7);
+
+  if (setting("KERJIT_CHECK", 0) != 0) return;  // There, any kernel can fail.
+  q.launch(step, 1, again, count);
+  count_to(count, 20);
+  KJ_EXPECT_ERROR(device_fault, "assertion failed", q.wait());
+  EXPECT_EQ(counted(), 20) << "a loop that cannot fail runs to its end";
 }
 
 TEST_F(loops, a_body_that_throws_leaves_nothing_behind) {

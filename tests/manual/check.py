@@ -14,7 +14,7 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("samples/**/*.md")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("samples/**/*.md")]
 QUOTED = {ROOT / "docs/pytorch.md": ROOT / "samples/pytorch/operators.cpp"}
 FENCED = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.M | re.S)
 DEFINITION = re.compile(r"const kj::(kernel|function) |struct |KJ_STRUCT|template |[\s}]|//|$")

@@ -54,4 +54,8 @@ int cublasSswap(cublasContext* library, int size, float* first, int first_step, 
                 int second_step);
 }  // namespace launching
 
+namespace graphs {
+using launching::a, launching::b, launching::count, launching::decode, launching::step;
+}  // namespace graphs
+
 }  // namespace manual
