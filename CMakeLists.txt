@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(kerjit VERSION 0.1.0 DESCRIPTION "GPU and CPU kernels from C++ lambdas" LANGUAGES C CXX)
+project(kerjit VERSION 0.2.0 DESCRIPTION "GPU and CPU kernels from C++ lambdas" LANGUAGES C CXX)
 
 option(KERJIT_CUDA "Build the CUDA back end" ON)
 string(COMPARE EQUAL "${CMAKE_SYSTEM_PROCESSOR}" x86_64 kerjit_on_x86_64)

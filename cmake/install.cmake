@@ -18,7 +18,8 @@ install(DIRECTORY include/kerjit TYPE INCLUDE)
 install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
 
 configure_file(cmake/kerjitConfig.cmake kerjitConfig.cmake COPYONLY)
-write_basic_package_version_file(kerjitConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+# A project that asks for an earlier release builds with this one.
+write_basic_package_version_file(kerjitConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 export(EXPORT kerjit NAMESPACE kerjit:: FILE kerjitTargets.cmake)
 install(EXPORT kerjit NAMESPACE kerjit:: FILE kerjitTargets.cmake DESTINATION ${package_dir})
 install(FILES ${PROJECT_BINARY_DIR}/kerjitConfig.cmake ${PROJECT_BINARY_DIR}/kerjitConfigVersion.cmake

@@ -125,7 +125,7 @@ const link& link_maker::for_launch(std::span<const std::byte> arguments) {
 ir::function link_maker::settled(outcomes known) const {
   const support::default_arithmetic folding;
   ir::rewriter out{kernel_};
-  const ir::function f = passes::simplify(out.rewrite([&](value v) {
+  ir::function f = passes::simplify(out.rewrite([&](value v) {
     const auto n = static_cast<std::size_t>(std::ranges::find(guards_, v) - guards_.begin());
     const outcomes own = n < guards_.size() ? known >> (2 * n) : 0;
     return (own & 1U) != 0 ? out.number(ir::type::boolean, (own & 2U) != 0 ? 1 : 0) : out.copy(v);

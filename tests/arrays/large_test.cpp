@@ -15,7 +15,7 @@ TEST(large_arrays, gathers_rows_and_sorts_reach_past_32_bits) {
   constexpr std::int64_t last = (rows * 1024) - 1;
   queue q = shared_queue();
   const ndarray<byte, 2> x{q, {rows, 1024}};
-  const view<byte> flat = x.elements();
+  const view<byte>& flat = x.elements();
   q.fill(x, byte{1});
   const buffer<std::int64_t> places{q, {last, 5, last - 1024, last - 2048, last, 6}};
   q.scatter(flat, places, buffer<byte>{q, {2, 3, 4, 6, 7, 8}});

@@ -318,9 +318,9 @@ bytes bytes_of(const R& elements) {
   };
   if constexpr (device_range<R>) {
     const view<typename R::element_type>& memory = elements;
-    return erased(access::state(memory).erased(), access::address(memory));
+    return erased(access::state(memory).erased(), static_cast<const void*>(access::address(memory)));
   } else {
-    return erased(nullptr, std::data(elements));
+    return erased(nullptr, static_cast<const void*>(std::data(elements)));
   }
 }
 

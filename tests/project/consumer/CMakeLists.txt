@@ -7,7 +7,7 @@ if(GIT_URL)
   FetchContent_Declare(kerjit GIT_REPOSITORY ${GIT_URL} GIT_TAG ${GIT_TAG})
   FetchContent_MakeAvailable(kerjit)
 else()
-  find_package(kerjit 0.1 REQUIRED)
+  find_package(kerjit 0.1 REQUIRED) # As the first release's manual has it.
 endif()
 
 add_executable(saxpy saxpy.cpp)
