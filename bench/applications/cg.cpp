@@ -27,13 +27,15 @@ void compare(report& results, queue& q, int side) {
     // The peers are told the count, and never test for convergence.
     const std::vector<double> seconds =
         median_seconds({timed(solve), timed(library_solver(system, scalars::on_host, iterations)),
-                        timed(library_solver(system, scalars::on_device, iterations))},
+                        timed(library_solver(system, scalars::on_device, iterations)),
+                        timed(library_solver(system, scalars::in_graph, iterations))},
                        7);
     require(q.reduce(abs(ours - theirs) < 1e-8, logical_and{}).get(), name);
     const std::string row = fmt::format("{}: {}", name, how);
     const double target = side == 1024 ? 1.5 : 0;
     results.add({row, "cuSPARSE, host scalars", seconds[0] / iterations, seconds[1] / iterations, target});
     results.add({row, "cuSPARSE, device scalars", seconds[0] / iterations, seconds[2] / iterations, target});
+    results.add({row, "cuSPARSE, in a graph", seconds[0] / iterations, seconds[3] / iterations});
   }
 }
 

@@ -26,10 +26,12 @@ __global__ void after_residual(coefficients* c) { c->after_residual(); }
 
 class solver {
  public:
-  solver(const sparse_system& system, scalars place) : s_{system}, on_device_{place == scalars::on_device} {
+  solver(const sparse_system& system, scalars place)
+      : s_{system}, on_device_{place != scalars::on_host}, has_graph_{place == scalars::in_graph} {
     check(cudaMemcpy(device_scalars_.get(), &host_scalars_, sizeof host_scalars_, cudaMemcpyDefault));
     check(cublasCreate(&blas_));
     check(cublasSetStream(blas_, stream_.get()));
+    check(cublasSetWorkspace(blas_, workspace_.get(), workspace_bytes));
     check(cublasSetPointerMode(blas_, on_device_ ? CUBLAS_POINTER_MODE_DEVICE : CUBLAS_POINTER_MODE_HOST));
     check(cusparseCreate(&sparse_));
     check(cusparseSetStream(sparse_, stream_.get()));
@@ -52,13 +54,26 @@ class solver {
   }
 
   void run(int iterations) {
-    coefficients* const c = on_device_ ? device_scalars_.get() : &host_scalars_;
+    check(cudaMemsetAsync(s_.x, 0, s_.rows * sizeof(double), stream_.get()));
+    check(cublasDcopy(blas_, s_.rows, s_.b, 1, r_.get(), 1));
+    check(cublasDcopy(blas_, s_.rows, s_.b, 1, p_.get(), 1));
+    check(cublasDdot(blas_, s_.rows, r_.get(), 1, r_.get(), 1, &own_scalars()->rr));
+    constexpr int in_graph = 16;
+    if (has_graph_ && !graph_) graph_ = stream_.capture([&] { iterate(in_graph); });
+    for (; has_graph_ && iterations >= in_graph; iterations -= in_graph) graph_();
+    iterate(iterations);
+    stream_.wait();
+  }
+
+ private:
+  static constexpr std::size_t workspace_bytes = 32 << 20;
+
+  coefficients* own_scalars() { return on_device_ ? device_scalars_.get() : &host_scalars_; }
+
+  void iterate(int iterations) {
+    coefficients* const c = own_scalars();
     const int n = s_.rows;
     double *const r = r_.get(), *const p = p_.get(), *const ap = ap_.get();
-    check(cudaMemsetAsync(s_.x, 0, n * sizeof(double), stream_.get()));
-    check(cublasDcopy(blas_, n, s_.b, 1, r, 1));
-    check(cublasDcopy(blas_, n, s_.b, 1, p, 1));
-    check(cublasDdot(blas_, n, r, 1, r, 1, &c->rr));
     for (int done = 0; done < iterations; ++done) {
       product(cusparseSpMV, storage_.get());
       check(cublasDdot(blas_, n, p, 1, ap, 1, &c->p_ap));
@@ -69,10 +84,8 @@ class solver {
       on_device_ ? launch_on(stream_.get(), after_residual, 1, 1, 0, c) : c->after_residual();
       check(cublasDgeam(blas_, CUBLAS_OP_N, CUBLAS_OP_N, n, 1, &c->beta, p, n, &c->one, r, n, p, n));
     }
-    stream_.wait();
   }
 
- private:
   template <class Call, class Last>
   void product(Call call, Last last) {
     const double one = 1, zero = 0;
@@ -82,7 +95,10 @@ class solver {
 
   sparse_system s_;
   bool on_device_;
+  bool has_graph_;
   cuda_stream stream_;
+  std::function<void()> graph_;
+  std::shared_ptr<char> workspace_ = allocate<char>(workspace_bytes);
   coefficients host_scalars_{};
   std::shared_ptr<coefficients> device_scalars_ = allocate<coefficients>(1);
   std::shared_ptr<double> r_ = allocate<double>(s_.rows), p_ = allocate<double>(s_.rows),

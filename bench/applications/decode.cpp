@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <any>
+#include <iterator>
 
 #include "bench/applications/applications.hpp"
 #include "bench/applications/decode_peer.hpp"
@@ -123,7 +125,10 @@ void compare(report& results, queue& q, const transformer::config& size, double 
   const graph recorded = q.record(step);
   std::vector<trial> trials{generating(count, step), generating(count, [&] { q.batch(step); }),
                             generating(count, [&] { q.launch(recorded); })};
-  for (const auto& theirs : peer_decoders(copy.addresses, stream)) {
+  std::vector<std::function<void()>> peers;
+  for (const overlap how : overlaps)
+    std::ranges::move(peer_decoders(copy.addresses, stream, how), std::back_inserter(peers));
+  for (const auto& theirs : peers) {
     generating(1, step)();
     generating(1, theirs)();
     const auto difference = ours.logits() - logits;
@@ -134,7 +139,7 @@ void compare(report& results, queue& q, const transformer::config& size, double 
   const std::vector<double> seconds = median_seconds(trials, 5);
   double plain = seconds[3];
   double plain_graph = seconds[4];
-  for (std::size_t n = 5; n < seconds.size(); n += 2) {
+  for (std::size_t n = 5; n < 3 + (2 * peers.size() / overlaps.size()); n += 2) {
     plain = std::min(plain, seconds[n]);
     plain_graph = std::min(plain_graph, seconds[n + 1]);
   }
@@ -143,6 +148,7 @@ void compare(report& results, queue& q, const transformer::config& size, double 
   results.add({name + ": batch", "plain launches", seconds[1], plain, target, bytes});
   results.add({name + ": batch", "plain graph", seconds[1], plain_graph, 1, bytes});
   results.add({name + ": graph", "plain graph", seconds[2], plain_graph, 1, bytes});
+  add_best_of_cuda(results, name, seconds, bytes);
 }
 
 }  // namespace

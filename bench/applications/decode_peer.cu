@@ -12,8 +12,9 @@
 namespace kerjit::bench {
 namespace {
 
-template <int Width, int Hidden, int Heads, int KvHeads, int Context, int Rows, int MostLanes>
+template <int Width, int Hidden, int Heads, int KvHeads, int Context, int Rows, int MostLanes, overlap How>
 struct shape {
+  static constexpr overlap how = How;
   static constexpr int width = Width, hidden = Hidden, heads = Heads, kv_heads = KvHeads, context = Context;
   static constexpr int head_size = Width / Heads, vocabulary = 32000, chunks = 32, rows = Rows,
                        most_lanes = MostLanes;
@@ -35,15 +36,19 @@ __device__ void quantize(signed char* bytes, float* scales, int i, float x) {
   if (i % 32 == 0) scales[i / 32] = top * (1.0f / 127);
 }
 
-__global__ void embed(float* __restrict__ x, const half* __restrict__ embeddings,
-                      const int* __restrict__ tokens, const int* __restrict__ position, int width) {
+template <overlap How>
+__global__ void embed(float* __restrict__ x, const half* __restrict__ embeddings, const int* tokens,
+                      const int* position, int width) {
+  wait_for_predecessor<How>();
   x[thread_id()] = embeddings[tokens[*position] * width + thread_id()];
 }
 
-template <int Width>
+template <int Width, overlap How>
 __global__ void __launch_bounds__(256) rms_norm(signed char* __restrict__ out, float* __restrict__ scales,
-                                                const float* __restrict__ x, const float* __restrict__ gain) {
-  const float own = gain[thread_id()] * x[thread_id()];
+                                                const float* x, const float* __restrict__ gain) {
+  const float own_gain = gain[thread_id()];
+  wait_for_predecessor<How>();
+  const float own = own_gain * x[thread_id()];
   float squares = 0;
 #pragma unroll
   for (int n = 0; n < Width; n += 256) squares += x[n + threadIdx.x] * x[n + threadIdx.x];
@@ -51,12 +56,22 @@ __global__ void __launch_bounds__(256) rms_norm(signed char* __restrict__ out, f
   quantize(out, scales, thread_id(), own * rsqrtf(squares / Width + 1e-5f));
 }
 
-template <int Blocks, int Lanes, int Rows, bool Accumulates>
+template <int Blocks, int Lanes, int Rows, bool Accumulates, overlap How>
 __global__ void __launch_bounds__(Lanes > 32 ? Lanes : 128)
-    multiply(float* __restrict__ y, const uint4* __restrict__ weights, const half* __restrict__ weight_scales,
-             const int4* __restrict__ x, const float* __restrict__ x_scales) {
+    multiply(float* y, const uint4* __restrict__ weights, const half* __restrict__ weight_scales,
+             const int4* x, const float* x_scales) {
   const int lane = threadIdx.x % Lanes;
   const int first_row = thread_id() / Lanes * Rows;
+  // The weights are loaded while the kernel before is still running.
+  uint4 own[Rows][Blocks / Lanes];
+  half own_scales[Rows][Blocks / Lanes];
+#pragma unroll
+  for (int n = 0; n < Rows * (Blocks / Lanes); ++n) {
+    const int at = first_row * Blocks + n * Lanes + lane;
+    own[n / (Blocks / Lanes)][n % (Blocks / Lanes)] = weights[at];
+    own_scales[n / (Blocks / Lanes)][n % (Blocks / Lanes)] = weight_scales[at];
+  }
+  wait_for_predecessor<How>();
   float sums[Rows];
 #pragma unroll
   for (int r = 0; r < Rows; ++r) {
@@ -65,7 +80,7 @@ __global__ void __launch_bounds__(Lanes > 32 ? Lanes : 128)
 #pragma unroll
     for (int n = 0; n < Blocks / Lanes; ++n) {
       const int b = n * Lanes + lane;
-      const uint4 w = weights[(first_row + r) * Blocks + b];
+      const uint4 w = own[r][n];
       const int4 low = x[2 * b], high = x[2 * b + 1];
       const unsigned words[]{w.x, w.y, w.z, w.w};
       const int bytes[]{low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
@@ -73,7 +88,7 @@ __global__ void __launch_bounds__(Lanes > 32 ? Lanes : 128)
 #pragma unroll
       for (int k = 0; k < 8; ++k)
         product = __dp4a(static_cast<int>(words[k / 2] << (k % 2 ? 0 : 4) & 0xf0f0f0f0), bytes[k], product);
-      sum += __half2float(weight_scales[(first_row + r) * Blocks + b]) * x_scales[b] * product;
+      sum += __half2float(own_scales[r][n]) * x_scales[b] * product;
     }
     sums[r] = warp_sum<(Lanes < 32 ? Lanes : 32)>(sum) / 16 + (lane == 0 ? before : 0);
   }
@@ -88,8 +103,9 @@ __global__ void __launch_bounds__(Lanes > 32 ? Lanes : 128)
   }
 }
 
-template <int HeadSize>
-__global__ void rope(float2* __restrict__ heads, const int* __restrict__ position) {
+template <int HeadSize, overlap How>
+__global__ void rope(float2* heads, const int* position) {
+  wait_for_predecessor<How>();
   const float2 x = heads[thread_id()];
   float sin, cos;
   sincosf(*position * exp2f(thread_id() % (HeadSize / 2) * (-2 * 13.287712f / HeadSize)), &sin, &cos);
@@ -127,8 +143,9 @@ struct alignas(16) eight {
 
 template <class S>
 __global__ void __launch_bounds__(256, 2)
-    attend(chunked<S>* __restrict__ out, const eight<float>* __restrict__ qkv, const uint4* __restrict__ keys,
-           const uint4* __restrict__ values, const int* __restrict__ position) {
+    attend(chunked<S>* __restrict__ out, const eight<float>* qkv, const uint4* keys, const uint4* values,
+           const int* position) {
+  wait_for_predecessor<S::how>();
   constexpr int sharers = S::heads / S::kv_heads, lanes = S::head_size / 8, teams = 256 / lanes;
   constexpr int turns = S::context / S::chunks / teams;
   const int kv_head = blockIdx.y, chunk = blockIdx.x, team = threadIdx.x / lanes, lane = threadIdx.x % lanes;
@@ -175,8 +192,8 @@ __global__ void __launch_bounds__(256, 2)
 template <class S>
 __global__ void __launch_bounds__(S::head_size)
     finish_head(signed char* __restrict__ out, float* __restrict__ scales, half* __restrict__ keys,
-                half* __restrict__ values, const chunked<S>* __restrict__ parts,
-                const float* __restrict__ qkv, const int* __restrict__ position) {
+                half* __restrict__ values, const chunked<S>* parts, const float* qkv, const int* position) {
+  wait_for_predecessor<S::how>();
   constexpr int sharers = S::heads / S::kv_heads;
   const int head = blockIdx.x, column = threadIdx.x;
   const int place = (head / sharers * S::context + *position) * S::head_size + column;
@@ -190,14 +207,17 @@ __global__ void __launch_bounds__(S::head_size)
   if (head % sharers == 0) keys[place] = key, values[place] = value;
 }
 
-__global__ void swiglu(signed char* __restrict__ out, float* __restrict__ scales,
-                       const float* __restrict__ gate, const float* __restrict__ up) {
+template <overlap How>
+__global__ void swiglu(signed char* __restrict__ out, float* __restrict__ scales, const float* gate,
+                       const float* up) {
+  wait_for_predecessor<How>();
   const int i = thread_id();
   quantize(out, scales, i, __fdividef(gate[i], 1 + __expf(-gate[i])) * up[i]);
 }
 
-__global__ void __launch_bounds__(1024)
-    pick(int* __restrict__ tokens, int* __restrict__ position, const float4* __restrict__ logits, int quads) {
+template <overlap How>
+__global__ void __launch_bounds__(1024) pick(int* tokens, int* position, const float4* logits, int quads) {
+  wait_for_predecessor<How>();
   float best = -INFINITY;
   int token = 0;
   for (int n = threadIdx.x; n < quads; n += 1024) {
@@ -218,12 +238,12 @@ class decoder {
   decoder(const peer_model& model, const cuda_stream& stream) : m_{model}, stream_{stream} {}
 
   void operator()() const {
-    launch(embed, S::width / 128, 128, a_->x, static_cast<const half*>(m_.embeddings), m_.tokens, m_.position,
-           S::width);
+    launch(embed<S::how>, S::width / 128, 128, a_->x, static_cast<const half*>(m_.embeddings), m_.tokens,
+           m_.position, S::width);
     for (const peer_model::layer& l : m_.layers) {
       normalize(l.attention_gain);
       apply<S::qkv_rows, S::width, false>(l.qkv, a_->qkv);
-      launch(rope<S::head_size>, (S::heads + S::kv_heads) * S::head_size / 2 / 128, 128,
+      launch(rope<S::head_size, S::how>, (S::heads + S::kv_heads) * S::head_size / 2 / 128, 128,
              reinterpret_cast<float2*>(a_->qkv), m_.position);
       launch(attend<S>, {S::chunks, S::kv_heads}, 256, &a_->by_chunk,
              reinterpret_cast<eight<float>*>(a_->qkv), static_cast<uint4*>(l.keys),
@@ -233,12 +253,13 @@ class decoder {
       apply<S::width, S::width, true>(l.output, a_->x);
       normalize(l.ffn_gain);
       apply<2 * S::hidden, S::width, false>(l.gate_and_up, a_->hidden);
-      launch(swiglu, S::hidden / 256, 256, a_->bytes, a_->scales, a_->hidden, a_->hidden + S::hidden);
+      launch(swiglu<S::how>, S::hidden / 256, 256, a_->bytes, a_->scales, a_->hidden, a_->hidden + S::hidden);
       apply<S::width, S::hidden, true>(l.down, a_->x);
     }
     normalize(m_.final_gain);
     apply<S::vocabulary, S::width, false>(m_.classifier, m_.logits);
-    launch(pick, 1, 1024, m_.tokens, m_.position, reinterpret_cast<float4*>(m_.logits), S::vocabulary / 4);
+    launch(pick<S::how>, 1, 1024, m_.tokens, m_.position, reinterpret_cast<float4*>(m_.logits),
+           S::vocabulary / 4);
   }
 
  private:
@@ -251,18 +272,19 @@ class decoder {
 
   template <class Kernel, class... Arguments>
   void launch(Kernel kernel, dim3 grid, int block, Arguments... arguments) const {
-    launch_on(stream_.get(), kernel, grid, block, 0, arguments...);
+    if (S::how == overlap::none) return launch_on(stream_.get(), kernel, grid, block, 0, arguments...);
+    launch_overlapping(stream_.get(), kernel, grid, block, arguments...);
   }
 
   void normalize(const float* gain) const {
-    launch(rms_norm<S::width>, S::width / 256, 256, a_->bytes, a_->scales, a_->x, gain);
+    launch(rms_norm<S::width, S::how>, S::width / 256, 256, a_->bytes, a_->scales, a_->x, gain);
   }
 
   template <int Rows, int Columns, bool Accumulates>
   void apply(const peer_model::matrix& w, float* y) const {
     constexpr int blocks = Columns / 32, lanes = std::gcd(blocks, blocks > 128 ? S::most_lanes : 32);
     constexpr int rows = Rows * blocks >= 1 << 19 ? S::rows : 1, group = lanes > 32 ? lanes : 128;
-    launch(multiply<blocks, lanes, rows, Accumulates>, Rows / rows * lanes / group, group, y,
+    launch(multiply<blocks, lanes, rows, Accumulates, S::how>, Rows / rows * lanes / group, group, y,
            static_cast<const uint4*>(w.blocks), static_cast<const half*>(w.scales),
            reinterpret_cast<int4*>(a_->bytes), a_->scales);
   }
@@ -272,16 +294,24 @@ class decoder {
   std::shared_ptr<activations> a_ = allocate<activations>(1);
 };
 
-template <int Rows, int MostLanes>
-using large = decoder<shape<4096, 14336, 32, 8, 4096, Rows, MostLanes>>;
-template <int Rows>
-using small = decoder<shape<768, 2048, 12, 4, 1024, Rows, 32>>;
+template <int Rows, int MostLanes, overlap How>
+using large = decoder<shape<4096, 14336, 32, 8, 4096, Rows, MostLanes, How>>;
+template <int Rows, overlap How>
+using small = decoder<shape<768, 2048, 12, 4, 1024, Rows, 32, How>>;
+
+template <overlap How>
+std::vector<std::function<void()>> decoders(const peer_model& m, const cuda_stream& stream) {
+  if (m.width == 768) return {small<1, How>{m, stream}, small<2, How>{m, stream}};
+  return {large<1, 32, How>{m, stream}, large<1, 64, How>{m, stream}, large<2, 64, How>{m, stream}};
+}
 
 }  // namespace
 
-std::vector<std::function<void()>> peer_decoders(const peer_model& m, const cuda_stream& stream) {
-  if (m.width == 768) return {small<1>{m, stream}, small<2>{m, stream}};
-  return {large<1, 32>{m, stream}, large<1, 64>{m, stream}, large<2, 64>{m, stream}};
+std::vector<std::function<void()>> peer_decoders(const peer_model& m, const cuda_stream& stream,
+                                                 overlap how) {
+  constexpr std::array by_overlap{decoders<overlap::none>, decoders<overlap::at_end>,
+                                  decoders<overlap::after_wait>, decoders<overlap::early>};
+  return by_overlap[static_cast<int>(how)](m, stream);
 }
 
 }  // namespace kerjit::bench

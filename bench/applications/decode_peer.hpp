@@ -33,6 +33,7 @@ struct peer_model {
 };
 
 /// Each launches the kernels of one token. They share out the matrices' rows in different ways.
-std::vector<std::function<void()>> peer_decoders(const peer_model& model, const cuda_stream& stream);
+std::vector<std::function<void()>> peer_decoders(const peer_model& model, const cuda_stream& stream,
+                                                 overlap how);
 
 }  // namespace kerjit::bench

@@ -5,12 +5,6 @@
 namespace kerjit::bench::fused {
 namespace {
 
-__device__ void wait_for_predecessor() {
-#if __CUDA_ARCH__ >= 900
-  cudaGridDependencySynchronize();
-#endif
-}
-
 enum class step { multiply, add, relu, halve, advance };
 
 template <step Step>
@@ -24,21 +18,12 @@ __device__ float apply(float x, float y) {
 template <step Step>
 __global__ void elementwise(float* to, const float* first, const float* second, int count) {
   const int i = thread_id();
-  wait_for_predecessor();
+  wait_for_predecessor<overlap::at_end>();
   if (4 * i >= count) return;
   const float4 x = reinterpret_cast<const float4*>(first)[i];
   const float4 y = Step <= step::add ? reinterpret_cast<const float4*>(second)[i] : x;
   reinterpret_cast<float4*>(to)[i] = {apply<Step>(x.x, y.x), apply<Step>(x.y, y.y), apply<Step>(x.z, y.z),
                                       apply<Step>(x.w, y.w)};
-}
-
-template <class... Parameters, class... Arguments>
-void launch_overlapping(cudaStream_t stream, void (*kernel)(Parameters...), dim3 grid, dim3 block,
-                        Arguments... arguments) {
-  cudaLaunchAttribute overlap{cudaLaunchAttributeProgrammaticStreamSerialization};
-  overlap.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{grid, block, 0, stream, &overlap, 1};
-  check(cudaLaunchKernelEx(&config, kernel, arguments...));
 }
 
 template <step Step>
@@ -53,7 +38,7 @@ __global__ void __launch_bounds__(256)
     sweep(double* to, const double* u, int side, unsigned long long* change) {
   const int x = blockIdx.x * 32 + threadIdx.x + 1;
   const int first = (blockIdx.y * 8 + threadIdx.y) * (side > 512 ? 4 : 1) + 1;
-  wait_for_predecessor();
+  wait_for_predecessor<overlap::at_end>();
   double greatest = 0;
 #pragma unroll
   for (int k = 0; k < 4; ++k) {
@@ -76,7 +61,7 @@ __global__ void __launch_bounds__(256)
 }
 
 __global__ void decide(cudaGraphConditionalHandle again, unsigned long long* change, double tolerance) {
-  wait_for_predecessor();
+  wait_for_predecessor<overlap::at_end>();
   cudaGraphSetConditional(again, __longlong_as_double(*change) > tolerance);
   *change = 0;
 }

@@ -20,7 +20,7 @@ struct chain {
   std::string name;
   int kernels;
   std::function<void()> ours;
-  std::function<void()> theirs;
+  std::function<void(overlap)> theirs;
   view<float> state;  ///< All that they write.
 };
 
@@ -56,10 +56,10 @@ class suite {
         q_.launch(step_, range{count}, state.subspan(to, count), state.subspan(from, count), scale);
       }
     };
-    const auto theirs = [=, this] {
+    const auto theirs = [=, this](overlap how) {
       for (int n = 0; n < kernels; ++n) {
         const auto [to, from, scale] = arguments(n);
-        peer_.step(state.data() + to, state.data() + from, count, scale);
+        peer_.step(state.data() + to, state.data() + from, count, scale, how);
       }
     };
     return {std::move(name), kernels, ours, theirs, state};
@@ -79,7 +79,8 @@ class suite {
       for (int n = 0; n < kernels; ++n) q_.launch(step_, range{count}, both[n % 2], both[1 - n % 2], 0.5F);
     };
     const auto theirs = [&] {
-      for (int n = 0; n < kernels; ++n) peer_.step(both[n % 2].data(), both[1 - n % 2].data(), count, 0.5F);
+      for (int n = 0; n < kernels; ++n)
+        peer_.step(both[n % 2].data(), both[1 - n % 2].data(), count, 0.5F, overlap::none);
     };
     q_.wait();
     const auto host_only = [&](const std::function<void()>& launches) -> trial {
@@ -120,7 +121,7 @@ class suite {
                                                           ++round;
                                                           q_.batch(work.ours);
                                                         }),
-                                                        finished(work.theirs)});
+                                                        finished([&] { work.theirs(overlap::none); })});
     report_.add(
         {name + ": batch", "plain launches", seconds[0] / work.kernels, seconds[1] / work.kernels, 2});
   }
@@ -158,9 +159,11 @@ class suite {
     compare({name, 256, each_product([&](const auto& y, const auto& matrix, const auto& x) {
                q_.launch(multiply, nd_range{32 * side, 256}, y, matrix, x, side);
              }),
-             each_product([&](const auto& y, const auto& matrix, const auto& x) {
-               peer_.multiply(y.data(), matrix.data(), x.data());
-             }),
+             [&](overlap how) {
+               each_product([&](const auto& y, const auto& matrix, const auto& x) {
+                 peer_.multiply(y.data(), matrix.data(), x.data(), how);
+               })();
+             },
              vectors},
             {0, 2, 1.4});
   }
@@ -196,15 +199,19 @@ class suite {
   /// `targets` are the speed-ups to reach directly, in a batch and as a graph; 0 for none.
   void compare(const chain& work, std::array<double, 3> targets) {
     const graph recorded = q_.record(work.ours);
-    const std::vector<trial> trials{finished(work.theirs), finished(peer_.capture(work.theirs)),
-                                    finished(work.ours), finished([&] { q_.batch(work.ours); }),
-                                    finished([&] { q_.launch(recorded); })};
+    std::vector<trial> trials{finished(work.ours), finished([&] { q_.batch(work.ours); }),
+                              finished([&] { q_.launch(recorded); })};
+    for (const overlap how : overlaps) {
+      const auto theirs = [&work, how] { work.theirs(how); };
+      trials.insert(trials.end(), {finished(theirs), finished(peer_.capture(theirs))});
+    }
     check_agreement(work, trials);
     std::vector<double> seconds = median_seconds(trials);
     for (double& each : seconds) each /= work.kernels;
-    report_.add({work.name + ": direct", "plain launches", seconds[2], seconds[0], targets[0]});
-    report_.add({work.name + ": batch", "plain launches", seconds[3], seconds[0], targets[1]});
-    report_.add({work.name + ": graph", "plain graph", seconds[4], seconds[1], targets[2]});
+    report_.add({work.name + ": direct", "plain launches", seconds[0], seconds[3], targets[0]});
+    report_.add({work.name + ": batch", "plain launches", seconds[1], seconds[3], targets[1]});
+    report_.add({work.name + ": graph", "plain graph", seconds[2], seconds[4], targets[2]});
+    add_best_of_cuda(report_, work.name, seconds);
   }
 
   report& report_;

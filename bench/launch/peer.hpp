@@ -1,4 +1,4 @@
-// Hand-written CUDA: the kernels, launched plainly and as a plainly captured graph.
+// Hand-written CUDA: the kernels, launched plainly or so that they overlap.
 #pragma once
 
 #include <cstddef>
@@ -16,10 +16,10 @@ class cuda_peer : public cuda_stream {
   ~cuda_peer();
 
   /// to = from * scale + 1, through cuLaunchKernelEx with nothing around it.
-  void step(float* to, const float* from, int count, float scale);
+  void step(float* to, const float* from, int count, float scale, overlap how);
 
   /// y = matrix * x, for 1024 x 1024.
-  void multiply(float* y, const float* matrix, const float* x);
+  void multiply(float* y, const float* matrix, const float* x, overlap how);
 
   void copy(void* to, const void* from, std::size_t size_bytes);
   void clear(void* to, std::size_t size_bytes);

@@ -7,6 +7,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "bench/support/cuda_stream.hpp"
+
 namespace kerjit::bench {
 
 inline void check(cudaError_t status) {
@@ -30,6 +32,28 @@ void launch_on(cudaStream_t stream, void (*kernel)(Parameters...), dim3 grid, di
                std::size_t shared_bytes, Arguments... arguments) {
   kernel<<<grid, block, shared_bytes, stream>>>(arguments...);
   check(cudaGetLastError());
+}
+
+/// With programmatic dependent launch: the kernel may start before the one before it has ended.
+template <class... Parameters, class... Arguments>
+void launch_overlapping(cudaStream_t stream, void (*kernel)(Parameters...), dim3 grid, dim3 block,
+                        Arguments... arguments) {
+  cudaLaunchAttribute overlap{cudaLaunchAttributeProgrammaticStreamSerialization};
+  overlap.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{grid, block, 0, stream, &overlap, 1};
+  check(cudaLaunchKernelEx(&config, kernel, arguments...));
+}
+
+/// Load what earlier kernels write only after this, and not through a `__restrict__` pointer, whose loads may
+/// be moved before it.
+template <overlap How>
+__device__ void wait_for_predecessor() {
+#if __CUDA_ARCH__ >= 900
+  if (How == overlap::early) cudaTriggerProgrammaticLaunchCompletion();
+  // The test always passes. Without a branch, ptxas moves the wait ahead of the loads that come before it.
+  if (How != overlap::none && gridDim.z == 1) cudaGridDependencySynchronize();
+  if (How == overlap::after_wait) cudaTriggerProgrammaticLaunchCompletion();
+#endif
 }
 
 __device__ inline int thread_id() { return blockIdx.x * blockDim.x + threadIdx.x; }

@@ -107,6 +107,19 @@ std::string report::json() const {
       .dump(2, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
+void add_best_of_cuda(report& results, const std::string& name, std::span<const double> seconds,
+                      double bytes) {
+  double launches = seconds[3];
+  double graph = seconds[4];
+  for (std::size_t n = 5; n < seconds.size(); n += 2) {
+    launches = std::min(launches, seconds[n]);
+    graph = std::min(graph, seconds[n + 1]);
+  }
+  results.add({name + ": direct", "CUDA's best launches", seconds[0], launches, 0, bytes});
+  results.add({name + ": batch", "CUDA's best graph", seconds[1], graph, 0, bytes});
+  results.add({name + ": graph", "CUDA's best graph", seconds[2], graph, 0, bytes});
+}
+
 int run(std::string title, int argc, char** argv, const std::function<void(report&)>& measure) {
   const std::optional<options> chosen = parse(argc, argv);
   if (!chosen) {

@@ -4,6 +4,7 @@
 #include <kerjit/runtime/device.hpp>
 
 #include <functional>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -61,6 +62,11 @@ class report {
   std::vector<row> rows_;
   std::vector<std::string> skipped_;
 };
+
+/// Adds the rows that compare like with like. `seconds` has kerjit's direct launches, its batch and its
+/// graph, and then, for each form of the CUDA peer, its launches and its graph.
+void add_best_of_cuda(report& results, const std::string& name, std::span<const double> seconds,
+                      double bytes = 0);
 
 /// Reads `--json FILE`, `--filter TEXT` and `--no-heading`, calls `measure`, and gives the exit status: 1
 /// after an exception, 2 for a wrong command line, 77 after `absent`. A missed target does not change it.
