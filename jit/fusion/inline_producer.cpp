@@ -1,6 +1,4 @@
 #include <algorithm>
-#include <array>
-#include <numeric>
 #include <utility>
 
 #include "jit/analysis/describe.hpp"
@@ -93,14 +91,7 @@ std::optional<ir::function> inline_producer(const ir::function& consumer, std::u
                                             const link& producer, bool is_aligned) {
   const ir::parameter& read = consumer.metadata.parameters[parameter];
   ir::rewriter out{consumer};
-  ir::metadata& kernel = out.result.metadata;
-  std::vector<std::uint16_t> slots(producer.f.metadata.parameters.size());
-  std::iota(slots.begin(), slots.end(), static_cast<std::uint16_t>(kernel.parameters.size()));
-  for (const ir::parameter& each : producer.f.metadata.parameters) append_parameter(kernel, each);
-  kernel.name =
-      joined_name(std::array<std::string_view, 2>{producer.f.metadata.name, consumer.metadata.name});
-  kernel.declared.contraction = false;
-
+  const std::vector<std::uint16_t> slots = take_in(out.result.metadata, producer.f.metadata, true);
   splicer from{out, producer.f, slots};
   const origins pointers{consumer};
   bool is_plain = true;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "jit/fusion/link.hpp"
@@ -35,5 +36,11 @@ bool is_producer_of(const link& producer, std::uint32_t parameter);
 /// multiples of 16 bytes. Empty if the consumer does more with that span than load such elements.
 std::optional<ir::function> inline_producer(const ir::function& consumer, std::uint32_t parameter,
                                             const link& producer, bool is_aligned);
+
+/// The reduction, whose one item that stores the result then runs `tail` over a range of one. The tail's
+/// parameters follow its own, and the tail has that value in place of its loads through those that
+/// `are_result` marks. Empty unless the result is one scalar, and the tail only loads it as such.
+std::optional<ir::function> append_tail(const ir::function& reduction, const link& tail,
+                                        std::span<const std::uint8_t> are_result);
 
 }  // namespace kerjit::jit::fusion

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <iterator>
+#include <numeric>
 
 #include "jit/fusion/affine_values.hpp"
 
@@ -85,6 +87,17 @@ void append_parameter(ir::metadata& kernel, ir::parameter added) {
   added.no_alias = false;
   kernel.argument_bytes += static_cast<std::uint32_t>(ir::round_up(added.size_bytes, 8));
   kernel.parameters.push_back(added);
+}
+
+std::vector<std::uint16_t> take_in(ir::metadata& kernel, const ir::metadata& guest, bool guest_runs_first) {
+  std::vector<std::uint16_t> slots(guest.parameters.size());
+  std::iota(slots.begin(), slots.end(), static_cast<std::uint16_t>(kernel.parameters.size()));
+  for (const ir::parameter& each : guest.parameters) append_parameter(kernel, each);
+  std::array<std::string_view, 2> names{kernel.name, guest.name};
+  if (guest_runs_first) std::ranges::reverse(names);
+  kernel.name = joined_name(names);
+  kernel.declared.contraction = false;
+  return slots;
 }
 
 std::string joined_name(std::span<const std::string_view> names) {

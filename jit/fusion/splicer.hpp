@@ -41,6 +41,9 @@ class splicer {
 /// Adds it at the end of the argument block.
 void append_parameter(ir::metadata& kernel, ir::parameter added);
 
+/// Makes `kernel` describe itself joined with `guest`, and returns the slots of the guest's parameters.
+std::vector<std::uint16_t> take_in(ir::metadata& kernel, const ir::metadata& guest, bool guest_runs_first);
+
 /// Such as "scale + relu x3", shortened if it is long.
 std::string joined_name(std::span<const std::string_view> names);
 

@@ -23,7 +23,7 @@ fusion_result fuse(const command_list& collected, std::span<const ir::byte_range
   const command_list* work = &collected;
   const bool is_on = device.settings().fusion && device.settings().compile.checks == 0;
   if (is_on && drop_unread_results(collected, result.work)) work = &result.work;
-  for (const auto find : {find_chains, find_producers, find_tables}) {
+  for (const auto find : {find_chains, find_producers, find_tails, find_tables}) {
     // A later kind would compile kernels for launches that an earlier one is about to replace.
     if (!is_on || !result.is_final) break;
     if (job.apply(*work, find(*work, job))) work = &result.work;

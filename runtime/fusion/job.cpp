@@ -50,6 +50,20 @@ void proposal::plan(device_state& device, const launch_options& options) {
   bind = [planned](variant_pointer& variant) mutable { return planned.bind(variant); };
 }
 
+void proposal::plan_as(device_state& device, const command_list& work, std::size_t n) {
+  const backend::launch_command& launch = *work.launch_at(n);
+  launch_options options = range_of(work.arguments_of(n));
+  std::ranges::copy(launch.local_size, options.local_size.begin());
+  options.has_clusters = launch.cluster[0] != 0;
+  if (options.has_clusters) std::ranges::copy(launch.cluster, options.cluster_size.begin());
+  plan(device, options);
+  bind = [launch, check = std::move(bind)](variant_pointer& variant) {
+    backend::launch_command same = launch;
+    same.code = check(variant).code;
+    return same;
+  };
+}
+
 void abandoned_reads::add(const memory_access& access) {
   const auto first = std::ranges::upper_bound(abandoned_, access.begin, {}, &ir::byte_range::end);
   for (auto next = first; next != abandoned_.end() && next->meets(access); ++next)
@@ -177,7 +191,7 @@ bool fusion_job::apply(const command_list& work, std::vector<proposal> proposals
     try {
       const backend::launch_command launch = own.bind(variants[n]);
       const auto kernel = own.facts.side_by_side != 0 ? detail::shared<kernel_state>{} : own.source->kernel;
-      accepted.push_back({&own, launch, {variants[n], kernel}});
+      accepted.push_back({&own, launch, {.variant = variants[n], .kernel = kernel, .options = own.promises}});
     } catch (const error& failure) {
       give_up(own, failure.what());
       continue;

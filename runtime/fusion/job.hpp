@@ -48,9 +48,12 @@ struct proposal {
   std::span<const std::byte> constants{};  ///< A block that has them where the kernel's parameters say.
   /// Gives the command, or throws if the variant cannot run it. It may replace the variant.
   std::function<backend::launch_command(variant_pointer&)> bind{};
+  launch_options promises{};  ///< For later kinds of fusion.
 
-  /// Fills in the last three for a launch of the source with these arguments.
+  /// Fills in `facts`, `constants` and `bind` for a launch of the source with these arguments.
   void plan(device_state& device, const launch_options& options);
+  /// The same for a launch in the groups of the nth command, a reduction, which so keeps its order of sums.
+  void plan_as(device_state& device, const command_list& work, std::size_t n);
 };
 
 /// Counts accesses to each allocation that was abandoned.
@@ -119,6 +122,8 @@ launch_options range_of(std::span<const std::byte> arguments);
 std::vector<proposal> find_chains(const command_list& work, fusion_job& job);
 /// An element-wise kernel, and the reduction after it that alone reads its result.
 std::vector<proposal> find_producers(const command_list& work, fusion_job& job);
+/// A reduction to one value, and the kernel of one item after it that uses the value.
+std::vector<proposal> find_tails(const command_list& work, fusion_job& job);
 /// Many small launches of one variant that have no hazards.
 std::vector<proposal> find_tables(const command_list& work, fusion_job& job);
 

@@ -47,7 +47,9 @@ class producer_pair {
     proposal both{{n_, n_ + 1}, std::move(source), traced_block{their_bytes + own_bytes}};
     work_.copy_arguments(n_ + 1, 0, their_bytes, both.arguments, 0);
     work_.copy_arguments(n_, sizeof(ir::launch_values), own_bytes, both.arguments, their_bytes);
-    launch_as_consumer(both);
+    both.plan_as(job_.device, work_, n_ + 1);
+    both.promises.single_pass_size = made.size;
+    both.promises.only_replaces_first = work_.note_of(n_ + 1).options.only_replaces_first;
     return both;
   }
 
@@ -79,21 +81,6 @@ class producer_pair {
           jit::fusion::inline_producer(consumer_.canonical().function, parameter, producer_, is_aligned);
       return whole ? kernel_from(std::move(*whole)) : detail::shared<kernel_state>{};
     });
-  }
-
-  /// In the same groups, it combines the same elements in the same order.
-  void launch_as_consumer(proposal& both) const {
-    const backend::launch_command& launch = *work_.launch_at(n_ + 1);
-    launch_options options = range_of(work_.arguments_of(n_ + 1));
-    std::ranges::copy(launch.local_size, options.local_size.begin());
-    options.has_clusters = launch.cluster[0] != 0;
-    if (options.has_clusters) std::ranges::copy(launch.cluster, options.cluster_size.begin());
-    both.plan(job_.device, options);
-    both.bind = [launch, check = std::move(both.bind)](variant_pointer& variant) {
-      backend::launch_command same = launch;
-      same.code = check(variant).code;
-      return same;
-    };
   }
 
   const command_list& work_;

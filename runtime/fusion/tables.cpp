@@ -89,7 +89,7 @@ void add_tables(const command_list& work, std::vector<std::size_t>& run, fusion_
     return std::pair{work.note_of(n).variant->token,
                      takes_any_width(work, n) ? backend::shape{} : work.launch_at(n)->local_size};
   };
-  std::ranges::stable_sort(run, {}, kind_of);
+  std::ranges::sort(run, {}, [&](std::size_t n) { return std::pair{kind_of(n), n}; });
   for (std::span<const std::size_t> rest = run; !rest.empty();) {
     const std::size_t first = rest.front();
     std::span<const std::size_t> alike = std::ranges::equal_range(rest, kind_of(first), {}, kind_of);

@@ -207,6 +207,35 @@ TEST_F(fusion, a_producer_joins_the_reduction_that_alone_reads_it) {
   EXPECT_EQ(fused(normalizing).commands, 1U);
 }
 
+TEST_F(fusion, a_kernel_of_one_item_joins_the_reduction_whose_result_it_reads) {
+  const view<float> sum = y.subspan(0, 1);
+  const view<float> other = y.subspan(1, 1);
+  const auto after_sum = [&](const std::function<void()>& tail) {
+    return fused([&] {
+             q.reduce_into(sum, x * reshaped(iota{100}, {100, 1}), plus{});
+             tail();
+           })
+        .commands;
+  };
+  EXPECT_EQ(after_sum([&] { q.assign(other, sin(other / sum)); }), 1U);
+  EXPECT_EQ(after_sum([&] {
+              q.launch(scale, 1, other, sum, 0.3F);
+              q.assign(y.subspan(2, 1), other * sum);
+            }),
+            1U);
+  EXPECT_EQ(after_sum([&] { q.assign(sum, sum * 2); }), 2U);
+  EXPECT_EQ(after_sum([&] { q.assign(x.subspan(7, 1), sum); }), 2U);
+  EXPECT_EQ(after_sum([&] { q.assign(y.subspan(1, 2), sum); }), 2U);
+  EXPECT_EQ(after_sum([&] { q.launch(scale, 1, y.subspan(2), y.subspan(0, 2), 2); }), 2U);
+  const auto with_producer = [&] {
+    const buffer<float> t{q, n};
+    q.launch(scale, n, t, x, 3);
+    q.reduce_into(sum, t, maximum{});
+    q.assign(other, sum > 1);
+  };
+  EXPECT_EQ(fused(with_producer).commands, 1U);
+}
+
 TEST_F(fusion, a_reduction_is_dropped_if_its_result_is_replaced_unread) {
   const view<float> sum = y.subspan(0, 1);
   const auto around = [&](const std::function<void()>& between) {

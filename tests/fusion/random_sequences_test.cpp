@@ -138,7 +138,14 @@ class sequence {
     } else if (kind == 12) {
       const buffer<float> terms{q_, size_};
       q_.assign(terms, (x * a) - z);
-      q_.reduce_into(memory_.array(lasting_arrays + 1, 1, choose(8)), terms, plus{});
+      const auto scalar = [&] { return memory_.array(lasting_arrays + 1, 1, choose(4)); };
+      const view<float> sum = scalar();
+      q_.reduce_into(sum, terms, plus{});
+      if (choose(3) == 0) return;
+      const view<float> result = choose(4) == 0 ? x.subspan(1, 1) : scalar();
+      const view<float> other = scalar();
+      const std::vector<step_kernel>& tails = choose(2) == 0 ? kernels_.overwriting : kernels_.updating;
+      q_.launch(tails[choose(tails.size())], 1, result, sum, other, a, limit % 3);
     } else {
       launch_one_of(kind < 18 || std::ranges::count(from, to) != 0 ? kernels_.updating : kernels_.roaming);
     }

@@ -24,11 +24,12 @@ struct launch_options {
   bool has_scratch = false;
   bool has_clusters = false;
   bool root_sync = false;
-  bool independent = false;          ///< `opportunistic_queue_serialize`
-  bool any_group_order = false;      ///< No group waits for another, although they share atomics.
-  bool is_brief = false;             ///< It takes microseconds on one core, although it has loops.
-  std::uint8_t run_bits = 0;         ///< As in `ir::reducer_argument`; only where a thread runs whole groups.
-  bool only_replaces_first = false;  ///< All that it does is to overwrite the whole of its first argument.
+  bool independent = false;      ///< `opportunistic_queue_serialize`
+  bool any_group_order = false;  ///< No group waits for another, although they share atomics.
+  bool is_brief = false;         ///< It takes microseconds on one core, although it has loops.
+  std::uint8_t run_bits = 0;     ///< As in `ir::reducer_argument`; only where a thread runs whole groups.
+  /// All that it does is to overwrite the whole of its first argument, with one store to each element.
+  bool only_replaces_first = false;
 
   friend bool operator==(const launch_options&, const launch_options&) = default;
 };
