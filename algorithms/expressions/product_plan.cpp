@@ -66,10 +66,11 @@ product_plan plan_product(const queue& q, const product_size& size, int sums) {
   const auto units = static_cast<std::int64_t>(q.get_device().compute_units());
   const double streaming = static_cast<double>(on.memory_cost * size.batches * (size.rows + size.columns)) *
                            static_cast<double>(size.depth) / static_cast<double>(units);
+  const bool has_all_widths = on.shares_port || has_lane_items(q);
   product_plan best{};
   double least = std::numeric_limits<double>::infinity();
   for (const int side : sides) {
-    for (const int columns : std::span{widths}.first(on.shares_port ? widths.size() : sides.size())) {
+    for (const int columns : std::span{widths}.first(has_all_widths ? widths.size() : sides.size())) {
       // Few rows come in few sizes, as each costs a compile.
       const int rows = static_cast<int>(
           std::min<std::int64_t>(side, std::bit_ceil<std::uint64_t>(std::max<std::int64_t>(size.rows, 8))));
