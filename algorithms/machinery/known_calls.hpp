@@ -1,5 +1,5 @@
 // A call that has the types and the layout of an earlier one takes the same launch, with its own addresses
-// and numbers. That costs about half as much as planning it again.
+// and numbers. That costs at most half as much as planning it again.
 #pragma once
 
 #include <kerjit/dsl/functional.hpp>

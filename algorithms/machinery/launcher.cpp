@@ -164,7 +164,7 @@ void launcher::allow_assertions() {
 
 void launcher::specialize_on(const element_type& type) { specialize(numbered(*type.serial)); }
 
-std::size_t launcher::pass(ir::parameter described, const void* bytes, detail::counted* owner) {
+std::size_t launcher::pass(ir::parameter described, const void* bytes, const operand* memory) {
   const std::size_t words = ir::divide_up(described.size_bytes, 8);
   if (block_.size() + words > block_.capacity()) {
     throw error{errc::invalid,
@@ -176,8 +176,9 @@ std::size_t launcher::pass(ir::parameter described, const void* bytes, detail::c
   block_.back() = 0;  // For its padding.
   std::memcpy(&block_[block_.size() - words], bytes, described.size_bytes);
   parameters_.push_back(described);
-  owners_.push_back(owner);
-  sources_.push_back(bytes);
+  owners_.push_back(memory != nullptr ? memory->owner : nullptr);
+  sources_.push_back(memory != nullptr ? argument_source{memory->data, memory->size}
+                                       : argument_source{bytes});
   return parameters_.size() - 1;
 }
 
@@ -194,8 +195,7 @@ value_argument launcher::pass_value(const element_type& type, const void* bytes)
 memory_argument launcher::pass_memory(const operand& memory) {
   const ir::span_argument whole{reinterpret_cast<std::uintptr_t>(memory.data), memory.size};
   const element_type& type = *memory.type;
-  return {pass({ir::parameter_kind::span, 0, sizeof whole, type.size_bytes, type.alignment}, &whole,
-               memory.owner),
+  return {pass({ir::parameter_kind::span, 0, sizeof whole, type.size_bytes, type.alignment}, &whole, &memory),
           &type};
 }
 
@@ -207,7 +207,7 @@ std::size_t launcher::pass_strided(const operand& memory, const std::array<std::
       memory.first == 0 ? whole : detail::starting_at(whole, memory.first, type.size_bytes), extents,
       strides};
   return pass({ir::parameter_kind::mdspan, 0, sizeof array, type.size_bytes, type.alignment}, &array,
-              memory.owner);
+              &memory);
 }
 
 const workspace::loan& launcher::borrow(std::int64_t counters, std::int64_t words, bool polls) {

@@ -57,6 +57,12 @@ inline constexpr std::size_t max_block_bytes = 4096;
 template <class T>
 using per_parameter = boost::container::static_vector<T, max_block_bytes / 8>;
 
+/// Where a value's bytes were, or the whole of the memory that an argument is a part of.
+struct argument_source {
+  const void* data;
+  std::int64_t size = 0;
+};
+
 /// It owns only its kernel.
 struct logged_launch {
   untyped_kernel kernel;
@@ -64,7 +70,7 @@ struct logged_launch {
   std::vector<std::uint64_t> block;
   std::vector<ir::parameter> parameters;
   std::vector<detail::counted*> owners;
-  std::vector<const void*> sources;  ///< Where each parameter's bytes were.
+  std::vector<argument_source> sources;
 };
 
 /// While it is this thread's latest, it notes what launchers launch.
@@ -144,7 +150,7 @@ class launcher {
   void launch_programs(const std::array<std::int64_t, 3>& programs, detail::callback trace);
 
  private:
-  std::size_t pass(ir::parameter described, const void* bytes, detail::counted* owner);
+  std::size_t pass(ir::parameter described, const void* bytes, const operand* memory);
   void launch(detail::kernel_outline& outline, launch_options& options, detail::callback trace);
 
   queue& q_;
@@ -166,7 +172,7 @@ class launcher {
   boost::container::static_vector<char, max_block_bytes> key_;
   per_parameter<ir::parameter> parameters_;
   per_parameter<detail::counted*> owners_;
-  per_parameter<const void*> sources_;
+  per_parameter<argument_source> sources_;
   per_parameter<std::uint64_t> block_;
 };
 

@@ -37,5 +37,33 @@ TEST_P(arrays, a_repeated_call_has_its_own_memory_numbers_and_overlaps) {
   }
 }
 
+TEST_P(arrays, a_repeated_product_gather_or_row_has_its_own_memory_numbers_and_parts) {
+  constexpr int side = 8;
+  constexpr along last{-1};
+  const buffer<int> places{q, {3, 0, -1, 2, 2, 7, 1, 4}};
+  for (int round = 0; round < 400; ++round) {
+    const auto memory = drawn<float>({3, 2 * side, side});
+    const auto any = [&] {
+      const int first = side * static_cast<int>(random() % 2);
+      const between rows =
+          round % 8 < 4 ? between{first, first + side} : between{first + side - 1, first - 1, -1};
+      return memory.slice(static_cast<int>(random() % 3), rows, all);
+    };
+    const std::array part{any(), any(), any()};
+    const auto a = static_cast<float>(round);
+    const auto check = [&](const auto& e) {
+      // A function of the user's makes a call be planned in full.
+      const numbers expected = read(elementwise([](const var<float>& x) { return x; }, e));
+      q.assign(part[0], e);
+      ASSERT_TRUE(agree(read(part[0]), expected)) << round;
+    };
+    const auto sums = reduce(part[1] * a, plus{}, random() % 4 == 0 ? along{0} : last);
+    const auto others = random() % 2 == 0 ? sums : reduce(part[2] * (a + 1), plus{}, last);
+    if (round % 4 == 0) check(matmul(part[1], part[2]) + a);
+    if (round % 4 == 1) check(take(part[1] + a, places, along{static_cast<int>(random() % 2)}) - part[2]);
+    if (round % 4 > 1) check(part[2] + sums - (2 * others));
+  }
+}
+
 }  // namespace
 }  // namespace kerjit::test::KJ_THIS_FILE
