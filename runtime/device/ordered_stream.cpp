@@ -87,17 +87,34 @@ void* ordered_stream::allocate(std::size_t size_bytes) {
   // Memory from a captured stream would belong to the graph, and exist only while that runs.
   if (is_captured()) return device_.allocate_now(size_bytes);
   const auto lock = interrupt();
-  return stream_->allocate(size_bytes);
+  void* const spare = spares_.take(size_bytes);
+  return spare != nullptr ? spare : stream_->allocate(size_bytes);
 }
 
 bool ordered_stream::try_free(void* memory, std::size_t size_bytes) noexcept {
   const auto lock = interrupt();
   try {
     if (end_ || is_captured()) return false;
-    stream_->free(memory, size_bytes);
+    const auto free = [&](const spare_blocks::block& one) { stream_->free(one.memory, one.size_bytes); };
+    // The host can touch its own memory at any time, and a checker must see each block's end.
+    const bool keeps = !device_.has().host_memory && device_.settings().compile.checks == 0;
+    if (keeps && spares_.keep({memory, size_bytes}, free)) return true;
+    free({memory, size_bytes});
     return true;
   } catch (const error&) {
     return false;
+  }
+}
+
+void ordered_stream::release_spares() noexcept {
+  std::unique_lock lock{mutex_};
+  const std::vector<spare_blocks::block> all = spares_.take_all();
+  lock.unlock();
+  for (const spare_blocks::block& each : all) {
+    device_.garbage().after({shared_from_this()}, [&device = device_, each] {
+      device.free_now(each.memory, each.size_bytes);
+      return true;
+    });
   }
 }
 
@@ -234,6 +251,7 @@ void ordered_stream::close() noexcept {
     end_ = end ? std::move(end) : std::make_shared<no_event>();
     is_shared_ = false;
   }
+  release_spares();
   device_.garbage().after({shared_from_this()}, [self = shared_from_this()] { return true; });
 }
 

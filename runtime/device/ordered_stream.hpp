@@ -16,6 +16,7 @@
 #include "runtime/device/device_resources.hpp"
 #include "runtime/device/open_batch.hpp"
 #include "runtime/device/overlap.hpp"
+#include "runtime/device/spare_blocks.hpp"
 
 namespace kerjit::runtime {
 
@@ -39,6 +40,8 @@ class ordered_stream final : public work_source, public std::enable_shared_from_
   void* allocate(std::size_t size_bytes);
   /// Returns false, having done nothing, if the stream is closed or captured, or refuses.
   bool try_free(void* memory, std::size_t size_bytes) noexcept;
+  /// Leaves the small blocks that it has kept to the device's reclaimer.
+  void release_spares() noexcept;
 
   std::shared_ptr<backend::event> mark_timed();
   /// Null while captured. It works after `close` too.
@@ -96,6 +99,7 @@ class ordered_stream final : public work_source, public std::enable_shared_from_
 
   std::mutex mutex_;
   overlap_planner planner_;
+  spare_blocks spares_;
   std::shared_ptr<backend::event> end_;  ///< Set by `close`.
   bool has_new_spinner_ = false;         ///< Since the next was marked.
   std::shared_ptr<backend::event> after_spinners_;

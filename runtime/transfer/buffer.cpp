@@ -39,6 +39,7 @@ void* allocate(queue& q, memory_kind kind, std::size_t count, std::size_t elemen
     if (failure.code() != errc::memory_allocation) throw;
     // Buffers that the user has dropped may still be held by a batch, or by work that is running.
     if (!state.is_recording()) state.flush("allocate");
+    for (const auto& each : state.device().streams().all()) each->release_spares();
     garbage.drain();
     if (kind == memory_kind::pinned || state.device().has().host_memory)
       state.device().pinned().release_idle();

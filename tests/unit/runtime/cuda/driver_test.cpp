@@ -225,7 +225,7 @@ TEST_F(cuda_driver, a_graph_has_programmatic_edges_between_launches_only) {
 TEST_F(cuda_driver, a_batch_becomes_a_graph_when_it_comes_again_and_owns_no_memory) {
   const auto batch = [&](int to) {
     q.batch([&] {
-      const buffer<float> temporary{q, 64};
+      const buffer<float> temporary{q, 1 << 19};
       q.launch(mover, range{64}, temporary, slot(0));
       q.launch(mover, range{64}, slot(to), temporary);
     });
@@ -238,6 +238,27 @@ TEST_F(cuda_driver, a_batch_becomes_a_graph_when_it_comes_again_and_owns_no_memo
   EXPECT_EQ(driver.calls["cuGraphCreate"], 1);
   EXPECT_EQ(driver.calls["cuGraphLaunch"], 2);
   EXPECT_EQ(driver.calls["cuMemFreeAsync"], 3);
+}
+
+TEST_F(cuda_driver, a_queue_reuses_a_few_small_blocks_without_the_driver) {
+  const auto address_of = [](queue& on, int count) { return buffer<float>{on, count}.data(); };
+  const float* const first = address_of(q, 100);
+  driver.calls.clear();
+  EXPECT_EQ(address_of(q, 100), first);
+  EXPECT_EQ(driver.calls["cuMemAllocFromPoolAsync"] + driver.calls["cuMemFreeAsync"], 0);
+  EXPECT_NE(address_of(q, 101), first);
+  {
+    queue other{driver.gpu()};
+    EXPECT_NE(address_of(other, 100), first);
+  }
+  q.wait();
+  EXPECT_EQ(driver.calls["cuMemFreeAsync"], 1);
+
+  driver.calls.clear();
+  for (int count = 1000; count < 1100; ++count) address_of(q, count);
+  EXPECT_EQ(driver.calls["cuMemFreeAsync"], 102 - 32);
+  EXPECT_THROW((buffer<float>{q, std::size_t{1} << 50U}), error);
+  EXPECT_EQ(driver.calls["cuMemFreeAsync"], 102);
 }
 
 TEST_F(cuda_driver, a_long_cycle_of_batches_does_not_keep_building_graphs) {
