@@ -20,6 +20,8 @@ namespace {
 constexpr std::int64_t fewest_columns_for_lanes = 16;
 /// The most elements of one run of equal indices that an item combines.
 constexpr int block_size = 64;
+/// More take a GPU longer than the two launches that sort the indices.
+constexpr std::int64_t most_comparisons = 1 << 23;
 constexpr std::int64_t fewest_to_sort_sources = 1 << 14;
 
 struct scatter_job {
@@ -37,6 +39,17 @@ struct scatter_job {
 
 value combined(const scatter_job& job, const value& earlier, const value& later) {
   return value{job.op->apply(job.op->op, earlier.parts(), later.parts())};
+}
+
+void add_to(const scatter_job& job, std::vector<value>& sums, const std::vector<value>& later) {
+  for (std::size_t n = 0; n < sums.size(); ++n) sums[n] = combined(job, sums[n], later[n]);
+}
+
+/// The neighbouring columns that an item takes.
+int run_for(const launcher& call, const scatter_job& job, const iteration_space& sources) {
+  int run = call.lane_items() ? 1 : std::min(longest_run(sources), longest_run(job.places));
+  while (sources.count(inner) % run != 0) run /= 2;
+  return run;
 }
 
 /// `run` holds the sources for neighbouring columns.
@@ -82,6 +95,39 @@ void scatter_in_order(const scatter_job& job, const iteration_space& numbers, co
   };
   if (!has_tasks) return launch_over_parts(call, {sources.count(inner), 1, sources.count(outer)}, trace);
   call.launch_tasks(sources.count(outer), [&] { trace({0, 0, nd_item<1>{}.get_group(0)}); });
+}
+
+/// In one launch, as each item compares its index with all the others. The last of equal ones stores its
+/// source, or the first combines them all.
+void scatter_by_search(const scatter_job& job, const iteration_space& numbers, const formula& indices,
+                       const iteration_space& sources, const formula& from) {
+  launcher call{job.q, "scatter_few", from, job.op};
+  call.include(indices);
+  const int run = run_for(call, job, sources);
+  const elements places{call, job.places, job.old, run};
+  const elements chosen{call, numbers, indices};
+  const elements given{call, sources, from, run};
+  const number_argument count = call.pass_number(numbers.count(inner));
+  const number_argument extent = call.pass_number(job.extent);
+  launch_over_parts(
+      call, {sources.count(inner) / run, numbers.count(inner), sources.count(outer)}, [&](position at) {
+        chosen.read_numbers();
+        given.read_numbers();
+        at[inner] *= run;
+        const checked_index own{chosen.at({at[middle]}), *extent};
+        own.require_inside("scatter");
+        var<std::uint64_t> equals = 0;
+        for (const index k : loop(0, *count))
+          equals |= cast<std::uint64_t>(checked_index{chosen.at({k}), *extent}.offset() == own.offset()) << k;
+        KJ_IF (at[middle] == (job.op != nullptr ? countr_zero(equals) : 63 - countl_zero(equals))) {
+          std::vector<value> sum = given.at(at, run);
+          if (job.op != nullptr) {
+            KJ_FOR (var<std::uint64_t> rest = equals & (equals - 1), rest != 0, rest &= rest - 1)
+              add_to(job, sum, given.at({at[inner], countr_zero(rest), at[outer]}, run));
+          }
+          put(job, places, {at[inner], own.offset(), at[outer]}, sum);
+        }
+      });
 }
 
 /// The sources as an array of their own, in which the indices' dimensions are the middle part.
@@ -153,8 +199,7 @@ void scatter_runs(const scatter_job& job, const operand& offsets, const operand*
 
   call.specialize_on(*offsets.type);
   call.specialize(std::array{order != nullptr, blocks != 0});
-  int run = call.lane_items() ? 1 : std::min(longest_run(sources), longest_run(job.places));
-  while (sources.count(inner) % run != 0) run /= 2;
+  const int run = run_for(call, job, sources);
   const elements places{call, job.places, job.old, run};
   const elements given{call, sources, from, run};
   const memory_argument passed_offsets = call.pass_memory(offsets);
@@ -192,13 +237,7 @@ void scatter_runs(const scatter_job& job, const operand& offsets, const operand*
     KJ_IF ((offset != *extent) & (starts_block | !continues)) {
       std::vector<value> sum = source(n);
       const index end = min((n | (block_size - 1)) + 1, *count);
-      KJ_FOR (index k = n + 1, k < end && offset_at(k) == offset, ++k) {
-        auto next = sum.begin();
-        for (const value& each : source(k)) {
-          *next = combined(job, *next, each);
-          ++next;
-        }
-      }
+      KJ_FOR (index k = n + 1, k < end && offset_at(k) == offset, ++k) add_to(job, sum, source(k));
       KJ_IF (!continues) put(job, places, place, sum);
       const index block = (at[outer] * ((*count + block_size - 1) / block_size)) + (n / block_size);
       if (blocks != 0) {
@@ -246,6 +285,8 @@ void scatter(queue& q, const operand& to, const formula& indices, const formula&
   const bool widens = op != nullptr && op->type->serial != to.type->serial;
   if (to.type->is_long || (!widens && (has_tasks || product(chosen) <= (has_lane_items(q) ? 64 : 4))))
     return scatter_in_order(job, numbers, indices, sources, from, has_tasks);
+  if (product(chosen) <= block_size && product(shape) <= most_comparisons / product(chosen))
+    return scatter_by_search(job, numbers, indices, sources, from);
   // Fetching single elements in the sorted order would cost more than the sort.
   const bool sorts_sources = sources.count(inner) * sources.count(outer) == 1 && job.type().size_bytes <= 8 &&
                              job.type().number != ir::type::none && product(chosen) >= fewest_to_sort_sources;

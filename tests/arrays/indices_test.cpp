@@ -36,7 +36,7 @@ TEST_P(arrays, an_index_outside_is_a_fault_and_is_not_followed) {
   const auto x = drawn<float>({5, 20});
   KJ_EXPECT_ERROR(device_fault, "take was given the index -6 for an axis of 5", read(take(x, iota{1} - 6)));
   KJ_EXPECT_ERROR(device_fault, "2^63 or more", read(take(x, cast<std::uint64_t>(iota{1} - 1))));
-  for (const int count : {1, 100}) {
+  for (const int count : {1, 10, 100}) {
     const numbers before = read(x);
     KJ_EXPECT_ERROR(device_fault, "for an axis of 4",
                     q.scatter(x.slice(between{0, 4}, all), iota{count} + 4, 9), q.wait());
@@ -48,7 +48,8 @@ TEST_P(arrays, an_index_outside_is_a_fault_and_is_not_followed) {
 TEST_P(arrays, equal_indices_take_effect_in_their_order) {
   // It is associative, and does not commute: a value is a pair of bytes, which keeps the first and the last.
   const auto ends = [](const var<int>& a, const var<int>& b) { return (a & 0xff00) | (b & 0xff); };
-  for (const auto& [count, columns] : {std::pair{3, 20}, {50, 1}, {6000, 1}, {6000, 17}}) {
+  for (const auto& [count, columns] :
+       {std::pair{3, 20}, {50, 1}, {64, 16}, {65, 16}, {6000, 1}, {6000, 17}}) {
     const auto out = drawn<int>({2, 7, columns}, 0, 0xffff);
     const auto indices = drawn<std::int16_t>({count}, -3, 2);
     const auto values = drawn<int>({2, count, columns}, 0, 0xffff);
