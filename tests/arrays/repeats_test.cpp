@@ -65,5 +65,26 @@ TEST_P(arrays, a_repeated_product_gather_or_row_has_its_own_memory_numbers_and_p
   }
 }
 
+TEST_P(arrays, a_repeated_call_tells_a_shared_part_from_an_equal_one) {
+  const auto x = drawn<float>({4, 8}, 1, 1);
+  const auto y = drawn<float>({4, 8});
+  const auto sums = [&](float a) { return reduce(x * a, plus{}, along{-1}); };
+  const auto first = sums(1);
+  for (const auto& [second, expected] : {std::pair{first, 1.0}, {sums(2), -7.0}, {first, 1.0}}) {
+    q.assign(y, x + first - second);
+    EXPECT_EQ(read(y), numbers(32, expected));
+  }
+}
+
+TEST_P(arrays, a_repeated_product_follows_an_operand_that_runs_backwards) {
+  const auto x = drawn<float>({64, 64}, 0, 0);
+  const auto y = drawn<float>({64, 64});
+  for (const auto& bias : {drawn<float>({64, 64}), drawn<float>({64, 64})}) {
+    const auto backwards = bias.slice(between{63, -1, -1}, all);
+    q.assign(y, matmul(x, x) + backwards);
+    EXPECT_EQ(read(y), read(backwards));
+  }
+}
+
 }  // namespace
 }  // namespace kerjit::test::KJ_THIS_FILE
