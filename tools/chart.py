@@ -13,11 +13,15 @@ DOCS = Path(__file__).resolve().parents[1] / "docs"
 # column. Where rows repeat, "A > B" is the first B after A. A column's name may end in "#2", for the second so named.
 GROUPS = {
     "Applications on a GPU": [
-        ("Small model, over CUDA launches", "12 layers", "Batch over launches"),
-        ("Large model, over CUDA launches", "32 layers", "Batch over launches"),
-        ("Large model, over a CUDA graph", "32 layers", "Batch over graph"),
+        ("Llama 1B decode, over torch.compile", "1B", "Decode"),
+        ("4-bit decode, over the best CUDA", "32 layers", "Graph over best graph"),
         ("CG in one kernel, over cuSPARSE", "1,048,576 rows", "Speed-up#2"),
         ("Wide softmax, over torch.compile", "131,072 columns", "Over torch.compile"),
+    ],
+    "Matrix work, over NVIDIA's libraries": [
+        ("matmul of 30 shapes, over cuBLAS", "The geometric mean", "Speed-up"),
+        ("The slowest of them", "768 x 3072", "1,500"),
+        ("Attention at 4,096, over cuDNN", "Causal, heads of 128", "4,096"),
     ],
     "GPU kernels, over the same kernel in CUDA C++": [
         ("Triad on bytes", "1 byte", "Aligned"),
@@ -27,16 +31,19 @@ GROUPS = {
         ("Register-tiled matmul", "Register-tiled matmul", "Speed-up"),
         ("rms-norm, narrow rows", "rms-norm, 70001", "Speed-up"),
     ],
-    "1,000 short dependent kernels, over CUDA": [
-        ("A batch, over launches", "1,000 dependent", "Speed-up"),
-        ("A graph, over a graph", "1,000 dependent", "Speed-up#2"),
+    "Separate kernels, over CUDA with programmatic launch": [
+        ("1,000 short ones, graph over graph", "1,000 dependent", "Graph over graph"),
+        ("The same, batch over graph", "1,000 dependent", "Batch over graph"),
+        ("The same, launch over launch", "1,000 dependent", "Direct over best"),
+        ("Five large ones, graph over graph", "Five element-wise", "Speed-up"),
+        ("A Jacobi loop on the device", "Jacobi on 258", "Speed-up"),
     ],
     "GPU array algorithms on 2^28 floats": [
-        ("Expression, over PyTorch", "Speed-up over PyTorch", "2^28"),
         ("Expression, over torch.compile", "Speed-up over torch.compile", "2^28"),
         ("Histogram, over CUB", "Histogram of 256 > Speed-up", "2^28"),
         ("Scan, over CUB", "Inclusive sum > Speed-up", "2^28"),
         ("Sum, over CUB", "Sum, by > Speed-up", "2^28"),
+        ("Sort, over CUB", "Keys", "2^28"),
     ],
     "First results of 32 kernels, over CuPy": [
         ("Warm cache", "Warm cache", "Speed-up"),
