@@ -144,6 +144,8 @@ class torch_queue : public queue {
       if (at::has_internal_overlap(tensor) == at::MemOverlap::Yes)
         detail::refuse_torch_tensor(name,
                                     "several of its elements are in one place, so the view must be const");
+      // Autograd then refuses to use the values that it saved of this tensor before.
+      tensor.unsafeGetTensorImpl()->bump_version();
       // This gives a tensor that is copied on write its own memory.
       return {static_cast<T*>(tensor.mutable_data_ptr()), count};
     }

@@ -25,7 +25,7 @@ std::optional<ir::function> append_tail(const ir::function& reduction, const lin
   std::vector<bool> takes_result(tail.f.size());
   for (const link::access& each : tail.accesses) {
     if (are_result[each.parameter] == 0) continue;
-    if (each.writes || each.type != type) return std::nullopt;
+    if (each.type != type) return std::nullopt;
     takes_result[each.at] = true;
   }
 

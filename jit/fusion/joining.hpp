@@ -39,7 +39,8 @@ std::optional<ir::function> inline_producer(const ir::function& consumer, std::u
 
 /// The reduction, whose one item that stores the result then runs `tail` over a range of one. The tail's
 /// parameters follow its own, and the tail has that value in place of its loads through those that
-/// `are_result` marks. Empty unless the result is one scalar, and the tail only loads it as such.
+/// `are_result` marks, which it does not write. Empty unless the result is one scalar, and the tail only
+/// loads it as such.
 std::optional<ir::function> append_tail(const ir::function& reduction, const link& tail,
                                         std::span<const std::uint8_t> are_result);
 

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>
@@ -71,6 +71,15 @@ class chain_finder {
                                                     support::quote(work_.kernel_of(n - 1).name), cause));
   }
 
+  [[nodiscard]] std::string range_text(std::size_t n) const {
+    const launch_options range = range_of(work_.arguments_of(n));
+    const auto text = [&](const backend::extents& by_axis) {
+      return fmt::format("{{{}}}", fmt::join(by_axis.rend() - work_.kernel_of(n).rank, by_axis.rend(), ", "));
+    };
+    return text(range.global_size) +
+           (range.global_offset != backend::extents{} ? " from " + text(range.global_offset) : "");
+  }
+
   [[nodiscard]] bool are_alike(std::size_t a, std::size_t b) const {
     if (work_.launch_at(a) == nullptr || work_.launch_at(b) == nullptr) {
       if (job_.logs() && work_.launch_at(b) != nullptr)
@@ -81,17 +90,16 @@ class chain_finder {
     for (const std::size_t n : {a, b}) {
       const std::string_view obstacle = obstacle_to_linking(work_, n);
       if (obstacle.empty()) continue;
-      if (job_.logs())
+      // A reduction joins its neighbours in other ways, which give their own reasons.
+      if (job_.logs() && work_.note_of(n).options.single_pass_size == 0)
         job_.log(work_.kernel_of(n).name, fmt::format("not chained to its neighbours, because {}", obstacle));
       return false;
     }
     const bool have_one_range = work_.kernel_of(a).rank == work_.kernel_of(b).rank &&
                                 std::memcmp(work_.arguments_of(a).data(), work_.arguments_of(b).data(),
                                             offsetof(ir::launch_values, fault_record)) == 0;
-    if (!have_one_range)
-      explain(b,
-              "their ranges differ; an assignment has a range of rows and columns only if it broadcasts or "
-              "has gaps");
+    if (!have_one_range && job_.logs())
+      explain(b, fmt::format("their ranges are {} and {}", range_text(a), range_text(b)));
     return have_one_range;
   }
 

@@ -22,12 +22,17 @@ fusion_result fuse(const command_list& collected, std::span<const ir::byte_range
   fusion_job job{device, abandoned, how, result};
   const command_list* work = &collected;
   const bool is_on = device.settings().fusion && device.settings().compile.checks == 0;
-  if (is_on && drop_unread_results(collected, result.work)) work = &result.work;
+  if (is_on && drop_unread_results(collected, result.work)) {
+    work = &result.work;
+    job.log("reduce", "dropped, because the next one replaces its result unread");
+  }
   for (const auto find : {find_chains, find_producers, find_tails, find_tables}) {
     // A later kind would compile kernels for launches that an earlier one is about to replace.
     if (!is_on || !result.is_final) break;
     if (job.apply(*work, find(*work, job))) work = &result.work;
   }
+  if (!result.is_final)
+    job.log("batch", "runs some launches apart, until it has repeated and their fused kernel is compiled");
   for (std::size_t n = 0; work == &collected && n < collected.size(); ++n)
     result.work.add_from(collected, n, true);
   result.work.release_kernels();

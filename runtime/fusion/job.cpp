@@ -133,6 +133,13 @@ void fusion_job::log(std::string_view kernel, const std::string& news) const {
   known.logged.add(std::move(line));
 }
 
+std::nullopt_t fusion_job::keep_from_reduction(const command_list& work, std::size_t n,
+                                               std::string_view cause) const {
+  if (logs())
+    log(work.kernel_of(n).name, "not joined to the reduction beside it, because " + std::string{cause});
+  return std::nullopt;
+}
+
 void fusion_job::give_up(const proposal& wanted, std::string_view cause) const {
   wanted.source->has_failed = true;
   log(wanted.source->kernel->metadata().name,

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -89,6 +90,9 @@ class fusion_job {
   [[nodiscard]] bool logs() const { return device.engine().events().logs(); }
   /// Unless it has been logged before.
   void log(std::string_view kernel, const std::string& news) const;
+
+  /// Logs why the nth command stays apart from the reduction, and gives no proposal.
+  std::nullopt_t keep_from_reduction(const command_list& work, std::size_t n, std::string_view cause) const;
 
   /// Makes `result` the work with those proposals whose variants can be had. `work` may be that list itself.
   /// Returns false, having done nothing, if there are none.

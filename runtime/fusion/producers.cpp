@@ -25,7 +25,7 @@ class producer_pair {
     const std::vector<ir::parameter>& own = producer_.f.metadata.parameters;
     const auto written = std::ranges::find_if(own, &ir::parameter::written);
     if (written == own.end() || !jit::fusion::is_producer_of(producer_, written - own.begin()))
-      return std::nullopt;
+      return job_.keep_from_reduction(work_, n_, "it has a branch, is long, or does more than store `to[i]`");
     const ir::span_argument made{read_argument<ir::span_argument>(work_.arguments_of(n_), *written).address,
                                  work_.note_of(n_ + 1).options.single_pass_size};
     const std::vector<ir::parameter>& theirs = consumer_.metadata().parameters;
@@ -38,9 +38,11 @@ class producer_pair {
     });
     const std::size_t own_bytes = producer_.f.metadata.argument_bytes - sizeof(ir::launch_values);
     const std::size_t their_bytes = consumer_.metadata().argument_bytes;
-    if (read == theirs.end() || reads.count_at(made.address) != 1 || overwrites_sources() ||
-        own_bytes + their_bytes > most_argument_bytes)
-      return std::nullopt;
+    if (read == theirs.end() || own_bytes + their_bytes > most_argument_bytes) return std::nullopt;
+    if (reads.count_at(made.address) != 1)
+      return job_.keep_from_reduction(work_, n_, "something else can still read its result");
+    if (overwrites_sources())
+      return job_.keep_from_reduction(work_, n_, "the reduction writes memory that it uses");
 
     std::shared_ptr<fused_kernel> source = joined(static_cast<std::uint32_t>(read - theirs.begin()));
     if (!source) return std::nullopt;
@@ -103,7 +105,7 @@ bool may_be_pair(const command_list& work, std::size_t n) {
 
 std::vector<proposal> find_producers(const command_list& work, fusion_job& job) {
   std::vector<proposal> proposals;
-  if (job.abandoned.empty()) return proposals;
+  if (job.abandoned.empty() && !job.logs()) return proposals;
   std::optional<abandoned_reads> reads;
   for (std::size_t n = 0; n + 1 < work.size(); ++n) {
     if (!may_be_pair(work, n)) continue;

@@ -37,7 +37,7 @@ std::optional<std::vector<std::uint8_t>> find_result(const command_list& work, s
     const auto has_hazard = [&](const memory_access& other) {
       return (each.written || other.writes) && other.meets(*own);
     };
-    if (*own == earlier.front()) {
+    if (*own == earlier.front() && !each.written) {
       are_result.back() = 1;
     } else if (std::ranges::any_of(earlier, has_hazard)) {
       return std::nullopt;
@@ -56,9 +56,13 @@ std::optional<proposal> propose(const command_list& work, std::size_t n, fusion_
   // Every item of the reduction would pay for the registers of a long tail, and a loop is not brief.
   constexpr std::uint64_t heaviest = 256;
   if (tail.has_loops || tail.weight > heaviest || their_bytes + own_bytes > most_argument_bytes)
-    return std::nullopt;
+    return job.keep_from_reduction(work, n, "it has a loop or is long");
   const auto are_result = find_result(work, n, tail.f.metadata);
-  if (!are_result) return std::nullopt;
+  if (!are_result) {
+    return job.keep_from_reduction(
+        work, n,
+        "it does not read the result as an argument of one element, or writes the result or what is reduced");
+  }
 
   pattern_key key{'e'};
   key.add(reduction.variant->token).add(tail.serial).add(std::span{*are_result});

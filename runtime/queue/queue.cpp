@@ -10,6 +10,7 @@
 #include "runtime/launch/likely_variants.hpp"
 #include "runtime/launch/overrun.hpp"
 #include "runtime/memory/allocation.hpp"
+#include "runtime/queue/loop_scope.hpp"
 #include "runtime/queue/queue_state.hpp"
 
 namespace kerjit {
@@ -98,6 +99,7 @@ void queue::repeat_while(const view<const bool>& flag, detail::callback body) {
                                    owner->device().limits().name + ") than the queue's (" +
                                    kept->device().limits().name + ")"};
   }
+  const runtime::loop_scope scope;
   kept->repeat_while(detail::access::address(flag), owner.erased(), body);
 }
 

@@ -1,8 +1,11 @@
 """Prints a language model's answer as it comes. Python only fetches the model and handles the text."""
 import argparse
+import json
 import os
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")  # It would say that PyTorch is missing.
 
@@ -19,28 +22,63 @@ def tokens_of(prompt, tokenizer):
     return tokenizer.apply_chat_template(turns, add_generation_prompt=True, return_dict=False)
 
 
+PROGRAMS_OPTIONS = {
+    "--weights": "bf16 (the default), f32 or q4",
+    "--most-tokens": "stop after so many (default: 256)",
+    "--temperature": "0, the default, takes the likeliest token, and more draws at random",
+    "--top-k": "draw from so many of the likeliest tokens (default: 50)",
+    "--top-p": "and from only this share of their probability (default: 1)",
+    "--seed": "the same seed gives the same draws (default: 0)",
+}
+
+
+def folder_of(model):
+    if os.path.isdir(model):
+        return model
+    if model.startswith((".", "/", "~")) or model.count("/") > 1:
+        raise FileNotFoundError("there is no such folder")
+    return snapshot_download(model, allow_patterns=["*.json", "*.jinja", "tokenizer.model", "model*.safetensors"])
+
+
+def tokenizer_in(folder):
+    """Transformers' errors name no file, and without its settings it would silently drop the chat template."""
+    for name in "tokenizer.json", "tokenizer_config.json":
+        try:
+            json.loads(Path(folder, name).read_bytes())
+        except ValueError as problem:
+            raise ValueError(f"{name} is not JSON: {problem}") from None
+    return AutoTokenizer.from_pretrained(folder)
+
+
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False, epilog=(
-        "Options after the prompt also go to the program: --weights f32|bf16|q4, --most-tokens, --temperature, "
-        "--top-k, --top-p and --seed."))
-    parser.add_argument("prompt")
+    parser = argparse.ArgumentParser(prog="./dev chat", description=__doc__, allow_abbrev=False)
+    parser.add_argument("prompt", nargs="+")
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct", help="a folder, or a name on Hugging Face")
-    parser.add_argument("--program", default="build/samples/transformer")
-    asked, options = parser.parse_known_args()
+    parser.add_argument("--program", default="build/samples/transformer", help=argparse.SUPPRESS)
+    for name, meaning in PROGRAMS_OPTIONS.items():
+        parser.add_argument(name, dest=name, metavar="X", help=meaning)
+    asked = parser.parse_intermixed_args()
+    options = [f"{name}={value}" for name in PROGRAMS_OPTIONS if (value := getattr(asked, name)) is not None]
     try:
-        folder = asked.model
-        if not os.path.isdir(folder):
-            folder = snapshot_download(folder, allow_patterns=["*.json", "*.jinja", "tokenizer.model", "model*.safetensors"])
-        tokenizer = AutoTokenizer.from_pretrained(folder)
-        prompt = tokens_of(asked.prompt, tokenizer)
+        words = os.fsencode(" ".join(asked.prompt)).decode()
+    except UnicodeDecodeError as problem:
+        sys.exit(f"chat: the prompt is not UTF-8: {problem}")
+    try:
+        folder = folder_of(asked.model)
+        tokenizer = tokenizer_in(folder)
+        prompt = tokens_of(words, tokenizer)
     except Exception as problem:  # These libraries have no common base for their errors.
         sys.exit(f"chat: cannot load {asked.model}: {problem}")
 
     text = TextStreamer(tokenizer, skip_special_tokens=True)
-    with subprocess.Popen([asked.program, *options, folder, *map(str, prompt)], stdout=subprocess.PIPE) as program:
-        for line in program.stdout:
-            text.put(array([int(line.split()[0])]))
-    text.end()
+    command = [asked.program, *options, folder, *map(str, prompt)]
+    with tempfile.TemporaryFile() as notes:  # They would otherwise land before the answer's last word.
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=notes) as program:
+            for line in program.stdout:
+                text.put(array([int(line.split()[0])]))
+        text.end()
+        notes.seek(0)
+        sys.stderr.buffer.write(notes.read())
     return program.returncode
 
 

@@ -66,7 +66,8 @@ void generate(const request& asked) {
     fmt::print("\n");
     if (std::fflush(stdout) != 0 || c.end_tokens.contains(token)) return;
   }
-  if (count < asked.most_tokens) fmt::print(stderr, "transformer: the model's context is full\n");
+  fmt::print(stderr, "transformer: {}\n",
+             count < asked.most_tokens ? "the model's context is full" : "stopped at --most-tokens");
 }
 
 int run(int argc, char** argv) {

@@ -126,6 +126,25 @@ TEST_F(loops, a_body_that_throws_leaves_nothing_behind) {
   KJ_EXPECT_ERROR(invalid, "a flag of one element, not 2", q.repeat_while(buffer<bool>{q, 2}, [] {}));
 }
 
+TEST_F(loops, a_value_is_carried_to_the_next_pass_in_its_memory_and_never_by_rebinding) {
+  auto total = q.reduce(iota{2}, plus{});
+  const auto doubling = [&](const auto& carry) {
+    q.repeat_while(again, [&] {
+      auto next = total;
+      next = q.reduce(iota{2} * 0 + total, plus{});
+      carry(next);
+      q.assign(again, next < 100);
+    });
+  };
+  KJ_EXPECT_ERROR(invalid, "q.assign(a.elements(), b)", doubling([&](const auto& next) { total = next; }));
+  KJ_EXPECT_ERROR(invalid, "from outside repeat_while",
+                  doubling([&](auto next) { total = std::move(next); }));
+  doubling([&](const auto& next) { q.assign(total.elements(), next); });
+  EXPECT_EQ(total.get(), 128);
+  total = q.reduce(iota{3}, plus{});
+  EXPECT_EQ(total.get(), 3);
+}
+
 TEST_F(loops, precompiling_runs_none) {
   q.precompile([&] { count_to(count, 9); }).wait();
   EXPECT_EQ(counted(), 0);

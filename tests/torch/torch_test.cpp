@@ -47,6 +47,17 @@ void expect_same_numbers(at::ScalarType dtype) {
   EXPECT_TRUE(floats.equal(given.to(at::kFloat)));
 }
 
+TEST(torch_views, autograd_counts_a_writable_view_as_a_change) {
+  const at::Tensor x = counting(4);
+  const auto before = x._version();
+  take<const float>(x);
+  EXPECT_EQ(x._version(), before);
+  take<float>(x);
+  EXPECT_GT(x._version(), before);
+  const c10::InferenceMode inference;
+  EXPECT_NO_THROW(take<float>(counting(4)));
+}
+
 TEST(torch_views, take_each_dtype) {
   expect_same_numbers<bool>(at::kBool);
   expect_same_numbers<std::int8_t>(at::kChar);

@@ -78,10 +78,25 @@ auto sliced(const Term& whole, const Selectors&... chosen);
 
 void read_value(queue& q, const bytes& from, void* to);
 
+/// Refuses to be assigned to inside a `repeat_while` that began after it was made, as that would take effect
+/// once and not in each pass.
+class loop_guard {
+ public:
+  loop_guard() noexcept;
+  /// A copy is as old as its own making.
+  loop_guard(const loop_guard& /*other*/) noexcept : loop_guard{} {}
+  loop_guard& operator=(const loop_guard& other);
+  ~loop_guard() = default;
+
+ private:
+  std::uint64_t loops_begun_;
+};
+
 }  // namespace detail
 
 /// One value in device memory, such as the result of `queue::reduce`. As an operand it has rank 0, and needs
-/// no wait. Copies name the same memory.
+/// no wait. Copies name the same memory. Inside `repeat_while`, assigning to one from outside the loop throws
+/// errc::invalid.
 template <class T>
 class device_value : public detail::leaf_term<T, 0> {
  public:
@@ -105,6 +120,7 @@ class device_value : public detail::leaf_term<T, 0> {
   friend detail::access;
   device_value(queue home, view<T> memory) : home_{std::move(home)}, memory_{std::move(memory)} {}
 
+  detail::loop_guard guard_;  ///< It comes first, so a refused assignment changes nothing.
   mutable queue home_;
   view<T> memory_;
 };

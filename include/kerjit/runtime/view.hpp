@@ -21,6 +21,9 @@ using allocation_handle = shared<runtime::allocation>;
 /// From now on, kernels may reach the allocation, which may be null, without being given it.
 void note_address_taken(counted* owner) noexcept;
 
+/// Throws errc::invalid for a negative extent, or more elements than any memory could hold.
+std::size_t element_count(const std::int64_t* extents, std::size_t rank);
+
 /// Each throws errc::invalid.
 [[noreturn]] void refuse_count(std::size_t count, std::size_t element_bytes);
 void check_subspan(std::size_t offset, std::size_t count, std::size_t size);
@@ -202,6 +205,8 @@ class strided_view {
   [[nodiscard]] const std::array<std::int64_t, Rank>& extents() const { return extents_; }
   [[nodiscard]] const std::array<std::int64_t, Rank>& strides() const { return strides_; }
   /// Throws std::out_of_range for a dimension that it does not have.
+  /// The product of its extents.
+  [[nodiscard]] std::size_t size() const { return detail::element_count(extents_.data(), Rank); }
   [[nodiscard]] std::int64_t extent(std::size_t dimension) const { return extents_.at(dimension); }
   [[nodiscard]] std::int64_t stride(std::size_t dimension) const { return strides_.at(dimension); }
   /// The device's address of the element whose indices are all 0.
@@ -294,10 +299,11 @@ concept device_range = requires(const V& memory) { detail::takes_view(memory); }
 
 /// Contiguous elements in the caller's ordinary memory: a vector, an array, a std::span.
 template <class R>
-concept host_range = !device_range<std::remove_cvref_t<R>> && requires(R& elements) {
-  std::data(elements);
-  std::size(elements);
-};
+concept host_range =
+    !device_range<std::remove_cvref_t<R>> && !is_strided<std::remove_cvref_t<R>> && requires(R& elements) {
+      std::data(elements);
+      std::size(elements);
+    };
 
 template <class R>
 using element_of = std::remove_pointer_t<decltype(std::data(std::declval<R&>()))>;
@@ -336,9 +342,6 @@ struct strided_bytes {
   /// Whether `memory` is its elements in row-major order.
   [[nodiscard]] bool is_dense() const;
 };
-
-/// Throws errc::invalid for a negative extent, or more elements than any memory could hold.
-std::size_t element_count(const std::int64_t* extents, std::size_t rank);
 
 template <class R>
 strided_bytes strided_bytes_of(const R& array) {
