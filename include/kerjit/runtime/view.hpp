@@ -204,9 +204,9 @@ class strided_view {
   [[nodiscard]] const view<T>& elements() const { return elements_; }
   [[nodiscard]] const std::array<std::int64_t, Rank>& extents() const { return extents_; }
   [[nodiscard]] const std::array<std::int64_t, Rank>& strides() const { return strides_; }
-  /// Throws std::out_of_range for a dimension that it does not have.
   /// The product of its extents.
   [[nodiscard]] std::size_t size() const { return detail::element_count(extents_.data(), Rank); }
+  /// Throws std::out_of_range for a dimension that it does not have.
   [[nodiscard]] std::int64_t extent(std::size_t dimension) const { return extents_.at(dimension); }
   [[nodiscard]] std::int64_t stride(std::size_t dimension) const { return strides_.at(dimension); }
   /// The device's address of the element whose indices are all 0.
