@@ -1,9 +1,10 @@
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cstring>
 #include <utility>
 
+#include "runtime/backend/messages.hpp"
 #include "runtime/fusion/job.hpp"
 #include "runtime/fusion/places.hpp"
 #include "support/words.hpp"
@@ -73,11 +74,11 @@ class chain_finder {
 
   [[nodiscard]] std::string range_text(std::size_t n) const {
     const launch_options range = range_of(work_.arguments_of(n));
-    const auto text = [&](const backend::extents& by_axis) {
-      return fmt::format("{{{}}}", fmt::join(by_axis.rend() - work_.kernel_of(n).rank, by_axis.rend(), ", "));
-    };
-    return text(range.global_size) +
-           (range.global_offset != backend::extents{} ? " from " + text(range.global_offset) : "");
+    const std::uint32_t rank = work_.kernel_of(n).rank;
+    return runtime::describe(range.global_size, rank) +
+           (range.global_offset != backend::extents{}
+                ? " from " + runtime::describe(range.global_offset, rank)
+                : "");
   }
 
   [[nodiscard]] bool are_alike(std::size_t a, std::size_t b) const {

@@ -50,18 +50,33 @@ void proposal::plan(device_state& device, const launch_options& options) {
   bind = [planned](variant_pointer& variant) mutable { return planned.bind(variant); };
 }
 
-void proposal::plan_as(device_state& device, const command_list& work, std::size_t n) {
-  const backend::launch_command& launch = *work.launch_at(n);
-  launch_options options = range_of(work.arguments_of(n));
+std::size_t joined_argument_bytes(const command_list& work, std::size_t reduction, std::size_t neighbour) {
+  return work.note_of(reduction).kernel->metadata().argument_bytes +
+         work.note_of(neighbour).kernel->metadata().argument_bytes - sizeof(ir::launch_values);
+}
+
+proposal join_to_reduction(device_state& device, const command_list& work, std::size_t reduction,
+                           std::size_t neighbour, std::shared_ptr<fused_kernel> source) {
+  const std::size_t all_bytes = joined_argument_bytes(work, reduction, neighbour);
+  const std::size_t own_bytes = work.note_of(reduction).kernel->metadata().argument_bytes;
+  proposal both{{std::min(reduction, neighbour), std::max(reduction, neighbour)},
+                std::move(source),
+                traced_block{all_bytes}};
+  work.copy_arguments(reduction, 0, own_bytes, both.arguments, 0);
+  work.copy_arguments(neighbour, sizeof(ir::launch_values), all_bytes - own_bytes, both.arguments, own_bytes);
+
+  const backend::launch_command& launch = *work.launch_at(reduction);
+  launch_options options = range_of(work.arguments_of(reduction));
   std::ranges::copy(launch.local_size, options.local_size.begin());
   options.has_clusters = launch.cluster[0] != 0;
   if (options.has_clusters) std::ranges::copy(launch.cluster, options.cluster_size.begin());
-  plan(device, options);
-  bind = [launch, check = std::move(bind)](variant_pointer& variant) {
+  both.plan(device, options);
+  both.bind = [launch, check = std::move(both.bind)](variant_pointer& variant) {
     backend::launch_command same = launch;
     same.code = check(variant).code;
     return same;
   };
+  return both;
 }
 
 void abandoned_reads::add(const memory_access& access) {

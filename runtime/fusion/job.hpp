@@ -53,9 +53,14 @@ struct proposal {
 
   /// Fills in `facts`, `constants` and `bind` for a launch of the source with these arguments.
   void plan(device_state& device, const launch_options& options);
-  /// The same for a launch in the groups of the nth command, a reduction, which so keeps its order of sums.
-  void plan_as(device_state& device, const command_list& work, std::size_t n);
 };
+
+/// Of the kernel that joins a reduction and its neighbour: the reduction's block, and then the neighbour's
+/// arguments.
+std::size_t joined_argument_bytes(const command_list& work, std::size_t reduction, std::size_t neighbour);
+/// A launch of that kernel in the reduction's own groups, which so keeps its order of sums.
+proposal join_to_reduction(device_state& device, const command_list& work, std::size_t reduction,
+                           std::size_t neighbour, std::shared_ptr<fused_kernel> source);
 
 /// Counts accesses to each allocation that was abandoned.
 class abandoned_reads {

@@ -36,9 +36,8 @@ class producer_pair {
       const auto given = read_argument<ir::span_argument>(work_.arguments_of(n_ + 1), each);
       return given.address == made.address && given.size == made.size;
     });
-    const std::size_t own_bytes = producer_.f.metadata.argument_bytes - sizeof(ir::launch_values);
-    const std::size_t their_bytes = consumer_.metadata().argument_bytes;
-    if (read == theirs.end() || own_bytes + their_bytes > most_argument_bytes) return std::nullopt;
+    if (read == theirs.end() || joined_argument_bytes(work_, n_ + 1, n_) > most_argument_bytes)
+      return std::nullopt;
     if (reads.count_at(made.address) != 1)
       return job_.keep_from_reduction(work_, n_, "something else can still read its result");
     if (overwrites_sources())
@@ -46,10 +45,7 @@ class producer_pair {
 
     std::shared_ptr<fused_kernel> source = joined(static_cast<std::uint32_t>(read - theirs.begin()));
     if (!source) return std::nullopt;
-    proposal both{{n_, n_ + 1}, std::move(source), traced_block{their_bytes + own_bytes}};
-    work_.copy_arguments(n_ + 1, 0, their_bytes, both.arguments, 0);
-    work_.copy_arguments(n_, sizeof(ir::launch_values), own_bytes, both.arguments, their_bytes);
-    both.plan_as(job_.device, work_, n_ + 1);
+    proposal both = join_to_reduction(job_.device, work_, n_ + 1, n_, std::move(source));
     both.promises.single_pass_size = made.size;
     both.promises.only_replaces_first = work_.note_of(n_ + 1).options.only_replaces_first;
     return both;

@@ -51,11 +51,9 @@ std::optional<proposal> propose(const command_list& work, std::size_t n, fusion_
   const jit::fusion::link& tail = maker.for_launch(work.arguments_of(n));
   job.depend_on(work, n, maker.guards().argument_offsets());
   const launch_note& reduction = work.note_of(n - 1);
-  const std::size_t their_bytes = reduction.kernel->metadata().argument_bytes;
-  const std::size_t own_bytes = tail.f.metadata.argument_bytes - sizeof(ir::launch_values);
   // Every item of the reduction would pay for the registers of a long tail, and a loop is not brief.
   constexpr std::uint64_t heaviest = 256;
-  if (tail.has_loops || tail.weight > heaviest || their_bytes + own_bytes > most_argument_bytes)
+  if (tail.has_loops || tail.weight > heaviest || joined_argument_bytes(work, n - 1, n) > most_argument_bytes)
     return job.keep_from_reduction(work, n, "it has a loop or is long");
   const auto are_result = find_result(work, n, tail.f.metadata);
   if (!are_result) {
@@ -71,11 +69,7 @@ std::optional<proposal> propose(const command_list& work, std::size_t n, fusion_
     return whole ? kernel_from(std::move(*whole)) : detail::shared<kernel_state>{};
   });
   if (!source) return std::nullopt;
-  proposal both{{n - 1, n}, std::move(source), traced_block{their_bytes + own_bytes}};
-  work.copy_arguments(n - 1, 0, their_bytes, both.arguments, 0);
-  work.copy_arguments(n, sizeof(ir::launch_values), own_bytes, both.arguments, their_bytes);
-  both.plan_as(job.device, work, n - 1);
-  return both;
+  return join_to_reduction(job.device, work, n - 1, n, std::move(source));
 }
 
 }  // namespace
