@@ -3,6 +3,8 @@
 #include <kerjit/error.hpp>
 
 #include <algorithm>
+#include <chrono>
+#include <optional>
 #include <utility>
 
 #include "runtime/queue/replay.hpp"
@@ -68,7 +70,9 @@ struct batch_cache::entry {
   std::uint64_t last_use = 0;
   int plain_runs_left = 0;
   replay graph{2};
-  batch_origin origin;  ///< Of the graph's work, unless that could still be improved.
+  batch_origin origin;  ///< Of the graph's work.
+  /// Set while fusion could still improve the work.
+  std::optional<std::chrono::steady_clock::time_point> next_look;
 };
 
 struct batch_cache::history {
@@ -115,9 +119,16 @@ std::uint64_t batch_cache::opening_with(const void* kernel) const {
   return (reinterpret_cast<std::uintptr_t>(kernel) * (distinct_pieces + 1)) + piece_;
 }
 
+batch_cache::entry* batch_cache::find_current(std::uint64_t hint) {
+  entry* const known = history_->find_by(hint);
+  if (known == nullptr || !known->next_look) return known;
+  return patience_ == patience::none && std::chrono::steady_clock::now() < *known->next_look ? known
+                                                                                             : nullptr;
+}
+
 batch_origin* batch_cache::leader(const void* kernel) {
   if (collected_.size() != 0) return nullptr;
-  if (followed_ == 0) leader_ = history_->find_by(opening_with(kernel));
+  if (followed_ == 0) leader_ = find_current(opening_with(kernel));
   return leader_ != nullptr && followed_ < leader_->origin.collected().size() ? &leader_->origin : nullptr;
 }
 
@@ -178,7 +189,7 @@ void batch_cache::run_compiled() {
     return collected_.run(stream_, nullptr);
   }
   const std::uint64_t structure = collected_.structure() + piece_;
-  entry* const known = is_captured ? nullptr : history_->find_by(structure);
+  entry* const known = is_captured ? nullptr : find_current(structure);
   if (known != nullptr && known->origin.had_abandoned(abandoned) && known->origin.take(collected_))
     return repeat(*known);
   if (known == nullptr || known->plain_runs_left == 0)
@@ -215,7 +226,9 @@ void batch_cache::run_anew(std::vector<ir::byte_range> abandoned, std::uint64_t 
   fused.work.plan(stream_);
   const bool is_plain = !repays_a_look(collected_, fused.work);
   entry* const cached = run_planned(fused.work);
-  if (cached == nullptr || !fused.is_final) return;
+  if (cached == nullptr) return;
+  cached->next_look = std::nullopt;
+  if (!fused.is_final) cached->next_look = std::chrono::steady_clock::now() + time_between_looks;
   cached->plain_runs_left = has_changed && is_plain ? runs_between_looks : 0;
   history_->note(collected_structure, cached->structure);
   history_->note(opening_with(collected_.note_of(0).kernel.erased()), cached->structure);

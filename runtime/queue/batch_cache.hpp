@@ -5,6 +5,7 @@
 // plan has an earlier one's structure, that one's graph is patched.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <exception>
 #include <memory>
@@ -16,6 +17,10 @@ namespace kerjit::runtime {
 /// It owns no memory between runs. Not thread-safe.
 class batch_cache {
  public:
+  /// A piece whose fused kernels are being compiled is repeated as it is for so long. Looking for them costs
+  /// the host more than the launches do.
+  static constexpr std::chrono::milliseconds time_between_looks{10};
+
   batch_cache(device_state& device, ordered_stream& stream);
   batch_cache(const batch_cache&) = delete;
   batch_cache& operator=(const batch_cache&) = delete;
@@ -44,6 +49,8 @@ class batch_cache {
   struct entry;
   struct history;
 
+  /// Null if the hint leads to no entry, or to one that is due for another look.
+  entry* find_current(std::uint64_t hint);
   /// The origin whose next command this piece may repeat, or null.
   batch_origin* leader(const void* kernel);
   void advance(std::span<detail::counted* const> memory);

@@ -40,6 +40,7 @@ void batch_until_fused(queue& q, detail::callback body, detail::callback after_e
   run();
   for (run(); !fuse(q, compiled(q, body), runtime::patience::none).is_final; run())
     std::this_thread::sleep_for(std::chrono::milliseconds{3});
+  std::this_thread::sleep_for(runtime::batch_cache::time_between_looks);
   for (int n = 0; n < 3; ++n) run();
 }
 

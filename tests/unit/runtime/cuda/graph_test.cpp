@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "tests/support/testing.hpp"
+#include "tests/unit/runtime/cuda/allocation_count.hpp"
 #include "tests/unit/runtime/cuda/recording_driver.hpp"
 
 namespace kerjit::test::KJ_THIS_FILE {
@@ -196,6 +197,25 @@ TEST_F(cuda_fusion, a_batch_runs_apart_until_its_kernel_arrives_and_then_patches
   batch(3);
   EXPECT_EQ(driver.calls["cuGraphExecKernelNodeSetParams"], 0);
   EXPECT_EQ(driver.calls["cuGraphLaunch"], 1);
+}
+
+TEST_F(cuda_fusion, a_batch_that_waits_for_its_kernel_is_not_planned_each_time) {
+  const kernel shift{"shift", [](item<1> i, span<float> v) { v[i] += 17; }};
+  const auto allocations_of_a_batch = [&] {
+    const std::size_t before = allocations_so_far();
+    q.batch([&] {
+      for (int n = 0; n < 6; ++n) q.launch(shift, 64 - (n / 3), slot(0));
+    });
+    return allocations_so_far() - before;
+  };
+  std::size_t fewest_apart = SIZE_MAX;
+  for (int tries = 0; tries < 10'000 && driver.nodes.size() != 2; ++tries) {
+    const std::size_t made = allocations_of_a_batch();
+    if (driver.nodes.size() == 6) fewest_apart = std::min(fewest_apart, made);
+    std::this_thread::sleep_for(std::chrono::milliseconds{1});
+  }
+  ASSERT_EQ(driver.nodes.size(), 2U);
+  EXPECT_LE(fewest_apart, allocations_of_a_batch());
 }
 
 }  // namespace
