@@ -5,6 +5,7 @@
 #include <array>
 #include <optional>
 
+#include "bench/support/process.hpp"
 #include "bench/support/python_peers.hpp"
 
 namespace kerjit::bench {
@@ -84,6 +85,8 @@ void compare(report& results, queue& q, const std::string& name, const operation
 }
 
 void measure(report& results) {
+  // Fusion would see that each call replaces the result of the one before, and do the work only once.
+  set_variable("KERJIT_FUSION", "0");
   queue q{results.open("cuda")};
   std::optional<python_times> python;
   for (const auto& [rows, columns] : shapes) {

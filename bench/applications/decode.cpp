@@ -137,12 +137,8 @@ void compare(report& results, queue& q, const transformer::config& size, double 
     trials.insert(trials.end(), {generating(count, theirs), generating(count, stream.capture(theirs))});
   }
   const std::vector<double> seconds = median_seconds(trials, 5);
-  double plain = seconds[3];
-  double plain_graph = seconds[4];
-  for (std::size_t n = 5; n < 3 + (2 * peers.size() / overlaps.size()); n += 2) {
-    plain = std::min(plain, seconds[n]);
-    plain_graph = std::min(plain_graph, seconds[n + 1]);
-  }
+  const auto [plain, plain_graph] =
+      best_of_cuda(std::span{seconds}.first(3 + (2 * peers.size() / overlaps.size())));
   const double bytes = bytes_per_token(m, ours);
   results.add({name + ": direct", "plain launches", seconds[0], plain, 0, bytes});
   results.add({name + ": batch", "plain launches", seconds[1], plain, target, bytes});

@@ -107,14 +107,16 @@ std::string report::json() const {
       .dump(2, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
+cuda_times best_of_cuda(std::span<const double> seconds) {
+  cuda_times best{seconds[3], seconds[4]};
+  for (std::size_t n = 5; n < seconds.size(); n += 2)
+    best = {std::min(best.launches, seconds[n]), std::min(best.graph, seconds[n + 1])};
+  return best;
+}
+
 void add_best_of_cuda(report& results, const std::string& name, std::span<const double> seconds,
                       double bytes) {
-  double launches = seconds[3];
-  double graph = seconds[4];
-  for (std::size_t n = 5; n < seconds.size(); n += 2) {
-    launches = std::min(launches, seconds[n]);
-    graph = std::min(graph, seconds[n + 1]);
-  }
+  const auto [launches, graph] = best_of_cuda(seconds);
   results.add({name + ": direct", "CUDA's best launches", seconds[0], launches, 0, bytes});
   results.add({name + ": batch", "CUDA's best graph", seconds[1], graph, 0, bytes});
   results.add({name + ": graph", "CUDA's best graph", seconds[2], graph, 0, bytes});

@@ -63,8 +63,15 @@ class report {
   std::vector<std::string> skipped_;
 };
 
-/// Adds the rows that compare like with like. `seconds` has kerjit's direct launches, its batch and its
-/// graph, and then, for each form of the CUDA peer, its launches and its graph.
+struct cuda_times {
+  double launches;
+  double graph;
+};
+
+/// `seconds` has kerjit's direct launches, its batch and its graph, and then, for each form of the CUDA peer,
+/// its launches and its graph.
+cuda_times best_of_cuda(std::span<const double> seconds);
+/// Adds the rows that compare like with like, from the same `seconds`.
 void add_best_of_cuda(report& results, const std::string& name, std::span<const double> seconds,
                       double bytes = 0);
 

@@ -346,10 +346,8 @@ struct strided_bytes {
 template <class R>
 strided_bytes strided_bytes_of(const R& array) {
   if constexpr (is_strided<R>) {
-    const std::size_t rank = array.extents().size();
-    return {
-        bytes_of(array.elements()), sizeof(*array.data()), element_count(array.extents().data(), rank), rank,
-        array.extents().data(),     array.strides().data()};
+    return {bytes_of(array.elements()), sizeof(*array.data()),  array.size(),
+            array.extents().size(),     array.extents().data(), array.strides().data()};
   } else {
     return {bytes_of(array), sizeof(*std::data(array)), std::size(array)};
   }
