@@ -30,6 +30,9 @@ struct machine {
   int packing_cost;  ///< Of one that is loaded before.
   double store_cost;
   double launch_cost;  ///< Of the launches that add up a split product.
+  bool has_all_widths = false;
+  /// Compute units share the cache's bandwidth, so loads cost less while some are idle, down to this share.
+  double least_load_share = 1;
 };
 
 const jit::tile_hardware& hardware_of(const queue& q) {
@@ -38,7 +41,8 @@ const jit::tile_hardware& hardware_of(const queue& q) {
 
 machine machine_for(const queue& q, ir::type element, int sums) {
   const auto bytes = static_cast<int>(ir::size_of(element));
-  if (has_lane_items(q)) return {(bytes == 8 ? 128 : 256) * 256 / sums, 8, 128, 0, 0, 0, false, 12, 30, 2e5};
+  if (has_lane_items(q))
+    return {(bytes == 8 ? 128 : 256) * 256 / sums, 8, 128, 0, 0, 0, false, 12, 30, 2e5, true};
   const jit::tile_hardware& has = hardware_of(q);
   if (!has.multiplies(element))
     return {(bytes == 8 ? 64 : 128) * 128 / sums, 32, 16, 0, 16, 64, false, 0, 20, 1e6};
@@ -54,7 +58,17 @@ machine machine_for(const queue& q, ir::type element, int sums) {
           has.group_products,
           0,
           100,
-          1e7};
+          1e7,
+          has.group_products,
+          has.group_products ? 0.8 : 1};
+}
+
+/// Of one element of the depth, while this share of the compute units has a tile.
+double step_cost(const machine& on, const product_tile& tile, double occupied) {
+  const auto products = static_cast<double>(round_up(tile.rows, on.row_step) * tile.columns);
+  const int elements = tile.rows + tile.columns;
+  const double loads = on.load_cost * elements * std::clamp(occupied, on.least_load_share, 1.0);
+  return std::max(products, loads + (on.shares_port ? products / 2 : 0)) + (on.packing_cost * elements);
 }
 
 }  // namespace
@@ -66,11 +80,10 @@ product_plan plan_product(const queue& q, const product_size& size, int sums) {
   const auto units = static_cast<std::int64_t>(q.get_device().compute_units());
   const double streaming = static_cast<double>(on.memory_cost * size.batches * (size.rows + size.columns)) *
                            static_cast<double>(size.depth) / static_cast<double>(units);
-  const bool has_all_widths = on.shares_port || has_lane_items(q);
   product_plan best{};
   double least = std::numeric_limits<double>::infinity();
   for (const int side : sides) {
-    for (const int columns : std::span{widths}.first(has_all_widths ? widths.size() : sides.size())) {
+    for (const int columns : std::span{widths}.first(on.has_all_widths ? widths.size() : sides.size())) {
       // Few rows come in few sizes, as each costs a compile.
       const int rows = static_cast<int>(
           std::min<std::int64_t>(side, std::bit_ceil<std::uint64_t>(std::max<std::int64_t>(size.rows, 8))));
@@ -82,11 +95,10 @@ product_plan plan_product(const queue& q, const product_size& size, int sums) {
           static_cast<int>(std::min<std::int64_t>(
               std::bit_floor<unsigned>(depth),
               std::bit_ceil<std::uint64_t>(std::max<std::int64_t>(size.depth, on.depth / 2))))};
-      const std::int64_t products = round_up(rows, on.row_step) * columns;
-      const std::int64_t loads = (on.load_cost * (rows + columns)) + (on.shares_port ? products / 2 : 0);
-      const auto step = static_cast<double>(std::max(products, loads) + (on.packing_cost * (rows + columns)));
       for (int splits = 1; splits == 1 || (size.batches == 1 && sums == 1 && tiles * splits <= units);
            splits *= 2) {
+        const double step =
+            step_cost(on, tile, static_cast<double>(tiles * splits) / static_cast<double>(units));
         const auto share = static_cast<double>(round_up(divide_up(size.depth, splits), tile.depth));
         const double joining = splits == 1 ? 0 : on.launch_cost + (2000.0 * rows * columns);
         const double busy = static_cast<double>(divide_up(tiles * splits, units)) *

@@ -8,13 +8,17 @@
 #include <thread>
 
 #include "bench/support/process.hpp"
+#include "support/settings.hpp"
 
 namespace kerjit::bench::tiled {
 
 void correct_openblas(char** argv) {
-  if (__builtin_cpu_supports("avx512f") == 0 || openblas_get_corename() != std::string_view{"Haswell"})
+  if (__builtin_cpu_supports("avx2") == 0 || !support::environment_variable("OPENBLAS_CORETYPE").empty())
     return;
-  set_variable("OPENBLAS_CORETYPE", "SkylakeX");
+  const std::string_view chosen = openblas_get_corename();
+  const bool is_wide = __builtin_cpu_supports("avx512f") != 0;
+  if (chosen != "Prescott" && !(is_wide && chosen == "Haswell")) return;
+  set_variable("OPENBLAS_CORETYPE", is_wide ? "SkylakeX" : "Haswell");
   execv("/proc/self/exe", argv);
 }
 
