@@ -24,6 +24,7 @@ struct planning {
   static constexpr ir::dialect dialect = ir::dialect::planned;
 
   const compile_input* input;
+  packet_layout given;  ///< It covers a whole work-group, which that of a swept kernel does not.
   packet_layout packets;
   ir::function f;
   std::uint64_t static_local_bytes = 0;
@@ -42,9 +43,8 @@ bool has_barrier(const planning& p) { return std::ranges::any_of(p.f.instruction
 bool can_sweep(const planning& p) { return packet_for_sweeping(p.f, p.input->facts, p.packets).has_value(); }
 
 ir::function sweep(planning& p) {
-  const std::uint32_t group_items = p.packets.local_size[0];
   p.packets = packet_for_sweeping(p.f, p.input->facts, p.packets).value_or(p.packets);
-  return sweep_rows(p.f, group_items, p.packets.width);
+  return sweep_rows(p.f, p.given.local_size[0], p.packets.width);
 }
 
 /// After the sweep, so that a lane keeps its running result in a register for the whole row.
@@ -98,17 +98,17 @@ constexpr std::array planning_steps{
 };
 
 planning planned_with(const compile_input& input, const packet_layout& packets) {
-  planning p{&input, packets, *input.lowered};
+  planning p{&input, packets, packets, *input.lowered};
   input.passes.run(planning_steps, p);
   return p;
 }
 
 bool prefers_single_items(const planning& p) {
-  return one_item_per_packet(*p.input->lowered, p.packets) && !worth_vectorising(p.f, p.patterns);
+  return one_item_per_packet(*p.input->lowered, p.given) && !worth_vectorising(p.f, p.patterns);
 }
 
 ir::function plan_single_items(planning& p) {
-  p = planned_with(*p.input, one_item_per_packet(*p.input->lowered, p.packets).value_or(p.packets));
+  p = planned_with(*p.input, one_item_per_packet(*p.input->lowered, p.given).value_or(p.given));
   return std::move(p.f);
 }
 

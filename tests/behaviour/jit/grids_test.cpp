@@ -193,6 +193,28 @@ TEST(grids, keep_their_meaning_when_lowered_for_cuda) {
   EXPECT_GT(std::ranges::min(walked), 0) << "some axis was never walked: " << testing::PrintToString(walked);
 }
 
+// The CPU first plans to sweep such a kernel's rows, and then finds that scalar code is faster.
+TEST(grids, every_item_runs_when_each_follows_a_list_of_its_own_length) {
+  constexpr int rows = 3;
+  constexpr int columns = 200;
+  const kernel follow{"follow", [](item<2> it, mdspan<int, 2> hops, span<const int> next) {
+                        var<int> at = cast<int>(it[1]);
+                        var<int> count = cast<int>(it[0]);
+                        $while (at > 0) {
+                          at = next[next[next[at]]];
+                          count += 1;
+                        }
+                        hops[it] = count;
+                      }};
+  queue q;
+  const ndarray<int, 2> hops{q, {rows, columns}};
+  q.fill(hops, -1);
+  q.launch(follow, range{rows, columns}, hops,
+           buffer{q, tabulate(columns, [](int n) { return std::max(n - 1, 0); })});
+  EXPECT_EQ(q.read(hops),
+            tabulate(rows * columns, [](int n) { return (n / columns) + ((n % columns + 2) / 3); }));
+}
+
 TEST(grids, remainders_far_outside_a_period_are_right_when_lowered_for_cuda) {
   const auto lambda = [](item<2> it, mdspan<int, 2> m, var<int> period) { m[it] %= period; };
   using signature = detail::signature_of<decltype(lambda)>;
