@@ -29,13 +29,14 @@ void row_prefetcher::aim(spell& from, value start) {
   if (targets_.empty()) return;
   std::int64_t item_bytes = 0;
   for (const auto& [access, target] : targets_) item_bytes += step_of(access);
-  const std::int64_t items_ahead = std::max(2 * width_, prefetched_bytes / item_bytes);
+  const bool has_rows = out_.original->metadata.rank > 1;
+  // The processor follows one long row by itself, and asking far ahead of it costs a tenth of the bandwidth.
+  const std::int64_t items_ahead = std::max(2 * width_, prefetched_bytes / (has_rows ? 1 : 4) / item_bytes);
 
   const value row_items =
       out_.cast(type::u32, out_.argument(type::i64, offsetof(ir::launch_values, global_size)));
   const value is_short =
-      out_.apply(opcode::less, row_items,
-                 out_.number(type::u32, out_.original->metadata.rank > 1 ? 2 * items_ahead : 0));
+      out_.apply(opcode::less, row_items, out_.number(type::u32, has_rows ? 2 * items_ahead : 0));
   const value covering =
       out_.apply(opcode::divide, out_.apply_number(opcode::add, row_items, items_ahead - 1), row_items);
   const value none = out_.number(type::i64, 0);

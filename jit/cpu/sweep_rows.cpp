@@ -240,6 +240,16 @@ bool computes_in_a_loop(const ir::function& f) {
                              [&](value v) { return regions.outermost_loop[v] == v && !accesses[v]; });
 }
 
+/// Whether each access moves evenly along the row. A line that has other subscripts, as in `a[i ^ 4]` or
+/// `a[i / 3]`, does better with packets that start at multiples of their width.
+bool only_streams(const ir::function& f) {
+  const std::vector<row_step> steps = find_row_steps(f, 0);
+  return std::ranges::none_of(f.values(), [&](value v) {
+    if (ir::accesses_memory(f[v].op)) return !steps[f.operand(v, 0)].step;
+    return steps[v].bounds_spell && (f[v].op == opcode::divide || f[v].op == opcode::modulo);
+  });
+}
+
 std::uint32_t width_for(const ir::function& f, const packet_layout& usual) {
   constexpr std::uint32_t many_accesses = 5;
   constexpr std::ptrdiff_t many_results = 8;
@@ -264,12 +274,12 @@ std::uint32_t width_for(const ir::function& f, const packet_layout& usual) {
 
 std::optional<packet_layout> packet_for_sweeping(const ir::function& f, const launch_facts& facts,
                                                  const packet_layout& usual) {
-  const bool is_grid = f.metadata.index == ir::index_kind::range && (f.metadata.rank > 1 || facts.has_offset);
   const bool has_long_rows = usual.rows() == 1 && usual.count > 1 && usual.items == usual.width;
-  if (!is_grid || !has_long_rows || !facts.small || f.metadata.uses.sub_groups ||
-      f.size() > longest_swept_kernel || !std::ranges::all_of(f.instructions, is_sweepable) ||
-      computes_in_a_loop(f))
+  if (f.metadata.index != ir::index_kind::range || !has_long_rows || !facts.small ||
+      f.metadata.uses.sub_groups || f.size() > longest_swept_kernel ||
+      !std::ranges::all_of(f.instructions, is_sweepable) || computes_in_a_loop(f))
     return std::nullopt;
+  if (f.metadata.rank == 1 && !facts.has_offset && !only_streams(f)) return std::nullopt;
   const std::uint32_t width = width_for(f, usual);
   return packet_layout{{width, 1, 1}, width, width, width, 1};
 }

@@ -1,4 +1,4 @@
-// Runs a grid kernel along its rows, in packets that need no mask and no gather.
+// Runs a range kernel along its rows, in packets that need no mask and no gather.
 //
 // The items of a range kernel cannot tell their groups, so a run of groups is simply part of a row. The pass
 // cuts that into spells (see row_steps.hpp). Whole packets within a spell run a copy of the kernel in which

@@ -93,6 +93,18 @@ TEST_F(cpu_plan, a_clamped_index_steps_evenly_within_a_swept_row) {
   EXPECT_FALSE(has_even_store(plan({"sweep_rows"})));
 }
 
+TEST_F(cpu_plan, a_line_is_swept_only_if_its_subscripts_move_evenly) {
+  for (const opcode op : {opcode::add, opcode::bit_xor, opcode::divide}) {
+    result = {};
+    const ir::value x = emit(opcode::local_id, i32);
+    emit(opcode::store, none,
+         {emit(opcode::address, pointer, {argument(pointer, 8), apply(op, x, argument(i32, 16))}, 4), x},
+         ir::encode(ir::access{.alignment = 4}));
+    plan();
+    EXPECT_EQ(std::ranges::count(seen, "sweep_rows"), op == opcode::add ? 1 : 0) << ir::describe(op).name;
+  }
+}
+
 TEST_F(cpu_plan, a_defect_names_the_pass_after_which_it_is_found) {
   emit(opcode::add, f32, {number(i32, 1), number(i32, 2)});
   try {

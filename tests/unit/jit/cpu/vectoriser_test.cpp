@@ -50,6 +50,7 @@ TEST_F(cpu_access, a_butterfly_needs_no_gather) {
 }
 
 TEST_F(cpu_access, a_clamped_index_tries_a_plain_load_before_a_gather) {
+  result.metadata.index = ir::index_kind::nd_range;  // A range would be swept.
   const std::string text = code_for_load_at(apply(opcode::min, x, n));
   EXPECT_TRUE(mentions(text, "load <32 x i32>") && mentions(text, "gather")) << text;
 }
