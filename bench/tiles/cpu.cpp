@@ -24,7 +24,8 @@ void race(report& results, queue& q, const std::string& kind, const sizes& size,
 
   const double work = 1.0 * size.rows * size.columns * size.depth;
   std::vector<trial> trials{time_product(work, [&] { multiply_with_openblas(theirs, wide_x, wide_w); })};
-  const std::vector<sizes> tiles{{128, 256, 64}, {256, 256, 128}, {512, 256, 64}};
+  const std::vector<sizes> tiles{
+      {64, 64, 128}, {128, 128, 128}, {128, 256, 64}, {256, 256, 128}, {512, 256, 64}};
   for (const sizes& tile : tiles) {
     trials.emplace_back(time_product(work, [&] {
       multiply(q, y, x, w, tile);
