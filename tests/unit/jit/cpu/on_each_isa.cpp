@@ -3,6 +3,7 @@
 #include <kerjit/error.hpp>
 
 #include <string>
+#include <vector>
 
 #include "jit/cpu/compiler.hpp"
 #include "jit/cpu/llvm_module.hpp"
@@ -21,7 +22,10 @@ void cpu_code::SetUp() {
 
 void cpu_code::run(const ir::function& f, const void* arguments, group_shape shape,
                    std::int64_t groups) const {
-  const jit::compile_input input{&f, {.small = true, .local_size = shape}, "kernel"};
+  // A sweep would end at the launch's range, which the argument block does not state.
+  const std::vector<std::string> disabled{"sweep_rows"};
+  const jit::compile_input input{
+      .lowered = &f, .facts{.small = true, .local_size = shape}, .symbol = "kernel", .passes{disabled, {}}};
   const jit::compiled_program program = jit::cpu::make_compiler()->compile({&input, 1}, target_);
   const auto object = jit::cpu::llvm_module::open().load(program.image);
   const std::size_t bytes = program.kernels[0].usage.launcher_bytes;
