@@ -9,6 +9,10 @@ namespace {
 
 /// Batches shrink from a quarter of a share to this fraction, so that uneven iterations even out.
 constexpr std::uint64_t batches_per_share = 32;
+/// If a share's first batch takes this long, the later ones are so many times smaller. Taking a batch then
+/// costs next to nothing, and all threads wait for the last one.
+constexpr std::chrono::microseconds long_batch{30};
+constexpr std::uint32_t refinement = 8;
 constexpr std::uint64_t longest_brief_loop = 64;
 /// About what it costs to share a loop.
 constexpr std::chrono::microseconds brief_time{3};
@@ -23,6 +27,7 @@ void shared_loop::open(std::uint64_t count, loop_order order, const loop_body& b
   for (std::size_t n = 0; n < used; ++n) {
     shares_[n].next.store(start_of(n), std::memory_order_relaxed);
     shares_[n].end = start_of(n + 1);
+    shares_[n].fineness.store(0, std::memory_order_relaxed);
   }
   count_ = count;
   smallest_batch_ = std::max<std::uint64_t>(count / shares_.size() / batches_per_share, 1);
@@ -90,10 +95,18 @@ std::uint64_t shared_loop::drain(std::size_t index, std::uint32_t seat, const pe
   std::uint64_t done = 0;
   for (std::uint64_t begin = from.next.load(); begin < from.end && go_on();) {
     const std::uint64_t left = from.end - begin;
-    const std::uint64_t size =
-        std::clamp(used_shares_ > 1 ? left / 4 : 0, std::min(smallest_batch_, left), left);
+    const std::uint32_t fineness = from.fineness.load(std::memory_order_relaxed);
+    const std::uint64_t usual = std::max(used_shares_ > 1 ? left / 4 : 0, smallest_batch_);
+    const std::uint64_t size = std::clamp<std::uint64_t>(usual / std::max(fineness, 1U), 1, left);
     if (!from.next.compare_exchange_weak(begin, begin + size)) continue;
-    (*body_)(begin, begin + size, seat);
+    if (fineness == 0 && used_shares_ > 1) {
+      const auto start = std::chrono::steady_clock::now();
+      (*body_)(begin, begin + size, seat);
+      const bool is_long = std::chrono::steady_clock::now() - start > long_batch;
+      from.fineness.store(is_long ? refinement : 1, std::memory_order_relaxed);
+    } else {
+      (*body_)(begin, begin + size, seat);
+    }
     done += size;
     begin = from.next.load();
   }

@@ -49,6 +49,8 @@ class shared_loop {
     std::atomic<std::uint64_t> next = 0;
     std::uint64_t end = 0;
     std::atomic<std::uint32_t> guests = 0;  ///< The threads in the loop whose seat is this share's.
+    std::atomic<std::uint32_t> fineness =
+        0;  ///< What divides the size of a batch; 0 until one has been timed.
   };
 
   /// Gives how many iterations it ran.

@@ -108,6 +108,25 @@ TEST_P(cpu_pool, finishes_the_share_of_a_thread_that_is_held_up) {
   }
 }
 
+TEST_P(cpu_pool, hands_out_a_long_loop_in_small_batches) {
+  if (threads.cores() == 1) GTEST_SKIP() << "there is no other thread";
+  const auto queue = threads.make_queue();
+  constexpr std::uint64_t share = 10'000;
+  std::atomic<std::uint64_t> done = 0;
+  std::atomic<int> small_batches = 0;
+  std::atomic<int> large_batches = 0;
+  queue->wait(queue->submit([&] {
+    queue->parallel_for(share * threads.cores(), loop_order::any,
+                        [&](auto begin, auto end, std::uint32_t /*seat*/) {
+                          std::this_thread::sleep_for(100us);
+                          done += end - begin;
+                          ++(end - begin < share / 50 ? small_batches : large_batches);
+                        });
+  }));
+  EXPECT_EQ(done, share * threads.cores());
+  EXPECT_GT(small_batches, large_batches);
+}
+
 TEST_P(cpu_pool, lets_an_iteration_wait_for_the_one_before) {
   const auto queue = threads.make_queue();
   std::atomic<std::uint64_t> turn = 0;
