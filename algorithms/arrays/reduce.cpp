@@ -61,12 +61,20 @@ bool prefers_columns(const iteration_space& arrays, bool lane_items) {
 }
 
 /// One core runs a whole group. So a group takes up to 32 neighbouring tasks, which makes each row that it
-/// reads a long run, and the rows are split only until there are about 32 groups.
+/// reads a long run, and the rows are split only until there are about 32 groups. Where rows are too few for
+/// that, groups get narrower.
 reduction_plan plan_columns_for_lanes(const chunk_layout& chunk, std::int64_t tasks, std::int64_t length) {
-  const std::int64_t groups = divide_up(tasks, warp_size);
-  const std::int64_t warps = tasks < 8 ? 1 : round_up(divide_up(tasks, groups), 4);
-  const std::int64_t fewest_rows = std::max<std::int64_t>(1024 / warps, 128);
-  const std::int64_t splits = std::clamp<std::int64_t>(length / fewest_rows, 1, divide_up(32, groups));
+  constexpr std::int64_t enough_groups = 32;
+  constexpr std::int64_t fewest_warps = 8;
+  const auto warps_for = [tasks](std::int64_t groups) {
+    return tasks < fewest_warps ? 1 : round_up(divide_up(tasks, groups), 4);
+  };
+  const std::int64_t widest = divide_up(tasks, warp_size);
+  const std::int64_t fewest_rows = std::max<std::int64_t>(1024 / warps_for(widest), 128);
+  const std::int64_t splits =
+      std::clamp<std::int64_t>(length / fewest_rows, 1, divide_up(enough_groups, widest));
+  const std::int64_t narrowest = length < fewest_rows ? widest : divide_up(tasks, fewest_warps);
+  const std::int64_t warps = warps_for(std::clamp(divide_up(enough_groups, splits), widest, narrowest));
   const std::int64_t share = round_up(std::max<std::int64_t>(divide_up(length, splits), 1), chunk.size());
   return {{chunk, static_cast<int>(warps), 1, 1},
           tasks,
