@@ -1,5 +1,4 @@
 // Compiling in the background: guesses, and variants that are asked for without waiting.
-#include <sched.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -9,6 +8,7 @@
 #include "jit/engine/compile_ahead.hpp"
 #include "support/compiler_threads.hpp"
 #include "tests/cache/cache_fixture.hpp"
+#include "tests/support/one_core.hpp"
 
 #if KJ_WITH_CUDA
 #include "jit/cuda/nvrtc.hpp"
@@ -84,13 +84,7 @@ TEST_F(ahead, nothing_is_guessed_if_it_is_off_or_for_a_dump_or_on_one_core) {
   settings.compile_ahead = false;
   EXPECT_FALSE(asks_for_guesses(*new_engine(), kernels[0]));
   settings.compile_ahead = true;
-  std::jthread{[&] {
-    cpu_set_t one{};
-    CPU_SET(sched_getcpu(), &one);
-    ASSERT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
-    const auto engine = new_engine();
-    EXPECT_FALSE(engine->is_first_run("stage", 1));
-  }}.join();
+  test::on_one_core([&] { EXPECT_FALSE(new_engine()->is_first_run("stage", 1)); });
   settings.dump_directory = scratch / "dump";
   EXPECT_FALSE(asks_for_guesses(*new_engine(), kernels[1]));
 }

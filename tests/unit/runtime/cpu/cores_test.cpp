@@ -1,12 +1,10 @@
 // Results that must not depend on how many cores share a launch.
-#include <sched.h>
-
 #include <kerjit/kerjit.hpp>
 
-#include <future>
 #include <vector>
 
 #include "runtime/device/context.hpp"
+#include "tests/support/one_core.hpp"
 #include "tests/support/testing.hpp"
 
 namespace kerjit::test::KJ_THIS_FILE {
@@ -27,14 +25,8 @@ std::vector<float> sums_on_a_new_device() {
 }
 
 TEST(cpu_cores, do_not_change_the_bits_of_a_reducer) {
-  auto on_one_core = std::async(std::launch::async, [] {
-    cpu_set_t one;
-    CPU_ZERO(&one);
-    CPU_SET(sched_getcpu(), &one);
-    EXPECT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
-    return sums_on_a_new_device();
-  });
-  const std::vector<float> expected = on_one_core.get();
+  std::vector<float> expected;
+  on_one_core([&] { expected = sums_on_a_new_device(); });
   EXPECT_EQ(sums_on_a_new_device(), expected);
 }
 
