@@ -147,6 +147,7 @@ void launch_and_reduce(queue& q, const untyped_kernel& k, launch_options options
         parameter,
         {{reinterpret_cast<std::uintptr_t>(partials.data()), static_cast<std::int64_t>(count)}, run_bits});
   }
+  options.has_reducers = true;
   options.run_bits = static_cast<std::uint8_t>(launch.run_bits());
   options.independent = false;  // The user's promise cannot cover the partial results.
   q.launch_untyped(k, options, block.first, owners.first);

@@ -39,6 +39,7 @@ struct launch_command {
   bool overlaps = false;   ///< May start before the preceding launch ends. Only if the target can overlap.
   bool any_group_order = false;  ///< As in `launch_options`.
   bool is_brief = false;         ///< Likewise.
+  bool has_reducers = false;     ///< Likewise.
   std::uint8_t run_bits = 0;     ///< Likewise.
 
   bool independent = false;  ///< The user's promise about the launch before, for the checked mode.

@@ -54,12 +54,6 @@ bool may_wait_for_others(const ir::metadata& kernel) {
                                  std::ranges::any_of(kernel.parameters, is_exchanged));
 }
 
-bool has_reducers(const ir::metadata& kernel) {
-  return std::ranges::any_of(kernel.parameters, [](const ir::parameter& each) {
-    return each.kind == ir::parameter_kind::pointer && each.size_bytes == sizeof(ir::reducer_argument);
-  });
-}
-
 class launch_run {
  public:
   launch_run(const launch_command& launch, work_queue& queue, launch_memory& space)
@@ -119,7 +113,8 @@ class launch_run {
 
   /// How many neighbouring groups stay on one thread.
   [[nodiscard]] std::uint64_t run_length() const {
-    if (has_reducers_ || !code_.artifact.usage.joins_groups) return std::uint64_t{1} << launch_.run_bits;
+    if (launch_.has_reducers) return std::uint64_t{1} << launch_.run_bits;
+    if (!code_.artifact.usage.joins_groups) return 1;
     // As many runs for each core, of up to so many items.
     constexpr double longest_run_items = 1 << 16;
     const auto runs =
@@ -127,19 +122,21 @@ class launch_run {
     return ir::divide_up(product(launch_.groups), runs);
   }
 
+  [[nodiscard]] bool has_no_runs(std::uint64_t run) const { return run == 1 && !launch_.has_reducers; }
+
   /// The body gets one run at a time, as a kernel that sweeps adds all that it is given to the first group's
   /// partial results.
   template <class Body>
   void by_runs(std::uint64_t begin, std::uint64_t end, std::uint64_t run, std::uint32_t seat,
                const Body& body) const {
-    if (run == 1 && !has_reducers_) return body(begin, end, seat);
+    if (has_no_runs(run)) return body(begin, end, seat);
     for (; begin < end; begin += run) body(begin, std::min(begin + run, end), seat);
   }
 
   template <class Body>
   void share_out(std::uint64_t count, loop_order order, const Body& body) {
     const std::uint64_t run = run_length();
-    if (run == 1 && !has_reducers_) return queue_.parallel_for(count, order, body);
+    if (has_no_runs(run)) return queue_.parallel_for(count, order, body);
     queue_.parallel_for(ir::divide_up(count, run), order,
                         [&](std::uint64_t begin, std::uint64_t end, std::uint32_t seat) {
                           by_runs(begin * run, std::min(end * run, count), run, seat, body);
@@ -272,7 +269,6 @@ class launch_run {
   work_queue& queue_;
   launch_memory& space_;
   std::size_t group_bytes_;
-  bool has_reducers_ = has_reducers(code_.artifact.metadata);
   jit::cpu::group_context place_;
   extents cluster_{};
   extents clusters_{};

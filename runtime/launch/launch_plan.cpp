@@ -81,6 +81,7 @@ void launch_plan::choose_variant() {
   command_.root_sync = options.root_sync;
   command_.any_group_order = options.any_group_order;
   command_.is_brief = options.is_brief;
+  command_.has_reducers = options.has_reducers;
   command_.run_bits = options.run_bits;
   if (options.has_clusters) command_.cluster = backend::narrow(options.cluster_size);
   // The limit that `max_work_groups` gave must hold for any arguments, so it and the launch share one

@@ -27,7 +27,8 @@ struct launch_options {
   bool independent = false;      ///< `opportunistic_queue_serialize`
   bool any_group_order = false;  ///< No group waits for another, although they share atomics.
   bool is_brief = false;         ///< It takes microseconds on one core, although it has loops.
-  std::uint8_t run_bits = 0;     ///< As in `ir::reducer_argument`; only where a thread runs whole groups.
+  bool has_reducers = false;
+  std::uint8_t run_bits = 0;  ///< As in `ir::reducer_argument`; only where a thread runs whole groups.
   /// All that it does is to overwrite the whole of its first argument, with one store to each element.
   bool only_replaces_first = false;
 
