@@ -2,10 +2,22 @@
 
 #include <algorithm>
 #include <chrono>
+#include <ctime>
 #include <thread>
 
 namespace kerjit::bench {
 namespace {
+
+using namespace std::chrono_literals;
+
+/// Until this process uses less than a tenth of a core, or for a second if its threads never sleep.
+void wait_until_idle() {
+  for (int n = 0; n < 50; ++n) {
+    const std::clock_t before = std::clock();
+    std::this_thread::sleep_for(20ms);
+    if (std::clock() - before < CLOCKS_PER_SEC / 500) return;
+  }
+}
 
 /// For each trial, the time that has this rank among its rounds.
 std::vector<double> ranked_seconds(const std::vector<trial>& trials, int rounds, int rank) {
@@ -34,8 +46,9 @@ trial timed(std::function<void()> work) {
 
 trial after_a_rest(trial work) {
   return [work = std::move(work)] {
-    std::this_thread::sleep_for(std::chrono::milliseconds{20});
-    work();
+    wait_until_idle();
+    const auto warm = std::chrono::steady_clock::now() + 10ms;
+    while (std::chrono::steady_clock::now() < warm) work();
     return work();
   };
 }

@@ -12,8 +12,8 @@ using trial = std::function<double()>;
 /// A trial by the host's clock. `work` must wait for the device itself.
 trial timed(std::function<void()> work);
 
-/// For sides that each keep a pool of threads. The other side's idle threads spin for a while, on the cores
-/// that this one is about to need; then they sleep, so a first run wakes this side's.
+/// For sides that each keep a pool of threads. The other side's idle threads spin on the cores that this one
+/// is about to need, OpenBLAS's for over 100 ms. So this waits until they sleep, and then warms up.
 trial after_a_rest(trial work);
 
 /// Each trial's median. The trials take turns, after one round to warm up, so that drift affects all alike.

@@ -4,8 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
-#include <thread>
 
 #include "bench/support/process.hpp"
 #include "support/settings.hpp"
@@ -38,12 +36,10 @@ void multiply_with_openblas(const ndarray<float, 2>& y, const ndarray<float, 2>&
 
 trial time_product(double multiplications, const std::function<void()>& call) {
   const int calls = std::clamp(static_cast<int>(1e9 / multiplications), 1, 60);
-  return [calls, rested = after_a_rest(timed([=] {
-                   for (int n = 0; n < calls; ++n) call();
-                 }))] {
-    std::this_thread::sleep_for(std::chrono::milliseconds{100});
-    return rested() / calls;
-  };
+  const trial all = timed([=] {
+    for (int n = 0; n < calls; ++n) call();
+  });
+  return after_a_rest([=] { return all() / calls; });
 }
 
 }  // namespace kerjit::bench::tiled

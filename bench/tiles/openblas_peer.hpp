@@ -18,7 +18,7 @@ std::string openblas_name();
 void multiply_with_openblas(const ndarray<float, 2>& y, const ndarray<float, 2>& x,
                             const ndarray<float, 2>& w);
 
-/// Gives the seconds of one call. It first lets OpenBLAS's idle threads fall asleep.
+/// Gives the seconds of one call.
 trial time_product(double multiplications, const std::function<void()>& call);
 
 }  // namespace kerjit::bench::tiled
