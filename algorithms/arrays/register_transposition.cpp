@@ -11,10 +11,6 @@
 namespace kerjit::algorithms {
 namespace {
 
-/// Of one work-group's part, whose lines stay in the nearest cache until all of each has been used.
-constexpr int part_breadth = 64;
-constexpr int part_length = 256;
-
 /// What a warp assigns at one time: a line of squares, each in `side` neighbouring lanes.
 struct block_shape {
   int side;
@@ -30,7 +26,22 @@ struct block_shape {
   }
 
   [[nodiscard]] bool is_upright() const { return rows > columns; }
-  [[nodiscard]] int part_rows() const { return is_upright() ? part_length : part_breadth; }
+};
+
+/// What one work-group assigns. Its lines stay in the nearest cache until all of each has been used.
+struct part_shape {
+  int rows;
+  int columns;
+
+  static part_shape fitting(const iteration_space& arrays, const block_shape& block) {
+    constexpr int length = 256;
+    constexpr std::int64_t most_cached_bytes = 32 << 20;
+    if (block.is_upright()) return {length, length};
+    // From memory, it pays to read few enough of a source's rows for the processor to follow each.
+    const bool streams =
+        arrays.count(middle) >= length && product(arrays.extents) * arrays.read_bytes() > most_cached_bytes;
+    return streams ? part_shape{length, warp_size} : part_shape{64, length};
+  }
 };
 
 /// Among each `values.size()` neighbouring lanes, lane j's value k becomes lane k's value j.
@@ -55,17 +66,19 @@ class register_transposition {
       : space_{arrays},
         crossing_{crossing},
         block_{block_shape::fitting(arrays.count(middle), arrays.count(inner))},
+        part_{part_shape::fitting(arrays, block_)},
         all_{call, arrays, from},
         columns_{call.pass_number(arrays.count(inner))},
         rows_{call.pass_number(arrays.count(middle))} {
     call.specialize(crossing);
     call.specialize(block_);
+    call.specialize(part_);
   }
 
   void launch(launcher& call) const {
     call.launch_groups(3,
-                       {divide_up(space_.count(inner), part_length),
-                        divide_up(space_.count(middle), block_.part_rows()), space_.count(outer)},
+                       {divide_up(space_.count(inner), part_.columns),
+                        divide_up(space_.count(middle), part_.rows), space_.count(outer)},
                        1, [&] { trace(); });
   }
 
@@ -73,12 +86,12 @@ class register_transposition {
   void trace() const {
     all_.read_numbers();
     const nd_item<3> it;
-    const index left = it.get_group(2) * part_length;
-    const index top = it.get_group(1) * block_.part_rows();
+    const index left = it.get_group(2) * part_.columns;
+    const index top = it.get_group(1) * part_.rows;
     unroll(1);
-    for (const index row : loop(top, min(top + block_.part_rows(), *rows_), block_.rows)) {
+    for (const index row : loop(top, min(top + part_.rows, *rows_), block_.rows)) {
       unroll(1);
-      for (const index column : loop(left, min(left + part_length, *columns_), block_.columns))
+      for (const index column : loop(left, min(left + part_.columns, *columns_), block_.columns))
         assign_block(column, row, it.get_group(0));
     }
   }
@@ -136,6 +149,7 @@ class register_transposition {
   const iteration_space& space_;
   std::uint64_t crossing_;
   block_shape block_;
+  part_shape part_;
   elements all_;
   number_argument columns_;
   number_argument rows_;

@@ -183,6 +183,17 @@ TEST_F(array_expressions, transpose_narrow_and_wide_arrays) {
   }
 }
 
+TEST_F(array_expressions, transpose_an_array_that_is_larger_than_the_caches) {
+  constexpr std::int64_t rows = 2059;
+  constexpr std::int64_t columns = 2083;
+  const auto numbers = reshaped(iota{rows * columns}, {columns, rows});
+  const ndarray<std::int64_t, 2> from{q, {columns, rows}};
+  const ndarray<std::int64_t, 2> to{q, {rows, columns}};
+  q.assign(from, numbers);
+  q.assign(to, transposed(from));
+  EXPECT_EQ(q.reduce(abs(to - transposed(numbers)), maximum{}).get(), 0);
+}
+
 TEST_F(array_expressions, add_a_transpose_in_place) {
   for (const auto& [rows, columns] : {std::pair{17, 20}, {45, 6}, {6, 45}}) {
     const buffer<int> from{q, counting(rows * columns)};
