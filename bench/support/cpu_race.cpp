@@ -12,10 +12,7 @@ constexpr int race_rounds = 5;
 trial per_call(const std::function<void()>& call) {
   call();
   const int calls = static_cast<int>(std::clamp(seconds_per_run / timed(call)(), 1.0, 1000.0));
-  const trial all = timed([=] {
-    for (int n = 0; n < calls; ++n) call();
-  });
-  return after_a_rest([=] { return all() / calls; });
+  return after_a_rest(mean_of(calls, call));
 }
 
 }  // namespace

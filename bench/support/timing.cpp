@@ -44,6 +44,13 @@ trial timed(std::function<void()> work) {
   };
 }
 
+trial mean_of(int calls, const std::function<void()>& call) {
+  const trial all = timed([=] {
+    for (int n = 0; n < calls; ++n) call();
+  });
+  return [=] { return all() / calls; };
+}
+
 trial after_a_rest(trial work) {
   return [work = std::move(work)] {
     wait_until_idle();

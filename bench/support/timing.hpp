@@ -12,6 +12,9 @@ using trial = std::function<double()>;
 /// A trial by the host's clock. `work` must wait for the device itself.
 trial timed(std::function<void()> work);
 
+/// Likewise, but it makes so many calls in a row and gives the time of one.
+trial mean_of(int calls, const std::function<void()>& call);
+
 /// For sides that each keep a pool of threads. The other side's idle threads spin on the cores that this one
 /// is about to need, OpenBLAS's for over 100 ms. So this waits until they sleep, and then warms up.
 trial after_a_rest(trial work);

@@ -36,10 +36,7 @@ void multiply_with_openblas(const ndarray<float, 2>& y, const ndarray<float, 2>&
 
 trial time_product(double multiplications, const std::function<void()>& call) {
   const int calls = std::clamp(static_cast<int>(1e9 / multiplications), 1, 60);
-  const trial all = timed([=] {
-    for (int n = 0; n < calls; ++n) call();
-  });
-  return after_a_rest([=] { return all() / calls; });
+  return after_a_rest(mean_of(calls, call));
 }
 
 }  // namespace kerjit::bench::tiled
